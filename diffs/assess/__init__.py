@@ -1,0 +1,1 @@
+"""What a plan means for a reviewer, and what must be hidden from them."""

@@ -1,0 +1,1 @@
+"""Two states of an object to a Change with its field changes."""

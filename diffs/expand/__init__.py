@@ -1,0 +1,1 @@
+"""What controllers would derive from the submitted objects."""

@@ -1,0 +1,1 @@
+"""Bytes, folders and archives to Resources, with positions and limits."""

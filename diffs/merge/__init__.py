@@ -1,0 +1,1 @@
+"""PatchHelpers: what an object becomes when another is applied over it."""

@@ -1,0 +1,78 @@
+"""The PatchHelper contract, shared by the two-way, emulated and server-side implementations."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Final, Protocol
+
+from diffs.model.outcome import Outcome
+from diffs.model.paths import Path
+from diffs.model.values import Object
+
+DEFAULT_FIELD_MANAGER: Final = "topoplan"
+
+
+@dataclass(frozen=True, slots=True)
+class PatchOptions:
+    """Paths hold field names only. `allowed_paths=None` allows all but what the server owns."""
+
+    allowed_paths: tuple[Path, ...] | None = None
+    ignored_paths: tuple[Path, ...] = ()
+    field_manager: str = DEFAULT_FIELD_MANAGER
+    # Whether `patch()` takes fields from other managers. The outcome is always the forced one.
+    force_conflicts: bool = False
+    # Send the topology dry-run annotation. Only for objects that a controller would derive.
+    topology_dry_run: bool = False
+    # The manifest as it was last applied, for an original that does not record its owners.
+    previous: Object | None = None
+
+
+DEFAULT_OPTIONS: Final = PatchOptions()
+
+
+class Writer(Protocol):
+    """Stores objects in a cluster and returns them as stored.
+
+    A write fails unless the object is still `original` (by resourceVersion), or still absent.
+    """
+
+    def create(self, body: Object, field_manager: str) -> Object: ...
+
+    def merge_patch(self, original: Object, patch: Object, field_manager: str) -> Object: ...
+
+    def apply(
+        self, original: Object | None, body: Object, field_manager: str, force: bool
+    ) -> Object: ...
+
+
+class PatchHelper(ABC):
+    """The comparison of one stored object with the one that would be applied over it."""
+
+    outcome: Outcome
+
+    def has_changes(self) -> bool:
+        return self.outcome.flags()[0]
+
+    def has_spec_changes(self) -> bool:
+        return self.outcome.flags()[1]
+
+    def has_content_changes(self) -> bool:
+        """Whether anything outside metadata changes: spec, ConfigMap data, RBAC rules."""
+        return self.outcome.flags()[2]
+
+    @abstractmethod
+    def patch(self) -> Object:
+        """Make the change and return the object as it is then stored, owners included.
+
+        It is written through the factory's Writer. A factory without one works in memory.
+        """
+
+
+class PatchHelperFactory(Protocol):
+    """Makes PatchHelpers. It changes neither argument, and may be called from several threads."""
+
+    def __call__(
+        self, original: Object | None, modified: Object, options: PatchOptions = DEFAULT_OPTIONS
+    ) -> PatchHelper: ...
+
+    def adopt(self, body: Object, options: PatchOptions = DEFAULT_OPTIONS) -> Object:
+        """The object as it would be stored had it been applied earlier. It rejects nothing."""

@@ -1,0 +1,70 @@
+"""What a change does to Clusters and composites as a whole, and to their machines."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from diffs.model.provenance import Cause, Producer
+
+Certainty: TypeAlias = Literal["certain", "provider-dependent"]
+Fate: TypeAlias = Literal["kept", "replaced", "provider-dependent", "held", "added", "removed"]
+Verdict: TypeAlias = Literal[
+    "created", "changed", "deleted", "unaffected", "pinned", "paused", "unknown", "error"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """Why machines are replaced. `address` is the change that holds `field`."""
+
+    message: str
+    address: str | None = None
+    field: str | None = None
+    because: tuple[Cause, ...] = ()
+
+    def __str__(self) -> str:
+        causes = "; ".join(map(str, self.because))
+        return f"{self.message}: {causes}" if causes else self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Rollout:
+    """A control plane or worker group whose machines are replaced. Stages count from 1."""
+
+    cluster: str
+    namespace: str | None
+    kind: str
+    topology_name: str | None
+    machines: int | None
+    stage: int
+    certainty: Certainty
+    reasons: tuple[Reason, ...]
+    address: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MachineGroup:
+    kind: str
+    topology_name: str | None
+    machines: int | None
+    fate: Fate
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    """A Cluster or composite that was looked at, affected or not.
+
+    `definition` is the address of its ClusterClass or Composition, and `changes` the addresses
+    of the objects predicted for it.
+    """
+
+    by: Producer
+    address: str
+    kind: str
+    namespace: str | None
+    name: str
+    definition: str | None
+    verdict: Verdict
+    note: str | None = None
+    groups: tuple[MachineGroup, ...] = ()
+    changes: tuple[str, ...] = ()

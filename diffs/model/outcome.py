@@ -1,0 +1,49 @@
+"""What applying one object would do, as a PatchHelper sees it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from diffs.model.change import Conflict, Fidelity
+from diffs.model.diagnostic import Severity
+from diffs.model.values import ABSENT, Object, same
+
+_NOT_CONTENT = frozenset({"apiVersion", "kind", "metadata", "status"})
+
+
+class Notice(NamedTuple):
+    """A diagnostic that does not know its object yet."""
+
+    severity: Severity
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Both sides are without server fields; None means that the object does not exist.
+
+    With an `error` the object is rejected, and `after` shows the attempted edit.
+    """
+
+    before: Object | None
+    after: Object | None
+    fidelity: Fidelity
+    conflicts: tuple[Conflict, ...] = ()
+    error: str | None = None
+    notices: tuple[Notice, ...] = ()
+
+    def changed_keys(self) -> set[str]:
+        """The top-level keys that would differ. A rejected apply changes none."""
+        if self.error is not None:
+            return set()
+        before, after = self.before or {}, self.after or {}
+        return {
+            key
+            for key in before.keys() | after.keys()
+            if not same(before.get(key, ABSENT), after.get(key, ABSENT))
+        }
+
+    def flags(self) -> tuple[bool, bool, bool]:
+        """HasChanges, HasSpecChanges and HasContentChanges."""
+        keys = self.changed_keys()
+        return bool(keys), "spec" in keys, not keys <= _NOT_CONTENT

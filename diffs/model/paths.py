@@ -1,0 +1,139 @@
+"""Paths into JSON values. A path is a tuple of steps; text is only ever made from it."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from diffs.model.values import ABSENT, Json, same
+
+Scalar: TypeAlias = str | int | float | bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """The item of a list that has these field values."""
+
+    fields: tuple[tuple[str, Scalar], ...]
+
+    def matches(self, item: Json) -> bool:
+        return isinstance(item, dict) and all(item.get(k) == v for k, v in self.fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """The item of a set that has this value."""
+
+    value: Scalar
+
+
+Step: TypeAlias = str | int | Key | Member
+Path: TypeAlias = tuple[Step, ...]
+
+_BARE_FIELD = re.compile(r"[A-Za-z_$][\w$-]*\Z", re.ASCII)
+_BARE_VALUE = re.compile(r"[\w./:@-]+\Z", re.ASCII)
+
+
+def _position(value: Json, step: Step) -> str | int | None:
+    if isinstance(step, str):
+        return step if isinstance(value, dict) and step in value else None
+    if not isinstance(value, list):
+        return None
+    if isinstance(step, int):
+        return step if 0 <= step < len(value) else None
+    if isinstance(step, Key):
+        return next((i for i, item in enumerate(value) if step.matches(item)), None)
+    return next((i for i, item in enumerate(value) if same(item, step.value)), None)
+
+
+def locate(value: Json, path: Path) -> Path:
+    """The longest start of `path` that exists in `value`, with list items given by index."""
+    found: list[Step] = []
+    for step in path:
+        position = _position(value, step)
+        if position is None:
+            break
+        found.append(position)
+        value = value[position]
+    return tuple(found)
+
+
+def get_at(value: Json, path: Path) -> Json:
+    """The value at `path`, or ABSENT."""
+    for step in path:
+        position = _position(value, step)
+        if position is None:
+            return ABSENT
+        value = value[position]
+    return value
+
+
+def starts_with(path: Path, prefix: Path) -> bool:
+    return path[: len(prefix)] == prefix
+
+
+def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """Every scalar and every empty map or list in `value`, with its path."""
+    if isinstance(value, dict) and value:
+        for key, child in value.items():
+            yield from leaves(child, (*path, key))
+    elif isinstance(value, list) and value:
+        for index, child in enumerate(value):
+            yield from leaves(child, (*path, index))
+    else:
+        yield path, value
+
+
+def pointer(path: Path) -> str:
+    """The RFC 6901 pointer of a path made of field names and indexes."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def parse_pointer(text: str, value: Json) -> Path:
+    """The path that an RFC 6901 pointer names in `value`, which tells indexes from keys."""
+    path: list[Step] = []
+    for token in text.split("/")[1:]:
+        name = token.replace("~1", "/").replace("~0", "~")
+        step: Step = int(name) if isinstance(value, list) and name.isdecimal() else name
+        path.append(step)
+        value = get_at(value, (step,))
+    return tuple(path)
+
+
+def describe(path: Path) -> str:
+    """A path for people: `spec.containers[name=app].image`, `data["app.conf"]`."""
+    parts = []
+    for step in path:
+        if isinstance(step, str):
+            parts.append(f".{step}" if _BARE_FIELD.match(step) else f"[{_json(step)}]")
+        elif isinstance(step, int):
+            parts.append(f"[{step}]")
+        elif isinstance(step, Key):
+            parts.append("[" + ",".join(f"{k}={_bare(v)}" for k, v in step.fields) + "]")
+        else:
+            parts.append(f"[={_bare(step.value)}]")
+    return "".join(parts).removeprefix(".")
+
+
+def server_notation(path: Path) -> str:
+    """A path as the API server writes it in conflicts: `.spec.containers[name="app"].image`."""
+    parts = []
+    for step in path:
+        if isinstance(step, str):
+            parts.append(f".{step}")
+        elif isinstance(step, int):
+            parts.append(f"[{step}]")
+        elif isinstance(step, Key):
+            parts.append("[" + ",".join(f"{k}={_json(v)}" for k, v in step.fields) + "]")
+        else:
+            parts.append(f"[={_json(step.value)}]")
+    return "".join(parts)
+
+
+def _json(value: Scalar) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _bare(value: Scalar) -> str:
+    return value if isinstance(value, str) and _BARE_VALUE.match(value) else _json(value)

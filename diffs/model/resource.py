@@ -1,0 +1,100 @@
+"""A Kubernetes object, its identity and where it came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+from diffs.model.paths import Path
+from diffs.model.provenance import Cause, Explainer, Origin
+from diffs.model.values import RANDOM_SUFFIX, Object, as_map
+
+LAST_APPLIED: Final = "kubectl.kubernetes.io/last-applied-configuration"
+SERVER_METADATA: Final = frozenset(
+    {"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"}
+)
+
+
+class Address(NamedTuple):
+    """What makes two objects the same one. The API version is not part of it."""
+
+    group: str
+    kind: str
+    namespace: str | None
+    name: str
+
+    def __str__(self) -> str:
+        kind = f"{self.kind}.{self.group}" if self.group else self.kind
+        return "/".join(part for part in (kind, self.namespace, self.name) if part)
+
+    @classmethod
+    def of(cls, body: Object) -> "Address":
+        metadata = as_map(body.get("metadata"))
+        name = metadata.get("name") or f"{metadata.get('generateName', '')}{RANDOM_SUFFIX}"
+        group = group_of(body.get("apiVersion", ""))
+        return cls(group, body["kind"], metadata.get("namespace") or None, name)
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+@dataclass(slots=True, eq=False)
+class Resource:
+    """An object with its origin. Bodies may be shared, so copy one before changing it."""
+
+    body: Object
+    origin: Origin = field(default_factory=Origin)
+    explainer: Explainer | None = None
+    # Set when a generator put a content hash in the name: the name without it.
+    unhashed_name: str | None = None
+
+    @property
+    def api_version(self) -> str:
+        return str(self.body.get("apiVersion", ""))
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def metadata(self) -> Object:
+        return as_map(self.body.get("metadata"))
+
+    @property
+    def name(self) -> str:
+        return self.address.name
+
+    @property
+    def namespace(self) -> str | None:
+        return self.metadata.get("namespace") or None
+
+    @property
+    def labels(self) -> Object:
+        return as_map(self.metadata.get("labels"))
+
+    @property
+    def annotations(self) -> Object:
+        return as_map(self.metadata.get("annotations"))
+
+    @property
+    def address(self) -> Address:
+        return Address.of(self.body)
+
+    def explain(self, path: Path) -> Sequence[Cause]:
+        """What set the field at `path`. For a loaded object, that is its line in the file."""
+        if self.explainer is not None:
+            return self.explainer(path)
+        return (Cause(self.origin.file, self.origin.line),) if self.origin.file else ()
+
+
+def without_server_fields(body: Object) -> Object:
+    """A shallow copy without status and the metadata that the API server maintains."""
+    stripped = {key: value for key, value in body.items() if key != "status"}
+    metadata = body.get("metadata")
+    if isinstance(metadata, dict) and not SERVER_METADATA.isdisjoint(metadata):
+        stripped["metadata"] = {k: v for k, v in metadata.items() if k not in SERVER_METADATA}
+    return stripped

@@ -1,0 +1,24 @@
+"""Which names suggest that their value is a secret."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_ENDING = re.compile(
+    r"(password|passwd|passphrase|secret|token|credential"
+    r"|(api|access|private|secret|signing|encryption|license|auth|master)key)s?\Z"
+)
+_SECRET_WORDS = frozenset({"pass", "pwd", "pw", "creds", "dsn"})
+# A name that ends like this describes or points to a secret without holding it.
+_POINTER_WORDS = frozenset(
+    {"name", "namespace", "ref", "file", "path", "dir", "ttl", "enabled", "length", "seconds"}
+)
+
+
+def names_a_secret(name: str) -> bool:
+    """True for DB_PASSWORD, apiKey and GITHUB_TOKEN; false for secretName and TOKEN_FILE."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words or words[-1] in _POINTER_WORDS:
+        return False
+    return not _SECRET_WORDS.isdisjoint(words) or any(
+        _SECRET_ENDING.search("".join(words[: end + 1])) for end in range(len(words))
+    )

@@ -1,0 +1,68 @@
+"""JSON values, and the three markers that are not null: absent, unknown and sensitive."""
+
+from enum import Enum
+from typing import Any, Final, TypeAlias, TypeVar
+
+import orjson
+
+Json: TypeAlias = Any
+Object: TypeAlias = dict[str, Any]
+T = TypeVar("T")
+
+SENSITIVE: Final = "(sensitive)"
+UNKNOWN: Final = "(known after apply)"
+# Stands for the five characters that a controller or the API server would draw at random.
+RANDOM_SUFFIX: Final = "xxxxx"
+
+
+class _Absent(Enum):
+    ABSENT = "absent"
+
+
+ABSENT: Final = _Absent.ABSENT
+
+
+def canonical(value: Json) -> bytes:
+    """Bytes that are equal exactly when two values are: map order is ignored, `true` is not 1."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def same(left: Json, right: Json) -> bool:
+    """JSON equality. Python's `==` alone would take `True` for 1."""
+    if left is right:
+        return True
+    if left != right:
+        return False
+    return canonical(left) == canonical(right) or _booleans_agree(left, right)
+
+
+def _booleans_agree(left: Json, right: Json) -> bool:
+    if isinstance(left, dict):
+        return all(_booleans_agree(value, right[key]) for key, value in left.items())
+    if isinstance(left, list):
+        return all(map(_booleans_agree, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
+def clone(value: T) -> T:
+    """A deep copy, several times as fast as `copy.deepcopy`."""
+    copy: T = orjson.loads(orjson.dumps(value))
+    return copy
+
+
+def dig(value: Json, *keys: str) -> Json:
+    """The value under nested map keys, or None wherever the shape is not as expected."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def as_map(value: Json) -> Object:
+    """The value if it is a map, else an empty one. Users' files can hold any type anywhere."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []

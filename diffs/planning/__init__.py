@@ -1,0 +1,1 @@
+"""From files and a baseline to a Plan."""
