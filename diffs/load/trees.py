@@ -39,6 +39,8 @@ class Source:
 
     tree: Tree
     path: str
+    # Files of the folder that the user picked one by one, so their extensions do not matter.
+    picked: frozenset[str] = frozenset()
 
 
 class MemoryTree:

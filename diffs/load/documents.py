@@ -1,0 +1,184 @@
+"""Text to documents: multi-document YAML, JSON and concatenated JSON."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+import yaml
+
+from diffs.load.json_builder import json_documents, json_positions
+from diffs.load.positions import Position, yaml_positions
+from diffs.load.scalars import KUBECTL, Dialect
+from diffs.load.yaml_builder import Parsed, YamlBuilder
+from diffs.model.errors import InputError, LimitError
+from diffs.model.limits import DEFAULT_LIMITS, Limits
+from diffs.model.paths import Path, get_at
+from diffs.model.values import Json
+
+_SEPARATOR = re.compile(r"\n\ufeff?---([^\n]*)")
+_DIRECTIVES = re.compile(r"(\n%(YAML|TAG)[^\n]*\n*)+\Z")
+_STARTS_AS_JSON = re.compile(r"\s*[{\[]")
+_SURELY_JSON = re.compile(r'\s*\[?\s*\{\s*"')
+_CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_TEMPLATE_ACTION = re.compile(r"^[^#\n'\"{]*(\{\{|\{%)", re.MULTILINE)
+_HINTS = {
+    "found character that cannot start any token": "a tab used as indentation, or @ or ` unquoted",
+    "mapping values are not allowed in this context": "wrong indentation, or an unquoted colon",
+}
+UNRENDERED = "an unrendered template; render it first, for example with `helm template`"
+
+
+class Document:
+    """One value of a file. Lines count from 1."""
+
+    __slots__ = ("_first_line", "_locate", "_parsed", "_positions", "text")
+
+    def __init__(
+        self, parsed: Parsed, text: str, first_line: int, locate: Callable[[str], Position]
+    ) -> None:
+        self.text = text
+        self._parsed = parsed
+        self._first_line = first_line
+        self._locate = locate
+        self._positions: Position | None = None
+
+    @property
+    def value(self) -> Json:
+        return self._parsed.value
+
+    @property
+    def line(self) -> int:
+        return self._first_line + self._parsed.line
+
+    @property
+    def duplicate_keys(self) -> list[tuple[str, int]]:
+        return [(key, self._first_line + line) for key, line in self._parsed.duplicate_keys]
+
+    def line_of(self, path: Path) -> int:
+        """The line of a field, or of its nearest parent that is written out."""
+        if not path:
+            return self.line
+        if self._positions is None:
+            self._positions = self._locate(self.text)
+        return self._first_line + self._positions.line_of(path)
+
+    def line_of_item(self, path: Path) -> int:
+        """As `line_of`, but quick for the items of a List, and only while they are unchanged."""
+        line = self._parsed.item_lines.get(id(get_at(self.value, path)))
+        return self.line_of(path) if line is None else self._first_line + line
+
+    def line_at(self, offset: int) -> int:
+        return self._first_line + self.text.count("\n", 0, offset)
+
+
+class Parser:
+    """Parses the files of one plan. With `share`, equal documents give the very same value."""
+
+    def __init__(
+        self, limits: Limits = DEFAULT_LIMITS, dialect: Dialect = KUBECTL, share: bool = False
+    ) -> None:
+        self.limits = limits
+        self._dialect = dialect
+        self._builder = YamlBuilder(dialect, limits)
+        self._seen: dict[str, tuple[Parsed, str]] | None = {} if share else None
+
+    def parse(self, text: str, file: str | None = None) -> list[Document]:
+        """The documents of a file, without the empty ones."""
+        if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _CONFLICT_MARKER.search(text)):
+            line = text.count("\n", 0, marker.start()) + 1
+            raise InputError("a merge conflict marker; resolve the conflict first", file, line)
+        if not _STARTS_AS_JSON.match(text):
+            return list(self._yaml(text, file))
+        try:
+            return list(self._json(text, file))
+        except json.JSONDecodeError as error:
+            json_failure = InputError(f"invalid JSON: {error.msg.lower()}", file, error.lineno)
+        try:
+            return list(self._yaml(text, file))
+        except InputError as error:
+            if _SURELY_JSON.match(text) and "\n---" not in text and type(error) is InputError:
+                raise json_failure from None
+            raise
+
+    def _json(self, text: str, file: str | None) -> Iterator[Document]:
+        try:
+            for parsed, source, line in json_documents(text, self.limits):
+                document = Document(parsed, source, line + 1, json_positions)
+                if parsed.duplicate_keys and self._dialect.refuse_duplicate_keys:
+                    key, key_line = document.duplicate_keys[0]
+                    raise InputError(f"duplicate key {key!r}", file, key_line)
+                if parsed.value is not None:
+                    yield document
+        except LimitError as error:
+            raise LimitError(error.cause, file, error.line) from None
+
+    def _yaml(self, text: str, file: str | None) -> Iterator[Document]:
+        for source, line in _split(text, file):
+            if self._seen is None:
+                parsed = self._build(source, file, line)
+            elif source in self._seen:
+                parsed, source = self._seen[source]
+            else:
+                parsed = self._build(source, file, line)
+                self._seen[source] = parsed, source
+            if parsed.value is not None:
+                yield Document(parsed, source, line, yaml_positions)
+
+    def _build(self, source: str, file: str | None, first_line: int) -> Parsed:
+        try:
+            return self._builder.build(source)
+        except LimitError as error:
+            raise LimitError(error.cause, file, first_line + (error.line or 0)) from None
+        except InputError as error:
+            cause, line = error.cause, error.line or 0
+        except yaml.MarkedYAMLError as error:
+            cause, line = _describe(error)
+        except yaml.reader.ReaderError as error:
+            cause = "invalid YAML: a control character"
+            line = source.encode().count(b"\n", 0, error.position)
+        if action := _template_near(source, line):
+            cause, line = UNRENDERED, source.count("\n", 0, action.start())
+        raise InputError(cause, file, first_line + line)
+
+
+def parse_documents(
+    text: str, file: str | None = None, limits: Limits = DEFAULT_LIMITS, dialect: Dialect = KUBECTL
+) -> list[Document]:
+    """The documents of one text. The caller may change their values."""
+    return Parser(limits, dialect).parse(text, file)
+
+
+def _split(text: str, file: str | None) -> Iterator[tuple[str, int]]:
+    """Cut at `---` lines before parsing, as kubectl does."""
+    padded = "\n" + text
+    start, line = 1, 1
+    for separator in _SEPARATOR.finditer(padded):
+        source = padded[start : separator.start() + 1]
+        if "%YAML" in source or "%TAG" in source:
+            yield _DIRECTIVES.sub("\n", "\n" + source)[1:], line
+        elif source:
+            yield source.removeprefix("\ufeff"), line
+        line += source.count("\n")
+        if separator[1].strip()[:1] not in ("", "#"):
+            raise InputError("only a comment may follow --- on its line", file, line)
+        start, line = separator.end() + 1, line + 1
+    yield padded[start:].removeprefix("\ufeff"), line
+
+
+def _describe(error: yaml.MarkedYAMLError) -> tuple[str, int]:
+    """The cause and line. libyaml's own text would quote the line, which may hold a secret."""
+    problem, mark = str(error.problem), error.problem_mark
+    if error.context_mark and ("end of stream" in problem or "expected ':'" in problem):
+        mark = error.context_mark
+    context = f" {error.context}" if error.context else ""
+    hint = f" ({_HINTS[problem]}?)" if problem in _HINTS else ""
+    return f"invalid YAML: {problem}{context}{hint}", mark.line if mark else 0
+
+
+def _template_near(source: str, failed_line: int) -> re.Match[str] | None:
+    """A template action on the line that failed or just above it, where parsing went astray."""
+    for action in _TEMPLATE_ACTION.finditer(source):
+        line = source.count("\n", 0, action.start())
+        if line >= failed_line - 1:
+            return action if line <= failed_line else None
+    return None

@@ -1,0 +1,106 @@
+"""Documents to Resources."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from diffs.load.documents import UNRENDERED, Document
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError
+from diffs.model.paths import Path
+from diffs.model.provenance import Cause, Origin
+from diffs.model.resource import Resource, group_of
+from diffs.model.values import Json, as_map
+
+_HELM_ACTION = re.compile(r'\{\{-?\s*(\.Values|\.Release|\.Chart|include ")')
+# These look like objects, but configure a tool and are never sent to a cluster.
+_TOOL_GROUPS = frozenset({"kind.x-k8s.io", "kubeadm.k8s.io", "audit.k8s.io", "skaffold", "k3d.io"})
+
+
+@dataclass(frozen=True, slots=True)
+class _WrittenAt:
+    """Explains a field by its line."""
+
+    file: str
+    document: Document
+    prefix: Path
+
+    def __call__(self, path: Path) -> Sequence[Cause]:
+        return (Cause(self.file, self.document.line_of(self.prefix + path)),)
+
+
+def looks_like_manifest(value: Json) -> bool:
+    """Whether a document is meant as a Kubernetes object, even a faulty one."""
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and looks_like_manifest(item) for item in value)
+    if not isinstance(value, dict):
+        return False
+    api_version = str(value.get("apiVersion"))
+    group = group_of(api_version)
+    if group in _TOOL_GROUPS or group.endswith(".config.k8s.io"):
+        return False
+    if (api_version, value.get("kind")) == ("v1", "Config"):
+        return False
+    keys = {key.lower() for key in value}
+    return len(keys & {"apiversion", "kind", "metadata"}) >= 2
+
+
+def resources_in(documents: Iterable[Document], file: str) -> Iterator[Resource]:
+    for document in documents:
+        yield from _unpack(document.value, (), document, file)
+
+
+def _unpack(value: Json, path: Path, document: Document, file: str) -> Iterator[Resource]:
+    if isinstance(value, list) and not path:
+        for index, item in enumerate(value):
+            yield from _unpack(item, (index,), document, file)
+    elif _is_list(value):
+        # The API server leaves the type off the items of a typed list such as PodList.
+        implied = {"apiVersion": value.get("apiVersion"), "kind": value["kind"][: -len("List")]}
+        for index, item in enumerate(value["items"] or ()):
+            typed = implied["kind"] and isinstance(item, dict) and "kind" not in item
+            item_path = (*path, "items", index)
+            yield from _unpack(implied | item if typed else item, item_path, document, file)
+    else:
+        line = document.line_of_item(path) if path else document.line
+        if fault := _fault(value):
+            raise InputError(fault, file, line)
+        yield Resource(value, Origin("input", file, line), _WrittenAt(file, document, path))
+
+
+def _is_list(value: Json) -> bool:
+    return (
+        isinstance(value, dict)
+        and str(value.get("kind")).endswith("List")
+        and isinstance(value.get("items", False), list | None)
+    )
+
+
+def _fault(value: Json) -> str | None:
+    if not isinstance(value, dict):
+        return "this is not a Kubernetes object: expected a map with apiVersion, kind and metadata"
+    for key in ("apiVersion", "kind"):
+        if not value.get(key) or not isinstance(value[key], str):
+            return f"the object has no {key}" if not value.get(key) else f"{key} must be text"
+    metadata = as_map(value.get("metadata"))
+    for key in ("name", "generateName", "namespace"):
+        text = metadata.get(key)
+        if not isinstance(text, str | None):
+            return f"metadata.{key} of the {value['kind']} must be text; quote it"
+        if text and "{{" in text:
+            return f"metadata.{key} holds {UNRENDERED}"
+    if not metadata.get("name") and not metadata.get("generateName"):
+        return f"the {value['kind']} has no metadata.name"
+    return None
+
+
+def warnings_in(documents: Iterable[Document], file: str) -> Iterator[Diagnostic]:
+    """What kubectl accepts in silence but the author is unlikely to mean."""
+    for document in documents:
+        for key, line in document.duplicate_keys:
+            message = f"Duplicate key {key!r}: the last value wins, as in kubectl."
+            yield Diagnostic("warning", "duplicate-key", message, None, file, line)
+        if "{{" in document.text and (action := _HELM_ACTION.search(document.text)):
+            message = "This looks like an unrendered Helm template. It is planned as plain text."
+            line = document.line_at(action.start())
+            yield Diagnostic("warning", "unrendered-template", message, None, file, line)

@@ -1,0 +1,15 @@
+"""Bytes to text, as kubectl reads them."""
+
+import codecs
+
+from diffs.model.errors import InputError
+
+
+def decode(data: bytes, file: str | None = None) -> str:
+    """UTF-8, or UTF-16 with a byte order mark. Every line ending becomes LF."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    if "\0" in text:
+        cause = "this is a binary file, or UTF-16 without a byte order mark; save it as UTF-8"
+        raise InputError(cause, file, text.count("\n", 0, text.index("\0")) + 1)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,0 +1,208 @@
+"""JSON values from libyaml's events, with our scalar rules and limits."""
+
+import base64
+import binascii
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+import orjson
+from yaml import events
+from yaml._yaml import CParser
+
+from diffs.load.scalars import Dialect, ScalarError
+from diffs.model.errors import InputError, LimitError
+from diffs.model.limits import MEGABYTE, Limits
+from diffs.model.values import Json
+
+_STANDARD_TAG: Final = "tag:yaml.org,2002:"
+_TAG_TYPES: Final = {"int": int, "float": (int, float), "bool": bool, "null": type(None)}
+# What aliases may add to one input, in bytes of JSON. A node counts extra: it takes more memory.
+_ALIAS_BUDGET: Final = 24 * MEGABYTE
+_NODE_WEIGHT: Final = 24
+# The items of a List are the deepest objects whose line is noted as the value is built.
+_ITEM_DEPTH: Final = 2
+
+
+@dataclass(slots=True)
+class Parsed:
+    """One document. Lines count from 0 at its start."""
+
+    value: Json = None
+    line: int = 0
+    duplicate_keys: list[tuple[str, int]] = field(default_factory=list)
+    item_lines: dict[int, int] = field(default_factory=dict)  # By the id() of the item.
+
+
+def too_deep(limits: Limits, line: int) -> LimitError:
+    cause = f"nesting is deeper than {limits.max_depth} levels (TOPOPLAN_MAX_DEPTH)"
+    return LimitError(cause, None, line)
+
+
+def depth_of(value: Json) -> int:
+    depth, level = 0, [value] if isinstance(value, dict | list) else []
+    while level:
+        depth += 1
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    return depth
+
+
+def events_of(text: str) -> Iterator[Any]:
+    return iter(CParser(text).get_event, None)
+
+
+class YamlBuilder:
+    """Builds the documents of one input. Errors carry a line counted from 0, and no file."""
+
+    def __init__(self, dialect: Dialect, limits: Limits) -> None:
+        self._dialect = dialect
+        self._limits = limits
+        self._alias_budget = _ALIAS_BUDGET
+        self._plain: dict[str, Json] = {}
+
+    def build(self, text: str) -> Parsed:
+        self._parsed = parsed = Parsed()
+        self._anchors: dict[str, Json] = {}
+        self._events = events_of(text)
+        next(self._events)
+        if type(next(self._events)) is events.DocumentStartEvent:
+            first = next(self._events)
+            parsed.line = first.start_mark.line
+            parsed.value = self._node(first, 0)
+            # Reading on makes libyaml report whatever follows the document.
+            for event in self._events:
+                if type(event) is events.DocumentStartEvent:
+                    raise InputError("a new document must start with ---", None, _line(event))
+        return parsed
+
+    def _node(self, event: Any, depth: int) -> Json:
+        kind = type(event)
+        if kind is events.AliasEvent:
+            return self._alias(event, depth)
+        anchor = event.anchor
+        if anchor is not None:
+            self._anchors.pop(anchor, None)
+        if kind is events.ScalarEvent:
+            value = self._scalar(event)
+        elif depth >= self._limits.max_depth:
+            raise too_deep(self._limits, _line(event))
+        elif kind is events.MappingStartEvent:
+            value = self._mapping(depth + 1)
+            if depth <= _ITEM_DEPTH:
+                self._parsed.item_lines[id(value)] = _line(event)
+        else:
+            value = []
+            for item in self._events:
+                if type(item) is events.SequenceEndEvent:
+                    break
+                value.append(self._node(item, depth + 1))
+        if anchor is not None:
+            self._anchors[anchor] = value
+        return value
+
+    def _scalar(self, event: Any) -> Json:
+        text = event.value
+        try:
+            if event.tag is not None:
+                return self._tagged(event.tag, text)
+            if event.style:
+                return self._dialect.quoted(text) if self._dialect.quoted else text
+            if text not in self._plain:
+                self._plain[text] = self._dialect.plain(text)
+            return self._plain[text]
+        except ScalarError as error:
+            raise InputError(str(error), None, _line(event)) from None
+
+    def _tagged(self, tag: str, text: str) -> Json:
+        name = tag.removeprefix(_STANDARD_TAG)
+        if name == "binary":
+            try:
+                return base64.b64decode(text).decode(errors="replace")
+            except (binascii.Error, ValueError):
+                raise ScalarError("a !!binary value is not base64") from None
+        if name not in _TAG_TYPES:
+            return self._dialect.quoted(text) if self._dialect.quoted else text
+        value = self._dialect.plain(text)
+        if not isinstance(value, _TAG_TYPES[name]):  # type: ignore[arg-type]
+            raise ScalarError(f"the value is not a !!{name}")
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Json]:
+        mapping: dict[str, Json] = {}
+        merged_keys: set[str] = set()
+        for event in self._events:
+            if type(event) is events.MappingEndEvent:
+                break
+            key = self._key(event, depth)
+            value = self._node(next(self._events), depth)
+            if key is None:
+                merged_keys |= self._merge(mapping, value, event)
+                continue
+            if key in mapping and key not in merged_keys:
+                self._duplicate(key, event)
+            mapping[key] = value
+        return mapping
+
+    def _key(self, event: Any, depth: int) -> str | None:
+        """The key as text, or None for the merge key."""
+        if type(event) is events.ScalarEvent and event.anchor is None:
+            if event.style:
+                return str(event.value)
+            if event.value == "<<":
+                return None
+        key = self._node(event, depth)
+        if isinstance(key, str):
+            return key
+        try:
+            if isinstance(key, dict | list):
+                raise ScalarError("a map key is itself a map or a list")
+            return self._dialect.key(key)
+        except ScalarError as error:
+            raise InputError(str(error), None, _line(event)) from None
+
+    def _duplicate(self, key: str, event: Any) -> None:
+        if self._dialect.refuse_duplicate_keys:
+            raise InputError(f"duplicate key {key!r}", None, _line(event))
+        self._parsed.duplicate_keys.append((key, _line(event)))
+
+    def _merge(self, mapping: dict[str, Json], value: Json, event: Any) -> set[str]:
+        sources = value if isinstance(value, list) else [value]
+        if not all(isinstance(source, dict) for source in sources):
+            raise InputError("<< needs a map or a list of maps", None, _line(event))
+        merged: dict[str, Json] = {}
+        for source in reversed(sources):
+            merged.update(source)
+        if not self._dialect.merge_overwrites:
+            merged = {key: item for key, item in merged.items() if key not in mapping}
+        mapping.update(merged)
+        return set(merged)
+
+    def _alias(self, event: Any, depth: int) -> Json:
+        if event.anchor not in self._anchors:
+            cause = "an alias names an anchor that is not defined above it, or that contains it"
+            raise InputError(cause, None, _line(event))
+        value = self._anchors[event.anchor]
+        if depth + depth_of(value) > self._limits.max_depth:
+            raise too_deep(self._limits, _line(event))
+        dumped = orjson.dumps(value, default=str)
+        self._alias_budget -= len(dumped) + _NODE_WEIGHT * sum(map(dumped.count, b",[{"))
+        if self._alias_budget < 0:
+            cause = "YAML aliases expand to too much data (an alias bomb)"
+            raise LimitError(cause, None, _line(event))
+        return _copy(value)
+
+
+def _copy(value: Json) -> Json:
+    """Unlike a copy through JSON, this keeps the scalar types that a dialect made."""
+    if isinstance(value, dict):
+        return {key: _copy(item) for key, item in value.items()}
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line)
