@@ -1,0 +1,1 @@
+"""Users, roles, groups, API tokens and the ways to sign in."""

@@ -1,0 +1,134 @@
+"""Managing users and groups."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db import transaction
+from django.db.models import ProtectedError, QuerySet
+
+from dashboard.accounts.access import require_role
+from dashboard.accounts.models import Group, Role, User, rank
+from dashboard.audit.log import COMMAND_LINE, record
+from dashboard.core.errors import ConflictError, InvalidError, NotFoundError
+from dashboard.core.validation import save_valid
+
+
+def find_user(name: str) -> User | None:
+    return User.objects.filter(username__iexact=User.normalize_username(name)).first()
+
+
+def list_users(actor: User) -> QuerySet[User]:
+    require_role(actor, Role.ADMIN)
+    return User.objects.prefetch_related("groups")
+
+
+def get_user(actor: User, name: str) -> User:
+    require_role(actor, Role.ADMIN)
+    user = find_user(name)
+    if user is None:
+        raise NotFoundError("There is no such user.")
+    return user
+
+
+@transaction.atomic
+def ensure_user(name: str, role: str) -> User:
+    """For whoever runs the server: the user, created or promoted to have at least `role`."""
+    user = find_user(name)
+    if user is None:
+        return add_user(COMMAND_LINE, User(username=name, role=role))
+    if not user.is_active:
+        raise ConflictError(f"{user} is deactivated.")
+    if rank(role) > rank(user.role):
+        change_user(COMMAND_LINE, user, role=role)
+    return user
+
+
+def create_user(actor: User, name: str, role: str, groups: Collection[str] = ()) -> User:
+    require_role(actor, Role.ADMIN)
+    return add_user(actor.username, User(username=name, role=role), named_groups(groups))
+
+
+@transaction.atomic
+def update_user(
+    actor: User,
+    name: str,
+    *,
+    role: str | None = None,
+    groups: Collection[str] | None = None,
+    is_active: bool | None = None,
+) -> User:
+    user = get_user(actor, name)
+    if user.pk == actor.pk and (is_active is False or role not in (None, Role.ADMIN)):
+        raise ConflictError("Ask another admin to demote or deactivate you.")
+    members_of = None if groups is None else named_groups(groups)
+    change_user(actor.username, user, role=role, groups=members_of, is_active=is_active)
+    return user
+
+
+@transaction.atomic
+def add_user(actor: str, user: User, groups: Collection[Group] = ()) -> User:
+    user.set_unusable_password()
+    save_valid(user)
+    user.groups.set(groups)
+    record(actor, "user.created", subject=user.username, details=_facts(user))
+    return user
+
+
+@transaction.atomic
+def change_user(
+    actor: str,
+    user: User,
+    *,
+    role: str | None = None,
+    groups: Collection[Group] | None = None,
+    is_active: bool | None = None,
+) -> None:
+    user.refresh_from_db(from_queryset=User.objects.select_for_update())
+    before = _facts(user)
+    user.role = role or user.role
+    user.is_active = user.is_active if is_active is None else is_active
+    save_valid(user)
+    if groups is not None:
+        user.groups.set(groups)
+    changes = {key: [before[key], now] for key, now in _facts(user).items() if now != before[key]}
+    if changes:
+        record(actor, "user.updated", subject=user.username, details=changes)
+
+
+def _facts(user: User) -> dict[str, Any]:
+    groups = [group.name for group in user.groups.all()]
+    return {"role": str(user.role), "groups": groups, "is_active": user.is_active}
+
+
+def named_groups(names: Collection[str]) -> list[Group]:
+    groups = list(Group.objects.filter(name__in=names))
+    if unknown := set(names) - {group.name for group in groups}:
+        raise InvalidError(f"There is no group named {min(unknown)!r}.")
+    return groups
+
+
+def list_groups(actor: User) -> QuerySet[Group]:
+    require_role(actor, Role.ADMIN)
+    return Group.objects.prefetch_related("members")
+
+
+@transaction.atomic
+def create_group(actor: User, name: str) -> Group:
+    require_role(actor, Role.ADMIN)
+    group = Group(name=name.strip())
+    save_valid(group)
+    record(actor.username, "group.created", subject=group.name)
+    return group
+
+
+@transaction.atomic
+def delete_group(actor: User, group_id: int) -> None:
+    group = list_groups(actor).filter(pk=group_id).first()
+    if group is None:
+        raise NotFoundError("There is no such group.")
+    try:
+        group.delete()
+    except ProtectedError:
+        # Deleting it would open those targets to everyone.
+        raise ConflictError(f"A target still refers to the group {group}.") from None
+    record(actor.username, "group.deleted", subject=group.name)

@@ -1,0 +1,1 @@
+"""Writes an approved plan to its cluster, and journals each object."""

@@ -1,0 +1,62 @@
+"""Appending to the chain."""
+
+import hmac
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from django.db import transaction
+from django.utils import timezone
+
+from dashboard.audit.models import Entry, Head
+from dashboard.core.crypto import derive_key
+
+# Actors that are not users. No user name can hold brackets.
+SYSTEM = "(topoplan)"
+COMMAND_LINE = "(command line)"
+ANONYMOUS = "(anonymous)"
+
+
+def record(
+    actor: str,
+    action: str,
+    *,
+    subject: str = "",
+    target: str = "",
+    plan: str = "",
+    reason: str = "",
+    details: Mapping[str, Any] | None = None,
+) -> Entry:
+    """Append an entry within the caller's transaction.
+
+    The chain stays locked until that transaction ends. Lock other rows first, or two writers can
+    deadlock on PostgreSQL.
+    """
+    with transaction.atomic():
+        head, _ = Head.objects.select_for_update().get_or_create(id=1)
+        entry = Entry(
+            seq=head.seq + 1,
+            at=timezone.now(),
+            actor=actor,
+            action=action,
+            subject=_storable(subject),
+            target=target,
+            plan=plan,
+            reason=_storable(reason),
+            details=orjson.dumps(dict(details or {}), option=orjson.OPT_SORT_KEYS).decode(),
+            previous_hash=head.hash,
+        )
+        entry.hash = entry.computed_hash()
+        entry.save()
+        head.seq, head.hash, head.seal = entry.seq, entry.hash, next_seal(head.seal, entry.hash)
+        head.save()
+    return entry
+
+
+def next_seal(seal: str, entry_hash: str) -> str:
+    return hmac.new(derive_key("audit"), (seal + entry_hash).encode(), "sha256").hexdigest()
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and JSON refuses lone surrogates."""
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""Approvals, comments, the pipeline gate and webhooks."""

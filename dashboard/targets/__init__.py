@@ -1,0 +1,1 @@
+"""Named environments: who may see them, who must approve, and how to reach them."""

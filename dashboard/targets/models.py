@@ -1,0 +1,102 @@
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.utils import timezone
+
+from dashboard.accounts.models import Group
+
+DEFAULT_APPROVALS = 1
+DEFAULT_APPROVAL_HOURS = 72
+_AT_MOST_TWENTY = [MaxValueValidator(20)]
+
+
+class Source(models.TextChoices):
+    """Where the target's own baseline comes from."""
+
+    NONE = "none", "No cluster"
+    KUBECONFIG = "kubeconfig", "Kubeconfig"
+    IN_CLUSTER = "in-cluster", "In-cluster service account"
+    SNAPSHOT = "snapshot", "Stored snapshot"
+
+
+class Target(models.Model):
+    name = models.CharField(
+        max_length=63,
+        unique=True,
+        validators=[
+            RegexValidator(
+                r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z",
+                "Use letters, digits, dots, dashes and underscores; start with a letter or digit.",
+            )
+        ],
+    )
+    description = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    source = models.CharField(max_length=12, choices=Source, default=Source.NONE)
+    sealed_kubeconfig = models.BinaryField(blank=True, default=b"")
+    server = models.TextField(blank=True)
+    # A plan made before this time was made for another cluster.
+    server_changed_at = models.DateTimeField(default=timezone.now)
+    snapshot_at = models.DateTimeField(null=True, blank=True)
+    plan_only = models.BooleanField(default=False)
+
+    required_approvals = models.PositiveSmallIntegerField(
+        default=DEFAULT_APPROVALS, validators=_AT_MOST_TWENTY
+    )
+    approvals_for_deletions = models.PositiveSmallIntegerField(default=0, validators=_AT_MOST_TWENTY)
+    approvals_for_rollouts = models.PositiveSmallIntegerField(default=0, validators=_AT_MOST_TWENTY)
+    approval_hours = models.PositiveIntegerField(
+        default=DEFAULT_APPROVAL_HOURS, validators=[MinValueValidator(1), MaxValueValidator(8760)]
+    )
+    waive_no_changes = models.BooleanField(default=False)
+    # With no groups, every user sees the target and every approver may approve.
+    visible_to = models.ManyToManyField(
+        Group, through="Audience", related_name="visible_targets", blank=True
+    )
+    approver_groups = models.ManyToManyField(
+        Group, through="Approvers", related_name="reviewed_targets", blank=True
+    )
+    ignore_rules = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_live(self) -> bool:
+        return self.source in (Source.KUBECONFIG, Source.IN_CLUSTER)
+
+
+class Snapshot(models.Model):
+    """Apart from its target, so that listing targets or plans never loads it."""
+
+    target = models.OneToOneField(Target, models.CASCADE, primary_key=True)
+    file_name = models.CharField(max_length=255)
+    sealed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.file_name
+
+
+class GroupLink(models.Model):
+    """Protects its group: deleting the last one would lift the restriction unnoticed."""
+
+    target = models.ForeignKey(Target, models.CASCADE)
+    group = models.ForeignKey(Group, models.PROTECT)
+
+    class Meta:
+        abstract = True
+        constraints = [models.UniqueConstraint("target", "group", name="%(class)s_group_once")]
+
+    def __str__(self) -> str:
+        return f"{self.target}: {self.group}"
+
+
+class Audience(GroupLink):
+    pass
+
+
+class Approvers(GroupLink):
+    pass
