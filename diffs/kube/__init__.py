@@ -1,0 +1,1 @@
+"""Access to a live cluster. No other package imports `kubernetes`."""
