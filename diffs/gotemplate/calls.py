@@ -1,0 +1,157 @@
+"""Calling a function as Go would, within the budget, and without guessing at unknown values."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Final, NamedTuple
+
+from gotpl import FunctionResult
+
+from diffs.gotemplate.dialect import Function
+from diffs.gotemplate.errors import TemplateError, check_size
+from diffs.gotemplate.tracker import Tracker
+from diffs.gotemplate.values import MapOrder, type_name
+from diffs.model.values import UNKNOWN, Json
+
+_GO_TYPES: Final = {
+    "str": "string",
+    "int": "int",
+    "bool": "bool",
+    "dict": "map[string]interface {}",
+    "datetime": "time.Time",
+}
+_MUTATORS: Final = frozenset({"set", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"})
+# Shallow, but the result still tells something of the first argument.
+_READ_FIRST: Final = frozenset(
+    {"len", "empty", "not", "append", "mustAppend", "push", "mustPush", "prepend", "mustPrepend"}
+)
+_IGNORE_ORDER: Final = frozenset({"sortAlpha", "len", "has", "mustHas", "empty", "not"})
+_KEEP_ORDER: Final = frozenset({"uniq", "mustUniq", "concat", "without", "compact", "default"})
+# These put their arguments into the result without looking at them.
+_WRAPPERS: Final = frozenset({"dict", "list", "tuple", "set", "append", "prepend", "default"})
+# What these say about a map or list holds even if some value inside it is unknown.
+_STRUCTURAL: Final = frozenset({"keys", "pick", "omit", "pluck", "first", "last", "rest", "slice"})
+
+
+class _Signature(NamedTuple):
+    types: tuple[str | None, ...]
+    # The last type stands for any number of arguments.
+    variadic: bool
+
+
+@cache
+def _signature(call: Callable[..., Any]) -> _Signature:
+    types, variadic = [], False
+    for parameter in inspect.signature(call).parameters.values():
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation))
+            types.append(_GO_TYPES.get(annotation.partition("[")[0]))
+            variadic = parameter.kind is parameter.VAR_POSITIONAL
+    return _Signature(tuple(types), variadic)
+
+
+def invoke(function: Function, arguments: list[Json], tracker: Tracker) -> Json:
+    name = function.name
+    if function.call is None:
+        tracker.random.add(name)
+        return UNKNOWN
+    tracker.check_clock()
+    tracker.spend(10 + len(arguments))
+    unknown = _read_arguments(function, arguments, tracker)
+    if unknown and name not in _WRAPPERS and UNKNOWN in arguments:
+        return _call_on_unknown(function, arguments, tracker)
+    result = _call(function, function.call, arguments, tracker)
+    _note_result(function, arguments, result, tracker)
+    if name in _KEEP_ORDER and type(result) is list and MapOrder in map(type, arguments):
+        result = MapOrder(result)
+    if unknown and not function.shallow and name not in _STRUCTURAL:
+        return result if tracker.consume(result) else UNKNOWN
+    return result
+
+
+def _read_arguments(function: Function, arguments: list[Json], tracker: Tracker) -> bool:
+    """Whether the result depends on something unknown."""
+    if function.name not in _IGNORE_ORDER and function.name not in _KEEP_ORDER:
+        tracker.unordered |= any(isinstance(a, MapOrder) and len(a) > 1 for a in arguments)
+    if not function.shallow:
+        return sum(tracker.consume(argument) for argument in arguments) > 0
+    if function.name == "dict":
+        for key in arguments[::2]:
+            tracker.consume(key)
+    return UNKNOWN in arguments
+
+
+def _call_on_unknown(function: Function, arguments: list[Json], tracker: Tracker) -> Json:
+    """Functions that lay out text keep the marker in its place. The rest hide it."""
+    if function.call and function.name in ("printf", "print", "quote", "indent", "nindent"):
+        try:
+            result = _call(function, function.call, arguments, tracker)
+        except TemplateError:
+            return UNKNOWN
+        return result if tracker.consume(result) and "%!" not in result else UNKNOWN
+    return UNKNOWN
+
+
+def _call(
+    function: Function, call: Callable[..., Any], arguments: list[Json], tracker: Tracker
+) -> Json:
+    arguments = _checked(function.name, _signature(call), arguments)
+    try:
+        if function.cost:
+            tracker.spend(function.cost(*arguments))
+        result = call(*arguments)
+        if isinstance(result, FunctionResult):
+            if result.error:
+                raise result.error
+            return result.value
+    except TemplateError as error:
+        raise TemplateError(f"error calling {function.name}: {error.cause}") from None
+    except Exception:
+        # Where Go would panic, a library function raises anything, and may quote a secret.
+        types = ", ".join(map(type_name, arguments[:8]))
+        raise TemplateError(f"error calling {function.name} with these values ({types})") from None
+    return result
+
+
+def _checked(name: str, signature: _Signature, arguments: list[Json]) -> list[Json]:
+    fixed = len(signature.types) - signature.variadic
+    if len(arguments) < fixed or (len(arguments) > fixed and not signature.variadic):
+        wanted = f"at least {fixed}" if signature.variadic else fixed
+        raise TemplateError(f"wrong number of args for {name}: want {wanted} got {len(arguments)}")
+    checked = []
+    for index, argument in enumerate(arguments):
+        expected = signature.types[min(index, len(signature.types) - 1)]
+        if argument is None and expected == _GO_TYPES["dict"] and name != "set":
+            argument = {}
+        elif expected and type_name(argument) != expected:
+            found = "a missing or null value" if argument is None else type_name(argument)
+            raise TemplateError(f"argument {index + 1} of {name} must be {expected}; got {found}")
+        checked.append(argument)
+    return checked
+
+
+def _note_result(function: Function, arguments: list[Json], result: Json, tracker: Tracker) -> None:
+    name = function.name
+    if isinstance(result, str | list) and name not in ("index", "get", "dig", "default"):
+        check_size(len(result))
+        tracker.spend(len(result) // 4)
+    if name in _MUTATORS:
+        tracker.wrote(arguments[0])
+    elif name in ("index", "get", "hasKey", "dig"):
+        container, keys = (
+            (arguments[-1], arguments[:-2]) if name == "dig" else (arguments[0], arguments[1:])
+        )
+        _note_lookup(container, keys, tracker)
+    elif name in _READ_FIRST:
+        tracker.touch(arguments[0])
+
+
+def _note_lookup(container: Json, keys: list[Json], tracker: Tracker) -> None:
+    for depth, key in enumerate(keys):
+        if not isinstance(container, dict | list):
+            return
+        tracker.enter(container)
+        child = container.get(key) if isinstance(container, dict) else container[key]
+        if not isinstance(child, dict | list):
+            tracker.touch(container, *keys[depth:])
+        container = child

@@ -1,0 +1,23 @@
+"""The one way in which a template, a format or a regular expression fails."""
+
+from typing import Final
+
+# The longest text, in characters, that any one step may produce.
+MAX_TEXT: Final = 4_000_000
+
+
+class TemplateError(Exception):
+    """The message quotes no data, except what the template itself passes to `fail`."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause, line)
+        self.cause = cause
+        self.line = line
+
+    def __str__(self) -> str:
+        return f"template line {self.line}: {self.cause}" if self.line else self.cause
+
+
+def check_size(characters: int) -> None:
+    if characters > MAX_TEXT:
+        raise TemplateError(f"the result would be longer than {MAX_TEXT:,} characters")

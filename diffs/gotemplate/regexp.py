@@ -1,0 +1,102 @@
+"""Go's regexp package on RE2, which has the same syntax and never backtracks."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import re2
+
+from diffs.gotemplate.errors import TemplateError, check_size
+
+_REFERENCE = re.compile(rb"\$(?:(\$)|\{(\w+)\}|(\w+))")
+# In bytes scanned times instructions. Each search is linear, but may scan all the rest.
+_MAX_WORK = 2_000_000_000
+
+
+class Regexp:
+    def __init__(self, pattern: str) -> None:
+        options = re2.Options()
+        options.log_errors = False
+        options.max_mem = 2**21
+        try:
+            self._compiled = re2.compile(pattern.encode(), options)
+        except re2.error:
+            raise TemplateError("the regular expression is not valid RE2") from None
+
+    def groups(self, text: str) -> list[str] | None:
+        """The first match and its groups. An unused group is empty."""
+        for match in self._matches(text.encode()):
+            return [_text(match.group(n) or b"") for n in range(self._compiled.groups + 1)]
+        return None
+
+    def find_all(self, text: str, limit: int) -> list[str]:
+        matches = islice(self._matches(text.encode()), limit if limit >= 0 else None)
+        return [_text(match.group()) for match in matches]
+
+    def replace_all(self, text: str, replacement: str, literal: bool) -> str:
+        data, template = text.encode(), replacement.encode()
+        result, end = bytearray(), 0
+        for match in self._matches(data):
+            check_size(len(result) + len(template) + template.count(b"$") * len(match.group()))
+            result += data[end : match.start()]
+            result += template if literal else self._expand(template, match)
+            end = match.end()
+        return _text(bytes(result) + data[end:])
+
+    def split(self, text: str, limit: int) -> list[str]:
+        if limit == 0:
+            return []
+        if self._compiled.pattern and not text:
+            return [""]
+        data = text.encode()
+        parts: list[str] = []
+        begin = end = 0
+        for match in self._matches(data):
+            if 0 < limit <= len(parts) + 1:
+                break
+            end = match.start()
+            if match.end():
+                parts.append(_text(data[begin:end]))
+            begin = match.end()
+        return parts if end == len(data) else [*parts, _text(data[begin:])]
+
+    def _matches(self, data: bytes) -> Iterator[Any]:
+        """Successive matches, without an empty one that touches the previous."""
+        position, previous_end, work = 0, -1, 0
+        while position <= len(data):
+            work += (len(data) - position) * self._compiled.programsize + 10_000
+            if work > _MAX_WORK:
+                raise TemplateError("the regular expression is too costly for a text this long")
+            match = self._compiled.search(data, position)
+            if match is None:
+                return
+            if match.end() != previous_end:
+                yield match
+            previous_end = position = match.end()
+            if match.start() == position:
+                position += 1
+                while position < len(data) and data[position] & 0xC0 == 0x80:
+                    position += 1
+
+    def _expand(self, template: bytes, match: Any) -> bytes:
+        def group(reference: re.Match[bytes]) -> bytes:
+            if reference[1]:
+                return b"$"
+            name = reference[2] or reference[3]
+            numbered = name.isdigit() and len(name) < 9 and (name == b"0" or name[:1] != b"0")
+            number = int(name) if numbered else self._compiled.groupindex.get(name)
+            exists = number is not None and number <= self._compiled.groups
+            return (match.group(number) or b"") if exists else b""
+
+        return _REFERENCE.sub(group, template)
+
+
+@lru_cache(maxsize=64)
+def compile_regexp(pattern: str) -> Regexp:
+    return Regexp(pattern)
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")

@@ -1,0 +1,30 @@
+"""Compiling and rendering. gotpl is slow to import, so it loads with the first template."""
+
+from functools import lru_cache
+
+from diffs.gotemplate.dialect import HERMETIC, Dialect
+from diffs.gotemplate.rendered import Rendered
+from diffs.model.values import UNKNOWN, Json
+
+
+class Template:
+    """It holds no state between renders, so threads may share it."""
+
+    def __init__(self, source: str, dialect: Dialect) -> None:
+        from diffs.gotemplate.program import Program
+
+        self._program = Program(source, dialect)
+
+    def render(self, data: Json, markers: tuple[str, ...] = (UNKNOWN,)) -> Rendered:
+        """Text that holds one of `markers` is partly unknown.
+
+        A function keeps the marker in its result, or else gives UNKNOWN. `data` is not changed.
+        """
+        from diffs.gotemplate.evaluator import Evaluator
+
+        return Evaluator(self._program, markers).run(data)
+
+
+@lru_cache(maxsize=1024)
+def compile_template(source: str, dialect: Dialect = HERMETIC) -> Template:
+    return Template(source, dialect)
