@@ -16,7 +16,9 @@ View = Callable[Concatenate[HttpRequest, P], HttpResponseBase]
 def require_role(user: User, role: Role) -> None:
     if not user.has_role(role):
         holder = "this token has" if user.token and user.token.role != user.role else "you have"
-        raise ForbiddenError(f"This needs the {role} role, and {holder} the {user.acting_role} role.")
+        raise ForbiddenError(
+            f"This needs the {role} role, and {holder} the {user.acting_role} role."
+        )
 
 
 def signed_in(request: HttpRequest) -> User:

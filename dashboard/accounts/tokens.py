@@ -12,7 +12,7 @@ from dashboard.accounts.hashing import hash_secret
 from dashboard.accounts.models import ApiToken, Role, User, rank
 from dashboard.audit.log import record
 from dashboard.core.errors import ForbiddenError, InvalidError, NotFoundError
-from dashboard.core.validation import validate
+from dashboard.core.validation import save_valid
 
 PREFIX = "tp_"
 MAX_DAYS = 3650
@@ -40,8 +40,7 @@ def issue_token(
     secret = PREFIX + secrets.token_urlsafe(32)
     token = ApiToken(user=user, name=name, role=role, expires_at=expires_at)
     token.hashed, token.hint = hash_secret(secret), secret[: len(PREFIX) + 4]
-    validate(token)
-    token.save()
+    save_valid(token)
     details = {"token": token.pk, "name": name, "role": role, "expires_at": expires_at}
     record(actor, "token.created", subject=user.username, details=details)
     return token, secret

@@ -70,7 +70,7 @@ def add_user(actor: str, user: User, groups: Collection[Group] = ()) -> User:
     user.set_unusable_password()
     save_valid(user)
     user.groups.set(groups)
-    record(actor, "user.created", subject=user.username, details=_facts(user))
+    record(actor, "user.created", subject=user.username, details=facts_of(user))
     return user
 
 
@@ -84,18 +84,18 @@ def change_user(
     is_active: bool | None = None,
 ) -> None:
     user.refresh_from_db(from_queryset=User.objects.select_for_update())
-    before = _facts(user)
+    before = facts_of(user)
     user.role = role or user.role
     user.is_active = user.is_active if is_active is None else is_active
     save_valid(user)
     if groups is not None:
         user.groups.set(groups)
-    changes = {key: [before[key], now] for key, now in _facts(user).items() if now != before[key]}
+    changes = {key: [before[key], now] for key, now in facts_of(user).items() if now != before[key]}
     if changes:
         record(actor, "user.updated", subject=user.username, details=changes)
 
 
-def _facts(user: User) -> dict[str, Any]:
+def facts_of(user: User) -> dict[str, Any]:
     groups = [group.name for group in user.groups.all()]
     return {"role": str(user.role), "groups": groups, "is_active": user.is_active}
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from dashboard.audit.models import Entry, Head
 from dashboard.core.crypto import derive_key
+from dashboard.core.fields import storable
 
 # Actors that are not users. No user name can hold brackets.
 SYSTEM = "(topoplan)"
@@ -39,10 +40,10 @@ def record(
             at=timezone.now(),
             actor=actor,
             action=action,
-            subject=_storable(subject),
+            subject=storable(subject),
             target=target,
             plan=plan,
-            reason=_storable(reason),
+            reason=storable(reason),
             details=orjson.dumps(dict(details or {}), option=orjson.OPT_SORT_KEYS).decode(),
             previous_hash=head.hash,
         )
@@ -55,8 +56,3 @@ def record(
 
 def next_seal(seal: str, entry_hash: str) -> str:
     return hmac.new(derive_key("audit"), (seal + entry_hash).encode(), "sha256").hexdigest()
-
-
-def _storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and JSON refuses lone surrogates."""
-    return text.replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace").decode()

@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.accounts.models import Group
+from dashboard.core.fields import SealedField
 
 DEFAULT_APPROVALS = 1
 DEFAULT_APPROVAL_HOURS = 72
@@ -33,7 +34,7 @@ class Target(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     source = models.CharField(max_length=12, choices=Source, default=Source.NONE)
-    sealed_kubeconfig = models.BinaryField(blank=True, default=b"")
+    sealed_kubeconfig = SealedField(blank=True, default=b"")
     server = models.TextField(blank=True)
     # A plan made before this time was made for another cluster.
     server_changed_at = models.DateTimeField(default=timezone.now)
@@ -43,7 +44,9 @@ class Target(models.Model):
     required_approvals = models.PositiveSmallIntegerField(
         default=DEFAULT_APPROVALS, validators=_AT_MOST_TWENTY
     )
-    approvals_for_deletions = models.PositiveSmallIntegerField(default=0, validators=_AT_MOST_TWENTY)
+    approvals_for_deletions = models.PositiveSmallIntegerField(
+        default=0, validators=_AT_MOST_TWENTY
+    )
     approvals_for_rollouts = models.PositiveSmallIntegerField(default=0, validators=_AT_MOST_TWENTY)
     approval_hours = models.PositiveIntegerField(
         default=DEFAULT_APPROVAL_HOURS, validators=[MinValueValidator(1), MaxValueValidator(8760)]
@@ -74,7 +77,7 @@ class Snapshot(models.Model):
 
     target = models.OneToOneField(Target, models.CASCADE, primary_key=True)
     file_name = models.CharField(max_length=255)
-    sealed = models.BinaryField()
+    sealed = SealedField()
 
     def __str__(self) -> str:
         return self.file_name

@@ -11,9 +11,7 @@ def visible_targets(user: User) -> QuerySet[Target]:
     if user.is_admin:
         return Target.objects.all()
     limited = Audience.objects.values("target")
-    return Target.objects.filter(
-        ~Q(pk__in=limited) | Q(pk__in=limited.filter(group__members=user))
-    )
+    return Target.objects.filter(~Q(pk__in=limited) | Q(pk__in=limited.filter(group__members=user)))
 
 
 def target_filter(user: User, field: str = "target") -> Q:

@@ -1,0 +1,130 @@
+"""A user's own account, and the admin's pages for users and groups."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from dashboard.accounts import links, tokens, users
+from dashboard.accounts.access import signed_in
+from dashboard.accounts.forms import GroupForm, NewUserForm, TokenForm, UserForm
+from dashboard.accounts.models import Role, User, rank
+from dashboard.audit.log import record
+from dashboard.core.errors import ConflictError
+from dashboard.core.forms import posted, shown_on
+from dashboard.core.web import public_url
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    return _token_page(
+        request, user, TokenForm(posted(request), user.role), "accounts/account.html"
+    )
+
+
+@sensitive_post_parameters()
+def password(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    if user.sso_identity:
+        raise ConflictError("You sign in through the identity provider, so you have no password.")
+    form_class = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
+    form = form_class(user, posted(request))
+    form.fields["new_password1"].help_text = "At least 12 characters."
+    if not form.is_valid():
+        return render(request, "accounts/password.html", {"form": form})
+    form.save(commit=False)
+    with transaction.atomic():
+        user.save(update_fields=["password"])
+        record(user.username, "user.password-set", subject=user.username)
+    update_session_auth_hash(request, user)
+    messages.success(request, "Your password is set. Your other sessions have ended.")
+    return redirect("accounts:account")
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    token = tokens.revoke_token(signed_in(request), token_id)
+    messages.success(request, f"Revoked the token {token}.")
+    if token.user == request.user:
+        return redirect("accounts:account")
+    return redirect("accounts:user-tokens", token.user.username)
+
+
+def user_list(request: HttpRequest) -> HttpResponse:
+    actor = signed_in(request)
+    everyone, form = users.list_users(actor), NewUserForm(posted(request))
+    if form.is_valid():
+        with shown_on(form):
+            user = users.create_user(
+                actor, form.cleaned_data["username"], form.cleaned_data["role"]
+            )
+            messages.success(request, f"Added {user}. Create a sign-in link and send it to them.")
+            return redirect("accounts:user", user.username)
+    return render(request, "accounts/users.html", {"users": everyone, "form": form})
+
+
+def user_detail(request: HttpRequest, name: str) -> HttpResponse:
+    actor = signed_in(request)
+    user = users.get_user(actor, name)
+    form = UserForm(posted(request), initial=users.facts_of(user))
+    if form.is_valid():
+        with shown_on(form):
+            users.update_user(actor, name, **form.cleaned_data)
+            messages.success(request, f"Saved {user}.")
+            return redirect("accounts:users")
+    return render(request, "accounts/user.html", {"owner": user, "form": form})
+
+
+def user_tokens(request: HttpRequest, name: str) -> HttpResponse:
+    user = users.get_user(signed_in(request), name)
+    form = TokenForm(posted(request), min(user.role, Role.PLANNER, key=rank))
+    return _token_page(request, user, form, "accounts/user_tokens.html")
+
+
+@require_POST
+def user_link(request: HttpRequest, name: str) -> HttpResponse:
+    actor = signed_in(request)
+    user = users.get_user(actor, name)
+    context = {
+        "owner": user,
+        "link": public_url(links.invite(actor, user), request),
+        "form": UserForm(initial=users.facts_of(user)),
+    }
+    return render(request, "accounts/user.html", context)
+
+
+def group_list(request: HttpRequest) -> HttpResponse:
+    actor = signed_in(request)
+    groups, form = users.list_groups(actor), GroupForm(posted(request))
+    if form.is_valid():
+        with shown_on(form):
+            group = users.create_group(actor, form.cleaned_data["name"])
+            messages.success(request, f"Added the group {group}.")
+            return redirect("accounts:groups")
+    return render(request, "accounts/groups.html", {"groups": groups, "form": form})
+
+
+@require_POST
+def delete_group(request: HttpRequest, group_id: int) -> HttpResponse:
+    try:
+        users.delete_group(signed_in(request), group_id)
+    except ConflictError as error:
+        messages.error(request, str(error))
+    return redirect("accounts:groups")
+
+
+def _token_page(request: HttpRequest, owner: User, form: TokenForm, template: str) -> HttpResponse:
+    """The secret is in this response only: a redirect would have to store it."""
+    context: dict[str, Any] = {"owner": owner, "form": form, "tokens": owner.tokens.all()}
+    if form.is_valid():
+        with shown_on(form):
+            _, context["secret"] = tokens.create_token(
+                signed_in(request), owner, **form.cleaned_data
+            )
+    return render(request, template, context)

@@ -1,0 +1,186 @@
+"""Managing targets. All of it is for admins."""
+
+from typing import Any, TypedDict, Unpack
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import ProtectedError, QuerySet
+from django.utils import timezone
+
+from dashboard.accounts.access import require_role
+from dashboard.accounts.models import Role, User
+from dashboard.accounts.users import named_groups
+from dashboard.audit.log import record
+from dashboard.core.crypto import encrypt
+from dashboard.core.errors import ConflictError, InvalidError
+from dashboard.core.fields import storable
+from dashboard.core.validation import save_valid
+from dashboard.targets.baseline import connect
+from dashboard.targets.models import Snapshot, Source, Target
+from dashboard.targets.visibility import get_target
+from diffs.assess.ignore import parse_rules
+from diffs.load.sources import open_upload
+from diffs.model.errors import TopoplanError
+from diffs.planning.build import build
+
+
+class Changes(TypedDict, total=False):
+    """What is left out stays as it is. A kubeconfig or a snapshot implies its `source`."""
+
+    description: str
+    source: str
+    kubeconfig: str | None
+    snapshot: tuple[str, bytes] | None
+    plan_only: bool
+    required_approvals: int
+    approvals_for_deletions: int
+    approvals_for_rollouts: int
+    approval_hours: int
+    waive_no_changes: bool
+    visible_to: list[str]
+    approver_groups: list[str]
+    ignore_rules: str
+
+
+_GROUP_FIELDS = ("visible_to", "approver_groups")
+_PLAIN_FIELDS = [
+    name
+    for name in Changes.__annotations__
+    if name not in ("kubeconfig", "snapshot", *_GROUP_FIELDS)
+]
+
+
+def list_targets(actor: User) -> QuerySet[Target]:
+    require_role(actor, Role.ADMIN)
+    return Target.objects.prefetch_related(*_GROUP_FIELDS)
+
+
+def managed_target(actor: User, name: str) -> Target:
+    require_role(actor, Role.ADMIN)
+    return get_target(actor, name)
+
+
+def settings_of(target: Target) -> dict[str, Any]:
+    """Everything but the credentials and the snapshot."""
+    plain = {name: getattr(target, name) for name in _PLAIN_FIELDS}
+    groups = {name: [g.name for g in getattr(target, name).all()] for name in _GROUP_FIELDS}
+    return {**plain, **groups, "server": target.server, "snapshot_at": target.snapshot_at}
+
+
+def create_target(actor: User, name: str, **changes: Unpack[Changes]) -> Target:
+    require_role(actor, Role.ADMIN)
+    _check_texts(changes)
+    target = Target(name=name)
+    with transaction.atomic():
+        _store(target, changes)
+        record(actor.username, "target.created", target=name, details=settings_of(target))
+    return target
+
+
+def update_target(actor: User, name: str, **changes: Unpack[Changes]) -> Target:
+    target = managed_target(actor, name)
+    _check_texts(changes)
+    with transaction.atomic():
+        target.refresh_from_db(from_queryset=Target.objects.select_for_update(no_key=True))
+        before = settings_of(target)
+        _store(target, changes)
+        after = settings_of(target)
+        details: dict[str, Any] = {k: [v, after[k]] for k, v in before.items() if v != after[k]}
+        if changes.get("kubeconfig"):
+            details["kubeconfig"] = "replaced"
+        if details:
+            record(actor.username, "target.updated", target=name, details=details)
+    return target
+
+
+@transaction.atomic
+def delete_target(actor: User, name: str) -> None:
+    try:
+        managed_target(actor, name).delete()
+    except ProtectedError:
+        raise ConflictError(f"{name} has plans, so it cannot be deleted.") from None
+    record(actor.username, "target.deleted", target=name)
+
+
+def check_connection(actor: User, name: str) -> tuple[bool, str]:
+    """Whether the cluster answers and accepts the credentials, and a sentence that says so."""
+    from diffs.kube.probe import probe  # Slow to import.
+
+    target = managed_target(actor, name)
+    try:
+        connection = connect(target)
+        if connection is None:
+            raise ConflictError(f"{name} has no cluster to connect to.")
+        return True, str(probe(connection))
+    except TopoplanError as error:
+        return False, str(error)
+
+
+def _check_texts(changes: Changes) -> None:
+    """Before the transaction, because a large snapshot takes seconds to read."""
+    field = "ignore_rules"
+    try:
+        parse_rules(changes.get("ignore_rules", ""), "ignore rules")
+        field = "snapshot"
+        if snapshot := changes.get("snapshot"):
+            sources = open_upload([snapshot], settings.LIMITS)
+            if not build(sources, limits=settings.LIMITS).resources:
+                raise InvalidError("The snapshot holds no Kubernetes objects.", field=field)
+    except TopoplanError as error:
+        raise InvalidError(str(error), field=field) from None
+
+
+def _store(target: Target, changes: Changes) -> None:
+    values: dict[str, Any] = {**changes, "source": _source(target, changes)}
+    for name in values.keys() & _PLAIN_FIELDS:
+        setattr(target, name, values[name])
+    _set_cluster(target, changes.get("kubeconfig"))
+    if target.waive_no_changes and target.source == Source.NONE:
+        raise InvalidError(
+            "A waiver needs a cluster or a stored snapshot. "
+            "Without one, an author could make any input show no changes.",
+            field="waive_no_changes",
+        )
+    snapshot = changes.get("snapshot")
+    if target.source != Source.SNAPSHOT:
+        target.snapshot_at = None
+    elif snapshot:
+        target.snapshot_at = timezone.now()
+    elif not target.snapshot_at:
+        raise InvalidError("Give the snapshot to store.", field="snapshot")
+    save_valid(target)
+    if snapshot or not target.snapshot_at:
+        Snapshot.objects.filter(target=target).delete()
+    if snapshot:
+        file_name = storable(snapshot[0])[-255:]
+        Snapshot.objects.create(target=target, file_name=file_name, sealed=encrypt(snapshot[1]))
+    for name in values.keys() & _GROUP_FIELDS:
+        getattr(target, name).set(named_groups(values[name]))
+
+
+def _source(target: Target, changes: Changes) -> str:
+    given = [source for source in ("kubeconfig", "snapshot") if changes.get(source)]
+    source = changes.get("source") or next(iter(given), target.source)
+    if unwanted := [name for name in given if name != source]:
+        message = f"The target's source is {source!r}, so it takes no {unwanted[0]}."
+        raise InvalidError(message, field=unwanted[0])
+    return str(source)
+
+
+def _set_cluster(target: Target, kubeconfig: str | None) -> None:
+    from diffs.kube.kubeconfig import check_kubeconfig
+
+    server = target.server
+    if target.source != Source.KUBECONFIG:
+        target.sealed_kubeconfig = b""
+        server = "this cluster" if target.source == Source.IN_CLUSTER else ""
+    elif kubeconfig:
+        try:
+            server = check_kubeconfig(kubeconfig)
+        except TopoplanError as error:
+            raise InvalidError(str(error), field="kubeconfig") from None
+        target.sealed_kubeconfig = encrypt(kubeconfig.encode())
+    elif not target.sealed_kubeconfig:
+        raise InvalidError("Give the kubeconfig to connect with.", field="kubeconfig")
+    if server != target.server:
+        target.server, target.server_changed_at = server, timezone.now()

@@ -1,0 +1,82 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.accounts.access import require_role, signed_in
+from dashboard.accounts.models import Role
+from dashboard.core.errors import ConflictError
+from dashboard.core.forms import posted, shown_on
+from dashboard.core.uploads import uploaded_files
+from dashboard.targets import services
+from dashboard.targets.forms import NewTargetForm, TargetForm
+from dashboard.targets.models import Source
+
+
+@require_safe
+def target_list(request: HttpRequest) -> HttpResponse:
+    targets = services.list_targets(signed_in(request))
+    return render(request, "targets/list.html", {"targets": targets})
+
+
+@sensitive_post_parameters("kubeconfig")
+def new_target(request: HttpRequest) -> HttpResponse:
+    actor = signed_in(request)
+    require_role(actor, Role.ADMIN)
+    form = NewTargetForm(posted(request))
+    if form.is_valid():
+        with shown_on(form):
+            target = services.create_target(actor, **_changes(request, form))
+            messages.success(request, f"Added {target}.")
+            return redirect("targets:edit", target.name)
+    return render(request, "targets/form.html", {"form": form})
+
+
+@sensitive_post_parameters("kubeconfig")
+def edit_target(request: HttpRequest, name: str) -> HttpResponse:
+    actor = signed_in(request)
+    target = services.managed_target(actor, name)
+    form = TargetForm(posted(request), initial=services.settings_of(target))
+    if target.source == Source.KUBECONFIG:
+        form.fields["kubeconfig"].widget.attrs["placeholder"] = (
+            "Leave empty to keep the stored one."
+        )
+    if form.is_valid():
+        with shown_on(form):
+            services.update_target(actor, name, **_changes(request, form))
+            messages.success(request, f"Saved {target}.")
+            return redirect("targets:edit", name)
+    return render(request, "targets/form.html", {"form": form, "target": target})
+
+
+@require_POST
+def check_connection(request: HttpRequest, name: str) -> HttpResponse:
+    connected, sentence = services.check_connection(signed_in(request), name)
+    messages.add_message(request, messages.SUCCESS if connected else messages.ERROR, sentence)
+    return redirect("targets:edit", name)
+
+
+@require_POST
+def delete_target(request: HttpRequest, name: str) -> HttpResponse:
+    try:
+        services.delete_target(signed_in(request), name)
+    except ConflictError as error:
+        messages.error(request, error.message)
+        return redirect("targets:edit", name)
+    messages.success(request, f"Deleted {name}.")
+    return redirect("targets:list")
+
+
+def _changes(request: HttpRequest, form: TargetForm) -> dict[str, Any]:
+    """The page hides the inputs of the sources that are not chosen, but still sends them."""
+    changes = {
+        **form.cleaned_data,
+        "snapshot": next(iter(uploaded_files(request, "snapshot")), None),
+    }
+    for source in (Source.KUBECONFIG, Source.SNAPSHOT):
+        if changes["source"] != source:
+            del changes[source]
+    return changes
