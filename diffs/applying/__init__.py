@@ -1,0 +1,1 @@
+"""Everything that writes: applying an approved plan, and making Terraformers."""

@@ -1,0 +1,55 @@
+"""Keep values out of logs. Terraform hides only those that are marked sensitive."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+import orjson
+
+from diffs.model.paths import leaves
+from diffs.model.secrets import names_a_secret
+from diffs.model.values import SENSITIVE, as_map, dig
+from diffs.terraform.terraformer.configuration import Files, holds_values
+from diffs.terraform.terraformer.state import parse_state
+
+_SHORTEST: Final = 4
+_KEYWORDS: Final = frozenset({"true", "false", "null"})
+_QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*)"(?!\s*[:=])')
+_ASSIGNMENT = re.compile(r'\s*"?[\w-]+"?\s*[=:]\s*')
+_ESCAPE = re.compile(r'\\(["\\])')
+
+
+def values_in_files(files: Files) -> Iterator[str]:
+    """What the tfvars files seem to assign. They are not parsed: a faulty line gets quoted too."""
+    for path in filter(holds_values, files):
+        for line in files[path].decode(errors="replace").splitlines():
+            assignment = _ASSIGNMENT.match(line)
+            yield line[assignment.end() if assignment else 0 :].strip(' \t",')
+            for quoted in _QUOTED.findall(line):
+                yield from _ESCAPE.sub(r"\1", quoted).split("\\n")
+
+
+def secrets_in_state(content: bytes) -> Iterator[str]:
+    state = parse_state(content) or {}
+    for output in as_map(state.get("outputs")).values():
+        if dig(output, "sensitive"):
+            yield from (str(value) for _, value in leaves(output.get("value")))
+    for path, value in leaves(state.get("resources")):
+        if isinstance(value, str) and path and names_a_secret(str(path[-1])):
+            yield value
+
+
+def scrub(log: str, secrets: Iterable[str]) -> str:
+    forms = {form for secret in secrets if len(secret) >= _SHORTEST for form in _forms(secret)}
+    for form in sorted(forms - _KEYWORDS, key=len, reverse=True):
+        if len(form) >= _SHORTEST:
+            # Error text is wrapped, so a space may have become a line break.
+            log = re.sub(r"\s+".join(map(re.escape, form.split())), SENSITIVE, log)
+    return log
+
+
+def _forms(secret: str) -> Iterator[str]:
+    yield from (part.strip() for part in (secret, *secret.splitlines(), *_QUOTED.findall(secret)))
+    yield orjson.dumps(secret.strip()).decode()[1:-1]
+    yield b64encode(secret.encode()).decode().rstrip("=")
