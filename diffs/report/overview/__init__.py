@@ -1,0 +1,1 @@
+"""Everything above the diffs on the review page, as JSON of bounded size."""

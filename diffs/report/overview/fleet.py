@@ -1,0 +1,196 @@
+"""What a plan does to Clusters and composites: a table, the rollout's stages and a picture."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Final, TypedDict
+
+from diffs.model.change import Change
+from diffs.model.fleet import Fate, Owner, Reason, Rollout, Verdict
+from diffs.model.plan import Plan
+from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
+
+_WORST_FIRST: Final[tuple[Verdict, ...]] = (
+    "error", "unknown", "deleted", "changed", "created", "paused", "pinned", "unaffected",
+)  # fmt: skip
+_LOST: Final[tuple[Fate, ...]] = ("replaced", "removed", "provider-dependent")
+# Up to this many owners of one definition are drawn one by one.
+_MAX_UNFOLDED: Final = 3
+
+
+class Why(TypedDict):
+    message: str
+    field: str | None
+    because: list[str]
+    ref: Ref | None
+    groups: int  # How many groups of machines it holds for.
+
+
+class Group(TypedDict):
+    name: str
+    machines: int | None
+    fate: Fate
+    note: str | None
+
+
+class OwnerRow(TypedDict):
+    ref: Ref
+    verdict: Verdict
+    note: str | None
+    changed: int
+    groups: Listing[Group]
+    reasons: Listing[Why]
+
+
+class Stage(TypedDict):
+    number: int
+    control_planes: int
+    worker_groups: int
+    clusters: int
+    machines: int
+    uncounted: int  # Groups whose size is not known.
+    uncertain: int  # Groups where the provider decides.
+    reasons: Listing[Why]
+
+
+class Leaf(TypedDict):
+    """Objects of one kind with one action. `ref` is the first."""
+
+    ref: Ref
+    count: int
+
+
+class Branch(TypedDict):
+    """Owners to which the same kind of thing happens."""
+
+    verdict: Verdict
+    owners: Listing[Ref]
+    leaves: Listing[Leaf]
+    unchanged: int
+
+
+class Tree(TypedDict):
+    definition: Ref | None
+    branches: Listing[Branch]
+
+
+class Fleet(TypedDict):
+    verdicts: list[tuple[Verdict, int]]
+    owners: Listing[OwnerRow]
+
+
+def fleet(plan: Plan, producer: str, lister: Lister) -> Fleet:
+    owners = _worst_first(owner for owner in plan.owners if owner.by == producer)
+    rollouts = grouped(plan.rollouts, lambda rollout: (rollout.namespace, rollout.cluster))
+    rows = [
+        _row(owner, rollouts.get((owner.namespace, owner.name), ()) if owner.groups else (), lister)
+        for owner in owners
+    ]
+    verdicts = Counter(owner.verdict for owner in owners)
+    return Fleet(verdicts=list(verdicts.items()), owners=lister.listing("owners", rows, 10))
+
+
+def stages(plan: Plan, lister: Lister) -> Listing[Stage]:
+    by_stage = grouped(plan.rollouts, lambda rollout: rollout.stage)
+    found = [
+        Stage(
+            number=number,
+            control_planes=sum(map(_is_control_plane, rollouts)),
+            worker_groups=sum(not _is_control_plane(rollout) for rollout in rollouts),
+            clusters=len({(rollout.namespace, rollout.cluster) for rollout in rollouts}),
+            machines=sum(rollout.machines or 0 for rollout in rollouts),
+            uncounted=sum(rollout.machines is None for rollout in rollouts),
+            uncertain=sum(rollout.certainty != "certain" for rollout in rollouts),
+            reasons=_reasons(rollouts, lister, 2),
+        )
+        for number, rollouts in sorted(by_stage.items())
+    ]
+    return lister.listing("stages", found, 6)
+
+
+def topology(plan: Plan, lister: Lister) -> Listing[Tree]:
+    trees = [
+        Tree(
+            definition=lister.ref(definition) if definition else None,
+            branches=lister.listing("branches", _branches(owners, lister), 4),
+        )
+        for definition, owners in grouped(_worst_first(plan.owners), lambda o: o.definition).items()
+    ]
+    return lister.listing("trees", trees, 2)
+
+
+def _worst_first(owners: Iterable[Owner]) -> list[Owner]:
+    def order(owner: Owner) -> tuple[int, int]:
+        lost = sum(group.machines or 1 for group in owner.groups if group.fate in _LOST)
+        return _WORST_FIRST.index(owner.verdict), -lost
+
+    return sorted(owners, key=order)
+
+
+def _is_control_plane(rollout: Rollout) -> bool:
+    return rollout.kind.endswith("ControlPlane")
+
+
+def _row(owner: Owner, rollouts: Sequence[Rollout], lister: Lister) -> OwnerRow:
+    groups = [
+        Group(
+            name=g.topology_name
+            or ("control plane" if g.kind.endswith("ControlPlane") else g.kind),
+            machines=g.machines,
+            fate=g.fate,
+            note=g.note,
+        )
+        for g in owner.groups
+    ]
+    return OwnerRow(
+        ref=lister.ref(owner.address),
+        verdict=owner.verdict,
+        note=owner.note and clip(owner.note),
+        changed=sum(change.action != "unchanged" for change in _changes_of(owner, lister)),
+        groups=lister.listing("groups", groups, 6),
+        reasons=_reasons(rollouts, lister, 2),
+    )
+
+
+def _reasons(rollouts: Sequence[Rollout], lister: Lister, first: int) -> Listing[Why]:
+    reasons: Iterable[Reason] = (reason for rollout in rollouts for reason in rollout.reasons)
+    found = [
+        Why(
+            message=clip(message),
+            field=field,
+            because=[str(cause) for cause in because],
+            ref=lister.ref(alike[0].address) if alike[0].address else None,
+            groups=len(alike),
+        )
+        for (message, field, because), alike in grouped(
+            reasons, lambda reason: (reason.message, reason.field, reason.because)
+        ).items()
+    ]
+    return lister.listing("reasons", sorted(found, key=lambda why: -why["groups"]), first)
+
+
+def _changes_of(owner: Owner, lister: Lister) -> list[Change]:
+    return [lister.changes[address] for address in owner.changes if address in lister.changes]
+
+
+def _branches(owners: Sequence[Owner], lister: Lister) -> list[Branch]:
+    def shape(owner: Owner) -> Hashable:
+        if len(owners) <= _MAX_UNFOLDED:
+            return owner.address
+        changed = (c for c in _changes_of(owner, lister) if c.action != "unchanged")
+        return owner.verdict, frozenset((change.kind, change.action) for change in changed)
+
+    return [_branch(alike, lister) for alike in grouped(owners, shape).values()]
+
+
+def _branch(owners: Sequence[Owner], lister: Lister) -> Branch:
+    changes = [change for owner in owners for change in _changes_of(owner, lister)]
+    changed = [change for change in changes if change.action != "unchanged"]
+    alike = grouped(changed, lambda c: c.address if len(owners) == 1 else (c.kind, c.action))
+    leaves = [Leaf(ref=lister.ref(same[0].address), count=len(same)) for same in alike.values()]
+    leaves.sort(key=lambda leaf: leaf["ref"]["action"] not in ("rejected", "delete"))
+    return Branch(
+        verdict=owners[0].verdict,
+        owners=lister.listing("members", [lister.ref(owner.address) for owner in owners], 4),
+        leaves=lister.listing("leaves", leaves, 7),
+        unchanged=len(changes) - len(changed),
+    )

@@ -1,0 +1,66 @@
+"""The overview of a plan, put together."""
+
+from collections import Counter
+from typing import Any, Final, TypedDict
+
+from diffs.model.change import Action
+from diffs.model.plan import Plan
+from diffs.report.overview import findings, fleet
+from diffs.report.overview.findings import Finding
+from diffs.report.overview.fleet import Fleet, Stage, Tree
+from diffs.report.overview.listing import Lister, Listing
+
+_MAX_CHOICES: Final = 100
+
+
+class Overview(TypedDict):
+    headline: str
+    baseline: str
+    strategy: str
+    field_manager: str
+    has_changes: bool
+    has_spec_changes: bool
+    has_errors: bool
+    has_unknowns: bool
+    summary: list[tuple[Action, int]]
+    blockers: Listing[Finding]
+    no_effect: Listing[Finding]
+    warnings: Listing[Finding]
+    notes: Listing[Finding]
+    clusters: Fleet
+    composites: Fleet
+    stages: Listing[Stage]
+    topology: Listing[Tree]
+    kinds: list[str]
+    namespaces: list[str]
+
+
+def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
+    """The overview, and the later pages of its lists by number."""
+    lister = Lister(plan.changes)
+    overview = Overview(
+        headline=getattr(plan, "headline", "Headline"),
+        baseline=plan.basis.baseline,
+        strategy=plan.basis.strategy,
+        field_manager=plan.basis.field_manager,
+        has_changes=plan.has_changes,
+        has_spec_changes=plan.has_spec_changes,
+        has_errors=plan.has_errors,
+        has_unknowns=plan.has_unknowns,
+        summary=[(action, number) for action, number in plan.summary.items() if number],
+        blockers=findings.blockers(plan, lister),
+        no_effect=findings.no_effect(plan, lister),
+        warnings=findings.notices(plan, "warning", lister),
+        notes=findings.notices(plan, "note", lister),
+        clusters=fleet.fleet(plan, "cluster-api", lister),
+        composites=fleet.fleet(plan, "crossplane", lister),
+        stages=fleet.stages(plan, lister),
+        topology=fleet.topology(plan, lister),
+        kinds=_commonest([change.kind for change in plan.changes]),
+        namespaces=_commonest([change.namespace for change in plan.changes if change.namespace]),
+    )
+    return overview, lister.pages
+
+
+def _commonest(values: list[str]) -> list[str]:
+    return sorted(value for value, _ in Counter(values).most_common(_MAX_CHOICES))
