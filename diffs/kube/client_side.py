@@ -1,0 +1,45 @@
+"""How `kubectl apply --server-side` takes over an object that was applied client-side.
+
+After the apply, it gives the client-side manager's fields to the new manager and applies again,
+which removes those that the manifest has dropped. Its dry run does neither.
+"""
+
+from diffs.merge.fields.managed import APPLY, UPDATE, entries_of, wrote_by
+from diffs.model.resource import LAST_APPLIED
+from diffs.model.values import Object, as_map, dig
+
+
+def annotation_owners(body: Object, operation: str = UPDATE) -> list[str]:
+    """Who owns the last-applied annotation. By an update, that means a client-side apply."""
+    path = ("fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
+    return [
+        entry["manager"]
+        for entry in entries_of(body)
+        if wrote_by(entry, operation) and dig(entry, *path) is not None
+    ]
+
+
+def migrated_entries(body: Object, manager: str) -> list[Object]:
+    """Fields recorded under another API version are dropped, as kubectl drops them."""
+    entries = entries_of(body)
+    for previous in dict.fromkeys(annotation_owners(body)):
+        theirs = [e for e in entries if e["manager"] == previous and wrote_by(e, UPDATE)]
+        ours = [e for e in entries if e["manager"] == manager and wrote_by(e, APPLY)]
+        heir = ours[0] if ours else theirs[0] | {"manager": manager, "operation": APPLY}
+        fields = heir["fieldsV1"]
+        for entry in theirs:
+            if entry.get("apiVersion") == heir.get("apiVersion"):
+                fields = _union(fields, entry["fieldsV1"])
+        others = [entry for entry in entries if entry not in theirs + ours]
+        entries = [heir | {"fieldsV1": fields}, *others]
+    return entries
+
+
+def _union(left: Object, right: Object) -> Object:
+    united = left | right
+    for key in left.keys() & right.keys():
+        ours, theirs = as_map(left[key]), as_map(right[key])
+        united[key] = _union(ours, theirs)
+        if united[key] and not (ours and theirs):
+            united[key]["."] = {}  # An empty node is itself owned; one with children says so.
+    return united

@@ -1,0 +1,150 @@
+"""The dry runs for one object, and what they add up to."""
+
+from typing import Final
+
+from diffs.kube.allocated import without_made_up_values
+from diffs.kube.client_side import annotation_owners
+from diffs.kube.connection import MERGE_PATCH, Response
+from diffs.kube.discovery import Endpoint
+from diffs.kube.reader import Reader
+from diffs.kube.refusals import conflicts_in
+from diffs.merge.dry_run import TOPOLOGY_DRY_RUN_ANNOTATION
+from diffs.merge.fields.managed import APPLY, entries_of, wrote_by
+from diffs.merge.helper import PatchHelperFactory, PatchOptions
+from diffs.merge.intent import filter_intent
+from diffs.model.change import Conflict, Fidelity
+from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.errors import UnreadableError
+from diffs.model.merge_patch import apply_merge_patch, make_merge_patch
+from diffs.model.outcome import Notice, Outcome
+from diffs.model.resource import Address, without_server_fields
+from diffs.model.values import Json, Object, as_map, dig, same
+
+_ATTEMPTS: Final = 4
+_TOPOLOGY_NOISE: Final = (TOPOLOGY_DRY_RUN_ANNOTATION, "cluster.x-k8s.io/conversion-data")
+
+
+class RefusedError(Exception):
+    def __init__(self, response: Response) -> None:
+        super().__init__(response.message)
+        self.response = response
+
+
+class Trial:
+    def __init__(
+        self,
+        reader: Reader,
+        endpoint: Endpoint,
+        modified: Object,
+        options: PatchOptions,
+        emulate: PatchHelperFactory,
+    ) -> None:
+        self._reader, self._endpoint, self._emulate = reader, endpoint, emulate
+        self._modified, self._options = modified, options
+        self._address = Address.of(modified)
+        self._path = endpoint.path(self._address)
+        self._intent = filter_intent(modified, options)
+        self._conflicts: tuple[Conflict, ...] = ()
+        self._notices: list[Notice] = []
+        self._fidelity: Fidelity = "server"
+
+    def run(self, original: Object | None) -> tuple[Outcome, Object]:
+        """The outcome, and the object as it would be stored. Raises RefusedError."""
+        original, result = self._on_current_state(original)
+        if original is not None and self._options.topology_dry_run:
+            return self._topology_outcome(original, result)
+        if original is not None:
+            self._explain_idle_edits(original, result)
+            if annotation_owners(result) and self._options.allowed_paths is None:
+                result = self._after_migration(original, result)
+        result = without_made_up_values(result, original, self._intent)
+        return self._outcome(original and without_server_fields(original), result), result
+
+    def _outcome(self, before: Object | None, result: Object) -> Outcome:
+        after, notices = without_server_fields(result), tuple(dict.fromkeys(self._notices))
+        return Outcome(before, after, self._fidelity, self._conflicts, notices=notices)
+
+    def _on_current_state(self, original: Object | None) -> tuple[Object | None, Object]:
+        """A result, and the very state that it came from: another writer's edit is not ours."""
+        for _ in range(_ATTEMPTS):
+            result = self._apply()
+            if _version(result) == _version(original):
+                return original, result
+            earlier, original = original, self._reader.fetch(self._endpoint, self._address)
+            # Equal on both sides of the dry run, apart from status, is as good as one version.
+            if _version(result) == _version(original) or same(_core(earlier), _core(original)):
+                return original, result
+        raise UnreadableError("the object kept changing while it was compared")
+
+    def _apply(self) -> Object:
+        manager, intent = self._options.field_manager, self._intent
+        if self._options.topology_dry_run:
+            intent = _annotated(intent)
+        response = self._reader.dry_run(self._path, intent, manager)
+        self._conflicts = conflicts_in(response)
+        if self._conflicts:
+            response = self._reader.dry_run(self._path, intent, manager, force=True)
+        return self._accepted(response)
+
+    def _accepted(self, response: Response) -> Object:
+        if not response.ok or "metadata" not in response.body:
+            raise RefusedError(response)
+        self._notices += [Notice("warning", "server-warning", text) for text in response.warnings]
+        return response.body
+
+    def _topology_outcome(self, original: Object, result: Object) -> tuple[Outcome, Object]:
+        """The stored object is dry-run too, so that a provider's new default is no difference."""
+        options = self._options
+        again = _annotated(filter_intent(original, options))
+        answer = self._reader.dry_run(self._path, again, options.field_manager, force=True)
+        before = without_server_fields(_without_noise(answer.body if answer.ok else original))
+        result = _without_noise(result)
+        if same(filter_intent(before, options), filter_intent(result, options)):
+            return self._outcome(before, before), original
+        return self._outcome(before, result), result
+
+    def _explain_idle_edits(self, original: Object, result: Object) -> None:
+        """Emulation can say why an edit does nothing. It is asked only where there was an edit."""
+        previous = self._options.previous
+        edited = previous is not None and not same(previous, self._modified)
+        if edited or self._owned(original) != self._owned(result):
+            emulated = self._emulate(original, self._modified, self._options).outcome
+            if same(emulated.after, without_server_fields(result)):
+                self._notices += [n for n in emulated.notices if n.code == NO_EFFECT]
+
+    def _owned(self, body: Object) -> list[Json]:
+        entries = (e for e in entries_of(body) if e.get("manager") == self._options.field_manager)
+        return [entry.get("fieldsV1") for entry in entries if wrote_by(entry, APPLY)]
+
+    def _after_migration(self, original: Object, result: Object) -> Object:
+        """Emulation finds what a real apply goes on to remove, and the server checks the rest."""
+        emulated = self._emulate(result, self._modified, self._options).outcome
+        if same(emulated.before, emulated.after):
+            return result
+        self._notices += [notice for notice in emulated.notices if notice.code != NO_EFFECT]
+        self._fidelity = emulated.fidelity
+        patch = make_merge_patch(without_server_fields(original), emulated.after)
+        manager = self._options.field_manager
+        return self._accepted(self._reader.dry_run(self._path, patch, manager, False, MERGE_PATCH))
+
+
+def _version(body: Object | None) -> Json:
+    return dig(body, "metadata", "resourceVersion") or None
+
+
+def _core(body: Object | None) -> Json:
+    return body and [without_server_fields(body), dig(body, "metadata", "generation")]
+
+
+def _annotated(body: Object) -> Object:
+    marked = {"metadata": {"annotations": {TOPOLOGY_DRY_RUN_ANNOTATION: ""}}}
+    annotated: Object = apply_merge_patch(body, marked)
+    return annotated
+
+
+def _without_noise(body: Object) -> Object:
+    metadata = dict(body["metadata"])
+    annotations = as_map(metadata.pop("annotations", None))
+    if kept := {key: text for key, text in annotations.items() if key not in _TOPOLOGY_NOISE}:
+        metadata["annotations"] = kept
+    return body | {"metadata": metadata}
