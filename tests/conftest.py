@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.support.kube"]
+pytest_plugins = ["tests.support.browser", "tests.support.kube"]
 
 
 def _fail_a_skip_in_ci(report):
