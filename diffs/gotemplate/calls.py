@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, Final, NamedTuple
 
@@ -10,8 +11,10 @@ from gotpl import FunctionResult
 from diffs.gotemplate.dialect import Function
 from diffs.gotemplate.errors import TemplateError, check_size
 from diffs.gotemplate.tracker import Tracker
+from diffs.gotemplate.unknown import MARKER, is_unknown
 from diffs.gotemplate.values import MapOrder, type_name
-from diffs.model.values import UNKNOWN, Json
+from diffs.model.paths import get_at
+from diffs.model.values import ABSENT, Json
 
 _GO_TYPES: Final = {
     "str": "string",
@@ -27,8 +30,13 @@ _READ_FIRST: Final = frozenset(
 )
 _IGNORE_ORDER: Final = frozenset({"sortAlpha", "len", "has", "mustHas", "empty", "not"})
 _KEEP_ORDER: Final = frozenset({"uniq", "mustUniq", "concat", "without", "compact", "default"})
-# These put their arguments into the result without looking at them.
-_WRAPPERS: Final = frozenset({"dict", "list", "tuple", "set", "append", "prepend", "default"})
+# The arguments that a shallow function looks at, where it is not all of them.
+_INSPECTED: Final = {
+    **dict.fromkeys(("dict", "list", "tuple"), slice(0)),
+    **dict.fromkeys(("set", "append", "prepend", "push"), slice(1)),
+    "default": slice(1, None),
+    "ternary": slice(2, None),
+}
 # What these say about a map or list holds even if some value inside it is unknown.
 _STRUCTURAL: Final = frozenset({"keys", "pick", "omit", "pluck", "first", "last", "rest", "slice"})
 
@@ -52,44 +60,80 @@ def _signature(call: Callable[..., Any]) -> _Signature:
 
 def invoke(function: Function, arguments: list[Json], tracker: Tracker) -> Json:
     name = function.name
-    if function.call is None:
-        tracker.random.add(name)
-        return UNKNOWN
     tracker.check_clock()
     tracker.spend(10 + len(arguments))
-    unknown = _read_arguments(function, arguments, tracker)
-    if unknown and name not in _WRAPPERS and UNKNOWN in arguments:
+    if function.call is None:
+        tracker.random.add(name)
+        return tracker.unknown(name, *arguments)
+    marked = _read_arguments(function, arguments, tracker)
+    if function.shallow and not _looks_at_unknown(name, arguments):
+        marked = False
+    elif function.shallow or (marked and any(map(is_unknown, arguments))):
         return _call_on_unknown(function, arguments, tracker)
     result = _call(function, function.call, arguments, tracker)
     _note_result(function, arguments, result, tracker)
     if name in _KEEP_ORDER and type(result) is list and MapOrder in map(type, arguments):
         result = MapOrder(result)
-    if unknown and not function.shallow and name not in _STRUCTURAL:
-        return result if tracker.consume(result) else UNKNOWN
+    if marked and name not in _STRUCTURAL and not _still_holds(result, arguments, tracker):
+        return tracker.unknown(name, *arguments)
     return result
 
 
 def _read_arguments(function: Function, arguments: list[Json], tracker: Tracker) -> bool:
-    """Whether the result depends on something unknown."""
+    """Whether the function reads text that is partly unknown."""
     if function.name not in _IGNORE_ORDER and function.name not in _KEEP_ORDER:
         tracker.unordered |= any(isinstance(a, MapOrder) and len(a) > 1 for a in arguments)
-    if not function.shallow:
-        return sum(tracker.consume(argument) for argument in arguments) > 0
-    if function.name == "dict":
-        for key in arguments[::2]:
-            tracker.consume(key)
-    return UNKNOWN in arguments
+    if function.shallow:
+        arguments = arguments[::2] if function.name == "dict" else []
+    return sum(tracker.consume(argument) for argument in arguments) > 0
+
+
+def _looks_at_unknown(name: str, arguments: list[Json]) -> bool:
+    """For a shallow function: whether it needs a value that it does not merely pass on."""
+    if name in ("index", "get", "dig"):
+        value, keys = _lookup(name, arguments)
+        for key in keys:
+            if is_unknown(value) or is_unknown(key):
+                return True
+            value = get_at(value, (key,)) if isinstance(key, str | int) else None
+        return False
+    return any(map(is_unknown, arguments[_INSPECTED.get(name, slice(None))]))
+
+
+def _lookup(name: str, arguments: list[Json]) -> tuple[Json, list[Json]]:
+    """The container and keys of `index`, `get`, `hasKey` or `dig`."""
+    if not arguments:
+        return None, []
+    return (arguments[-1], arguments[:-2]) if name == "dig" else (arguments[0], arguments[1:])
+
+
+def _still_holds(result: Json, arguments: list[Json], tracker: Tracker) -> bool:
+    """Whether a result made from partly unknown text shows which part that is."""
+    if isinstance(result, bool):
+        # A test of a name is as good as never decided by its few random characters.
+        return MARKER not in repr(arguments)
+    return tracker.consume(result)
 
 
 def _call_on_unknown(function: Function, arguments: list[Json], tracker: Tracker) -> Json:
     """Functions that lay out text keep the marker in its place. The rest hide it."""
+    if function.name in ("index", "get", "dig"):
+        _note_lookup(*_lookup(function.name, arguments), tracker)
+        return tracker.unknown(function.name, *_reached(function.name, arguments))
     if function.call and function.name in ("printf", "print", "quote", "indent", "nindent"):
-        try:
+        with suppress(TemplateError):
             result = _call(function, function.call, arguments, tracker)
-        except TemplateError:
-            return UNKNOWN
-        return result if tracker.consume(result) and "%!" not in result else UNKNOWN
-    return UNKNOWN
+            if tracker.consume(result) and "%!" not in result:
+                return result
+    return tracker.unknown(function.name, *arguments)
+
+
+def _reached(name: str, arguments: list[Json]) -> list[Json]:
+    """What a lookup got to before it met an unknown value, and the keys that were left."""
+    value, keys = _lookup(name, arguments)
+    while keys and not is_unknown(value) and not is_unknown(keys[0]):
+        value, keys = get_at(value, (keys[0],)), keys[1:]
+    return [None if value is ABSENT else value, *keys]
 
 
 def _call(
@@ -138,20 +182,17 @@ def _note_result(function: Function, arguments: list[Json], result: Json, tracke
     if name in _MUTATORS:
         tracker.wrote(arguments[0])
     elif name in ("index", "get", "hasKey", "dig"):
-        container, keys = (
-            (arguments[-1], arguments[:-2]) if name == "dig" else (arguments[0], arguments[1:])
-        )
-        _note_lookup(container, keys, tracker)
+        _note_lookup(*_lookup(name, arguments), tracker)
     elif name in _READ_FIRST:
         tracker.touch(arguments[0])
 
 
 def _note_lookup(container: Json, keys: list[Json], tracker: Tracker) -> None:
     for depth, key in enumerate(keys):
-        if not isinstance(container, dict | list):
+        if not isinstance(container, dict | list) or not isinstance(key, str | int):
             return
         tracker.enter(container)
-        child = container.get(key) if isinstance(container, dict) else container[key]
+        child = get_at(container, (key,))
         if not isinstance(child, dict | list):
-            tracker.touch(container, *keys[depth:])
+            tracker.touch(container, *(k for k in keys[depth:] if isinstance(k, str | int)))
         container = child

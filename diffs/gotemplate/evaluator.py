@@ -16,9 +16,10 @@ from diffs.gotemplate.program import Program
 from diffs.gotemplate.rendered import Rendered, Span
 from diffs.gotemplate.semver import MEMBERS
 from diffs.gotemplate.tracker import Tracker
+from diffs.gotemplate.unknown import is_unknown
 from diffs.gotemplate.values import INT64_MAX, INT64_MIN, MapOrder, type_name
 from diffs.model.paths import Path
-from diffs.model.values import UNKNOWN, Json
+from diffs.model.values import Json
 
 _STEP: Final = 5
 _NOTHING: Final[frozenset[Path]] = frozenset()
@@ -37,9 +38,9 @@ class _Bound(NamedTuple):
 
 
 class Evaluator:
-    def __init__(self, program: Program, markers: tuple[str, ...]) -> None:
+    def __init__(self, program: Program, markers: tuple[str, ...], tag: bool) -> None:
         self._program = program
-        self._tracker = Tracker(markers)
+        self._tracker = Tracker(markers, tag)
         self._variables: list[tuple[str, _Bound]] = []
         self._conditions = _NOTHING
         self._all_reads: set[Path] = set()
@@ -66,6 +67,7 @@ class Evaluator:
             frozenset(tracker.random),
             tracker.guessed,
             tracker.unordered,
+            tracker.work,
         )
 
     def _walk(self, body: nodes.ListNode | None, dot: _Bound) -> _Jump | None:
@@ -116,7 +118,7 @@ class Evaluator:
         self._all_reads |= tracker.reads
         tracker.spend((len(outer) + len(tracker.reads)) // 2)
         self._conditions = outer | tracker.reads
-        tracker.guessed |= subject.value == UNKNOWN
+        tracker.guessed |= is_unknown(subject.value)
         if isinstance(node, nodes.RangeNode):
             jump = self._range(node, subject, dot)
         elif subject.value:
@@ -238,15 +240,19 @@ class Evaluator:
     ) -> Json:
         if not rest and not piped:
             raise TemplateError(f"wrong number of args for {name}: want at least 1 got 0")
-        value, unknown = None, False
+        value, unknown = None, []
         for term in rest:
             value = self._term(term, dot)
-            if value == UNKNOWN:
-                unknown = True
+            if is_unknown(value):
+                unknown.append(value)
             elif bool(value) == (name == "or"):
                 # As a condition this is settled, though an unknown operand may be the value.
-                return UNKNOWN if unknown and name == "or" else value
-        return UNKNOWN if unknown else piped[0] if piped else value
+                if name == "and" or not unknown:
+                    return value
+                break
+        if unknown:
+            return self._tracker.unknown(name, unknown, value, *piped)
+        return piped[0] if piped else value
 
     def _fields(self, value: Json, fields: tuple[str, ...], arguments: list[Json]) -> Json:
         strict = self._program.dialect.missing_key_is_error
@@ -265,8 +271,10 @@ class Evaluator:
             elif isinstance(value, Version) and field in MEMBERS:
                 given, arguments = (arguments, []) if depth + 1 == len(fields) else ([], arguments)
                 value = invoke(Function(field, MEMBERS[field]), [value, *given], self._tracker)
-            elif value == UNKNOWN or (value is None and not strict):
-                return value
+            elif is_unknown(value):
+                return self._tracker.unknown(value, *fields[depth:], *arguments)
+            elif value is None and not strict:
+                return None
             else:
                 raise TemplateError(f"can't evaluate field {field} in type {type_name(value)}")
         if arguments:
@@ -275,7 +283,7 @@ class Evaluator:
 
 
 def _entries(value: Json, variables: int) -> Iterable[tuple[Json, Json]]:
-    if value is None or value == UNKNOWN:
+    if value is None or is_unknown(value):
         return ()
     if isinstance(value, dict):
         return sorted(value.items())

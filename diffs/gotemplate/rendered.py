@@ -31,3 +31,5 @@ class Rendered:
     guessed: bool
     # `keys` or `values` was used unsorted. Go's order is random, and ours is sorted.
     unordered: bool
+    # What the render cost, in about characters handled, for a caller that renders many times.
+    work: int

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from diffs.gotemplate.dialect import HERMETIC, Dialect
 from diffs.gotemplate.rendered import Rendered
-from diffs.model.values import UNKNOWN, Json
+from diffs.model.values import Json
 
 
 class Template:
@@ -15,14 +15,15 @@ class Template:
 
         self._program = Program(source, dialect)
 
-    def render(self, data: Json, markers: tuple[str, ...] = (UNKNOWN,)) -> Rendered:
-        """Text that holds one of `markers` is partly unknown.
+    def render(self, data: Json, markers: tuple[str, ...] = (), tag: bool = False) -> Rendered:
+        """Text that holds UNKNOWN or one of `markers` is partly unknown.
 
-        A function keeps the marker in its result, or else gives UNKNOWN. `data` is not changed.
+        A function keeps the marker in its result, or else gives an unknown value, which with
+        `tag` is a tagged one. `data` is not changed.
         """
         from diffs.gotemplate.evaluator import Evaluator
 
-        return Evaluator(self._program, markers).run(data)
+        return Evaluator(self._program, markers, tag).run(data)
 
 
 @lru_cache(maxsize=1024)

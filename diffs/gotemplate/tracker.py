@@ -4,9 +4,10 @@ import time
 from typing import Final
 
 from diffs.gotemplate.errors import TemplateError
+from diffs.gotemplate.unknown import MARKER, tagged
 from diffs.gotemplate.values import typed
 from diffs.model.paths import Path, Step
-from diffs.model.values import Json
+from diffs.model.values import UNKNOWN, Json
 
 # One unit is about a character handled in Python. This is a few seconds and tens of megabytes.
 _MAX_WORK: Final = 5_000_000
@@ -18,15 +19,16 @@ _MAX_DEPTH: Final = 200
 class Tracker:
     """Maps and lists from the data are known by identity, wherever a template passes them."""
 
-    def __init__(self, markers: tuple[str, ...]) -> None:
+    def __init__(self, markers: tuple[str, ...], tag: bool) -> None:
         # Text that holds one of these is not fully known.
-        self.markers = markers
+        self._markers = (MARKER, *markers)
+        self._tag = tag
         # What the action that is being evaluated has read.
         self.reads: set[Path] = set()
         self.random: set[str] = set()
         self.guessed = False
         self.unordered = False
-        self._work = 0
+        self.work = 0
         self._deadline = time.thread_time() + _MAX_CPU_SECONDS
         # Each entry keeps its container alive, so that the id is not reused.
         self._paths: dict[int, tuple[Json, Path]] = {}
@@ -47,9 +49,18 @@ class Tracker:
         self._paths[id(copy)] = (copy, path)
         return copy
 
+    def unknown(self, *inputs: Json) -> str:
+        """The unknown value that is made from `inputs`."""
+        if not self._tag:
+            return UNKNOWN
+        reads, self.reads = self.reads, set()
+        self.consume(list(inputs))
+        self.reads = reads
+        return tagged(*inputs)
+
     def spend(self, work: int) -> None:
-        self._work += max(work, 0)
-        if self._work > _MAX_WORK:
+        self.work += max(work, 0)
+        if self.work > _MAX_WORK:
             raise TemplateError("the template does too much work")
 
     def check_clock(self) -> None:
@@ -81,7 +92,7 @@ class Tracker:
         """
         if isinstance(value, str):
             self.spend(1 + len(value) // 4)
-            return any(marker in value for marker in self.markers)
+            return any(marker in value for marker in self._markers)
         if not isinstance(value, dict | list):
             return False
         if depth > _MAX_DEPTH:
