@@ -1,0 +1,1 @@
+"""Cluster API's kinds: their names, versions, schemas and defaults."""

@@ -1,0 +1,48 @@
+"""The fields that control planes, MachineDeployments and MachinePools have in common."""
+
+from diffs.expand.cluster_api.api.defaults import autoscaler_range
+from diffs.expand.cluster_api.api.fields import count, text
+from diffs.expand.cluster_api.api.names import CONTROL_PLANE, CORE
+from diffs.expand.cluster_api.api.semver import with_v
+from diffs.model.resource import Address, group_of
+from diffs.model.values import Json, Object, dig
+
+
+def is_machine_group(address: Address) -> bool:
+    if address.group == CORE:
+        return address.kind in ("MachineDeployment", "MachinePool")
+    return address.group == CONTROL_PLANE and address.kind.endswith("ControlPlane")
+
+
+def kubernetes_version(body: Object | None) -> str:
+    return with_v(
+        text(body, "spec", "template", "spec", "version") or text(body, "spec", "version")
+    )
+
+
+def machine_count(body: Object) -> int | None:
+    """None when an autoscaler or the provider decides and the object does not tell."""
+    for path in (("spec", "replicas"), ("status", "replicas")):
+        if (replicas := count(body, *path)) is not None:
+            return replicas
+    defaults_to_one = body["kind"] in ("KubeadmControlPlane", "MachineDeployment", "MachinePool")
+    return 1 if defaults_to_one and not autoscaler_range(body) else None
+
+
+def referenced(reference: Json, namespace: str | None) -> Address | None:
+    """What a reference in either API version points at."""
+    group = text(reference, "apiGroup") or group_of(text(reference, "apiVersion"))
+    kind, name = text(reference, "kind"), text(reference, "name")
+    return Address(group, kind, namespace, name) if kind and name else None
+
+
+def infrastructure_of(body: Object) -> Address | None:
+    """The machine template of a group, or the infrastructure object of a pool."""
+    holders = (("template", "spec"), ("machineTemplate", "spec"), ("machineTemplate",))
+    found = (dig(body, "spec", *holder, "infrastructureRef") for holder in holders)
+    return referenced(next(filter(None, found), None), text(body, "metadata", "namespace"))
+
+
+def bootstrap_of(body: Object) -> Address | None:
+    reference = dig(body, "spec", "template", "spec", "bootstrap", "configRef")
+    return referenced(reference, text(body, "metadata", "namespace"))

@@ -1,0 +1,168 @@
+"""Outlines of Cluster API's CRDs, for plans that come without the real ones.
+
+They say how lists merge, and give types where patches write most: the kubeadm configuration.
+Any other field is accepted, so that a newer release is not refused.
+"""
+
+from functools import cache
+
+from diffs.expand.cluster_api.api.moves import MOVES
+from diffs.expand.cluster_api.api.names import KCP, V1BETA1, V1BETA2
+from diffs.model.values import Object
+
+_LIST_KEYS = {
+    "availabilityGates": ("conditionType",),
+    "readinessGates": ("conditionType",),
+    "extraArgs": ("name", "value"),
+    "kubeletExtraArgs": ("name", "value"),
+    "overrides": ("name",),
+}
+_LIST_KEYS_BY_KIND = {
+    "Cluster": dict.fromkeys(("variables", "machineDeployments", "machinePools"), ("name",)),
+    "ClusterClass": dict.fromkeys(("machineDeployments", "machinePools"), ("class",)),
+    "DevCluster": {"failureDomains": ("name",)},
+    "DockerCluster": {"failureDomains": ("name",)},
+}
+_TEXT = {"type": "string", "minLength": 1}
+_INTEGER = {"type": "integer"}
+_BOOLEAN = {"type": "boolean"}
+
+
+def list_keys(kind: str, field: str) -> tuple[str, ...] | None:
+    """The fields that identify an item of a list, or None if the list is replaced whole."""
+    special = _LIST_KEYS_BY_KIND.get(kind.removesuffix("Template"), {})
+    return special.get(field) or _LIST_KEYS.get(field)
+
+
+def is_atomic(field: str, version: str) -> bool:
+    references = ("ref", "configRef", "controlPlaneRef", "infrastructureRef", "remediationTemplate")
+    return field == "selector" or (version == V1BETA1 and field in references)
+
+
+@cache
+def outline_definitions() -> list[Object]:
+    return [_definition(group, kind) for group, kind in MOVES]
+
+
+def _definition(group: str, kind: str) -> Object:
+    plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+    versions = [
+        {
+            "name": version,
+            "served": True,
+            "storage": version == V1BETA2,
+            "subresources": {"status": {}},
+            "schema": {"openAPIV3Schema": _open(spec=_spec(kind, version))},
+        }
+        for version in (V1BETA1, V1BETA2)
+    ]
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": versions,
+        },
+    }
+
+
+def _open(*required: str, **properties: Object) -> Object:
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    extras = {"properties": properties, "required": list(required)}
+    return schema | {key: value for key, value in extras.items() if value}
+
+
+def _keyed(names: tuple[str, ...], **properties: Object) -> Object:
+    item = _open(*names, **(dict.fromkeys(names, {"type": "string"}) | properties))
+    return {
+        "type": "array",
+        "items": item,
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": list(names),
+    }
+
+
+def _spec(kind: str, version: str) -> Object:
+    if kind.endswith("Template"):
+        return _open(template=_open(spec=_spec(kind.removesuffix("Template"), version)))
+    gates = _keyed(("conditionType",))
+    machine = {"readinessGates": gates, "taints": _keyed(("key", "effect"))}
+    selector = _open() | {"x-kubernetes-map-type": "atomic"}
+    if kind == "Cluster":
+        values = _keyed(("name",))
+        group = machine | {"variables": _open(overrides=values), "replicas": _INTEGER}
+        entries = _keyed(("name",), **group)
+        workers = _open(machineDeployments=entries, machinePools=entries)
+        topology = _open(
+            version=_TEXT, variables=values, controlPlane=_open(**group), workers=workers
+        )
+        return _open(topology=topology, availabilityGates=gates)
+    if kind == "ClusterClass":
+        classes = _keyed(("class",), **machine)
+        workers = _open(machineDeployments=classes, machinePools=classes)
+        return _open(controlPlane=_open(**machine), workers=workers, availabilityGates=gates)
+    if kind in ("MachineDeployment", "MachinePool", "MachineHealthCheck"):
+        return _open(replicas=_INTEGER, selector=selector, template=_open(spec=_open(**machine)))
+    if kind == KCP:
+        template = _open(**machine) if version == V1BETA1 else _open(spec=_open(**machine))
+        config = _kubeadm(version)
+        return _open(replicas=_INTEGER, machineTemplate=template, kubeadmConfigSpec=config)
+    return _kubeadm(version) if kind == "KubeadmConfig" else _test_provider(kind, version)
+
+
+def _test_provider(kind: str, version: str) -> Object:
+    docker = {"customImage": {"type": "string"}}
+    if kind.endswith("Cluster"):
+        docker = {"failureDomains": _keyed(("name",))} if version == V1BETA2 else {}
+    return _open(backend=_open(docker=_open(**docker))) if kind[:3] == "Dev" else _open(**docker)
+
+
+def _kubeadm(version: str) -> Object:
+    strict = version == V1BETA2
+    word: Object = _TEXT if strict else {"type": "string"}
+
+    def items(item: Object) -> Object:
+        return {"type": "array", "items": item} | ({"minItems": 1} if strict else {})
+
+    def section(*required: str, words: str = "", **properties: Object) -> Object:
+        schema = _open(*required, **dict.fromkeys(words.split(), word), **properties)
+        if strict and not required:
+            schema["minProperties"] = 1
+        return schema
+
+    arguments: Object = {"type": "object", "additionalProperties": {"type": "string"}}
+    if strict:
+        arguments = _keyed(("name", "value")) | {"minItems": 1}
+    volumes = items(section("name", "hostPath", "mountPath", words="name hostPath mountPath"))
+    component = {"extraArgs": arguments, "extraVolumes": volumes}
+    image = "imageRepository imageTag"
+    registration = section(
+        words="name criSocket imagePullPolicy",
+        kubeletExtraArgs=arguments,
+        ignorePreflightErrors=items(word),
+    )
+    phase = section(nodeRegistration=registration, skipPhases=items(word))
+    file = section("path", words="path owner permissions encoding content", append=_BOOLEAN)
+    return _open(
+        clusterConfiguration=section(
+            words="imageRepository controlPlaneEndpoint certificatesDir",
+            apiServer=section(certSANs=items(word), **component),
+            controllerManager=section(**component),
+            scheduler=section(**component),
+            dns=section(words=image),
+            etcd=section(local=section(words=f"{image} dataDir", extraArgs=arguments)),
+            featureGates={"type": "object", "additionalProperties": _BOOLEAN},
+        ),
+        initConfiguration=phase,
+        joinConfiguration=phase,
+        files=items(file),
+        users=items(section("name", words="name sudo shell groups passwd")),
+        bootCommands=items(word),
+        preKubeadmCommands=items(word),
+        postKubeadmCommands=items(word),
+        format=word,
+        verbosity=_INTEGER,
+    )

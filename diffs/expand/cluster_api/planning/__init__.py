@@ -1,0 +1,1 @@
+"""Turns a submission into changes, rollouts and diagnostics, one Cluster at a time."""

@@ -1,0 +1,173 @@
+"""One Cluster as it is stored, and as it would be once its webhooks have run."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from diffs.expand.cluster_api.api.conversion import at_version, to_hub
+from diffs.expand.cluster_api.api.fields import maps, text, version_of
+from diffs.expand.cluster_api.api.names import CORE, KCP, V1BETA1, V1BETA2
+from diffs.expand.cluster_api.api.ownership import written_spec
+from diffs.expand.cluster_api.planning.fleet import Fleet, summarise
+from diffs.expand.cluster_api.topology.blueprint import Blueprint, ClusterClass
+from diffs.expand.cluster_api.topology.inputs import (
+    CONTROL_PLANE_ROLE,
+    TOPOLOGY,
+    Cluster,
+    ReconcileError,
+    State,
+    differs,
+    values_by_name,
+)
+from diffs.expand.cluster_api.topology.naming import EARLIER_SUFFIX
+from diffs.expand.cluster_api.topology.variables import VARIABLES, keep_stored_defaults
+from diffs.expand.cluster_api.webhooks.cluster import (
+    class_fit_problems,
+    cluster_problems,
+    rebase_problems,
+    version_problems,
+)
+from diffs.merge.problem import Problem
+from diffs.model.errors import UnreadableError
+from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.paths import get_at
+from diffs.model.resource import Address, Resource
+from diffs.model.values import UNKNOWN, Object, dig
+
+
+class Admission:
+    def __init__(self, fleet: Fleet, address: Address) -> None:
+        self.fleet, self.address = fleet, address
+        world = fleet.world
+        self.manifest = world.submitted.get(address)
+        self.found = world.before.get(address)
+        self.change = world.change(address) if address in fleet.touched else None
+        self._written = self.found and Cluster(self.found.body, self.found)
+        self.stored = self._written and _defaulted(self._written, self.old_class)
+
+    @cached_property
+    def old_class(self) -> ClusterClass | None:
+        address = self._written and self._written.class_address
+        return self.fleet.old_class(address) if address else None
+
+    def class_of(self, cluster: Cluster) -> ClusterClass | None:
+        return self.fleet.new_class(cluster.class_address) if cluster.class_address else None
+
+    @cached_property
+    def server_saw_old_class(self) -> bool:
+        """A live dry run validates and defaults against the stored class, not the submitted one."""
+        if self.fleet.world.baseline_kind != "live" or not (self.manifest and self.change):
+            return False
+        address = Cluster(self.manifest.body, self.manifest).class_address
+        answered = self.change.action != "rejected" or f"cluster.{CORE}" in (
+            self.change.error or ""
+        )
+        return answered and address is not None and self.fleet.is_edited(address)
+
+    @cached_property
+    def proposed(self) -> Cluster | None:
+        """The submitted Cluster, defaulted. None if the API server itself refuses it."""
+        if self.manifest is None or self.change is None:
+            return None
+        if self.server_saw_old_class:
+            cluster = self._emulated(self.manifest)
+        elif self.change.action != "rejected" and (
+            after := self.fleet.world.after.get(self.address)
+        ):
+            cluster = Cluster(after.body, self.manifest)
+            if self.stored and self._written and cluster.topology:
+                cluster = keep_stored_defaults(self.stored, self._written, cluster)
+        else:
+            return None
+        return _defaulted(cluster, self.class_of(cluster))
+
+    def _emulated(self, manifest: Resource) -> Cluster:
+        if self.stored is None:
+            return Cluster(manifest.body, manifest)
+        rest = apply_merge_patch(self.stored.body, {"spec": {"topology": None}})
+        cluster = Cluster(apply_merge_patch(rest, to_hub(manifest.body)), manifest)
+        sent = self.stored.source.body | {"spec": written_spec(self.stored.source.body) or {}}
+        return keep_stored_defaults(self.stored, Cluster(sent, manifest), cluster)
+
+    def refusal(self, observed: State) -> str | None:
+        """Why the Cluster webhooks would refuse the manifest, even an unchanged one."""
+        return summarise(self._problems(self.proposed, observed)) if self.proposed else None
+
+    def _problems(self, cluster: Cluster, observed: State) -> Iterator[Problem]:
+        old = self.stored
+        yield from cluster_problems(cluster, old)
+        if (layout := self.class_of(cluster)) is None:
+            return
+        yield from layout.variables.check(cluster, old).problems
+        yield from class_fit_problems(cluster, layout)
+        if old and old.class_address:
+            yield from version_problems(cluster, old, layout, observed)
+            earlier = self.class_of(old) or self.old_class
+            if earlier and old.class_address != cluster.class_address:
+                yield from rebase_problems(earlier, layout)
+
+    def unapplied(self) -> Cluster | None:
+        """The stored Cluster, with the defaults that the controller adds from the new class."""
+        return self.stored and _defaulted(self.stored, self.class_of(self.stored))
+
+    def client_side_differences(self) -> list[str]:
+        """The variables that a client-side apply, which replaces the list, would set otherwise."""
+        if not (self.manifest and self.proposed and self.stored):
+            return []
+        replaced = Cluster(self.manifest.body, self.manifest)
+        if not maps(replaced.topology, "variables"):
+            return []
+        replaced = _defaulted(replaced, self.class_of(replaced))
+        left, right = (values_by_name(get_at(c.body, VARIABLES)) for c in (self.proposed, replaced))
+        return [name for name in {**left, **right} if differs(left, right, (name,))]
+
+    def shown(self, cluster: Cluster) -> Object:
+        """A Cluster in the API version of its manifest."""
+        return at_version(cluster.body, version_of((self.manifest or cluster.source).body))
+
+    def blueprint(self, cluster: Cluster, layout: ClusterClass | None) -> Blueprint:
+        if layout is None:
+            address = cluster.class_address or self.address
+            message = (
+                f"ClusterClass {address.namespace}/{address.name} is neither in the input "
+                "nor in the baseline"
+            )
+            if address in self.fleet.world.submitted:
+                message = f"ClusterClass {address.namespace}/{address.name} would be refused"
+            raise ReconcileError(
+                "missing-class", message, cluster.cause((*TOPOLOGY, "classRef", "name"))
+            )
+        uid = text(cluster.body, "metadata", "uid") or EARLIER_SUFFIX if self.found else UNKNOWN
+        return Blueprint(cluster, layout, self._has_old_contract(layout), uid)
+
+    def core_version(self, layout: ClusterClass) -> str:
+        """The version in which to write Cluster API's own kinds."""
+        versions = {version_of(found.body) for found in (layout.source, self.found) if found}
+        return V1BETA1 if versions == {V1BETA1} else V1BETA2
+
+    def _has_old_contract(self, layout: ClusterClass) -> bool:
+        template = layout.templates[CONTROL_PLANE_ROLE]["main"].body
+        version = version_of(template)
+        if template["kind"] == f"{KCP}Template":
+            return version != V1BETA2
+        labels = self._definition_labels(layout)
+        for contract in (V1BETA2, V1BETA1):
+            if version in text(labels, f"{CORE}/{contract}").split("_"):
+                return contract == V1BETA1
+        if dig(template, "spec", "template", "spec", "machineTemplate", "spec"):
+            return False
+        return version != V1BETA2 or version_of(layout.source.body) == V1BETA1
+
+    def _definition_labels(self, layout: ClusterClass) -> Object:
+        template = layout.references[CONTROL_PLANE_ROLE]["main"].address
+        name = f"{template.kind.removesuffix('Template').lower()}s.{template.group}"
+        try:
+            found = self.fleet.world.after.get(
+                Address("apiextensions.k8s.io", "CustomResourceDefinition", None, name)
+            )
+        except UnreadableError:
+            return {}
+        return found.labels if found else {}
+
+
+def _defaulted(cluster: Cluster, layout: ClusterClass | None) -> Cluster:
+    return layout.variables.defaulted(cluster) if layout else cluster

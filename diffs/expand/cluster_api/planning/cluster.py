@@ -1,0 +1,100 @@
+"""Plans one Cluster. Whatever goes wrong here stays with that Cluster."""
+
+from diffs.compare.changes import describe_change
+from diffs.expand.cluster_api.planning.admission import Admission
+from diffs.expand.cluster_api.planning.current import Current
+from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.managed import ManagedPlanner
+from diffs.expand.cluster_api.planning.report import ClusterReport
+from diffs.expand.cluster_api.planning.secrets import scrubbed, secrets_in
+from diffs.expand.cluster_api.planning.standalone import plan_groups
+from diffs.expand.cluster_api.planning.submitted import review
+from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Cluster, differs, is_paused
+from diffs.expand.cluster_api.topology.variables import VARIABLES
+from diffs.model.change import Change
+from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.errors import UnreadableError
+from diffs.model.outcome import Outcome
+from diffs.model.provenance import Cause
+from diffs.model.resource import Address, without_server_fields
+
+
+def plan_cluster(fleet: Fleet, address: Address) -> ClusterReport:
+    manifest = fleet.world.submitted.get(address)
+    report = ClusterReport(
+        address, Cause(manifest.origin.file, manifest.origin.line) if manifest else Cause()
+    )
+    definition = None
+    try:
+        definition = _plan(Admission(fleet, address), report)
+    except UnreadableError as error:
+        report.say("error", "unknown-current-state", f"its objects cannot be read: {error}")
+    # Where an object is both submitted and managed, the submitted change is the one that is applied.
+    submitted = {
+        str(found) for found in fleet.machine_groups.get(address, ()) if found in fleet.touched
+    }
+    report.findings.changes[:] = [c for c in report.findings.changes if c.address not in submitted]
+    report.finish(definition)
+    return report
+
+
+def _plan(admission: Admission, report: ClusterReport) -> Address | None:
+    fleet, stored = admission.fleet, admission.stored
+    if not report.where.file and admission.found:
+        report.where = Cause(admission.found.origin.file, admission.found.origin.line)
+    wanted = admission.proposed or stored
+    current = Current(admission, wanted and admission.class_of(wanted))
+    refusal = admission.refusal(current.objects)
+    if admission.change:
+        report.findings.extend(
+            review(fleet.world, admission.address, refusal, _emulated_change(admission))
+        )
+    for found in (stored, admission.proposed):
+        report.findings.secrets |= scrubbed(secrets_in(found and found.body))
+    refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)
+    if refused:
+        report.conclude("error", "its manifest would be refused")
+    cluster = admission.unapplied() if refused or not admission.manifest else admission.proposed
+    managed = ManagedPlanner(admission, current, report)
+    if admission.address in fleet.deleted:
+        report.conclude("deleted")
+        if stored and stored.topology:
+            managed.delete()
+    elif cluster is not None:
+        if stored is None:
+            report.conclude("created")
+        if cluster.topology:
+            managed.reconcile(cluster)
+            if not refused:
+                _remark_on_manifest(admission, cluster, report)
+    plan_groups(
+        fleet, report, bool(cluster and is_paused(cluster.body)), bool(cluster and cluster.topology)
+    )
+    return wanted.class_address if wanted else None
+
+
+def _emulated_change(admission: Admission) -> Change | None:
+    """Takes the place of a live answer that was given with the old class in force."""
+    manifest, stored, proposed = admission.manifest, admission.stored, admission.proposed
+    if not (manifest and proposed and admission.server_saw_old_class):
+        return None
+    before = stored and without_server_fields(admission.shown(stored))
+    outcome = Outcome(before, without_server_fields(admission.shown(proposed)), "emulated")
+    change = admission.change
+    is_refused = change is not None and change.action == "rejected"
+    return describe_change(manifest, outcome).changes[0] if is_refused else None
+
+
+def _remark_on_manifest(admission: Admission, cluster: Cluster, report: ClusterReport) -> None:
+    if names := admission.client_side_differences():
+        message = (
+            f"this plan keeps the stored defaults of {', '.join(names)}, as a server-side apply does. "
+            "A client-side `kubectl apply` would replace them with today's, and may replace machines"
+        )
+        report.say("warning", "client-side-apply", message, cluster.cause(VARIABLES))
+    stored = admission.stored
+    if report.verdict == "unaffected" and stored and admission.fleet.is_edited(cluster.address):
+        held = next((group.note for group in report.groups if group.fate == "held"), None)
+        if differs(stored.body, cluster.body, TOPOLOGY):
+            why = held or "the class derives the same objects from it"
+            report.say("note", NO_EFFECT, f"the edit to its topology changes no object: {why}")

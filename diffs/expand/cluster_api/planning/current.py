@@ -1,0 +1,179 @@
+"""A Cluster's generated objects as they are now: read from the baseline, or else worked out."""
+
+from collections.abc import Iterator
+
+from diffs.expand.cluster_api.api import names
+from diffs.expand.cluster_api.api.fields import labels_of, maps, name_of, text
+from diffs.expand.cluster_api.api.machines import (
+    bootstrap_of,
+    infrastructure_of,
+    kubernetes_version,
+    referenced,
+)
+from diffs.expand.cluster_api.planning.admission import Admission
+from diffs.expand.cluster_api.topology.blueprint import Blueprint, ClusterClass
+from diffs.expand.cluster_api.topology.desired import Derived, derive
+from diffs.expand.cluster_api.topology.inputs import (
+    CONTROL_PLANE_ROLE,
+    INFRASTRUCTURE_ROLE,
+    ROLE_LABELS,
+    WORKER_FAMILIES,
+    WORKER_KINDS,
+    Cluster,
+    Part,
+    ReconcileError,
+    Role,
+    State,
+    is_paused,
+)
+from diffs.expand.cluster_api.topology.naming import EARLIER_SUFFIX
+from diffs.model.resource import Address
+from diffs.model.values import Object, dig
+
+
+class Current:
+    def __init__(self, admission: Admission, layout: ClusterClass | None) -> None:
+        """Objects are read in the API versions that `layout`, the new class, names."""
+        self._admission, self._fleet = admission, admission.fleet
+        self._versions = {
+            (
+                reference.address.group,
+                reference.address.kind.removesuffix("Template"),
+            ): reference.api_version
+            for parts in (layout.references.values() if layout else ())
+            for reference in parts.values()
+        }
+        self.objects: State = {}
+        self.names: dict[Role, dict[Part, str]] = {}
+        # Objects that the baseline lacks, taken to be what the old class derives.
+        self.assumed: set[tuple[Role, Part]] = set()
+        self.old: Blueprint | None = None
+        self._faults: list[str] = []
+        self._previous: dict[Role, dict[Part, Derived]] = {}
+        self._underivable: ReconcileError | None = None
+        stored = admission.stored
+        if stored is not None and stored.topology:
+            self._observe(stored)
+
+    def complete(self) -> None:
+        """Fill in what the baseline lacks, or say why the current state cannot be known."""
+        stored = self._admission.stored
+        if stored is None or not stored.topology:
+            return
+        if self._faults:
+            raise ReconcileError("reconcile-failed", self._faults[0])
+        try:
+            self.old = self._admission.blueprint(stored, self._admission.old_class)
+        except ReconcileError as error:
+            self._underivable = error
+        for role in stored.sections:
+            self._assume(stored, role)
+
+    def previous(self, role: Role) -> dict[Part, Derived]:
+        """What the old Cluster and class derive for a role. Empty if that cannot be known."""
+        if role not in self._previous:
+            self._previous[role] = {}
+            if self.old is not None and role in self.old.cluster.sections:
+                try:
+                    self._previous[role] = self._derive(self.old, role)
+                except ReconcileError as error:
+                    self._underivable = error
+        return self._previous[role]
+
+    def kubernetes_versions(self) -> dict[Role, str]:
+        return {
+            role: kubernetes_version(parts["main"])
+            for role, parts in self.objects.items()
+            if role != INFRASTRUCTURE_ROLE and "main" in parts
+        }
+
+    def _derive(self, old: Blueprint, role: Role) -> dict[Part, Derived]:
+        main = self.objects.get(role, {}).get("main")
+        version = (role != INFRASTRUCTURE_ROLE and kubernetes_version(main)) or old.cluster.version
+        core_version = self._admission.core_version(old.cluster_class)
+        return derive(old, role, version, self.names.get(role, {}), EARLIER_SUFFIX, core_version)
+
+    def _observe(self, stored: Cluster) -> None:
+        for role, field in (
+            (INFRASTRUCTURE_ROLE, "infrastructureRef"),
+            (CONTROL_PLANE_ROLE, "controlPlaneRef"),
+        ):
+            self._read(role, "main", referenced(dig(stored.body, "spec", field), stored.namespace))
+        for role, body in self._workers():
+            if role in self.objects:
+                self._faults.append(f"two objects are labelled as {role}")
+            self.objects[role], self.names[role] = {"main": body}, {"main": name_of(body)}
+        for role, parts in list(self.objects.items()):
+            if role != INFRASTRUCTURE_ROLE and (main := parts.get("main")):
+                self._read(role, "infrastructure", infrastructure_of(main))
+                self._read(role, "bootstrap", bootstrap_of(main))
+                check = Address(names.CORE, "MachineHealthCheck", stored.namespace, name_of(main))
+                found = (
+                    None if role.family == "machinePool" else self._fleet.world.before.get(check)
+                )
+                if found and names.OWNED in found.labels:
+                    parts["healthCheck"] = found.body
+
+    def _workers(self) -> Iterator[tuple[Role, Object]]:
+        for family in WORKER_FAMILIES:
+            if error := self._fleet.unreadable(WORKER_KINDS[family]):
+                raise error
+            for address, group in self._fleet.machine_groups.get(
+                self._admission.address, {}
+            ).items():
+                name = text(labels_of(group.body), ROLE_LABELS[family])
+                is_stored = group is not self._fleet.world.submitted.get(address)
+                if (
+                    address.kind == WORKER_KINDS[family]
+                    and names.OWNED in group.labels
+                    and name
+                    and is_stored
+                ):
+                    yield Role(family, name), group.body
+
+    def _read(self, role: Role, part: Part, address: Address | None) -> None:
+        if address is None:
+            return
+        self.names.setdefault(role, {})[part] = address.name
+        version = self._versions.get((address.group, address.kind.removesuffix("Template")))
+        if found := self._fleet.world.before.get(address, version):
+            self.objects.setdefault(role, {})[part] = found.body
+        elif self._fleet.world.baseline_kind == "live":
+            self._faults.append(f"{address.kind} {address.name} is referred to but does not exist")
+
+    def _assume(self, stored: Cluster, role: Role) -> None:
+        objects = self.objects.get(role, {})
+        missing = {part for part in self.names.get(role, {}) if part not in objects}
+        whole = "main" in missing or (not objects and self._is_left_out(stored, role))
+        if not (whole or missing or (objects and self._omits(stored, "MachineHealthCheck"))):
+            return
+        previous = self.previous(role)
+        if not previous and (whole or missing):
+            message = f"{role} is not in the baseline, and cannot be worked out from it: {self._underivable}"
+            raise ReconcileError("unknown-current-state", message)
+        for part, derived in previous.items():
+            if part not in objects and (whole or part in missing or part == "healthCheck"):
+                self.objects.setdefault(role, {})[part] = derived.body
+                self.assumed.add((role, part))
+                if part != "healthCheck":
+                    self.names.setdefault(role, {})[part] = name_of(derived.body)
+
+    def _is_left_out(self, stored: Cluster, role: Role) -> bool:
+        """Whether a role that has no objects was not exported, as opposed to not created yet."""
+        if self._fleet.world.baseline_kind == "base":
+            return True
+        if not dig(stored.body, "spec", "controlPlaneRef"):
+            return self._fleet.world.baseline_kind != "live" and "uid" not in stored.source.metadata
+        return role.name is not None and self._omits(stored, WORKER_KINDS[role.family])
+
+    def _omits(self, stored: Cluster, kind: str) -> bool:
+        """A snapshot with no object of a kind, for a Cluster that should have its share of them."""
+        behind = is_paused(stored.body) or any(
+            (condition.get("type"), condition.get("status")) == ("TopologyReconciled", "False")
+            for condition in maps(stored.body, "status", "conditions")
+        )
+        return (
+            self._fleet.world.baseline_kind != "live"
+            and not behind
+            and not self._fleet.listing(kind)
+        )

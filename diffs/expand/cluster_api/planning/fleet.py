@@ -1,0 +1,250 @@
+"""The classes, templates and Clusters of a plan, before and after the webhooks have had their say.
+
+Units share one Fleet only as a cache: whatever it holds is worked out from the World alone.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+
+from diffs.expand.cluster_api.api import names
+from diffs.expand.cluster_api.api.conversion import at_version, moves_of, to_hub
+from diffs.expand.cluster_api.api.defaults import with_defaults, with_defaults_of
+from diffs.expand.cluster_api.api.fields import labels_of, text
+from diffs.expand.cluster_api.api.machines import is_machine_group, referenced
+from diffs.expand.cluster_api.api.ownership import written_spec
+from diffs.expand.cluster_api.topology.blueprint import ClusterClass
+from diffs.expand.cluster_api.topology.inputs import (
+    Cluster,
+    Template,
+    TemplateReference,
+    class_address,
+)
+from diffs.expand.cluster_api.webhooks.cluster_class import class_problems
+from diffs.expand.cluster_api.webhooks.providers import (
+    inner_spec_changes,
+    is_immutable_template,
+    provider_problems,
+    skipped_minor,
+)
+from diffs.expand.world import World
+from diffs.merge.problem import Problem, forbidden
+from diffs.model.errors import UnreadableError
+from diffs.model.resource import Address, Resource
+from diffs.model.values import dig
+
+_MAX_PROBLEMS = 5
+
+
+def is_class(address: Address) -> bool:
+    return (address.group, address.kind) == (names.CORE, "ClusterClass")
+
+
+def is_cluster(address: Address) -> bool:
+    return (address.group, address.kind) == (names.CORE, "Cluster")
+
+
+def summarise(problems: Iterable[Problem]) -> str | None:
+    texts = list(dict.fromkeys(map(str, problems)))
+    more = [f"and {len(texts) - _MAX_PROBLEMS} more"] if len(texts) > _MAX_PROBLEMS else []
+    return "; ".join(texts[:_MAX_PROBLEMS] + more) or None
+
+
+class Fleet:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.deleted = {address for address in world.deleted if address.group.endswith(names.CORE)}
+        submitted = (a for a in world.submitted.by_address if a.group.endswith(names.CORE))
+        # What the submission names, in its order.
+        self.touched = dict.fromkeys([*submitted, *sorted(self.deleted, key=str)])
+        self._old_classes: dict[Address, ClusterClass | None] = {}
+        self._new_classes: dict[Address, ClusterClass | None] = {}
+        self._refusals: dict[Address, str | None] = {}
+        self._listings: dict[tuple[str, str], Sequence[Resource] | UnreadableError] = {}
+
+    def listing(self, kind: str, group: str = names.CORE) -> Sequence[Resource]:
+        """Every stored object of a kind, or none if they cannot be read: see `unreadable`."""
+        if (group, kind) not in self._listings:
+            try:
+                self._listings[group, kind] = self.world.before.of_kind(group, kind)
+            except UnreadableError as error:
+                self._listings[group, kind] = error
+        found = self._listings[group, kind]
+        return () if isinstance(found, UnreadableError) else found
+
+    def unreadable(self, kind: str) -> UnreadableError | None:
+        self.listing(kind)
+        found = self._listings[names.CORE, kind]
+        return found if isinstance(found, UnreadableError) else None
+
+    def is_edited(self, address: Address) -> bool:
+        """Whether the submission changes the object, and the API server would let it."""
+        change = self.world.change(address) if address in self.touched else None
+        return change is not None and change.action not in ("unchanged", "rejected")
+
+    def source(self, resource: Resource) -> Resource:
+        """The file that explains an applied object."""
+        change = self.world.change(resource.address) if resource.address in self.touched else None
+        accepted = change is not None and change.action != "rejected"
+        return (self.world.submitted.get(resource.address) if accepted else None) or resource
+
+    def applied(self, address: Address, api_version: str | None = None) -> Resource | None:
+        """The object afterwards. Not for Clusters, whose webhook also changes them."""
+        baseline = self.world.before if self.refusal(address) else self.world.after
+        return baseline.get(address, api_version)
+
+    def refusal(self, address: Address) -> str | None:
+        """Why a webhook would refuse a submitted or deleted object other than a Cluster."""
+        if address not in self._refusals:
+            problems = self._objections(address) if self.is_edited(address) else ()
+            self._refusals[address] = summarise(problems)
+        return self._refusals[address]
+
+    def _objections(self, address: Address) -> Iterable[Problem]:
+        after = self.world.after.get(address)
+        if after is None:
+            users = self.users_after.get(address, ())
+            return [forbidden(f"the class is used by Cluster {user.name}") for user in users]
+        if is_class(address):
+            users_before = (Cluster(user.body, user) for user in self.users_before.get(address, ()))
+            proposed = ClusterClass(after.body, self.source(after), lambda _: None)
+            return class_problems(proposed, self.old_class(address), users_before)
+        before = self.world.before.get(address, after.api_version)
+        problems = list(provider_problems(after.body, before and before.body))
+        if before is not None:
+            problems += skipped_minor(after.body, before.body)
+            comparable = moves_of(after.body) is not None or before.api_version == after.api_version
+            if (
+                comparable
+                and is_immutable_template(address)
+                and inner_spec_changes(before.body, after.body)
+            ):
+                detail = "the field is immutable; give the template a new name and point to that"
+                problems.append(forbidden(detail, "spec", "template", "spec"))
+        return problems
+
+    def old_class(self, address: Address) -> ClusterClass | None:
+        if address not in self._old_classes:
+            stored = self.world.before.get(address)
+            self._old_classes[address] = stored and ClusterClass(
+                stored.body, stored, self._old_template
+            )
+        return self._old_classes[address]
+
+    def new_class(self, address: Address) -> ClusterClass | None:
+        if address not in self._new_classes:
+            found = self.applied(address)
+            source = found and (found if self.refusal(address) else self.source(found))
+            load = partial(self._new_template, address)
+            self._new_classes[address] = found and source and ClusterClass(found.body, source, load)
+        return self._new_classes[address]
+
+    def _old_template(self, reference: TemplateReference) -> Template | None:
+        stored = self.world.before.get(reference.address, reference.api_version)
+        return stored and _as_read(stored, stored, reference)
+
+    def _new_template(self, owner: Address, reference: TemplateReference) -> Template | None:
+        address = reference.address
+        found = self.applied(address, reference.api_version)
+        if found is None:
+            # The templates of a refused class are still needed; nobody would prune them.
+            return self._old_template(reference) if self.refusal(owner) else None
+        template = _as_read(
+            found, found if self.refusal(address) else self.source(found), reference
+        )
+        is_new = self.world.baseline_kind == "snapshot" and self.world.before.get(address) is None
+        if is_new and moves_of(template.body) is None:
+            return self._with_inherited_defaults(template, owner, reference)
+        return template
+
+    def _with_inherited_defaults(
+        self, template: Template, owner: Address, reference: TemplateReference
+    ) -> Template:
+        """A provider's webhook will default a new template as it did the one before."""
+        old_class = self.old_class(owner)
+        for parts in old_class.references.values() if old_class else ():
+            for earlier in parts.values():
+                stored = (
+                    self.world.before.get(earlier.address)
+                    if earlier.path == reference.path
+                    else None
+                )
+                if stored and (stored.api_version, stored.kind) == (
+                    reference.api_version,
+                    reference.address.kind,
+                ):
+                    written = written_spec(stored.body)
+                    if written:
+                        spec = with_defaults_of(
+                            stored.body.get("spec"), written, template.body.get("spec")
+                        )
+                        return Template(template.body | {"spec": spec}, template.source)
+        return template
+
+    @cached_property
+    def users_before(self) -> dict[Address | None, list[Resource]]:
+        """The stored Clusters of each class."""
+        users = defaultdict(list)
+        for cluster in self.listing("Cluster"):
+            users[class_address(cluster.body)].append(cluster)
+        return dict(users)
+
+    @cached_property
+    def users_after(self) -> dict[Address | None, list[Address]]:
+        """The Clusters that are left, by the class that they would name."""
+        users = defaultdict(list)
+        for address, cluster in self._clusters.items():
+            if address not in self.deleted:
+                users[class_address(cluster.body)].append(address)
+        return dict(users)
+
+    @cached_property
+    def _clusters(self) -> dict[Address, Resource]:
+        every = [*self.listing("Cluster"), *self.world.submitted.of_kind(names.CORE, "Cluster")]
+        return {cluster.address: cluster for cluster in every}
+
+    @cached_property
+    def classes(self) -> list[ClusterClass]:
+        """Every class as the submission would have it, refused or not."""
+        every = [
+            *self.listing("ClusterClass"),
+            *self.world.submitted.of_kind(names.CORE, "ClusterClass"),
+        ]
+        latest = {found.address: found for found in every}
+        return [ClusterClass(found.body, found, lambda _: None) for found in latest.values()]
+
+    @cached_property
+    def machine_groups(self) -> dict[Address, dict[Address, Resource]]:
+        """By Cluster, the groups that are stored or submitted. A stored one comes as stored."""
+        stored = [*self.listing("MachineDeployment"), *self.listing("MachinePool")]
+        stored += self.listing(names.KCP, names.CONTROL_PLANE)
+        known = {group.address: group for group in stored}
+        for address in filter(is_machine_group, self.touched):
+            if address not in known and (found := self._stored_or_submitted(address)):
+                known[address] = found
+        control_planes = {
+            referenced(
+                dig(to_hub(cluster.body), "spec", "controlPlaneRef"), address.namespace
+            ): address
+            for address, cluster in self._clusters.items()
+            if dig(cluster.body, "spec", "controlPlaneRef")
+        }
+        groups: dict[Address, dict[Address, Resource]] = defaultdict(dict)
+        for address, group in known.items():
+            name = text(group.body, "spec", "clusterName") or text(
+                labels_of(group.body), names.CLUSTER_NAME
+            )
+            fallback = Address(names.CORE, "Cluster", address.namespace, name or address.name)
+            groups[control_planes.get(address, fallback)][address] = group
+        return dict(groups)
+
+    def _stored_or_submitted(self, address: Address) -> Resource | None:
+        try:
+            return self.world.before.get(address) or self.world.submitted.get(address)
+        except UnreadableError:
+            return self.world.submitted.get(address)
+
+
+def _as_read(found: Resource, source: Resource, reference: TemplateReference) -> Template:
+    body = at_version(found.body, reference.api_version.rpartition("/")[2])
+    return Template(with_defaults(body), source)

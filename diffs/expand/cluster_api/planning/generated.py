@@ -1,0 +1,139 @@
+"""Reports the writes to one role as changes, and what becomes of its machines."""
+
+from dataclasses import dataclass, replace
+
+from diffs.compare.changes import describe_change
+from diffs.expand.cluster_api.api.fields import overlaps
+from diffs.expand.cluster_api.api.machines import machine_count
+from diffs.expand.cluster_api.planning.causes import Causes
+from diffs.expand.cluster_api.planning.current import Current
+from diffs.expand.cluster_api.planning.reconcile import RolePlan, Write
+from diffs.expand.cluster_api.planning.report import ClusterReport
+from diffs.expand.cluster_api.planning.rollouts import judge
+from diffs.expand.cluster_api.planning.secrets import derived_secrets, protect
+from diffs.expand.cluster_api.topology.blueprint import Blueprint
+from diffs.expand.cluster_api.topology.inputs import WORKER_KINDS, Part
+from diffs.expand.cluster_api.topology.naming import is_made_up
+from diffs.model.change import Change, FieldChange
+from diffs.model.paths import leaves
+from diffs.model.provenance import Origin
+from diffs.model.resource import Address, Resource
+from diffs.model.values import UNKNOWN, Json, Object
+
+_ORDER: tuple[Part, ...] = ("infrastructure", "bootstrap", "main", "healthCheck")
+_REFERENCE_FIELDS: dict[str, Part] = {
+    "infrastructureRef": "infrastructure",
+    "configRef": "bootstrap",
+}
+
+
+@dataclass
+class RoleReporter:
+    report: ClusterReport
+    current: Current
+    # None for a Cluster that is deleted.
+    blueprint: Blueprint | None
+    plan: RolePlan
+
+    def run(self) -> dict[Part, Change]:
+        changes: dict[Part, Change] = {}
+        for part in _ORDER:
+            if part in self.plan.writes:
+                changes[part] = self._change(part, self.plan.writes[part], changes)
+        if self.plan.role.family != "cluster":
+            self._machines(changes)
+        return changes
+
+    def _change(self, part: Part, write: Write, earlier: dict[Part, Change]) -> Change:
+        outcome, report, role = write.outcome, self.report, self.plan.role
+        body = outcome.after or outcome.before or {}
+        origin = Origin(
+            "cluster-api", report.where.file, report.where.line, report.address.name, role.name
+        )
+        found = describe_change(Resource(body, origin, lambda _: ()), outcome)
+        change = found.changes[0]
+        change.address = self._address(outcome.before or body)
+        report.predicted.append(change.address)
+        report.findings.changes.append(change)
+        report.findings.diagnostics += (
+            replace(d, address=change.address) for d in found.diagnostics
+        )
+        if change.action == "unchanged":
+            return change
+        report.conclude("changed")
+        if write.derived and self.blueprint:
+            before = self.current.previous(role).get(part)
+            causes = Causes(self.current.old, self.blueprint, role, part, before, write.derived)
+            change.fields = tuple(_explained(f, causes, body, earlier) for f in change.fields)
+            if write.derived.template:
+                report.reached.add(write.derived.template.source.address)
+                change.unknown = tuple(at for at, v in leaves(change.after) if UNKNOWN in str(v))
+        values = self._secret_values(part, write)
+        report.findings.secrets |= protect(change, values)
+        if change.error:
+            report.findings.secrets |= {value for value in values if isinstance(value, str)}
+        return change
+
+    def _address(self, body: Object) -> str:
+        """Made-up names can be alike in different Clusters, so theirs say whose they are."""
+        address = Address.of(body)
+        if not is_made_up(address.name):
+            return str(address)
+        return f"{address}@{self.report.address.name}/{self.plan.role.name or ''}".removesuffix("/")
+
+    def _secret_values(self, part: Part, write: Write) -> list[Json]:
+        role = self.plan.role
+        sides = (
+            (self.current.old, self.current.previous(role).get(part)),
+            (self.blueprint, write.derived),
+        )
+        return [
+            value
+            for blueprint, derived in sides
+            if blueprint and derived
+            for value in derived_secrets(
+                blueprint.cluster_class, blueprint.cluster.class_role(role), derived
+            )
+        ]
+
+    def _machines(self, changes: dict[Part, Change]) -> None:
+        plan, report, name = self.plan, self.report, self.plan.role.name
+        stored, main = plan.stored.get("main"), changes.get("main")
+        if stored is None:
+            kind = main.kind if main else WORKER_KINDS.get(plan.role.family, "ControlPlane")
+            machines = machine_count(main.after) if main and main.after else None
+            report.add_group(
+                kind, name, machines, "held" if plan.course.held else "added", plan.course.held
+            )
+        elif plan.course.held:
+            report.add_group(stored["kind"], name, machine_count(stored), "held", plan.course.held)
+        elif plan.step == "delete":
+            report.add_group(stored["kind"], name, machine_count(stored), "removed")
+        elif main and (replacement := judge(stored, main, changes, plan.course.steps)):
+            report.add_rollout(stored["kind"], name, replacement, plan.course.stage, main.address)
+        else:
+            report.add_group(
+                stored["kind"], name, machine_count(stored), "kept", scaling_note(main)
+            )
+
+
+def scaling_note(change: Change | None) -> str | None:
+    edits = change.fields if change else ()
+    scaled = next(
+        (f for f in edits if overlaps(f.path, ("spec", "replicas")) and f.op == "change"), None
+    )
+    return scaled and f"scales from {scaled.before} to {scaled.after}"
+
+
+def _explained(
+    edit: FieldChange, causes: Causes, shown: Object, earlier: dict[Part, Change]
+) -> FieldChange:
+    """A reference changes for the reasons that its template rotates."""
+    part = next((part for field, part in _REFERENCE_FIELDS.items() if field in edit.path), None)
+    if part in earlier and (rotated := earlier[part]).action == "replace":
+        inherited = (
+            cause for f in rotated.fields if f.path[0] != "metadata" for cause in f.because
+        )
+        return replace(edit, because=tuple(dict.fromkeys(inherited)))
+    is_new_name = edit.path == ("metadata", "name")
+    return edit if is_new_name else replace(edit, because=causes.of(edit.path, shown))

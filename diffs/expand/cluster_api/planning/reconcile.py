@@ -1,0 +1,170 @@
+"""Where the topology controller's passes end, for every role of one Cluster."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from diffs.expand.cluster_api.api.fields import name_of
+from diffs.expand.cluster_api.api.machines import kubernetes_version
+from diffs.expand.cluster_api.planning import writing
+from diffs.expand.cluster_api.planning.current import Current
+from diffs.expand.cluster_api.topology.blueprint import Blueprint
+from diffs.expand.cluster_api.topology.desired import Derived, derive, with_patched_metadata
+from diffs.expand.cluster_api.topology.inputs import Part, ReconcileError, Role
+from diffs.expand.cluster_api.topology.naming import default_name
+from diffs.expand.cluster_api.topology.upgrade import Course, plan_upgrade
+from diffs.merge.helper import PatchHelperFactory
+from diffs.model.outcome import Outcome
+from diffs.model.resource import without_server_fields
+from diffs.model.values import RANDOM_SUFFIX, Object, dig, same
+
+_FAMILY_ORDER = ("cluster", "controlPlane", "machineDeployment", "machinePool")
+_STEP_ORDER = ("create", "update", "delete")
+
+
+class Write(NamedTuple):
+    outcome: Outcome
+    # None for an object that is deleted or left alone.
+    derived: Derived | None = None
+
+
+@dataclass
+class RolePlan:
+    role: Role
+    step: Literal["create", "update", "delete"]
+    course: Course
+    stored: Mapping[Part, Object]
+    writes: dict[Part, Write] = field(default_factory=dict)
+
+    @property
+    def phase(self) -> tuple[int, int]:
+        """A failed write ends the pass, but its retries reach every role of the same phase."""
+        return _FAMILY_ORDER.index(self.role.family), _STEP_ORDER.index(self.step)
+
+    @property
+    def error(self) -> str | None:
+        refused = (write.outcome for write in self.writes.values() if write.outcome.error)
+        return next(
+            (f"{dig(o.after, 'kind')} of {self.role} is refused: {o.error}" for o in refused), None
+        )
+
+    def hold(self, why: str, except_for: tuple[Part, ...] = ()) -> None:
+        """Leave the role as it is stored."""
+        self.course = Course(kubernetes_version(self.stored.get("main")), held=why)
+        kept = {part: write for part, write in self.writes.items() if part in except_for}
+        self.writes = {part: _untouched(body) for part, body in self.stored.items()} | kept
+
+
+def deletion(role: Role, stored: Mapping[Part, Object]) -> RolePlan:
+    writes = {part: _deleted(body) for part, body in stored.items()}
+    return RolePlan(role, "delete", Course(""), stored, writes)
+
+
+def stop_at_failure(plans: list[RolePlan]) -> None:
+    """Take back whatever comes after a refused write."""
+    failed = min((plan.phase for plan in plans if plan.error), default=None)
+    for plan in plans if failed else ():
+        if failed and plan.phase > failed:
+            plan.hold("the controller fails before it gets here")
+        elif plan.error:
+            refused = tuple(part for part, write in plan.writes.items() if write.outcome.error)
+            first: tuple[Part, ...] = ("healthCheck",) if plan.step == "update" else ()
+            plan.hold("its change is refused", except_for=refused + first)
+
+
+def _untouched(stored: Object) -> Write:
+    body = without_server_fields(stored)
+    return Write(Outcome(body, body, "emulated"))
+
+
+def _deleted(stored: Object) -> Write:
+    return Write(Outcome(without_server_fields(stored), None, "emulated"))
+
+
+@dataclass
+class Reconciler:
+    compare: PatchHelperFactory
+    blueprint: Blueprint
+    current: Current
+    core_version: str
+
+    def plans(self) -> list[RolePlan]:
+        courses = plan_upgrade(self.blueprint, self.current.kubernetes_versions())
+        plans = [self._plan(role, course) for role, course in courses.items()]
+        removed = (role for role in self.current.objects if role not in courses)
+        return plans + [deletion(role, self.current.objects[role]) for role in removed]
+
+    def desired(self, role: Role, version: str, names: Mapping[Part, str]) -> dict[Part, Derived]:
+        derived = derive(self.blueprint, role, version, names, core_version=self.core_version)
+        for part, stored in self.current.objects.get(role, {}).items():
+            if part in derived and (role, part) not in self.current.assumed:
+                earlier = self.current.previous(role).get(part)
+                derived[part] = with_patched_metadata(derived[part], earlier, stored)
+        return derived
+
+    def _plan(self, role: Role, course: Course) -> RolePlan:
+        stored = self.current.objects.get(role, {})
+        plan = RolePlan(role, "update" if "main" in stored else "create", course, stored)
+        names = dict(self.current.names.get(role, {}))
+        derived = self.desired(role, course.version, names)
+        if dig(stored.get("main"), "metadata", "deletionTimestamp"):
+            course.held = "it is being deleted"
+        if not course.held:
+            derived = self._rotate(plan, derived, names)
+        for part in derived.keys() - plan.writes.keys():
+            if not course.held or (part == "healthCheck" and stored):
+                plan.writes[part] = Write(
+                    self._write(role, part, derived[part].body), derived[part]
+                )
+        if "healthCheck" in stored and "healthCheck" not in derived:
+            plan.writes["healthCheck"] = _deleted(stored["healthCheck"])
+        if course.held:
+            plan.hold(course.held, except_for=("healthCheck",))
+        return plan
+
+    def _rotate(
+        self, plan: RolePlan, derived: dict[Part, Derived], names: dict[Part, str]
+    ) -> dict[Part, Derived]:
+        """Write the clones. One that embeds another's name rotates a pass after that one."""
+        clones = [part for part in derived if derived[part].is_clone and part in plan.stored]
+        fresh = default_name(self.blueprint.cluster.name, plan.role, RANDOM_SUFFIX)
+        compared: dict[Part, tuple[Object, Outcome]] = {}
+        while True:
+            for part in clones:
+                body = _renamed(derived[part].body, name_of(plan.stored[part]))
+                if part not in compared or not same(compared[part][0], body):
+                    compared[part] = body, self._write(plan.role, part, body)
+            rotating = [p for p in clones if names[p] != fresh and _rotates(compared[p][1])]
+            if not rotating:
+                break
+            names |= dict.fromkeys(rotating, fresh)
+            derived = self.desired(plan.role, plan.course.version, names)
+        for part, (_, outcome) in compared.items():
+            after = outcome.after and _renamed(outcome.after, names[part])
+            plan.writes[part] = Write(replace(outcome, after=after), derived[part])
+        return derived
+
+    def _write(self, role: Role, part: Part, desired: Object) -> Outcome:
+        stored = self.current.objects.get(role, {}).get(part)
+        if stored is None:
+            return writing.create(self.compare, desired)
+        if stored["kind"] != desired["kind"] and not desired["kind"].endswith("Template"):
+            message = f"{role} cannot change its {stored['kind']} for a {desired['kind']}"
+            raise ReconcileError("reconcile-failed", message)
+        earlier = self.current.previous(role).get(part)
+        if self.blueprint.cluster_class.is_extended:
+            # What is stored includes the extension's work, which our result lacks.
+            return (
+                writing.difference(earlier.body, desired) if earlier else _untouched(stored).outcome
+            )
+        if (role, part) in self.current.assumed:
+            return writing.update_assumed(self.compare, stored, desired)
+        return writing.update(self.compare, stored, desired, earlier and earlier.body)
+
+
+def _rotates(outcome: Outcome) -> bool:
+    return not outcome.changed_keys().isdisjoint({"spec", "kind"})
+
+
+def _renamed(body: Object, name: str) -> Object:
+    return body if name_of(body) == name else body | {"metadata": body["metadata"] | {"name": name}}

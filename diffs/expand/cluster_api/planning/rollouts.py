@@ -1,0 +1,191 @@
+"""Whether a change to a control plane or a worker group replaces its machines.
+
+A changed spec is not the test: each controller compares its machines on a few fields only.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from diffs.expand.cluster_api.api.conversion import hub_path_of, to_hub
+from diffs.expand.cluster_api.api.fields import Keys, count, keys, overlaps, text
+from diffs.expand.cluster_api.api.machines import (
+    bootstrap_of,
+    infrastructure_of,
+    kubernetes_version,
+    machine_count,
+)
+from diffs.expand.cluster_api.api.names import KCP
+from diffs.expand.cluster_api.planning.kubeadm import outdated_machines
+from diffs.expand.cluster_api.topology.inputs import Part, differs
+from diffs.model.change import Change, FieldChange
+from diffs.model.fleet import Certainty, Reason
+from diffs.model.paths import Path, describe
+from diffs.model.values import Object, dig
+
+_MAX_REASONS = 10
+_CONFIG = keys("spec.kubeadmConfigSpec")
+_MACHINE = keys("spec.template.spec")
+# What any control plane or pool takes in place, by its contract.
+_IN_PLACE = {
+    "replicas", "metadata", "deletion", "readinessGates", "taints", "minReadySeconds",
+    "nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout", "providerIDList",
+}  # fmt: skip
+
+
+@dataclass
+class Replacement:
+    machines: int | None
+    certainty: Certainty = "certain"
+    reasons: list[Reason] = field(default_factory=list)
+
+
+def judge(
+    stored: Object, main: Change | None, parts: Mapping[Part, Change], steps: list[str]
+) -> Replacement | None:
+    """`parts` are the changes to what the group refers to, and `steps` the versions it visits."""
+    group = _Group(stored, main, parts)
+    result = Replacement(
+        machine_count(stored), reasons=[*group.version(steps), *group.references()]
+    )
+    if stored["kind"] == "MachineDeployment":
+        result.reasons += group.fields(
+            (*_MACHINE, "failureDomain"), (*_MACHINE, "bootstrap", "dataSecretName")
+        )
+        result.reasons += group.forced()
+    elif stored["kind"] == KCP:
+        result.reasons += group.forced()
+        group.add_kubeadm_reasons(result)
+    else:
+        result.certainty = "provider-dependent"
+        result.reasons += group.provider_fields()
+    if not result.reasons:
+        return None
+    reasons = list(dict.fromkeys(result.reasons))
+    if len(reasons) > _MAX_REASONS:
+        reasons[_MAX_REASONS:] = [Reason(f"and {len(reasons) - _MAX_REASONS} more fields")]
+    if dig(group.after, "spec", "rollout", "strategy", "type") == "OnDelete":
+        reasons.append(
+            Reason("the strategy is OnDelete: each machine stays until someone deletes it")
+        )
+    result.reasons = reasons
+    return result
+
+
+def _reason(change: Change, changed: FieldChange, prefix: str = "") -> Reason:
+    verb = {"add": "is added", "remove": "is removed", "move": "moves"}.get(changed.op, "changes")
+    where = describe(changed.path)
+    short = where.removeprefix("spec.template.spec.").removeprefix("spec.")
+    return Reason(f"{prefix}{short} {verb}", change.address, where, changed.because)
+
+
+class _Group:
+    def __init__(self, stored: Object, main: Change | None, parts: Mapping[Part, Change]) -> None:
+        self.stored, self.parts = stored, parts
+        self.main = main if main and main.action == "update" else None
+        self.before = self.after = to_hub(stored)
+        self._fields: list[tuple[Path, FieldChange]] = []
+        if self.main and self.main.before and self.main.after:
+            self.before, self.after = to_hub(self.main.before), to_hub(self.main.after)
+            self._fields = [(hub_path_of(self.main.after, f.path), f) for f in self.main.fields]
+
+    def _at(self, *paths: Path) -> list[FieldChange]:
+        return [f for at, f in self._fields if any(overlaps(at, path) for path in paths)]
+
+    def _about(self, message: str, *paths: Path) -> Reason:
+        changed = self._at(*paths)
+        where = describe(changed[0].path if changed else paths[0])
+        causes = tuple(dict.fromkeys(cause for found in changed for cause in found.because))
+        return Reason(message, self.main and self.main.address, where, causes)
+
+    def version(self, steps: list[str]) -> Iterator[Reason]:
+        old, new = kubernetes_version(self.before), kubernetes_version(self.after)
+        if old != new:
+            message = f"Kubernetes {old} to {new}"
+            if len(steps) > 1:
+                message += (
+                    f" by way of {', '.join(steps[:-1])}, replacing machines {len(steps)} times"
+                )
+            yield self._about(message, ("spec", "version"), (*_MACHINE, "version"))
+
+    def references(self) -> Iterator[Reason]:
+        holders = (_MACHINE, keys("spec.machineTemplate.spec"), keys("spec.machineTemplate"))
+        part: Part
+        for part, target_of, name in (
+            ("infrastructure", infrastructure_of, "infrastructureRef"),
+            ("bootstrap", bootstrap_of, "bootstrap"),
+        ):
+            old, new = target_of(self.before), target_of(self.after)
+            if old == new:
+                continue
+            rotated = self.parts.get(part)
+            if rotated and rotated.action == "replace" and (edits := _spec_fields(rotated)):
+                yield from (_reason(rotated, edit, f"new {rotated.kind}: ") for edit in edits)
+            else:
+                target = f"{new.kind} {new.name}" if new else "nothing"
+                yield self._about(f"{name} points to {target}", *((*at, name) for at in holders))
+
+    def fields(self, *paths: Keys) -> Iterator[Reason]:
+        for path in paths:
+            if (dig(self.before, *path) or None) != (dig(self.after, *path) or None):
+                yield self._about(f"{path[-1]} changes", path)
+
+    def forced(self) -> Iterator[Reason]:
+        """A time before the group was created is older than any of its machines."""
+        path = keys("spec.rollout.after")
+        when = text(self.after, *path)
+        is_later = when > text(self.stored, "metadata", "creationTimestamp")
+        if is_later and when != text(self.before, *path):
+            yield self._about(f"rollout.after replaces older machines from {when}", path)
+
+    def add_kubeadm_reasons(self, result: Replacement) -> None:
+        if self.main is None:
+            return
+        outdated = outdated_machines(self.before, self.after)
+        reasons = [
+            _reason(self.main, changed)
+            for at, changed in self._fields
+            if overlaps(at, _CONFIG) and outdated.involves(at[len(_CONFIG) :])
+        ] or [self._about("kubeadmConfigSpec changes", _CONFIG)]
+        if result.reasons or (outdated.joined and outdated.first):
+            result.reasons += reasons if outdated.joined or outdated.first else []
+            return
+        # Only a control plane whose spec never changed surely still has its first machine.
+        untouched = count(self.stored, "metadata", "generation")
+        has_first = untouched == 1 or (untouched is None and outdated.first)
+        if outdated.first:
+            result.machines = 1
+            caveat = "only the machine that ran kubeadm init, if it is still there"
+        elif outdated.joined and not (has_first and result.machines == 1):
+            if has_first and result.machines:
+                result.machines -= 1
+            caveat = "the machine that ran kubeadm init stays, if it is still there"
+        else:
+            return
+        if result.machines == 1 and not has_first:
+            result.certainty = "provider-dependent"
+        result.reasons += [*reasons, Reason(caveat)]
+
+    def provider_fields(self) -> Iterator[Reason]:
+        """Whatever else changes may replace machines. Only the provider knows."""
+        for at, changed in self._fields if self.main else ():
+            known = _IN_PLACE.intersection(at[1:4]) or {
+                "version",
+                "infrastructureRef",
+                "configRef",
+            } & set(at)
+            if (
+                self.main
+                and at[0] == "spec"
+                and not known
+                and differs(self.before, self.after, at[:2])
+            ):
+                yield _reason(self.main, changed)
+        for change in self.parts.values():
+            if change.action == "update" and not change.kind.endswith(("Template", "HealthCheck")):
+                yield from (
+                    _reason(change, edit, f"{change.kind}: ") for edit in _spec_fields(change)
+                )
+
+
+def _spec_fields(change: Change) -> list[FieldChange]:
+    return [changed for changed in change.fields if changed.path[:1] in (("spec",), ("kind",))]

@@ -1,0 +1,156 @@
+"""Join tokens and secret variables, and every field that a patch makes from them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from diffs.expand.cluster_api.api.conversion import kubeadm_path
+from diffs.expand.cluster_api.api.fields import overlaps, text
+from diffs.expand.cluster_api.topology.blueprint import ClusterClass
+from diffs.expand.cluster_api.topology.desired import Derived
+from diffs.expand.cluster_api.topology.inputs import ReconcileError, Role
+from diffs.expand.cluster_api.topology.patches import apply_patches
+from diffs.model.change import Change
+from diffs.model.paths import Path, get_at, leaves
+from diffs.model.secrets import names_a_secret
+from diffs.model.values import Json, Object, as_list, as_map, clone, dig, same
+
+_JOIN_TOKEN = re.compile(r"(?<![\w.-])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w.-])")
+_KUBEADM_SECRETS = frozenset({"token", "tlsBootstrapToken", "passwd"})
+_SAMPLES = frozenset({"default", "example", "enum"})
+# Beside a secret, as the user name in `credentials` is, shorter text is hidden only where it is.
+_MIN_SCRUBBED = 12
+_is_secret_name = lru_cache(maxsize=4096)(names_a_secret)
+
+Secret = tuple[Path, Json]
+
+
+def secrets_in(body: Object | None) -> Iterator[Secret]:
+    """The secret values of one Cluster API object, with their paths."""
+    kind = text(body, "kind")
+    if body is None:
+        return
+    if kind == "Cluster":
+        yield from _in_value(dig(body, "spec", "topology"), ("spec", "topology"))
+    elif kind == "ClusterClass":
+        yield from _in_class(body)
+    elif (path := kubeadm_path(body)) is not None:
+        for at, value in leaves(dig(body, *path), path):
+            if at[-1] in _KUBEADM_SECRETS and value:
+                yield at, value
+            elif isinstance(value, str) and "token" in value.lower():
+                yield from ((at, token) for token in _JOIN_TOKEN.findall(value))
+
+
+def scrubbed(secrets: Iterable[Secret]) -> set[str]:
+    """The texts to remove wherever they turn up."""
+    return {
+        value
+        for path, value in secrets
+        if isinstance(value, str)
+        and (
+            len(value) >= _MIN_SCRUBBED
+            or path[-1] in ("value", "default")
+            or _is_secret_name(str(path[-1]))
+        )
+    }
+
+
+def protect(change: Change, derived_values: Iterable[Json] = ()) -> set[str]:
+    """Mark a change's secrets, including fields that hold one of `derived_values`."""
+    values = list(derived_values)
+    found: list[Secret] = []
+    for side in (change.before, change.after):
+        found += secrets_in(side)
+        if values and side is not None:
+            found += (
+                (at, leaf)
+                for at, leaf in leaves(side.get("spec"), ("spec",))
+                if any(same(leaf, v) for v in values)
+            )
+    paths = [path for path, _ in found]
+    # A stored value may be older than any input that we have; it is as secret as its successor.
+    for edit in change.fields if paths else ():
+        if edit.before_at and edit.after_at in paths:
+            paths.append(edit.before_at)
+    change.sensitive = tuple(dict.fromkeys([*change.sensitive, *paths]))
+    return scrubbed(found)
+
+
+def derived_secrets(layout: ClusterClass, role: Role, derived: Derived) -> list[Json]:
+    """The values that patches make from secrets, however they transform them.
+
+    The patches run again with other secrets. Whatever comes out differently depends on one.
+    """
+    if derived.patched is None or derived.template is None or not derived.patched.writes:
+        return []
+    secrets = [path for path, _ in _in_value(derived.data | {"builtin": None}, ())]
+    writes = [
+        write
+        for write in (derived.patched.writes if secrets else ())
+        if any(overlaps(read, secret) for read in write.reads for secret in secrets)
+    ]
+    if not writes:
+        return []
+    data = clone(derived.data)
+    for path in secrets:
+        get_at(data, path[:-1])[path[-1]] = _other_than(get_at(data, path))
+    real = derived.patched.template
+    operations = [op for op in layout.operations if op.selects(role, derived.template.body)]
+    try:
+        other = apply_patches(layout, operations, derived.template.body, data).template
+    except ReconcileError:
+        other = None
+    return [
+        value
+        for write in writes
+        for path, value in leaves(get_at(real, write.path), write.path)
+        if type(value) in (str, int, float) and value != "" and not same(value, get_at(other, path))
+    ]
+
+
+def _other_than(value: Json) -> Json:
+    if not isinstance(value, str):
+        return value * 2 + 1
+    return "".join("b" if letter in "aA" else "a" for letter in value) + "ab"
+
+
+def _in_value(value: Json, path: Path, hidden: bool = False) -> Iterator[Secret]:
+    """Whatever lies under a secret's name, be it a key or the `name` beside a `value`."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            label = text(value, "name") if key == "value" else key
+            is_label = key == "name" and "value" in value
+            yield from _in_value(
+                child, (*path, key), (hidden and not is_label) or _is_secret_name(label)
+            )
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _in_value(item, (*path, index), hidden)
+    elif hidden and type(value) in (str, int, float) and value != "":
+        yield path, value
+
+
+def _in_class(body: Object) -> Iterator[Secret]:
+    for index, variable in enumerate(as_list(dig(body, "spec", "variables"))):
+        path = ("spec", "variables", index, "schema", "openAPIV3Schema")
+        yield from _in_schema(get_at(body, path), path, _is_secret_name(text(variable, "name")))
+    for path, value in leaves(dig(body, "spec", "patches"), ("spec", "patches")):
+        if "jsonPatches" in path and isinstance(value, str):
+            operation = get_at(body, path[: path.index("jsonPatches") + 2])
+            field = text(operation, "path").rpartition("/")[2] if path[-1] == "value" else path[-1]
+            if field in _KUBEADM_SECRETS:
+                yield path, value
+            elif "token" in (text(operation, "path") + value).lower():
+                yield from ((path, token) for token in _JOIN_TOKEN.findall(value))
+
+
+def _in_schema(schema: Json, path: Path, hidden: bool) -> Iterator[Secret]:
+    for key, child in as_map(schema).items():
+        if key in _SAMPLES:
+            yield from _in_value(child, (*path, key), hidden)
+        elif key in ("items", "additionalProperties"):
+            yield from _in_schema(child, (*path, key), hidden)
+        elif key == "properties":
+            for name, inner in as_map(child).items():
+                yield from _in_schema(inner, (*path, key, name), hidden or _is_secret_name(name))

@@ -1,0 +1,85 @@
+"""Control planes and worker groups that are written by hand instead of by a topology."""
+
+from diffs.expand.cluster_api.api import names
+from diffs.expand.cluster_api.api.machines import bootstrap_of, infrastructure_of, machine_count
+from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.generated import scaling_note
+from diffs.expand.cluster_api.planning.report import ClusterReport
+from diffs.expand.cluster_api.planning.rollouts import judge
+from diffs.expand.cluster_api.topology.inputs import ROLE_LABELS, Part, is_paused
+from diffs.model.change import Change
+from diffs.model.resource import Address, Resource
+
+
+def plan_groups(fleet: Fleet, report: ClusterReport, paused: bool, managed: bool) -> None:
+    """`managed` says whether the Cluster has a topology, which then reports on its own groups."""
+    groups = fleet.machine_groups.get(report.address, {})
+    for address in sorted(groups, key=lambda address: (address.group == names.CORE, str(address))):
+        group = groups[address]
+        if not (managed and names.OWNED in group.labels):
+            _plan_group(fleet, report, group, paused)
+        elif fleet.is_edited(address) and address not in fleet.deleted:
+            _plan_direct_edit(fleet, report, group, paused)
+
+
+def _accepted(fleet: Fleet, address: Address | None) -> Change | None:
+    if address is None or not fleet.is_edited(address) or fleet.refusal(address):
+        return None
+    return fleet.world.change(address)
+
+
+def _plan_group(fleet: Fleet, report: ClusterReport, group: Resource, paused: bool) -> None:
+    address, change = group.address, _accepted(fleet, group.address)
+    kind, name = group.kind, _name_of(group)
+    machines = machine_count(group.body)
+    after = change.after if change and change.after else group.body
+    parts: dict[Part, Change | None] = {
+        "infrastructure": _accepted(fleet, infrastructure_of(after)),
+        "bootstrap": _accepted(fleet, bootstrap_of(after)),
+    }
+    edited = {part: found for part, found in parts.items() if found}
+    if change:
+        report.conclude("changed")
+    if fleet.refusal(address):
+        report.conclude("error", f"{kind} {address.name} would be refused")
+    if report.verdict == "deleted" or (change and change.action == "delete"):
+        report.add_group(kind, name, machines, "removed")
+    elif change and change.action == "create":
+        report.add_group(kind, name, machine_count(after), "added")
+    elif not (replacement := judge(group.body, change, edited, [])):
+        report.add_group(kind, name, machines, "kept", scaling_note(change))
+    elif paused or is_paused(after):
+        report.conclude("paused", "it is paused")
+        report.add_group(kind, name, machines, "held", "it is paused")
+        report.say(
+            "warning",
+            "paused",
+            f"the machines of {kind} {address.name} are replaced once it is resumed",
+        )
+    else:
+        report.add_rollout(kind, name, replacement, 1, str(address))
+
+
+def _plan_direct_edit(fleet: Fleet, report: ClusterReport, group: Resource, paused: bool) -> None:
+    """An edit to an object that the topology manages still reaches the machines."""
+    address, name = group.address, _name_of(group)
+    message = (
+        f"its topology manages {group.kind} {address.name} and will restore the fields it sets"
+    )
+    report.say(
+        "warning", "managed-by-topology", message, next(iter(fleet.source(group).explain(())), None)
+    )
+    replacement = judge(group.body, _accepted(fleet, address), {}, [])
+    listed = any(rollout.address == str(address) for rollout in report.findings.rollouts)
+    if replacement and not listed and not paused:
+        report.groups[:] = [
+            g for g in report.groups if (g.kind, g.topology_name) != (group.kind, name)
+        ]
+        report.add_rollout(group.kind, name, replacement, 1, str(address))
+
+
+def _name_of(group: Resource) -> str | None:
+    if group.group != names.CORE:
+        return None
+    labelled = (group.labels.get(label) for label in ROLE_LABELS.values())
+    return str(next(filter(None, labelled), group.name))

@@ -1,0 +1,96 @@
+"""Corrects the change to a submitted object by what only Cluster API knows."""
+
+import re
+from dataclasses import replace
+
+from diffs.compare.changes import describe_change
+from diffs.expand.cluster_api.api.conversion import moves_of
+from diffs.expand.cluster_api.api.fields import version_of
+from diffs.expand.cluster_api.api.names import V1BETA1
+from diffs.expand.cluster_api.planning.secrets import protect, scrubbed, secrets_in
+from diffs.expand.cluster_api.planning.writing import settled
+from diffs.expand.world import World
+from diffs.model.change import Change
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.findings import Findings
+from diffs.model.outcome import Outcome
+from diffs.model.paths import leaves
+from diffs.model.resource import Address, Resource, without_server_fields
+from diffs.model.values import canonical
+
+# Ignition fills in ${COREOS_*} on the node; clusterctl leaves those alone.
+_PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])")
+
+
+def review(
+    world: World, address: Address, refusal: str | None, change: Change | None = None
+) -> Findings:
+    """`refusal` is a webhook's. `change` stands in for the one that the planner made."""
+    original = world.change(address)
+    change = change or original
+    manifest = world.submitted.get(address)
+    if change is None:
+        return Findings()
+    findings = Findings(secrets=scrubbed(secrets_in(manifest and manifest.body)))
+    if refusal:
+        change = _refused(change, manifest, refusal)
+        place = manifest.origin if manifest else change.origin
+        message = f"The {address.kind} webhook would refuse this: {refusal}"
+        findings.diagnostics.append(
+            Diagnostic("error", "rejected", message, str(address), place.file, place.line)
+        )
+    elif manifest and _only_spelling_differs(change):
+        change = describe_change(
+            manifest, Outcome(change.before, change.before, change.fidelity)
+        ).changes[0]
+    protected = replace(change)
+    findings.secrets |= protect(protected)
+    if change is not original or protected.sensitive != change.sensitive:
+        findings.changes.append(protected)
+    if manifest:
+        findings.diagnostics += _placeholders(manifest)
+    return findings
+
+
+def _refused(change: Change, manifest: Resource | None, refusal: str) -> Change:
+    if manifest and change.action == "unchanged":
+        body = without_server_fields(manifest.body)
+        change = replace(change, before=body, after=body, patch={})
+    change = replace(change, has_changes=False, has_spec_changes=False, has_content_changes=False)
+    return replace(change, action="rejected", error=refusal)
+
+
+def _only_spelling_differs(change: Change) -> bool:
+    """v1beta1 has many ways to write one thing, and the server stores them all alike."""
+    before, after = change.before, change.after
+    if change.action != "update" or before is None or after is None or moves_of(after) is None:
+        return False
+    rest = ({**body["metadata"], "labels": 0, "annotations": 0} for body in (before, after))
+    return (
+        version_of(after) == V1BETA1
+        and next(rest) == next(rest)
+        and settled(before, after) is before
+    )
+
+
+def _placeholders(manifest: Resource) -> list[Diagnostic]:
+    if b"${" not in canonical(manifest.body):
+        return []
+    found = {
+        name: path
+        for path, value in reversed(list(leaves(manifest.body)))
+        for name in _PLACEHOLDER.findall(value if isinstance(value, str) else "")
+    }
+    if not found:
+        return []
+    listed = ", ".join(f"${{{name}}}" for name in sorted(found))
+    message = (
+        f"Unfilled placeholders are planned as plain text: {listed}. "
+        "Unless a shell on the machine is meant to expand them, run `clusterctl generate yaml` first."
+    )
+    place = next(iter(manifest.explain(list(found.values())[-1])), manifest.origin)
+    return [
+        Diagnostic(
+            "warning", "unfilled-variable", message, str(manifest.address), place.file, place.line
+        )
+    ]

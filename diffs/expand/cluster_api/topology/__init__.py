@@ -1,0 +1,1 @@
+"""What the topology controller derives from a Cluster and its class."""

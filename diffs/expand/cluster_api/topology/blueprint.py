@@ -1,0 +1,102 @@
+"""Everything that one Cluster's objects are derived from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from diffs.expand.cluster_api.api.fields import maps, text
+from diffs.expand.cluster_api.topology.inputs import (
+    ClassLayout,
+    Cluster,
+    Part,
+    ReconcileError,
+    Role,
+    Section,
+    Template,
+    TemplateReference,
+)
+from diffs.expand.cluster_api.topology.patches import Operation, operations_of
+from diffs.expand.cluster_api.topology.variables import Variables
+from diffs.model.resource import Resource
+from diffs.model.values import Object
+
+TemplateLoader = Callable[[TemplateReference], Template | None]
+
+
+class ClusterClass(ClassLayout):
+    """A class with its templates and patches. Every Cluster that uses it shares this work."""
+
+    def __init__(self, body: Object, source: Resource, load: TemplateLoader) -> None:
+        super().__init__(body, source)
+        self.variables = Variables(self)
+        self.operations = list(operations_of(self))
+        self.external_patches = [
+            patch for patch in maps(self.spec, "patches") if patch.get("external")
+        ]
+        # Whether an extension writes to the templates, as opposed to only checking them.
+        self.is_extended = any(
+            text(patch, "external", "generatePatchesExtension") for patch in self.external_patches
+        )
+        self._load = load
+        self._selected: dict[tuple[Role, Part], list[Operation]] = {}
+
+    @cached_property
+    def templates(self) -> dict[Role, dict[Part, Template]]:
+        """The controller loads them all, so a missing one stops even Clusters that never use it."""
+        return {
+            role: {part: self._template(reference) for part, reference in references.items()}
+            for role, references in self.references.items()
+        }
+
+    def operations_for(self, role: Role, part: Part) -> list[Operation]:
+        if (role, part) not in self._selected:
+            template = self.templates[role][part].body
+            self._selected[role, part] = [
+                op for op in self.operations if op.selects(role, template)
+            ]
+        return self._selected[role, part]
+
+    def has_operation(self, operation: Operation) -> bool:
+        """Whether an operation of any class is also in this one, wherever in its patch."""
+        return operation.identity in self._identities
+
+    @cached_property
+    def _identities(self) -> set[bytes]:
+        return {operation.identity for operation in self.operations}
+
+    def _template(self, reference: TemplateReference) -> Template:
+        if template := self._load(reference):
+            return template
+        address = reference.address
+        message = (
+            f"ClusterClass {self.address.name} needs {address.kind} {address.name}, "
+            "which is neither in the input nor in the baseline"
+        )
+        raise ReconcileError("missing-template", message, self.cause(reference.path))
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    cluster: Cluster
+    cluster_class: ClusterClass
+    # Whether the control plane has the field layout of the v1beta1 contract.
+    old_contract: bool
+    uid: str
+
+    def class_section(self, role: Role) -> Section:
+        class_role = self.cluster.class_role(role)
+        if class_role not in self.cluster_class.sections:
+            name = self.cluster_class.address.name
+            message = f"{role} uses worker class {class_role.name}, which {name} does not define"
+            where = self.cluster.cause((*self.cluster.sections[role].path, "class"))
+            raise ReconcileError("missing-worker-class", message, where)
+        return self.cluster_class.sections[class_role]
+
+    def templates(self, role: Role) -> dict[Part, Template]:
+        self.class_section(role)
+        return self.cluster_class.templates[self.cluster.class_role(role)]
+
+
+def extension_names(patch: Object) -> list[str]:
+    hooks = ("generatePatchesExtension", "validateTopologyExtension")
+    return [name for hook in hooks if (name := text(patch, "external", hook))]

@@ -1,0 +1,189 @@
+"""A class's patches, applied to a private copy of a template."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from diffs.expand.cluster_api.api.fields import maps, text
+from diffs.expand.cluster_api.topology.inputs import ClassLayout, ReconcileError, Role, named
+from diffs.gotemplate import Rendered, TemplateError, compile_template
+from diffs.load.documents import parse_documents
+from diffs.model.errors import InputError
+from diffs.model.json_patch import JsonPatchError, apply_operation
+from diffs.model.paths import Path, get_at, starts_with
+from diffs.model.values import (
+    ABSENT,
+    RANDOM_SUFFIX,
+    UNKNOWN,
+    Json,
+    Object,
+    as_list,
+    as_map,
+    canonical,
+    clone,
+    dig,
+)
+
+_VARIABLE_STEP = re.compile(r"\[(\d{1,9})\]|([^.\[]+)")
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    patch: str
+    enabled_if: str
+    selector: Object
+    spec: Object
+    # Where the operation is in its class.
+    path: Path
+
+    @cached_property
+    def identity(self) -> bytes:
+        return canonical([self.patch, self.enabled_if, self.selector, self.spec])
+
+    def selects(self, role: Role, template: Object) -> bool:
+        """`role` is a class's: workers are matched by the name of their class."""
+        if any(self.selector.get(key) != template.get(key) for key in ("apiVersion", "kind")):
+            return False
+        wanted = as_map(self.selector.get("matchResources"))
+        if role.name is None:
+            key = "infrastructureCluster" if role.family == "cluster" else "controlPlane"
+            return wanted.get(key) is True
+        patterns = as_list(dig(wanted, f"{role.family}Class", "names"))
+        return any(matches_name(str(pattern), role.name) for pattern in patterns)
+
+
+class Write(NamedTuple):
+    """A field that an operation set or removed, and the variables that had a say in it."""
+
+    path: Path
+    operation: Operation
+    reads: frozenset[Path]
+
+
+@dataclass
+class Patched:
+    template: Object
+    writes: list[Write] = field(default_factory=list)
+    # Patches whose output differs from run to run, each with the reason.
+    unstable: dict[str, str] = field(default_factory=dict)
+    unordered: set[str] = field(default_factory=set)
+
+
+def matches_name(pattern: str, name: str) -> bool:
+    return (
+        pattern == name
+        or (pattern.startswith("*") and name.endswith(pattern[1:]))
+        or (pattern.endswith("*") and name.startswith(pattern[:-1]))
+    )
+
+
+def operations_of(layout: ClassLayout) -> Iterator[Operation]:
+    for patch in maps(layout.spec, "patches"):
+        name, enabled_if = text(patch, "name"), text(patch, "enabledIf")
+        for number, definition in enumerate(maps(patch, "definitions")):
+            selector = as_map(definition.get("selector"))
+            for index, spec in enumerate(maps(definition, "jsonPatches")):
+                path = ("spec", "patches", named(name), "definitions", number, "jsonPatches", index)
+                yield Operation(name, enabled_if, selector, spec, path)
+
+
+def variable_path(expression: str) -> Path:
+    """The steps of a `valueFrom.variable` such as `a.b[0].c`."""
+    return tuple(int(index) if index else key for index, key in _VARIABLE_STEP.findall(expression))
+
+
+def apply_patches(
+    layout: ClassLayout, operations: list[Operation], template: Object, data: Object
+) -> Patched:
+    """Run the operations that select this template, in order. `data` holds the variables."""
+    run = _Run(Patched(clone(template) if operations else template), data)
+    for operation in operations:
+        try:
+            run.apply(operation)
+        except (TemplateError, JsonPatchError, InputError) as error:
+            cause = f"its output is {error.cause}" if isinstance(error, InputError) else error
+            message = f"patch {operation.patch} fails on the {template['kind']}: {cause}"
+            where = layout.cause(operation.path, patch=operation.patch)
+            raise ReconcileError("patch-failed", message, where) from None
+    return run.result
+
+
+def rendered_value(output: str) -> Json:
+    """A template's output is read as YAML 1.1. The result is shared: do not change it."""
+    return _parse(output) if len(output) < 10_000 else _parse.__wrapped__(output)
+
+
+@lru_cache(maxsize=4096)
+def _parse(output: str) -> Json:
+    documents = parse_documents(output)
+    return documents[0].value if documents else None
+
+
+class _Run:
+    def __init__(self, result: Patched, data: Object) -> None:
+        self.result = result
+        self._data = data
+        self._conditions: dict[str, tuple[bool, frozenset[Path]]] = {"": (True, frozenset())}
+        # A user's own value may look like a made-up name; it must not be taken for unknown.
+        own_values = canonical(data | {"builtin": dig(data, "builtin", "cluster")})
+        self._markers = (
+            (UNKNOWN,) if RANDOM_SUFFIX.encode() in own_values else (UNKNOWN, RANDOM_SUFFIX)
+        )
+
+    def apply(self, operation: Operation) -> None:
+        enabled, condition_reads = self._is_enabled(operation)
+        if not enabled:
+            return
+        value, reads = self._value(operation)
+        template, writes = self.result.template, self.result.writes
+        step = {"op": operation.spec.get("op"), "path": operation.spec.get("path"), "value": value}
+        path = apply_operation(template, step)
+        if path[-1] == 0:
+            writes[:] = [_shifted(write, path[:-1]) for write in writes]
+        writes.append(Write(path, operation, reads | condition_reads))
+
+    def _is_enabled(self, operation: Operation) -> tuple[bool, frozenset[Path]]:
+        source = operation.enabled_if
+        if source not in self._conditions:
+            rendered = self._render(operation, source)
+            self._conditions[source] = rendered_value(rendered.text) is True, rendered.reads
+        return self._conditions[source]
+
+    def _value(self, operation: Operation) -> tuple[Json, frozenset[Path]]:
+        spec = operation.spec
+        if spec.get("op") == "remove":
+            return None, frozenset()
+        if expression := text(spec, "valueFrom", "variable"):
+            path = variable_path(expression)
+            if (value := get_at(self._data, path)) is ABSENT:
+                raise JsonPatchError(f"variable {expression} is not set")
+            return value, frozenset({path})
+        if source := text(spec, "valueFrom", "template"):
+            rendered = self._render(operation, source)
+            return rendered_value(rendered.text), rendered.reads
+        return spec.get("value"), frozenset()
+
+    def _render(self, operation: Operation, source: str) -> Rendered:
+        rendered = compile_template(source).render(self._data, self._markers)
+        if rendered.random:
+            calls = ", ".join(sorted(rendered.random))
+            reason = (
+                f"calls {calls}, so every reconcile may give another value and replace machines"
+            )
+            self.result.unstable[operation.patch] = reason
+        elif rendered.guessed:
+            self.result.unstable[operation.patch] = "branches on a value that is not known yet"
+        if rendered.unordered:
+            self.result.unordered.add(operation.patch)
+        return rendered
+
+
+def _shifted(write: Write, items: Path) -> Write:
+    """An earlier write, after an item was put at the front of the list at `items`."""
+    depth = len(items)
+    index = write.path[depth] if len(write.path) > depth else None
+    if isinstance(index, int) and starts_with(write.path, items):
+        return write._replace(path=(*items, index + 1, *write.path[depth + 1 :]))
+    return write

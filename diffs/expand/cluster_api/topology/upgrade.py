@@ -1,0 +1,153 @@
+"""The order of a version upgrade, and how far it gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from diffs.expand.cluster_api.api import names
+from diffs.expand.cluster_api.api.fields import annotations_of, text
+from diffs.expand.cluster_api.api.semver import Version, parse_version
+from diffs.expand.cluster_api.topology.blueprint import Blueprint
+from diffs.expand.cluster_api.topology.inputs import (
+    CONTROL_PLANE_ROLE,
+    TOPOLOGY,
+    WORKER_FAMILIES,
+    Cluster,
+    ReconcileError,
+    Role,
+)
+from diffs.model.values import as_list
+
+# Workers may lag the control plane by this many minor versions.
+_MAX_SKEW = 3
+
+
+@dataclass(slots=True)
+class Course:
+    """Where one group ends up. A held group takes no change but to its health check."""
+
+    version: str
+    steps: list[str] = field(default_factory=list)
+    stage: int = 1
+    held: str | None = None
+
+
+def plan_upgrade(blueprint: Blueprint, current: Mapping[Role, str]) -> dict[Role, Course]:
+    """`current` has the version of each group that exists."""
+    cluster, target = blueprint.cluster, blueprint.cluster.version
+    courses = {role: Course(current.get(role) or target) for role in cluster.sections}
+    if all(course.version == target for course in courses.values()):
+        return courses
+    _Upgrade(blueprint, courses).run()
+    stalled = courses[CONTROL_PLANE_ROLE].version != target
+    for role, course in courses.items():
+        if course.version != target and not course.steps:
+            waits = "the control plane cannot go on until the deferred workers follow"
+            course.held = deferral(cluster, role) or waits
+        elif stalled and role.name is not None and role not in current:
+            course.held = "it is created once the control plane has finished its upgrade"
+    return courses
+
+
+def deferral(cluster: Cluster, role: Role) -> str | None:
+    """Why a worker group does not follow an upgrade, if it does not."""
+    if role.name is None:
+        return None
+    if names.DEFER_UPGRADE in annotations_of(cluster.sections[role].spec):
+        return f"its upgrade is deferred by {names.DEFER_UPGRADE}"
+    for other, section in cluster.sections.items():
+        if other.family == role.family and names.HOLD_UPGRADE in annotations_of(section.spec):
+            return f"its upgrade is held by {names.HOLD_UPGRADE} on {other.name}"
+        if other == role:
+            break
+    return None
+
+
+def concurrency_of(cluster: Cluster) -> int | None:
+    """None if the annotation is not a positive number."""
+    setting = annotations_of(cluster.body).get(names.UPGRADE_CONCURRENCY, "1")
+    valid = isinstance(setting, str) and setting.isdecimal() and len(setting) < 10
+    return (int(setting) or None) if valid else None
+
+
+def listed_versions(class_spec: Mapping[str, object]) -> list[str]:
+    return [str(version) for version in as_list(class_spec.get("kubernetesVersions"))]
+
+
+def plan_extension(class_spec: Mapping[str, object]) -> str:
+    return text(class_spec, "upgrade", "external", "generateUpgradePlanExtension")
+
+
+class _Upgrade:
+    def __init__(self, blueprint: Blueprint, courses: dict[Role, Course]) -> None:
+        self.cluster = blueprint.cluster
+        self.class_spec = blueprint.cluster_class.spec
+        self.courses = courses
+        self.stage = 0
+
+    def run(self) -> None:
+        control_plane = self.courses[CONTROL_PLANE_ROLE]
+        stops = [control_plane.version, *self._control_plane_steps(control_plane.version)]
+        worker_stops = self._worker_stops(stops)
+        for stop in stops:
+            if stop != control_plane.version:
+                self.stage += 1
+                self._move(control_plane, stop, self.stage)
+            if stop in worker_stops and not self._move_workers(stop):
+                return
+
+    def _parsed(self, version: str) -> Version:
+        if parsed := parse_version(version):
+            return parsed
+        raise self._error(f"{version!r} is not a version")
+
+    def _error(self, message: str) -> ReconcileError:
+        return ReconcileError("upgrade-failed", message, self.cluster.cause((*TOPOLOGY, "version")))
+
+    def _control_plane_steps(self, start: str) -> list[str]:
+        target = self.cluster.version
+        if start == target:
+            return []
+        first, last = self._parsed(start), self._parsed(target)
+        if last < first:
+            raise self._error(f"the control plane cannot go down from {start} to {target}")
+        if plan_extension(self.class_spec):
+            return [target]
+        listed = {
+            self._parsed(version).minor: version for version in listed_versions(self.class_spec)
+        }
+        between = range(first.minor + 1, last.minor)
+        if any(minor not in listed for minor in between):
+            raise self._error(f"there is no upgrade plan from {start} to {target}")
+        return [*(listed[minor] for minor in between), target]
+
+    def _worker_stops(self, stops: list[str]) -> set[str]:
+        workers = [course.version for role, course in self.courses.items() if role.name is not None]
+        oldest = min((self._parsed(version).minor for version in workers), default=0)
+        lags = {stop: self._parsed(stop).minor - oldest for stop in stops if workers}
+        last_minor = self._parsed(stops[-1]).minor - oldest
+        due = {stop for stop, lag in lags.items() if 0 < lag < last_minor and lag % _MAX_SKEW == 0}
+        return due | {stops[-1]}
+
+    def _move_workers(self, version: str) -> bool:
+        """Deployments and pools move side by side. False if a deferred group stays behind."""
+        at_once = concurrency_of(self.cluster) or 1
+        start, complete = self.stage, True
+        for family in WORKER_FAMILIES:
+            behind = [
+                role
+                for role, course in self.courses.items()
+                if role.family == family and course.version not in (version, self.cluster.version)
+            ]
+            moving = [role for role in behind if not deferral(self.cluster, role)]
+            complete = complete and len(moving) == len(behind)
+            for position, role in enumerate(moving):
+                stage = start + 1 + position // at_once
+                self._move(self.courses[role], version, stage)
+                self.stage = max(self.stage, stage)
+        return complete
+
+    def _move(self, course: Course, version: str, stage: int) -> None:
+        if not course.steps:
+            course.stage = stage
+        course.steps.append(version)
+        course.version = version

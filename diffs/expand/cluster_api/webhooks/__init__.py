@@ -1,0 +1,1 @@
+"""What Cluster API's validating webhooks refuse. Each check yields its objections as text."""
