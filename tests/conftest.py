@@ -5,6 +5,11 @@ import pytest
 pytest_plugins = ["tests.support.browser", "tests.support.kube"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _keep_out_of_the_users_data_directory(tmp_path_factory):
+    os.environ["TOPOPLAN_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
+
+
 def _fail_a_skip_in_ci(report):
     if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
         report.outcome = "failed"

@@ -1,0 +1,1 @@
+"""What every app shares: configuration, encryption, errors, jobs and paging."""

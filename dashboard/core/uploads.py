@@ -1,0 +1,106 @@
+"""Receives uploaded files: in memory only, within the limits, and with their folder paths."""
+
+import io
+from typing import Any, TypeAlias
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadhandler import FileUploadHandler, SkipFile, StopUpload
+from django.http import HttpRequest, HttpResponseBase
+from django.http.multipartparser import MultiPartParser
+
+from dashboard.core.errors import InvalidError, TooLargeError
+from dashboard.core.middleware import Handler
+from diffs.model.limits import MEGABYTE
+
+# Each file's relative path, and its content.
+Files: TypeAlias = list[tuple[str, bytes]]
+
+_PART_HEADER_BYTES = 512
+
+
+def uploaded_files(request: HttpRequest, field: str) -> Files:
+    """The files of one form field. Raises TooLargeError if the request passed a limit."""
+    files = request.FILES.getlist(field)
+    for handler in request.upload_handlers:
+        if isinstance(handler, UploadHandler) and handler.refusal:
+            raise handler.refusal
+    return [(file.path, file.content) for file in files if isinstance(file, _Upload)]
+
+
+def check_declared_size(request: HttpRequest) -> None:
+    """Refuse, without reading it, a body that cannot be within the limits."""
+    if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
+        raise InvalidError("An upload needs a Content-Length; chunked encoding is not supported.")
+    length = request.headers.get("Content-Length", "")
+    if length.isdecimal() and int(length) > _largest_body():
+        raise _too_many_bytes()
+
+
+def _largest_body() -> int:
+    files = settings.LIMITS.max_upload_mb * MEGABYTE
+    headers = settings.LIMITS.max_files * _PART_HEADER_BYTES
+    return int(files + headers + settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+
+
+def _too_many_bytes() -> TooLargeError:
+    limit = settings.LIMITS.max_upload_mb
+    return TooLargeError(f"The upload is larger than {limit} MB (TOPOPLAN_MAX_UPLOAD_MB).")
+
+
+class _Upload(UploadedFile):
+    def __init__(self, path: str, content: bytes) -> None:
+        super().__init__(io.BytesIO(content), "upload", size=len(content))
+        self.path = path
+        self.content = content
+
+
+class UploadHandler(FileUploadHandler):
+    """Past a limit it drops files but reads on, so that a form can keep what was typed."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request)
+        self.refusal: TooLargeError | None = None
+        self._request = request
+        self._chunks: list[bytes] = []
+        self._files = self._bytes = 0
+
+    def new_file(self, *args: Any, **kwargs: Any) -> None:
+        super().new_file(*args, **kwargs)
+        if not (getattr(self._request, "auth", None) or self._request.user.is_authenticated):
+            raise StopUpload(connection_reset=True)
+        self._files += 1
+        if self._files > (limit := settings.LIMITS.max_files):
+            message = f"The upload has more than {limit:,} files (TOPOPLAN_MAX_FILES)."
+            self.refusal = TooLargeError(message)
+            raise SkipFile
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        self._bytes += len(raw_data)
+        if self._bytes > settings.LIMITS.max_upload_mb * MEGABYTE:
+            self.refusal = _too_many_bytes()
+            self._chunks.clear()
+            raise SkipFile
+        self._chunks.append(raw_data)
+
+    def file_complete(self, file_size: int) -> UploadedFile:
+        content = b"".join(self._chunks)
+        self._chunks.clear()
+        return _Upload(self.file_name or "", content)
+
+
+class _PathKeepingParser(MultiPartParser):
+    def sanitize_file_name(self, file_name: str) -> str:
+        """Django keeps only the last part. The loader checks the path, and no file is written."""
+        return file_name
+
+
+def upload_middleware(get_response: Handler) -> Handler:
+    def install_parser(request: HttpRequest) -> HttpResponseBase:
+        def parse(meta: dict[str, Any], body: Any) -> Any:
+            return _PathKeepingParser(meta, body, request.upload_handlers, request.encoding).parse()
+
+        request.parse_file_upload = parse  # type: ignore[method-assign, assignment]
+        return get_response(request)
+
+    return install_parser

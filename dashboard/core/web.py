@@ -1,0 +1,36 @@
+"""Where this server is, and who is calling it."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.http import HttpRequest
+
+DEFAULT_PORT = 8000
+
+
+def url_file() -> Path:
+    """Where the running server notes its address for the other commands."""
+    return Path(settings.DATA_DIR, "server-url")
+
+
+def public_url(path: str = "", request: HttpRequest | None = None) -> str:
+    """An absolute link. Works in commands and workers too."""
+    if settings.PUBLIC_URL:
+        return f"{settings.PUBLIC_URL}{path}"
+    if request is not None:
+        return f"{request.scheme}://{request.get_host()}{path}"
+    try:
+        return url_file().read_text().strip() + path
+    except FileNotFoundError:
+        return f"http://127.0.0.1:{DEFAULT_PORT}{path}"
+
+
+def client_ip(request: HttpRequest) -> str:
+    """The address that the outermost trusted proxy saw. A client can forge entries before it."""
+    forwarded = request.headers.get("X-Forwarded-For", "").replace(",", " ").split()
+    hops = [*forwarded, str(request.META.get("REMOTE_ADDR", ""))]
+    return str(hops[max(0, len(hops) - 1 - settings.TRUSTED_PROXIES)])
+
+
+def is_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")
