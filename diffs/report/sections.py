@@ -1,5 +1,6 @@
 """A plan cut into pieces of bounded size, so that drawing a page never needs all of it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Final
 
@@ -23,5 +24,16 @@ def sections(plan: Plan) -> Iterator[tuple[str, int, Json]]:
 
 
 def review_order(plan: Plan) -> list[Change]:
-    """The worst first, and unchanged objects last."""
-    return sorted(plan.changes, key=lambda change: _WORST_FIRST.index(change.action))
+    """The worst first, and one of a kind before repeats. Then the ignored, then the unchanged."""
+    repeated = Counter(address for repeat in plan.repeats for address in repeat.addresses)
+
+    def order(change: Change) -> tuple[bool, bool, int, bool]:
+        only_repeats = 0 < len(change.fields) <= repeated[change.address]
+        return (
+            not change.is_notable,
+            change.ignored,
+            _WORST_FIRST.index(change.action),
+            only_repeats,
+        )
+
+    return sorted(plan.changes, key=order)

@@ -1,12 +1,22 @@
 """Sentences for the reviewer, each with the objects that it is about."""
 
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Iterable, Sequence
+from typing import Final, TypedDict
 
+from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import place
 from diffs.model.plan import Plan
+from diffs.model.review import Level
+from diffs.report.overview.edits import Edit, edit_of
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
+
+_RISK_TONES: Final[dict[Level, str]] = {
+    "critical": "danger solid",
+    "high": "danger",
+    "medium": "warning",
+    "low": "neutral",
+}
 
 
 class Finding(TypedDict):
@@ -15,6 +25,48 @@ class Finding(TypedDict):
     message: str
     place: str
     refs: Listing[Ref]
+    edits: Listing[Edit]
+
+
+def risks(plan: Plan, lister: Lister) -> Listing[Finding]:
+    found = [
+        _finding(lister, _RISK_TONES[risk.level], risk.level, risk.message, risk.addresses)
+        for risk in plan.risks
+    ]
+    return lister.listing("findings", found, 8)
+
+
+def pending(plan: Plan, lister: Lister) -> Listing[Finding]:
+    waiting = (change for change in plan.changes if "pending" in change.details)
+    found = [
+        _finding(lister, "info", "pending", reason, [change.address for change in alike])
+        for reason, alike in grouped(waiting, lambda c: str(c.details["pending"])).items()
+    ]
+    return lister.listing("findings", found, 4)
+
+
+def moves_and_imports(plan: Plan, lister: Lister) -> Listing[Finding]:
+    found = []
+    for change in plan.changes:
+        address = change.address
+        if previous := change.details.get("previous_address"):
+            found.append(
+                _finding(lister, "info", "moved", f"{previous} becomes {address}.", [address])
+            )
+        if "importing" in change.details:
+            found.append(_finding(lister, "info", "import", f"{address} is imported.", [address]))
+    return lister.listing("findings", found, 4)
+
+
+def drift(plan: Plan, lister: Lister) -> Listing[Finding]:
+    def finding(change: Change) -> Finding:
+        what = "deleted" if change.action == "delete" else "changed"
+        planned = [change.address] if change.address in lister.changes else []
+        edits = [edit_of(field) for field in change.fields]
+        message = f"{change.address} was {what} outside Terraform."
+        return _finding(lister, "warning", what, message, planned, edits=edits)
+
+    return lister.listing("findings", [finding(change) for change in plan.drift], 4)
 
 
 def blockers(plan: Plan, lister: Lister) -> Listing[Finding]:
@@ -36,16 +88,29 @@ def _findings(diagnostics: Iterable[Diagnostic], lister: Lister, first: int) -> 
     found = []
     for (_, message), alike in grouped(diagnostics, lambda d: (d.code, d.message)).items():
         places = {place(d.file, d.line) for d in alike}
-        found.append(
-            Finding(
-                tone=_tone(alike[0]),
-                label=_label(alike[0]),
-                message=clip(message),
-                place=places.pop() if len(places) == 1 else "",
-                refs=lister.refs(d.address for d in alike),
-            )
-        )
+        where = places.pop() if len(places) == 1 else ""
+        addresses = [d.address for d in alike]
+        found.append(_finding(lister, _tone(alike[0]), _label(alike[0]), message, addresses, where))
     return lister.listing("findings", found, first)
+
+
+def _finding(
+    lister: Lister,
+    tone: str,
+    label: str,
+    message: str,
+    addresses: Iterable[str | None],
+    where: str = "",
+    edits: Sequence[Edit] = (),
+) -> Finding:
+    return Finding(
+        tone=tone,
+        label=label,
+        message=clip(message),
+        place=where,
+        refs=lister.refs(addresses),
+        edits=lister.listing("edits", edits, 4),
+    )
 
 
 def _tone(diagnostic: Diagnostic) -> str:

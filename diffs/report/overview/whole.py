@@ -5,7 +5,8 @@ from typing import Any, Final, TypedDict
 
 from diffs.model.change import Action
 from diffs.model.plan import Plan
-from diffs.report.overview import findings, fleet
+from diffs.report.overview import edits, findings, fleet
+from diffs.report.overview.edits import Image, RepeatedEdit
 from diffs.report.overview.findings import Finding
 from diffs.report.overview.fleet import Fleet, Stage, Tree
 from diffs.report.overview.listing import Lister, Listing
@@ -24,6 +25,7 @@ class Overview(TypedDict):
     has_unknowns: bool
     summary: list[tuple[Action, int]]
     blockers: Listing[Finding]
+    risks: Listing[Finding]
     no_effect: Listing[Finding]
     warnings: Listing[Finding]
     notes: Listing[Finding]
@@ -31,6 +33,15 @@ class Overview(TypedDict):
     composites: Fleet
     stages: Listing[Stage]
     topology: Listing[Tree]
+    pending: Listing[Finding]
+    repeats: Listing[RepeatedEdit]
+    images: Listing[Image]
+    moves: Listing[Finding]
+    drift: Listing[Finding]
+    # In review order, this many changes come first, then the ignored ones, then the unchanged.
+    listed: int
+    ignored: int
+    ignored_fields: int
     kinds: list[str]
     namespaces: list[str]
 
@@ -39,7 +50,7 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
     """The overview, and the later pages of its lists by number."""
     lister = Lister(plan.changes)
     overview = Overview(
-        headline=getattr(plan, "headline", "Headline"),
+        headline=plan.headline,
         baseline=plan.basis.baseline,
         strategy=plan.basis.strategy,
         field_manager=plan.basis.field_manager,
@@ -49,6 +60,7 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
         has_unknowns=plan.has_unknowns,
         summary=[(action, number) for action, number in plan.summary.items() if number],
         blockers=findings.blockers(plan, lister),
+        risks=findings.risks(plan, lister),
         no_effect=findings.no_effect(plan, lister),
         warnings=findings.notices(plan, "warning", lister),
         notes=findings.notices(plan, "note", lister),
@@ -56,6 +68,14 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
         composites=fleet.fleet(plan, "crossplane", lister),
         stages=fleet.stages(plan, lister),
         topology=fleet.topology(plan, lister),
+        pending=findings.pending(plan, lister),
+        repeats=edits.repeats(plan, lister),
+        images=edits.images(plan, lister),
+        moves=findings.moves_and_imports(plan, lister),
+        drift=findings.drift(plan, lister),
+        listed=sum(change.is_notable and not change.ignored for change in plan.changes),
+        ignored=sum(change.ignored for change in plan.changes),
+        ignored_fields=sum(field.ignored for change in plan.changes for field in change.fields),
         kinds=_commonest([change.kind for change in plan.changes]),
         namespaces=_commonest([change.namespace for change in plan.changes if change.namespace]),
     )

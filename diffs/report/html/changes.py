@@ -1,0 +1,107 @@
+"""The card of one change: a heading that is always drawn, and a body that can come later."""
+
+from collections.abc import Iterable
+from typing import Final, Protocol, cast
+
+import htpy as h
+from markupsafe import Markup
+
+from diffs.model.change import Action, Change
+from diffs.model.errors import place
+from diffs.report.html.links import Links, WithinFile, anchor
+from diffs.report.html.pieces import action_badge
+from diffs.report.html.side_by_side import PAGE_ROWS, Diff
+from diffs.report.remarks import remarks
+
+_FIDELITY: Final = {
+    "server": "Checked by the API server",
+    "emulated": "Server behaviour emulated",
+    "approximate": "Approximate: no schema was at hand",
+    "unknown": "Result unknown",
+}
+_PRODUCERS: Final = {"cluster-api": "Cluster API", "crossplane": "Crossplane"}
+
+
+class Heading(Protocol):
+    """What a closed card shows. A stored row can supply this without its diff."""
+
+    @property
+    def address(self) -> str: ...
+    @property
+    def action(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def namespace(self) -> str | None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def has_changes(self) -> bool: ...
+    @property
+    def has_spec_changes(self) -> bool: ...
+
+
+def change_cards(changes: Iterable[Change]) -> Markup:
+    """Open cards that hold their whole diff."""
+    cards = [card(change, body(change, WithinFile()), is_open=True) for change in changes]
+    return Markup(h.div(".changes")[cards])
+
+
+def card(heading: Heading, content: h.Node, is_open: bool, **attributes: str) -> h.Element:
+    return h.details(".change", attributes, id=anchor(heading.address), open=is_open)[
+        h.summary[
+            action_badge(cast(Action, heading.action)),
+            h.span(".name")[
+                h.span(".kind")[heading.kind],
+                " ",
+                heading.namespace and h.span(".muted")[f"{heading.namespace}/"],
+                h.b[heading.name],
+            ],
+            flags(heading.has_changes, heading.has_spec_changes),
+        ],
+        content,
+    ]
+
+
+def flags(has_changes: bool, has_spec_changes: bool) -> h.Element:
+    values = (("HasChanges", has_changes), ("HasSpecChanges", has_spec_changes))
+    return h.span(".flags")[
+        ([" ", h.span[f"{name} ", h.b["yes"] if value else "no"]] for name, value in values)
+    ]
+
+
+def body(change: Change, links: Links, rows: int = PAGE_ROWS) -> Markup:
+    said = [h.li(class_=["alert", tone])[text] for tone, text in remarks(change)]
+    return Markup(
+        h.div(".body")[
+            h.p(".origin")[
+                (h.span[fact] for fact in _facts(change) if fact),
+                h.a(".no-print", href=links.change(change.address))["Link"],
+            ],
+            bool(said) and h.ul(".remarks")[said],
+            Diff(change, links).whole(rows),
+        ]
+    )
+
+
+def _facts(change: Change) -> tuple[str | None, ...]:
+    origin = change.origin
+    where = place(origin.file, origin.line)
+    if origin.by == "terraform":
+        return change.address, where
+    derived = None
+    if producer := _PRODUCERS.get(origin.by):
+        role = f" ({origin.role})" if origin.role else ""
+        derived = f"Predicted: {producer} derives it for {origin.owner}{role}"
+    return derived, where, change.api_version, _FIDELITY[change.fidelity]
+
+
+def layout_switch(chosen: str = "split") -> h.Element:
+    """The stylesheet reads these two buttons, so switching needs no script."""
+    return h.fieldset(".layout.no-print")[
+        h.legend(".visually-hidden")["Layout of diffs"],
+        (
+            h.label[h.input(type="radio", name="view", value=value, checked=value == chosen), label]
+            for value, label in (("split", "Side by side"), ("unified", "Unified"))
+        ),
+    ]

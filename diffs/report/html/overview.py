@@ -1,0 +1,219 @@
+"""The review page above the diffs, in the order of a reviewer's questions."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Final, NamedTuple
+
+import htpy as h
+
+from diffs.model.change import Action
+from diffs.report.html import fleet
+from diffs.report.html.changes import flags
+from diffs.report.html.links import Links
+from diffs.report.html.listing import Canvas, Draw, total
+from diffs.report.html.pieces import badge, because, count, sign
+from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
+from diffs.report.overview.findings import Finding
+from diffs.report.overview.listing import Listing, Ref
+from diffs.report.overview.whole import Overview
+
+BASELINES: Final = {
+    "none": "nothing, so every object is new",
+    "base": "the previous revision",
+    "snapshot": "a snapshot",
+    "live": "the live cluster",
+}
+
+
+class _Section(NamedTuple):
+    key: str
+    title: str
+    size: int
+    hint: h.Node
+    content: h.Node
+    folded: bool = False
+
+
+class Review:
+    """The parts of the page, for a frame to arrange. `pages` is needed if links fetch nothing."""
+
+    def __init__(
+        self, overview: Overview, links: Links, pages: Sequence[Listing[Any]] = ()
+    ) -> None:
+        self._overview = overview
+        self._canvas = Canvas(links, _DRAW, pages)
+        self._urgent = [section for section in self._urgent_sections() if section.size]
+        self._others = [section for section in self._other_sections() if section.size]
+
+    def verdict(self) -> h.Element:
+        overview = self._overview
+        tone, outcome = _outcome(overview)
+        counts = (self._count(action, number) for action, number in overview["summary"])
+        return h.section(class_=["card verdict", tone], aria_label="Summary")[
+            h.p(".outcome")[outcome],
+            h.h2[overview["headline"]],
+            h.div(".row.spread")[
+                h.p(".row")[counts], flags(overview["has_changes"], overview["has_spec_changes"])
+            ],
+            self._ignored(),
+        ]
+
+    def jump(self) -> h.Node:
+        sections = [*self._urgent, *self._others]
+        links = [
+            h.a(href=f"#{s.key}")[s.title, " ", h.span(".tally")[f"{s.size:,}"]] for s in sections
+        ]
+        return (
+            len(sections) > 1
+            and h.nav(".jump.no-print", aria_label="On this page")[
+                links, h.a(href="#changes")["Changes"]
+            ]
+        )
+
+    def urgent(self) -> h.Fragment:
+        """What stops the plan, and what it destroys or disrupts."""
+        return h.fragment[[_section(section) for section in self._urgent]]
+
+    def details(self) -> h.Fragment:
+        return h.fragment[[_section(section) for section in self._others]]
+
+    def _count(self, action: Action, number: int) -> h.Element:
+        label = action if action in ("unchanged", "rejected") else f"to {action}"
+        url = self._canvas.links.filtered(action=action)
+        return (h.a if url else h.span)(class_=["badge", action], href=url)[
+            sign(action), f" {number:,} {label}"
+        ]
+
+    def _ignored(self) -> h.Node:
+        fields, objects = self._overview["ignored_fields"], self._overview["ignored"]
+        url = self._canvas.links.filtered(show="ignored") or "#ignored"
+        return (
+            bool(fields)
+            and h.p(".muted")[
+                f"Ignore rules hide {count(fields, 'changed field')}, which an approval still covers. ",
+                bool(objects)
+                and h.a(href=url)[f"Show {count(objects, 'object')} with no other change"],
+            ]
+        )
+
+    def _listed(
+        self, key: str, title: str, listing: Listing[Any], hint: str = "", folded: bool = False
+    ) -> _Section:
+        return _Section(key, title, total(listing), hint, self._canvas.ul(listing), folded)
+
+    def _urgent_sections(self) -> Iterator[_Section]:
+        o = self._overview
+        yield self._listed("blockers", "Blockers", o["blockers"], "What stops this plan")
+        yield self._listed("risks", "Risks", o["risks"], "Worst first")
+        yield self._listed("warnings", "Warnings", o["warnings"])
+        yield self._listed("no-effect", "No effect", o["no_effect"], "Edits that change nothing")
+
+    def _other_sections(self) -> Iterator[_Section]:
+        o = self._overview
+        for noun, owners in (("Cluster", o["clusters"]), ("Composite", o["composites"])):
+            table = fleet.fleet_table(self._canvas, owners, noun)
+            size = total(owners["owners"])
+            yield _Section(
+                f"{noun.lower()}s", f"{noun}s", size, fleet.verdict_counts(owners), table
+            )
+        yield self._listed("stages", "Rollout stages", o["stages"], "Each waits for the one before")
+        yield self._listed("pending", "Pending", o["pending"], "Not created until a value exists")
+        yield self._listed("topology", "Topology", o["topology"], "What derives from what")
+        yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
+        yield self._listed("images", "Images", o["images"])
+        yield self._listed("moves", "Moves and imports", o["moves"])
+        yield self._listed(
+            "drift", "Drift", o["drift"], "Changed outside Terraform since its last run"
+        )
+        yield self._listed("notes", "Notes", o["notes"], folded=True)
+
+
+def later_items(listing: Listing[Any], links: Links) -> h.Fragment:
+    """A later page of a list, to go where its "more" button was."""
+    return h.fragment[Canvas(links, _DRAW).items(listing)]
+
+
+def _outcome(overview: Overview) -> tuple[str, str]:
+    if overview["has_errors"]:
+        return "danger", "✕ Blocked: this plan would not apply as it is"
+    if overview["has_unknowns"]:
+        return "warning", "? Blocked: part of this plan could not be predicted"
+    if overview["has_changes"]:
+        return "info", "✓ Nothing blocks this plan"
+    return "success", "✓ Nothing to apply"
+
+
+def _section(section: _Section) -> h.Element:
+    title = h.h2[section.title, " ", h.span(".tally")[f"{section.size:,}"]]
+    classes = ".card.flush.section"
+    if section.folded:
+        return h.details(classes, id=section.key)[h.summary[title], section.content]
+    hint = h.p(".row")[section.hint] if section.hint else None
+    return h.section(classes, id=section.key)[h.header[title, hint], section.content]
+
+
+def _ref(canvas: Canvas, ref: Ref) -> h.Element:
+    return h.li[canvas.chip(ref)]
+
+
+def _finding(canvas: Canvas, finding: Finding) -> h.Element:
+    where = finding["place"] and [" ", h.span(".muted.small")[finding["place"]]]
+    return h.li[
+        badge(finding["label"], finding["tone"]),
+        h.div[
+            h.p[finding["message"], where], canvas.ul(finding["refs"]), canvas.ul(finding["edits"])
+        ],
+    ]
+
+
+def _before_after(before: str | None, after: str | None) -> list[h.Node]:
+    if before is None or after is None:
+        return ["added ", h.ins[after]] if before is None else ["removed ", h.del_[before]]
+    return [h.del_[before], " → ", h.ins[after]]
+
+
+def _edit_line(edit: Edit) -> list[h.Node]:
+    return [h.code[edit["path"]], " ", _before_after(edit["before"], edit["after"])]
+
+
+def _edit(_: Canvas, edit: Edit) -> h.Element:
+    return h.li(".edit")[_edit_line(edit)]
+
+
+def _repeat(canvas: Canvas, repeat: RepeatedEdit) -> h.Element:
+    differing = total(repeat["outliers"])
+    return h.li[
+        h.p(".edit")[
+            badge(count(total(repeat["refs"]), "object"), "info"), _edit_line(repeat["edit"])
+        ],
+        bool(repeat["because"]) and because(repeat["because"]),
+        canvas.ul(repeat["refs"]),
+        bool(differing)
+        and h.div(".differs")[
+            h.p(".small")[h.b[f"Changed differently in {count(differing, 'object')}"]],
+            canvas.ul(repeat["outliers"]),
+        ],
+    ]
+
+
+def _outlier(canvas: Canvas, outlier: Outlier) -> h.Element:
+    edit = outlier["edit"]
+    return h.li(".edit")[
+        canvas.chip(outlier["ref"]), edit and _before_after(edit["before"], edit["after"])
+    ]
+
+
+def _image(canvas: Canvas, image: Image) -> h.Element:
+    return h.li[
+        h.p(".edit")[_before_after(image["before"], image["after"])], canvas.ul(image["refs"])
+    ]
+
+
+_DRAW: Final[dict[str, Draw]] = {
+    "refs": _ref,
+    "findings": _finding,
+    "edits": _edit,
+    "repeats": _repeat,
+    "outliers": _outlier,
+    "images": _image,
+    **fleet.DRAW,
+}

@@ -1,0 +1,52 @@
+"""Small parts that every section of the review page uses."""
+
+from collections.abc import Iterable
+from typing import Final
+
+import htpy as h
+
+from diffs.model.change import Action
+
+# The signs of `terraform plan`, so that an action can be told without its colour.
+SIGNS: Final[dict[Action, str]] = {
+    "create": "+",
+    "update": "~",
+    "replace": "±",
+    "delete": "\N{MINUS SIGN}",
+    "unchanged": "=",
+    "rejected": "!",
+    "read": "≤",
+    "forget": "⊘",
+}
+_MAX_CAUSES: Final = 4
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def badge(text: str, tone: str = "neutral", title: str | None = None) -> h.Element:
+    return h.span(class_=["badge", tone], title=title)[text]
+
+
+def action_badge(action: Action) -> h.Element:
+    return h.span(class_=["badge action", action])[sign(action), " ", action]
+
+
+def sign(action: Action) -> h.Element:
+    return h.span(".sign", aria_hidden="true")[SIGNS[action]]
+
+
+def because(causes: Iterable[str]) -> h.Element:
+    listed = list(causes)
+    more = len(listed) - _MAX_CAUSES
+    return h.span(".because")[
+        h.b["Why "], "; ".join(listed[:_MAX_CAUSES]), more > 0 and f"; and {more:,} more"
+    ]
+
+
+def fetch_button(url: str, label: str, classes: str, replaces: str = "this") -> h.Element:
+    """A button that gives way to what it fetches."""
+    return h.button(
+        type="button", class_=classes, hx_get=url, hx_target=replaces, hx_swap="outerHTML"
+    )[label]
