@@ -37,6 +37,7 @@ INSTALLED_APPS = [
     "dashboard.audit",
     "dashboard.accounts",
     "dashboard.targets",
+    "dashboard.plans",
 ]
 MIDDLEWARE = [
     "dashboard.core.health.health_middleware",

@@ -70,6 +70,9 @@ class Job(models.Model):
     def on_failure(self) -> None:
         """Called in the transaction that fails the job, also when its worker has died."""
 
+    def lock_parent(self) -> None:
+        """Lock any row that others lock before this job's, so that the two cannot deadlock."""
+
     def send(self) -> None:
         """Tell a worker, once the current transaction commits."""
         transaction.on_commit(lambda: broker.publish(self._meta.label, self.pk, self.queue))
@@ -107,6 +110,7 @@ class Job(models.Model):
     def holding(self) -> Iterator[None]:
         """A transaction that runs only if the lease is still ours, and keeps it so."""
         with transaction.atomic():
+            self.lock_parent()
             self.renew()
             yield
 

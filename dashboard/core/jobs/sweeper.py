@@ -65,10 +65,12 @@ def sweep() -> None:
 
 def _take_back_expired(model: type[Job]) -> None:
     expired = model._default_manager.filter(status=Status.RUNNING, lease_ends_at__lt=Now())
-    for pk in list(expired.values_list("pk", flat=True)[:_BATCH]):
+    for job in list(expired[:_BATCH]):
         with transaction.atomic():
-            if job := expired.select_for_update().filter(pk=pk).first():
-                logger.warning("The lease on %s %s ran out", model._meta.label, pk)
+            job.lock_parent()
+            # Its holder may have renewed the lease since it was listed.
+            if expired.select_for_update().filter(pk=job.pk, lease=job.lease).exists():
+                logger.warning("The lease on %s %s ran out", model._meta.label, job.pk)
                 job.retry(f"The worker stopped before it finished (attempt {job.attempts}).")
 
 

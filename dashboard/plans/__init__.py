@@ -1,0 +1,1 @@
+"""Plans: submitting them, making them in a worker, and reading them back."""

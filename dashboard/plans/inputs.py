@@ -1,0 +1,66 @@
+"""From uploaded files to what the planner takes."""
+
+from collections.abc import Mapping, Sequence
+
+from django.conf import settings
+
+from dashboard.core.crypto import derive_key
+from dashboard.core.errors import ConflictError
+from dashboard.core.uploads import Files
+from dashboard.plans.models import Plan
+from dashboard.plans.requests import Options
+from dashboard.plans.uploads import stored_uploads
+from dashboard.targets.baseline import connect, snapshot_sources
+from diffs.assess.ignore import parse_rules
+from diffs.load.sources import open_upload
+from diffs.load.trees import Source
+from diffs.model.errors import InputError
+from diffs.planning.build import Submission, build
+from diffs.planning.inputs import PlanInputs, PlanOptions
+
+
+def digest_key() -> bytes:
+    return derive_key("plan digests")
+
+
+def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
+    """The plan's uploads, and its target's baseline as it is now."""
+    options = Options(**plan.options)
+    sides = build_sides(open_sides(stored_uploads(plan)), options)
+    cluster = None
+    if plan.target and plan.uses_target_baseline:
+        if connection := connect(plan.target):
+            from diffs.kube.live import LiveCluster  # Slow to import.
+
+            cluster = LiveCluster(connection)
+        elif snapshot := snapshot_sources(plan.target):
+            sides["current"] = build(snapshot, limits=settings.LIMITS)
+        else:
+            raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
+    inputs = PlanInputs(
+        sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
+    )
+    return inputs, plan_options(options, plan.ignore_rules)
+
+
+def plan_options(options: Options, ignore_rules: str) -> PlanOptions:
+    return PlanOptions(
+        namespace=options.namespace or "default",
+        strategy=options.strategy,
+        field_manager=options.field_manager or None,
+        force_conflicts=options.force_conflicts,
+        ignore=parse_rules(ignore_rules, "ignore rules") if ignore_rules else (),
+    )
+
+
+def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
+    return {side: open_upload(files, settings.LIMITS) for side, files in uploads.items()}
+
+
+def build_sides(sides: Mapping[str, list[Source]], options: Options) -> dict[str, Submission]:
+    roots = {"desired": options.roots, "base": options.base_roots or options.roots}
+    return {side: _build(sources, roots.get(side, ())) for side, sources in sides.items()}
+
+
+def _build(sources: list[Source], roots: Sequence[str]) -> Submission:
+    return build(sources, root=roots[0] if roots else None, limits=settings.LIMITS)

@@ -1,0 +1,40 @@
+"""How a plan ends without a result, and how its life enters the audit log."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from dashboard.audit.log import SYSTEM, record
+from dashboard.core.jobs.models import UNFINISHED, Status
+from dashboard.plans.models import Plan
+
+
+def log(actor: str, action: str, plan: Plan, reason: str = "", **details: Any) -> None:
+    target = plan.target.name if plan.target else ""
+    record(
+        actor,
+        action,
+        subject=plan.title,
+        target=target,
+        plan=str(plan.pk),
+        reason=reason,
+        details=details,
+    )
+
+
+@transaction.atomic
+def fail_plan(plan_id: int, cause: str, actor: str = SYSTEM, action: str = "plan.failed") -> bool:
+    """Also stops the plan's jobs, by taking their leases. False if it had already finished."""
+    unfinished = Plan.objects.filter(pk=plan_id, status__in=UNFINISHED)
+    plan = unfinished.select_for_update(no_key=True).first()
+    if plan is None:
+        return False
+    now = timezone.now()
+    unfinished.update(status=Status.FAILED, stage="finished", error=cause, finished_at=now)
+    plan.jobs.filter(status__in=UNFINISHED).update(status=Status.FAILED, finished_at=now)
+    plan.jobs.update(sealed_findings=None)
+    plan.changes.all().delete()
+    plan.sections.all().delete()
+    log(actor, action, plan, cause)
+    return True

@@ -1,0 +1,191 @@
+"""A plan is one header row and one row per change. Nothing loads a whole plan to draw a page."""
+
+import hashlib
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from dashboard.accounts.models import User
+from dashboard.core.fields import JsonTextField, SealedField
+from dashboard.core.jobs.models import UNFINISHED, Job, Status
+from dashboard.targets.models import Target
+
+
+class Plan(models.Model):
+    """The result's columns are written once, when the status becomes `done`."""
+
+    title = models.CharField(max_length=200)
+    ticket = models.URLField(max_length=500, blank=True)
+    author = models.ForeignKey(User, models.PROTECT, related_name="plans")
+    target = models.ForeignKey(Target, models.PROTECT, null=True, related_name="plans")
+    supersedes = models.OneToOneField(
+        "self", models.SET_NULL, null=True, related_name="superseded_by"
+    )
+    # The fields of dashboard.plans.requests.Options.
+    options = JsonTextField(default=dict)
+    # Whether the plan is compared with its target's cluster or stored snapshot.
+    uses_target_baseline = models.BooleanField(default=False)
+    # The target's rules when the plan was submitted.
+    ignore_rules = models.TextField(blank=True)
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    stage = models.CharField(max_length=16, default="waiting")
+    units_done = models.PositiveIntegerField(default=0)
+    units_total = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    # Set when it failed because the upload has several Kustomize roots.
+    root_choices = JsonTextField(default=list)
+    finished_at = models.DateTimeField(null=True)
+
+    # The fields of diffs.model.plan.Basis.
+    basis = JsonTextField(default=dict)
+    # When the cluster was read, or the target's snapshot stored.
+    baseline_at = models.DateTimeField(null=True)
+    summary = JsonTextField(default=dict)
+    has_changes = models.BooleanField(default=False)
+    has_spec_changes = models.BooleanField(default=False)
+    has_errors = models.BooleanField(default=False)
+    has_unknowns = models.BooleanField(default=False)
+    rollout_count = models.PositiveIntegerField(default=0)
+    intent_digest = models.CharField(max_length=64, blank=True, db_index=True)
+    baseline_digest = models.CharField(max_length=64, blank=True)
+    effect_digest = models.CharField(max_length=64, blank=True)
+    # Covers the intent and the effect. It is what an approval signs.
+    digest = models.CharField(max_length=64, blank=True)
+
+    override_reason = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["author", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_plan_per_idempotency_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("plans:detail", args=[self.pk])
+
+    @property
+    def blocked(self) -> bool:
+        return self.has_errors or self.has_unknowns
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def percent(self) -> int:
+        if self.status == Status.DONE:
+            return 100
+        return min(99, 100 * self.units_done // max(1, self.units_total))
+
+
+class Upload(models.Model):
+    """The files of one side, exactly as they arrived."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="uploads")
+    side = models.CharField(max_length=10)
+    sealed = SealedField()
+
+    def __str__(self) -> str:
+        return f"{self.side} of plan {self.plan_id}"
+
+
+class ChangeRow(models.Model):
+    """`data` is the change as in the plan's JSON. The other columns find it without reading it."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="changes", db_index=False)
+    # Its place in the plan's JSON, and its place in a review: worst first, unchanged last.
+    position = models.PositiveIntegerField()
+    rank = models.PositiveIntegerField()
+    address = models.TextField()
+    # An address can be too long for an index.
+    address_key = models.CharField(max_length=32)
+    action = models.CharField(max_length=10)
+    kind = models.TextField()
+    namespace = models.TextField(blank=True)
+    name = models.TextField()
+    owner = models.TextField(blank=True)
+    has_spec_changes = models.BooleanField()
+    ignored = models.BooleanField()
+    size = models.PositiveIntegerField()
+    search = models.TextField()
+    data = JsonTextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("plan", "position", name="change_position_once")]
+        indexes = [
+            models.Index(fields=["plan", "rank"]),
+            models.Index(fields=["plan", "address_key"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.address
+
+    @staticmethod
+    def key_of(address: str) -> str:
+        return hashlib.sha256(address.encode(errors="replace")).hexdigest()[:32]
+
+
+class Section(models.Model):
+    """A bounded piece of the review page, from diffs.report.sections."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="sections", db_index=False)
+    name = models.CharField(max_length=32)
+    page = models.PositiveIntegerField()
+    data = JsonTextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("plan", "name", "page", name="section_page_once")]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.page}"
+
+
+class Document(models.Model):
+    """The plan's JSON, compressed. An export gives these very bytes, whatever version reads it."""
+
+    plan = models.OneToOneField(Plan, models.CASCADE, primary_key=True, related_name="document")
+    compressed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"document of plan {self.plan_id}"
+
+
+class PlanJob(Job):
+    """One share of a plan's units. A plan starts with one job, which adds others if it is large."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="jobs")
+    shard = models.PositiveIntegerField(default=0)
+    shards = models.PositiveIntegerField(default=1)
+    units_done = models.PositiveIntegerField(default=0)
+    # Kept until the last shard joins them. Findings hold secrets.
+    sealed_findings = SealedField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("plan", "shard", name="plan_shard_once")]
+
+    def __str__(self) -> str:
+        return f"plan {self.plan_id}, part {self.shard + 1} of {self.shards}"
+
+    def run(self) -> None:
+        from dashboard.plans.worker import make_share  # It imports this module, and the engine.
+
+        make_share(self)
+
+    def on_failure(self) -> None:
+        from dashboard.plans.lifecycle import fail_plan
+
+        fail_plan(self.plan_id, self.error)
+
+    def lock_parent(self) -> None:
+        Plan.objects.select_for_update(no_key=True).filter(pk=self.plan_id).exists()

@@ -1,0 +1,41 @@
+"""Deletes old plans. The audit log names them as text, so its chain is untouched."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from dashboard.audit.log import SYSTEM
+from dashboard.core.jobs.models import UNFINISHED, Job
+from dashboard.core.jobs.sweeper import every
+from dashboard.plans.lifecycle import log
+from dashboard.plans.models import Plan
+
+# The sweeper waits while this runs.
+_PLANS_PER_RUN = 20
+
+
+@every(60)
+def delete_old_plans() -> None:
+    if not settings.RETENTION_DAYS:
+        return
+    for pk in list(_expired().order_by("pk").values_list("pk", flat=True)[:_PLANS_PER_RUN]):
+        with transaction.atomic():
+            Plan.objects.select_for_update().filter(pk=pk).exists()
+            if plan := _expired().filter(pk=pk).first():
+                Plan.objects.filter(pk=pk).delete()
+                reason = f"Plans are kept for {settings.RETENTION_DAYS} days."
+                log(SYSTEM, "plan.deleted", plan, reason, digest=plan.digest)
+
+
+def _expired() -> QuerySet[Plan]:
+    cutoff = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
+    # A revision outlives the plan that it superseded, whose approvals would otherwise revive.
+    plans = Plan.objects.filter(finished_at__lt=cutoff, supersedes=None)
+    for relation in Plan._meta.related_objects:
+        if isinstance(model := relation.related_model, type) and issubclass(model, Job):
+            busy = model._default_manager.filter(status__in=UNFINISHED)
+            plans = plans.exclude(pk__in=busy.values(relation.field.name))
+    return plans

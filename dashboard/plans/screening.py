@@ -1,0 +1,59 @@
+"""Refuses a bad upload while its sender is still waiting, without reading a large one twice."""
+
+import re
+
+from django.conf import settings
+
+from dashboard.plans.requests import PlanRequest
+from diffs.load.trees import Source
+
+# Up to this size, a full build takes a small part of a second.
+_ALWAYS_BUILT_BYTES = 256 * 1024
+_ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
+_ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+
+
+def screen(request: PlanRequest, ignore_rules: str) -> int:
+    """The unpacked size. A fault that is not found here fails the plan with the same message."""
+    from dashboard.plans.inputs import build_sides, open_sides, plan_options  # Loads the engine.
+
+    plan_options(request.options, ignore_rules)
+    sides = open_sides(request.uploads)
+    contents = {side: _contents(sources) for side, sources in sides.items()}
+    size = sum(len(data) for files in contents.values() for data in files)
+    suspects = {
+        side: sides[side]
+        for side, files in contents.items()
+        if size <= _ALWAYS_BUILT_BYTES or _may_pass_a_limit(files)
+    }
+    build_sides(suspects, request.options)
+    return size
+
+
+def _contents(sources: list[Source]) -> list[bytes]:
+    return [source.tree.read(path) for source in sources for path in source.tree.walk("/")]
+
+
+def _may_pass_a_limit(files: list[bytes]) -> bool:
+    """A quick guess. A false alarm costs only the time of one build."""
+    limits = settings.LIMITS
+    return sum(data.count(b"kind") for data in files) > limits.max_objects or any(
+        b"\0" in data[:4]  # UTF-16, which these patterns cannot read.
+        or (_ANCHOR.search(data) and _ALIAS.search(data))
+        or _may_nest(data, limits.max_depth // 2)
+        for data in files
+    )
+
+
+def _may_nest(data: bytes, depth: int) -> bool:
+    if b" " * depth in data or b"- " * depth in data:
+        return True
+    brackets = data.translate(_SQUARE, _NOT_BRACKETS)
+    for _ in range(depth):
+        inner_removed = brackets.replace(b"[]", b"")
+        if len(inner_removed) == len(brackets):
+            return b"[" * depth in brackets
+        brackets = inner_removed
+    return True

@@ -1,0 +1,106 @@
+"""Writes a finished plan: rows in short transactions, then the header that makes them visible."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import islice
+from typing import TypeVar
+
+import orjson
+from django.db.models import Model
+from django.utils import timezone
+
+from dashboard.audit.log import SYSTEM
+from dashboard.core.fields import storable
+from dashboard.core.jobs.models import Status
+from dashboard.plans.lifecycle import log
+from dashboard.plans.models import ChangeRow, Document, Plan, PlanJob, Section
+from dashboard.plans.signals import plan_finished
+from diffs.model import plan as engine
+from diffs.model.values import Object
+from diffs.planning.digests import Digests
+from diffs.report.document import dump
+from diffs.report.sections import review_order, sections
+
+M = TypeVar("M", bound=Model)
+
+_ROWS_PER_TRANSACTION = 2000
+_SEARCH_CHARACTERS = 4000
+
+
+def store_result(job: PlanJob, result: engine.Plan, digests: Digests) -> None:
+    plan, document = job.plan, dump(result)
+    with job.holding():  # An earlier attempt may have left some.
+        plan.changes.all().delete()
+        plan.sections.all().delete()
+    _insert(job, ChangeRow, _change_rows(plan, result, orjson.loads(document)["changes"]))
+    pieces = (Section(plan=plan, name=n, page=page, data=d) for n, page, d in sections(result))
+    _insert(job, Section, pieces)
+    compressed = zlib.compress(document, 1)
+    with job.holding():
+        Document.objects.create(plan=plan, compressed=compressed)
+        Plan.objects.filter(pk=plan.pk).update(**_header(result, digests))
+        job.finish()
+        plan.jobs.update(sealed_findings=None)
+        plan.refresh_from_db()
+        log(SYSTEM, "plan.finished", plan, digest=plan.digest, summary=plan.summary)
+        plan_finished.send(Plan, plan=plan)
+
+
+def _insert(job: PlanJob, model: type[M], rows: Iterable[M]) -> None:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _ROWS_PER_TRANSACTION)):
+        with job.holding():
+            model._default_manager.bulk_create(batch)
+
+
+def _change_rows(plan: Plan, result: engine.Plan, changes: list[Object]) -> Iterator[ChangeRow]:
+    ranks = {id(change): rank for rank, change in enumerate(review_order(result))}
+    for position, (change, data) in enumerate(zip(result.changes, changes, strict=True)):
+        yield ChangeRow(
+            plan_id=plan.pk,
+            position=position,
+            rank=ranks[id(change)],
+            address=storable(change.address),
+            address_key=ChangeRow.key_of(change.address),
+            action=change.action,
+            kind=storable(change.kind),
+            namespace=storable(change.namespace or ""),
+            name=storable(change.name),
+            owner=storable(change.origin.owner or ""),
+            has_spec_changes=change.has_spec_changes,
+            ignored=bool(data.get("ignored")),
+            size=len(orjson.dumps(data)),
+            search=_search_text(data),
+            data=data,
+        )
+
+
+def _search_text(change: Object) -> str:
+    """What the object is, where it came from, and its changed fields with their values."""
+    origin = change["origin"]
+    parts = [change["address"], change["kind"], change["name"], origin["file"], origin["owner"]]
+    parts += [field["path"] for field in change["fields"]]
+    parts += [field.get(side) for field in change["fields"] for side in ("after", "before")]
+    words = (p if isinstance(p, str) else orjson.dumps(p).decode() for p in parts if p is not None)
+    return storable("\n".join(words)[:_SEARCH_CHARACTERS].lower())
+
+
+def _header(result: engine.Plan, digests: Digests) -> dict[str, object]:
+    return {
+        "status": Status.DONE,
+        "stage": "finished",
+        "finished_at": timezone.now(),
+        "basis": asdict(result.basis),
+        "summary": result.summary,
+        "has_changes": result.has_changes,
+        "has_spec_changes": result.has_spec_changes,
+        "has_errors": result.has_errors,
+        "has_unknowns": result.has_unknowns,
+        "rollout_count": len(result.rollouts),
+        "intent_digest": digests.intent,
+        "baseline_digest": digests.baseline,
+        "effect_digest": digests.effect,
+        "digest": hashlib.sha256(f"{digests.intent}:{digests.effect}".encode()).hexdigest(),
+    }

@@ -1,0 +1,25 @@
+"""Uploads at rest. They are encrypted whole, names included."""
+
+import io
+
+import orjson
+
+from dashboard.core.crypto import decrypt, encrypt
+from dashboard.core.fields import storable
+from dashboard.core.uploads import Files
+from dashboard.plans.models import Plan
+
+
+def seal(files: Files) -> bytes:
+    """One line that lists names and sizes, then the contents in that order."""
+    listing = orjson.dumps([(storable(name), len(data)) for name, data in files])
+    return encrypt(b"".join([listing, b"\n", *(data for _, data in files)]))
+
+
+def stored_uploads(plan: Plan) -> dict[str, Files]:
+    return {upload.side: _unseal(upload.sealed) for upload in plan.uploads.all()}
+
+
+def _unseal(sealed: bytes) -> Files:
+    stream = io.BytesIO(decrypt(sealed))
+    return [(name, stream.read(size)) for name, size in orjson.loads(stream.readline())]

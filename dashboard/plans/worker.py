@@ -1,0 +1,112 @@
+"""Makes a plan. A large one is split into shards, and the last shard to end joins them."""
+
+import pickle
+import time
+import zlib
+from contextlib import suppress
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils import timezone
+
+from dashboard.core.crypto import decrypt, encrypt
+from dashboard.core.errors import DATABASE_FAULTS, ConflictError
+from dashboard.core.jobs.broker import BULK_QUEUE
+from dashboard.core.jobs.models import Status
+from dashboard.plans.inputs import digest_key, stored_inputs
+from dashboard.plans.models import Plan, PlanJob
+from dashboard.plans.storing import store_result
+from diffs.model.findings import Findings
+from diffs.planning.planner import Planner
+
+# Every shard reads the whole input, which pays only if it then has this much to do.
+UNITS_PER_SHARD = 100
+_PROGRESS_SECONDS = 0.5
+
+
+def make_share(job: PlanJob) -> None:
+    plan = Plan.objects.select_related("target").get(pk=job.plan_id)
+    if job.shards == 1:
+        _update(job, status=Status.RUNNING, stage="reading", baseline_at=_baseline_time(plan))
+    inputs, options = stored_inputs(plan)
+    planner = Planner(inputs, options)
+    if job.shards > 1:
+        _require_same_baseline(plan)
+    elif not _spread(job, planner.unit_count, is_live=inputs.cluster is not None):
+        return
+    findings = planner.run(job.shard, job.shards, progress=_Progress(job))
+    parts = [findings] if job.shards == 1 else _hand_in(job, findings)
+    if parts:
+        _update(job, stage="storing", units_done=planner.unit_count)
+        digests = planner.digests(parts, digest_key())
+        store_result(job, planner.finish(parts), digests)
+
+
+def _update(job: PlanJob, **fields: object) -> None:
+    with job.holding():
+        Plan.objects.filter(pk=job.plan_id).update(**fields)
+
+
+def _baseline_time(plan: Plan) -> object:
+    if not (plan.target and plan.uses_target_baseline):
+        return None
+    return timezone.now() if plan.target.is_live else plan.target.snapshot_at
+
+
+def _require_same_baseline(plan: Plan) -> None:
+    if plan.target:
+        plan.target.refresh_from_db()
+    if _baseline_time(plan) != plan.baseline_at:
+        raise ConflictError(f"The snapshot of {plan.target} was replaced meanwhile. Plan again.")
+
+
+def _spread(job: PlanJob, units: int, *, is_live: bool) -> bool:
+    """Add shards for a large plan. False if this job has gone to wait with them."""
+    wanted = min(settings.PLAN_SHARDS, units // UNITS_PER_SHARD)
+    is_large = units >= 2 * UNITS_PER_SHARD
+    with job.holding():
+        Plan.objects.filter(pk=job.plan_id).update(stage="comparing", units_total=units)
+        # Shards would each see a live cluster at another moment, and might divide it differently.
+        if is_large and not is_live:
+            job.shards = wanted
+            job.held().update(shards=wanted)
+            for shard in range(1, wanted):
+                job.plan.jobs.create(shard=shard, shards=wanted, queue=BULK_QUEUE).send()
+        if is_large and job.queue != BULK_QUEUE:
+            job.defer(queue=BULK_QUEUE)
+    return job.status == Status.RUNNING
+
+
+def _hand_in(job: PlanJob, findings: Findings) -> list[Findings]:
+    """Every shard's findings, in order, if this is the last. Otherwise the job ends here."""
+    others = job.plan.jobs.exclude(pk=job.pk)
+    unfinished = others.exclude(status=Status.DONE)
+    if unfinished.exists():
+        sealed = encrypt(zlib.compress(pickle.dumps(findings, pickle.HIGHEST_PROTOCOL), 1))
+        with job.holding():
+            if unfinished.exists():
+                job.finish(sealed_findings=sealed)
+                return []
+    # Unpickling is safe here: decryption proves that one of our workers wrote the bytes.
+    parts = {
+        shard: pickle.loads(zlib.decompress(decrypt(stored)))
+        for shard, stored in others.values_list("shard", "sealed_findings")
+    }
+    parts[job.shard] = findings
+    return [parts[shard] for shard in range(job.shards)]
+
+
+class _Progress:
+    def __init__(self, job: PlanJob) -> None:
+        self._job = job
+        self._reported = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        if time.monotonic() - self._reported < _PROGRESS_SECONDS:
+            return
+        job = self._job
+        with suppress(*DATABASE_FAULTS), job.holding():
+            job.held().update(units_done=done)
+            everyone = job.plan.jobs.aggregate(done=Sum("units_done"))["done"]
+            Plan.objects.filter(pk=job.plan_id).update(units_done=everyone)
+        self._reported = time.monotonic()
