@@ -32,6 +32,7 @@ class FieldChange:
     after_at: Path | None = None
     embedded: bool = False
     because: tuple[Cause, ...] = ()
+    ignored: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,3 +66,14 @@ class Change:
     error: str | None = None
     # Facts that only one source has, as JSON. docs/plan-format.md lists the keys.
     details: Object = field(default_factory=dict)
+    # Whether ignore rules hide every changed field.
+    ignored: bool = False
+
+    @property
+    def is_notable(self) -> bool:
+        """Terraform leaves a moved or imported resource unchanged, but still has work to do."""
+        return (
+            self.action != "unchanged"
+            or "previous_address" in self.details
+            or "importing" in self.details
+        )

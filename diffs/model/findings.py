@@ -19,6 +19,8 @@ class Findings:
     drift: list[Change] = field(default_factory=list)
     # Values to scrub wherever they appear, also inside longer text and as base64.
     secrets: set[str] = field(default_factory=set, repr=False)
+    # Where this part starts among the units, so that parts can be joined in any order.
+    first_unit: int = 0
 
     def extend(self, other: "Findings") -> None:
         self.changes += other.changes

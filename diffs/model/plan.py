@@ -7,9 +7,7 @@ from diffs.model.baseline import BaselineKind
 from diffs.model.change import ACTIONS, Action, Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
-
-# Terraform leaves a moved or imported resource as it is, but still has work to do.
-_BOOKKEEPING_DETAILS = ("previous_address", "importing")
+from diffs.model.review import ImageChange, Repeat, Risk
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +28,17 @@ class Plan:
     owners: tuple[Owner, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
     drift: tuple[Change, ...] = ()
+    # The plan in one sentence.
+    headline: str = ""
+    risks: tuple[Risk, ...] = ()
+    repeats: tuple[Repeat, ...] = ()
+    images: tuple[ImageChange, ...] = ()
 
     @property
     def has_changes(self) -> bool:
         """False only when the plan is sure that nothing would happen and nothing was refused."""
         return (
-            bool(self.rollouts)
-            or self.has_unknowns
-            or any(
-                change.action != "unchanged"
-                or any(key in change.details for key in _BOOKKEEPING_DETAILS)
-                for change in self.changes
-            )
+            bool(self.rollouts) or self.blocked or any(change.is_notable for change in self.changes)
         )
 
     @property

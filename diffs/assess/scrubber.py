@@ -1,0 +1,124 @@
+"""Take secrets out of text: values known to be secret, and text that plainly spells one out."""
+
+import base64
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Final
+from urllib.parse import quote
+
+from diffs.model.secrets import is_credential_field
+from diffs.model.values import SENSITIVE
+
+# Shorter values, such as "1" or "dev", turn up everywhere by chance. Blanking those would garble
+# the plan, and the gaps would give the value away.
+_SHORTEST: Final = 4
+_SHORTEST_WORD: Final = 6
+_DISTINCTIVE: Final = 12
+_FEW: Final = 40
+
+_URL_PASSWORD = re.compile(r"(?<=://)[^\s:/@]{0,200}:(?P<value>[^\s/@]{1,200})@")
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(?P<value>(?:[A-Za-z0-9+/=\s]|\\n){40,})")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,100})["']?[ \t]{0,20}(?:=[ \t]?|:[ \t]|:(?=["']))"""
+    r"""(?=[ \t]{0,20}(?:"(?P<double>(?:[^"\\\n]|\\.){1,999})"|'(?P<single>[^'\n]{1,999})'"""
+    r"""|(?P<bare>[^\s"'&;]{1,999})(?=[ \t]*$|["'&;]|[ \t]+(?:[-#&|]|\w+=))))""",
+    re.MULTILINE,
+)
+_MENTIONS_CREDENTIAL = re.compile(r"pass|token|key|secret", re.IGNORECASE)
+_NOT_A_VALUE = re.compile(r"[$%{<(\[|>/*]|(true|false|null|none|string),?\Z", re.IGNORECASE)
+_BASE64_LINE = re.compile(r"^[A-Za-z0-9+/=]{32,}$", re.MULTILINE)
+_QUOTED = re.compile(r'"([^"]{1,11})"')
+
+
+class Scrubber:
+    def __init__(self, secrets: Iterable[str], public: Collection[str] = ()) -> None:
+        """`public` are names that the plan shows anyway: hiding one would only confirm a guess."""
+        self._given = set(secrets) - {"", SENSITIVE}
+        self._by_start: dict[str, list[str]] = {}
+        spellings = {s for secret in self._given for s in _spellings(secret) if s not in public}
+        for spelling in filter(_is_unlikely_by_chance, spellings):
+            self._by_start.setdefault(spelling[:_SHORTEST], []).append(spelling)
+        self._public = public
+        self._done: dict[tuple[str, bool], str] = {}
+
+    def text(self, text: str, structural: bool = False) -> str:
+        """A `structural` text names things, so an ordinary word in it is left alone."""
+        if (text, structural) not in self._done:
+            spans = [*self._known_spans(text, structural), *spelled_out(text)]
+            self._done[text, structural] = _blank(text, spans)
+        return self._done[text, structural]
+
+    def message(self, text: str) -> str:
+        """As `text`, and also short values where a message quotes them."""
+
+        def unless_secret(quoted: re.Match[str]) -> str:
+            is_secret = quoted[1] in self._given and quoted[1] not in self._public
+            return f'"{SENSITIVE}"' if is_secret else quoted[0]
+
+        return _QUOTED.sub(unless_secret, self.text(text))
+
+    def _known_spans(self, text: str, structural: bool) -> Iterator[tuple[int, int]]:
+        starts: Iterable[str] = self._by_start
+        if len(self._by_start) > _FEW:
+            starts = self._by_start.keys() & {text[i : i + _SHORTEST] for i in range(len(text))}
+        for secret in (s for start in starts if start in text for s in self._by_start[start]):
+            is_short = len(secret) < _DISTINCTIVE
+            if structural and is_short and secret.isalpha() and secret.islower():
+                continue
+            needs_edges = is_short and (secret.isalpha() or secret.isdigit())
+            start = text.find(secret)
+            while start >= 0:
+                end = start + len(secret)
+                in_a_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
+                if not (needs_edges and in_a_word):
+                    yield start, end
+                start = text.find(secret, end)
+
+
+def spelled_out(text: str) -> Iterator[tuple[int, int]]:
+    """The spans of a URL's password, a private key, and the value in `password=...`."""
+    if "://" in text:
+        for url in _URL_PASSWORD.finditer(text):
+            if not _NOT_A_VALUE.match(url["value"]):
+                yield url.span("value")
+    if "PRIVATE KEY" in text:
+        for key in _PRIVATE_KEY.finditer(text):
+            value = key["value"]
+            start = key.start("value") + len(value) - len(value.lstrip())
+            yield start, start + len(value.strip())
+    if ("=" in text or ":" in text) and _MENTIONS_CREDENTIAL.search(text):
+        for found in _ASSIGNMENT.finditer(text):
+            group = found.lastgroup or "name"
+            if is_credential_field(found["name"]) and not _NOT_A_VALUE.match(found[group]):
+                yield found.span(group)
+
+
+def _spellings(secret: str) -> set[str]:
+    """The forms in which a secret, or a telling part of it, may have been copied."""
+    parts = {secret, secret.strip(), *(secret[start:end] for start, end in spelled_out(secret))}
+    parts.update(_BASE64_LINE.findall(secret))
+    spellings = set(parts)
+    for part in parts:
+        encoded = part.encode(errors="replace")
+        spellings.add(json.dumps(part, ensure_ascii=False)[1:-1])
+        spellings.add(json.dumps(part)[1:-1])
+        spellings.add(quote(encoded, safe=""))
+        if len(part) >= _SHORTEST:
+            spellings.add(base64.b64encode(encoded).decode())
+            spellings.add(base64.b64encode(encoded + b"\n").decode())
+    return spellings
+
+
+def _is_unlikely_by_chance(value: str) -> bool:
+    is_plain = value.isalpha() or value.replace(".", "").isdigit()
+    return len(value) >= (_SHORTEST_WORD if is_plain else _SHORTEST) and not value.isspace()
+
+
+def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], SENSITIVE]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,43 @@
+"""What a reviewer reads before the diffs."""
+
+from dataclasses import dataclass
+from typing import Final, Literal, TypeAlias, get_args
+
+from diffs.model.change import Op
+from diffs.model.values import Json
+
+Level: TypeAlias = Literal["critical", "high", "medium", "low"]
+LEVELS: Final[tuple[Level, ...]] = get_args(Level)
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    """One plain sentence, and the changes that it is about."""
+
+    level: Level
+    rule: str
+    message: str
+    addresses: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """One field edit that several objects of a kind share.
+
+    `exceptions` are the few objects that change the same field in another way.
+    """
+
+    kind: str
+    path: str
+    op: Op
+    before: Json
+    after: Json
+    addresses: tuple[str, ...]
+    exceptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ImageChange:
+    before: str | None
+    after: str | None
+    addresses: tuple[str, ...]

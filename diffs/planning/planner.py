@@ -1,0 +1,178 @@
+"""From inputs to a Plan: partition into units, run them, join, redact and assess."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Final, TypeAlias
+
+from diffs.assess.redaction import redact, scrubber_for
+from diffs.assess.review import review
+from diffs.expand.world import Unit
+from diffs.model.change import Change
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError, UnreadableError
+from diffs.model.findings import Findings
+from diffs.model.plan import Basis, Plan
+from diffs.model.resource import Address
+from diffs.model.values import Object
+from diffs.planning.digests import Digests, baseline_digest, effect_digest, intent_digest
+from diffs.planning.request import DEFAULT_PLAN_OPTIONS, PlanInputs, PlanOptions
+from diffs.planning.world import PlanWorld
+from diffs.terraform.changes import terraform_units
+
+Progress: TypeAlias = Callable[[int, int], None]
+_OBJECTS_PER_UNIT: Final = 200
+_TWO_WAY: Final = (
+    "A two-way merge cannot see removed fields: what the manifests no longer set is shown as "
+    "staying. Compare with the previous revision, or use the server-side strategy."
+)
+_TWO_WAY_WITH_BASE: Final = (
+    "A two-way merge cannot see removed fields by itself, so only those that the base had are "
+    "shown as removed. It replaces lists whole and predicts no defaults or rejections."
+)
+
+
+class Planner:
+    """One plan in the making. Shards of its units may run in separate processes."""
+
+    def __init__(self, inputs: PlanInputs, options: PlanOptions = DEFAULT_PLAN_OPTIONS) -> None:
+        desired = inputs.desired
+        if not (desired.resources or desired.terraform or (inputs.base and inputs.base.resources)):
+            skipped = "".join(f" {note.message}" for note in desired.diagnostics[:3])
+            raise InputError(f"The input holds no Kubernetes objects or Terraform plan.{skipped}")
+        self._inputs = inputs
+        self.world = world = PlanWorld(inputs, options)
+        addresses = [*world.submitted.by_address, *world.deleted]
+        self._units: list[Unit] = [
+            partial(self._plain_objects, addresses[start : start + _OBJECTS_PER_UNIT])
+            for start in range(0, len(addresses), _OBJECTS_PER_UNIT)
+        ]
+        for expander in world.expanders:
+            self._units += expander.units(world)
+        self._units += terraform_units(desired.terraform)
+
+    @property
+    def unit_count(self) -> int:
+        return len(self._units)
+
+    def run(self, shard: int = 0, shards: int = 1, progress: Progress | None = None) -> Findings:
+        """Plan one share of the units. `progress` is told how many are done, and of how many."""
+        start, stop = (self.unit_count * number // shards for number in (shard, shard + 1))
+        findings = Findings(first_unit=start)
+        for done, unit in enumerate(self._units[start:stop], 1):
+            findings.extend(unit())
+            if progress:
+                progress(done, stop - start)
+        return findings
+
+    def finish(self, parts: Iterable[Findings]) -> Plan:
+        findings = self._join(parts)
+        shown = redact(findings, scrubber_for(findings, self._input_bodies()))
+        world = self.world
+        strategy = "two-way" if world.options.strategy == "two-way" else "server-side"
+        plan = Plan(
+            Basis(
+                world.baseline_kind, strategy, world.field_manager, world.options.force_conflicts
+            ),
+            changes=tuple(shown.changes),
+            rollouts=tuple(shown.rollouts),
+            owners=tuple(shown.owners),
+            diagnostics=tuple(shown.diagnostics),
+            drift=tuple(shown.drift),
+        )
+        return review(plan, world.options.ignore)
+
+    def digests(self, parts: Iterable[Findings], key: bytes) -> Digests:
+        return Digests(
+            intent_digest(self._inputs.desired, key, self.world.options.namespace),
+            baseline_digest(self._compared_bodies(), key),
+            effect_digest(self._join(parts), key),
+        )
+
+    def _plain_objects(self, addresses: Sequence[Address]) -> Findings:
+        findings = Findings()
+        if self._inputs.cluster:
+            with ThreadPoolExecutor(self._inputs.cluster.concurrency) as pool:
+                list(pool.map(self.world.findings, addresses))
+        for address in addresses:
+            findings.extend(self.world.findings(address))
+        return findings
+
+    def _join(self, parts: Iterable[Findings]) -> Findings:
+        joined = Findings(diagnostics=list(self._general_diagnostics()))
+        for part in sorted(parts, key=lambda part: part.first_unit):
+            joined.extend(part)
+        joined.changes = _one_per_address(joined.changes)
+        joined.diagnostics = list(dict.fromkeys(joined.diagnostics))
+        return joined
+
+    def _general_diagnostics(self) -> Iterator[Diagnostic]:
+        inputs, world = self._inputs, self.world
+        yield from inputs.desired.diagnostics
+        yield from world.diagnostics
+        for label, side in (("base", inputs.base), ("snapshot", inputs.current)):
+            for found in side.diagnostics if side else ():
+                if found.code == "skipped-file" and found not in inputs.desired.diagnostics:
+                    yield replace(found, message=f"In the {label}: {found.message}")
+            for plan in side.terraform if side else ():
+                message = f"A Terraform plan holds its own baseline, so the {label}'s is not used."
+                yield Diagnostic("note", "skipped-file", message, None, plan.file)
+        if not world.submitted and world.deleted:
+            message = "The input holds no Kubernetes objects, so all of the base is deleted."
+            yield Diagnostic("warning", "empty-input", message)
+        if world.options.strategy == "two-way" and world.baseline_kind != "none":
+            yield Diagnostic("warning", "two-way", _TWO_WAY_WITH_BASE if inputs.base else _TWO_WAY)
+        elif world.baseline_kind in ("snapshot", "live") and not world.options.field_manager:
+            message = (
+                f"Planned as field manager {world.field_manager}; --field-manager sets another."
+            )
+            yield Diagnostic("note", "field-manager", message)
+
+    def _input_bodies(self) -> Iterator[Object]:
+        for side in (self._inputs.desired, self._inputs.base, self._inputs.current):
+            yield from (resource.body for resource in (side.resources if side else ()))
+        if self._inputs.cluster:
+            yield from self._compared_bodies()
+
+    def _compared_bodies(self) -> Iterator[Object]:
+        world = self.world
+        stored = (
+            world.base if world.base is not None and world.baseline_kind == "base" else world.before
+        )
+        for resource in (*world.submitted, *(world.base or ())):
+            with suppress(UnreadableError):
+                if found := stored.get(resource.address, resource.api_version):
+                    yield found.body
+
+
+def make_plan(
+    inputs: PlanInputs,
+    options: PlanOptions = DEFAULT_PLAN_OPTIONS,
+    progress: Progress | None = None,
+) -> Plan:
+    planner = Planner(inputs, options)
+    return planner.finish([planner.run(progress=progress)])
+
+
+def render_generated(
+    inputs: PlanInputs, options: PlanOptions = DEFAULT_PLAN_OPTIONS
+) -> list[Object]:
+    """What controllers would derive from the input in one reconcile. Nothing is redacted."""
+    world = PlanWorld(inputs, options)
+    return [body for expander in world.expanders for body in expander.render(world)]
+
+
+def _one_per_address(changes: list[Change]) -> list[Change]:
+    """An expander's word on a submitted object is final. Other namesakes are all kept."""
+    kept: dict[str, Change] = {}
+    seen: Counter[str] = Counter()
+    for change in changes:
+        earlier = kept.get(change.address)
+        if earlier is not None and not (earlier.origin.by == change.origin.by == "input"):
+            seen[change.address] += 1
+            change = replace(change, address=f"{change.address} ({seen[change.address] + 1})")
+        kept[change.address] = change
+    return list(kept.values())

@@ -1,0 +1,61 @@
+"""What a plan is made from."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Final
+
+from diffs.assess.ignore import IgnoreRule
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import TopoplanError
+from diffs.model.resource import Resource
+from diffs.planning.live import Cluster
+from diffs.terraform.plan_file import PlanFile
+
+STRATEGIES: Final = ("auto", "two-way", "server-side")
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\Z")
+_LONGEST_MANAGER: Final = 128
+
+
+@dataclass
+class Submission:
+    """One side of a plan, read and built."""
+
+    resources: list[Resource] = field(default_factory=list)
+    terraform: list[PlanFile] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class PlanInputs:
+    """`base` is the previous revision, `current` a snapshot. A base can accompany either other."""
+
+    desired: Submission
+    base: Submission | None = None
+    current: Submission | None = None
+    cluster: Cluster | None = None
+
+    def __post_init__(self) -> None:
+        if self.current is not None and self.cluster is not None:
+            raise TopoplanError("Compare with a snapshot or with a live cluster, not with both.")
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    namespace: str = "default"
+    strategy: str = "auto"
+    # None: the manager that applied the stored objects.
+    field_manager: str | None = None
+    force_conflicts: bool = False
+    ignore: tuple[IgnoreRule, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.strategy not in STRATEGIES:
+            raise TopoplanError(f"The strategy must be one of {', '.join(STRATEGIES)}.")
+        if not _NAMESPACE.match(self.namespace):
+            raise TopoplanError(f"{self.namespace!r} is not a valid namespace name.")
+        manager = self.field_manager or ""
+        if len(manager) > _LONGEST_MANAGER or not manager.isprintable():
+            raise TopoplanError("A field manager has at most 128 printable characters.")
+
+
+DEFAULT_PLAN_OPTIONS: Final = PlanOptions()
