@@ -25,7 +25,7 @@ def migrated_entries(body: Object, manager: str) -> list[Object]:
     for previous in dict.fromkeys(annotation_owners(body)):
         theirs = [e for e in entries if e["manager"] == previous and wrote_by(e, UPDATE)]
         ours = [e for e in entries if e["manager"] == manager and wrote_by(e, APPLY)]
-        heir = ours[0] if ours else theirs[0] | {"manager": manager, "operation": APPLY}
+        heir: Object = (ours or theirs)[0] | {"manager": manager, "operation": APPLY}
         fields = heir["fieldsV1"]
         for entry in theirs:
             if entry.get("apiVersion") == heir.get("apiVersion"):

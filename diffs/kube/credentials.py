@@ -132,7 +132,7 @@ def _provider_token(profile: Profile) -> str | None:
     }
     configuration = Configuration()
     try:
-        KubeConfigLoader(config).load_and_set(configuration)
+        KubeConfigLoader(config).load_and_set(configuration)  # type: ignore[no-untyped-call]
         return profile.checked_token(configuration.api_key["BearerToken"].removeprefix("Bearer "))
     except Exception:  # Each provider fails in its own way, and may quote its secrets.
         raise ClusterError("The kubeconfig's auth-provider gave no token; sign in again.") from None

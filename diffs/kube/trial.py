@@ -119,11 +119,15 @@ class Trial:
     def _after_migration(self, original: Object, result: Object) -> Object:
         """Emulation finds what a real apply goes on to remove, and the server checks the rest."""
         emulated = self._emulate(result, self._modified, self._options).outcome
-        if same(emulated.before, emulated.after):
+        if emulated.error is not None:
+            raise UnreadableError("what a real apply drops from its client-side history is unclear")
+        removal = make_merge_patch(emulated.before, emulated.after)
+        if not removal:
             return result
         self._notices += [notice for notice in emulated.notices if notice.code != NO_EFFECT]
         self._fidelity = emulated.fidelity
-        patch = make_merge_patch(without_server_fields(original), emulated.after)
+        after = apply_merge_patch(without_server_fields(result), removal)
+        patch = make_merge_patch(without_server_fields(original), after)
         manager = self._options.field_manager
         return self._accepted(self._reader.dry_run(self._path, patch, manager, False, MERGE_PATCH))
 

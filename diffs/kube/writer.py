@@ -12,6 +12,7 @@ from diffs.kube.failures import NoAnswerError
 from diffs.kube.reader import Reader, write_query
 from diffs.kube.refusals import classify, precondition_failed
 from diffs.merge.fields import managed
+from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER
 from diffs.model.errors import TopoplanError
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.resource import LAST_APPLIED, Address, without_server_fields
@@ -88,12 +89,12 @@ class ClusterWriter:
             _accepted(response)
 
     def _migrate(self, stored: Object, manager: str) -> Object:
-        if manager == "kubectl" and not annotation_owners(stored, managed.APPLY):
+        if manager == KUBECTL and not annotation_owners(stored, managed.APPLY):
             # kubectl keeps the annotation for itself, so that one can go back to client-side.
             kept = {LAST_APPLIED: stored["metadata"]["annotations"][LAST_APPLIED]}
             note = {key: stored[key] for key in ("apiVersion", "kind")}
             note["metadata"] = {"name": stored["metadata"]["name"], "annotations": kept}
-            query = write_query("kubectl-last-applied")
+            query = write_query(LAST_APPLIED_KEEPER)
             stored = self._patch(stored, stored, lambda _: note, query, APPLY, strict=False)
 
         def new_owners(current: Object | None) -> Object:

@@ -1,0 +1,69 @@
+"""Whether an object that was read back is what the plan showed."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from diffs.applying.journal import Check
+from diffs.compare.fields import field_changes
+from diffs.model.change import Change, FieldChange
+from diffs.model.paths import describe, starts_with
+from diffs.model.resource import without_server_fields
+from diffs.model.values import RANDOM_SUFFIX, UNKNOWN, Json, Object, dig
+
+_LISTED: Final = 8
+
+
+def check_written(change: Change, written: Object, current: Object | None) -> Check:
+    """`written` is the answer to the write, which must be as planned in every known value.
+
+    Controllers then add to an object at once. That counts only where it undoes the change.
+    """
+    if current is None:
+        return Check(change.address, False, "It was written, but no longer exists.")
+    stored, later = without_server_fields(written), without_server_fields(current)
+    if surprises := field_changes(_filled_in(change.after, stored), stored):
+        return Check(change.address, False, f"It differs from the plan at {_paths(surprises)}.")
+    if undone := [field for field in field_changes(stored, later) if _undoes(field, change)]:
+        message = f"It was written as planned, then changed at {_paths(undone)}."
+        return Check(change.address, False, message)
+    return Check(change.address, True)
+
+
+def check_deleted(change: Change, deleted: Object, current: Object | None) -> Check:
+    if current is None:
+        return Check(change.address, True)
+    if dig(current, "metadata", "uid") != dig(deleted, "metadata", "uid"):
+        return Check(change.address, False, "It was deleted, and has been created again.")
+    if dig(current, "metadata", "deletionTimestamp"):
+        return Check(change.address, True, "It is still being deleted.")
+    return Check(change.address, False, "It still exists.")
+
+
+def _filled_in(planned: Json, stored: Json) -> Json:
+    """The plan, with what it could not know taken from the result."""
+    if isinstance(planned, dict) and isinstance(stored, dict):
+        known = (key for key, value in planned.items() if key in stored or value != UNKNOWN)
+        return {key: _filled_in(planned[key], stored.get(key)) for key in known}
+    if isinstance(planned, list) and isinstance(stored, list):
+        if planned == [UNKNOWN]:
+            return stored
+        return list(map(_filled_in, planned, stored)) if len(planned) == len(stored) else planned
+    if isinstance(planned, str) and planned.endswith(f"-{RANDOM_SUFFIX}"):
+        return stored if str(stored).startswith(planned.removesuffix(RANDOM_SUFFIX)) else planned
+    return stored if planned == UNKNOWN else planned
+
+
+def _undoes(later: FieldChange, change: Change) -> bool:
+    if change.action == "create":
+        return later.op != "add"
+    return any(
+        starts_with(field.path, later.path)
+        or (starts_with(later.path, field.path) and later.op != "add")
+        for field in change.fields
+    )
+
+
+def _paths(fields: Iterable[FieldChange]) -> str:
+    paths = [describe(field.path) for field in fields]
+    rest = f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else ""
+    return ", ".join(paths[:_LISTED]) + rest

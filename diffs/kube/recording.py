@@ -1,0 +1,60 @@
+"""A live cluster that notes what a plan reads, to save it as a snapshot."""
+
+from collections.abc import Sequence
+
+from diffs.kube.connection import Connection
+from diffs.kube.live import LiveCluster
+from diffs.merge.helper import PatchHelperFactory
+from diffs.model.baseline import Store
+from diffs.model.errors import UnreadableError
+from diffs.model.resource import Address, Resource
+from diffs.model.snapshot import Gap, gaps_item
+from diffs.model.values import Object
+
+
+class RecordingCluster(LiveCluster):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self.gaps: dict[Gap, str] = {}
+        self._submitted = Store()
+        self._seen: dict[Address, dict[str | None, Resource]] = {}
+
+    def get(self, address: Address, api_version: str | None = None) -> Resource | None:
+        try:
+            found = super().get(address, api_version)
+        except UnreadableError as error:
+            self._note(Gap("get", address.group, address.kind, address.namespace or ""), error)
+            raise
+        if found is not None:
+            self._seen.setdefault(found.address, {})[api_version] = found
+        return found
+
+    def of_kind(self, group: str, kind: str, api_version: str | None = None) -> Sequence[Resource]:
+        try:
+            found = super().of_kind(group, kind, api_version)
+        except UnreadableError as error:
+            self._note(Gap("list", group, kind), error)
+            raise
+        for resource in found:
+            self._seen.setdefault(resource.address, {})[api_version] = resource
+        return found
+
+    def helpers(self, fallback: PatchHelperFactory, submitted: Store) -> PatchHelperFactory:
+        """Emulate as the snapshot's plan will, so as to read the CRDs and all else it needs."""
+        self._submitted = submitted
+        return fallback
+
+    def snapshot(self) -> Object:
+        """A List. Of two API versions of an object, the submitted one is kept."""
+        items = [self._best(address).body for address in sorted(self._seen, key=str)]
+        items += [gaps_item(self.gaps)] if self.gaps else []
+        return {"apiVersion": "v1", "kind": "List", "items": items}
+
+    def _best(self, address: Address) -> Resource:
+        versions, submitted = self._seen[address], self._submitted.get(address)
+        if submitted and submitted.api_version in versions:
+            return versions[submitted.api_version]
+        return versions[max(versions, key=lambda version: version or "")]
+
+    def _note(self, gap: Gap, error: UnreadableError) -> None:
+        self.gaps[gap] = min(str(error), self.gaps.get(gap, str(error)))
