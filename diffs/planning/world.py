@@ -15,6 +15,7 @@ from diffs.model.errors import UnreadableError
 from diffs.model.findings import Findings
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import SERVER_METADATA, Address, Resource, without_server_fields
+from diffs.model.snapshot import Snapshot
 from diffs.model.values import Object, as_map, same
 from diffs.planning.catalog import Catalog
 from diffs.planning.expanders import expanders_for
@@ -35,7 +36,8 @@ class PlanWorld:
         self.catalog = catalog = Catalog(inputs, self.expanders)
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
         self.base = inputs.base and catalog.place(inputs.base, options.namespace, [])
-        self.snapshot = inputs.current and catalog.place(inputs.current, options.namespace, [])
+        saved = inputs.current and catalog.place(inputs.current, options.namespace, [])
+        self.snapshot = None if saved is None else Snapshot(saved)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
         self.baseline_kind = _baseline_kind(inputs)
         if inputs.cluster:
