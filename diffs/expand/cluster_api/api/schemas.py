@@ -46,7 +46,7 @@ def outline_definitions() -> list[Object]:
 
 def _definition(group: str, kind: str) -> Object:
     plural = kind.lower() + ("es" if kind.endswith("s") else "s")
-    versions = [
+    versions: list[Object] = [
         {
             "name": version,
             "served": True,
@@ -76,7 +76,7 @@ def _open(*required: str, **properties: Object) -> Object:
 
 
 def _keyed(names: tuple[str, ...], **properties: Object) -> Object:
-    item = _open(*names, **(dict.fromkeys(names, {"type": "string"}) | properties))
+    item = _open(*names, **({name: {"type": "string"} for name in names} | properties))
     return {
         "type": "array",
         "items": item,
@@ -137,7 +137,7 @@ def _kubeadm(version: str) -> Object:
     if strict:
         arguments = _keyed(("name", "value")) | {"minItems": 1}
     volumes = items(section("name", "hostPath", "mountPath", words="name hostPath mountPath"))
-    component = {"extraArgs": arguments, "extraVolumes": volumes}
+    component = section(extraArgs=arguments, extraVolumes=volumes)
     image = "imageRepository imageTag"
     registration = section(
         words="name criSocket imagePullPolicy",
@@ -149,9 +149,9 @@ def _kubeadm(version: str) -> Object:
     return _open(
         clusterConfiguration=section(
             words="imageRepository controlPlaneEndpoint certificatesDir",
-            apiServer=section(certSANs=items(word), **component),
-            controllerManager=section(**component),
-            scheduler=section(**component),
+            apiServer=section(certSANs=items(word), extraArgs=arguments, extraVolumes=volumes),
+            controllerManager=component,
+            scheduler=component,
             dns=section(words=image),
             etcd=section(local=section(words=f"{image} dataDir", extraArgs=arguments)),
             featureGates={"type": "object", "additionalProperties": _BOOLEAN},

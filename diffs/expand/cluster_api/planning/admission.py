@@ -41,7 +41,7 @@ class Admission:
         self.manifest = world.submitted.get(address)
         self.found = world.before.get(address)
         self.change = world.change(address) if address in fleet.touched else None
-        self._written = self.found and Cluster(self.found.body, self.found)
+        self._written = Cluster(self.found.body, self.found) if self.found else None
         self.stored = self._written and _defaulted(self._written, self.old_class)
 
     @cached_property
@@ -75,10 +75,21 @@ class Admission:
         ):
             cluster = Cluster(after.body, self.manifest)
             if self.stored and self._written and cluster.topology:
-                cluster = keep_stored_defaults(self.stored, self._written, cluster)
+                cluster = self._with_stored_defaults(self.stored, self._written, cluster)
         else:
             return None
         return _defaulted(cluster, self.class_of(cluster))
+
+    def _with_stored_defaults(self, stored: Cluster, written: Cluster, after: Cluster) -> Cluster:
+        """Where the stored Cluster records no owners, its base revision tells what was sent."""
+        base = self.fleet.world.base
+        sent = base.get(self.address) if base else None
+        if sent is None or "managedFields" in written.source.metadata:
+            return keep_stored_defaults(stored, written, after)
+        manifest = to_hub(after.source.body)
+        listed = {"spec": {"topology": {"variables": dig(manifest, *VARIABLES)}}}
+        replaced = Cluster(apply_merge_patch(after.body, listed), after.source)
+        return keep_stored_defaults(stored, Cluster(sent.body, sent), replaced)
 
     def _emulated(self, manifest: Resource) -> Cluster:
         if self.stored is None:

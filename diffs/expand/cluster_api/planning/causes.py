@@ -102,7 +102,7 @@ class Causes:
         edits = [cause for side in sides for write in side.writes for cause in self._edits(write)]
         new, old = sides[0], sides[-1]
         overwritten = all(side.covered for side in sides if side.exists)
-        template = self.after.template.cause(new.path, self.after.template.source.name)
+        template = self.after.template.cause(new.path)
         if not overwritten and (new is old or differs([old.unpatched], [new.unpatched], (0,))):
             edits += [template, *self._repointing()]
         # With no edit in sight, the stored object has drifted from its own inputs.

@@ -50,7 +50,7 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
             review(fleet.world, admission.address, refusal, _emulated_change(admission))
         )
     for found in (stored, admission.proposed):
-        report.findings.secrets |= scrubbed(secrets_in(found and found.body))
+        report.findings.secrets |= scrubbed(secrets_in(found.body if found else None))
     refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)
     if refused:
         report.conclude("error", "its manifest would be refused")
@@ -78,7 +78,7 @@ def _emulated_change(admission: Admission) -> Change | None:
     manifest, stored, proposed = admission.manifest, admission.stored, admission.proposed
     if not (manifest and proposed and admission.server_saw_old_class):
         return None
-    before = stored and without_server_fields(admission.shown(stored))
+    before = without_server_fields(admission.shown(stored)) if stored else None
     outcome = Outcome(before, without_server_fields(admission.shown(proposed)), "emulated")
     change = admission.change
     is_refused = change is not None and change.action == "rejected"

@@ -83,10 +83,9 @@ class Fleet:
         return change is not None and change.action not in ("unchanged", "rejected")
 
     def source(self, resource: Resource) -> Resource:
-        """The file that explains an applied object."""
-        change = self.world.change(resource.address) if resource.address in self.touched else None
-        accepted = change is not None and change.action != "rejected"
-        return (self.world.submitted.get(resource.address) if accepted else None) or resource
+        """An applied object as it is written in its file, where lists may be in another order."""
+        manifest = self.world.submitted.get(resource.address)
+        return manifest if manifest and manifest.origin == resource.origin else resource
 
     def applied(self, address: Address, api_version: str | None = None) -> Resource | None:
         """The object afterwards. Not for Clusters, whose webhook also changes them."""
@@ -110,7 +109,7 @@ class Fleet:
             proposed = ClusterClass(after.body, self.source(after), lambda _: None)
             return class_problems(proposed, self.old_class(address), users_before)
         before = self.world.before.get(address, after.api_version)
-        problems = list(provider_problems(after.body, before and before.body))
+        problems = list(provider_problems(after.body, before.body if before else None))
         if before is not None:
             problems += skipped_minor(after.body, before.body)
             comparable = moves_of(after.body) is not None or before.api_version == after.api_version
@@ -126,22 +125,23 @@ class Fleet:
     def old_class(self, address: Address) -> ClusterClass | None:
         if address not in self._old_classes:
             stored = self.world.before.get(address)
-            self._old_classes[address] = stored and ClusterClass(
-                stored.body, stored, self._old_template
+            self._old_classes[address] = (
+                ClusterClass(stored.body, stored, self._old_template) if stored else None
             )
         return self._old_classes[address]
 
     def new_class(self, address: Address) -> ClusterClass | None:
         if address not in self._new_classes:
             found = self.applied(address)
-            source = found and (found if self.refusal(address) else self.source(found))
             load = partial(self._new_template, address)
-            self._new_classes[address] = found and source and ClusterClass(found.body, source, load)
+            self._new_classes[address] = (
+                ClusterClass(found.body, self.source(found), load) if found else None
+            )
         return self._new_classes[address]
 
     def _old_template(self, reference: TemplateReference) -> Template | None:
         stored = self.world.before.get(reference.address, reference.api_version)
-        return stored and _as_read(stored, stored, reference)
+        return _as_read(stored, stored, reference) if stored else None
 
     def _new_template(self, owner: Address, reference: TemplateReference) -> Template | None:
         address = reference.address
@@ -149,9 +149,7 @@ class Fleet:
         if found is None:
             # The templates of a refused class are still needed; nobody would prune them.
             return self._old_template(reference) if self.refusal(owner) else None
-        template = _as_read(
-            found, found if self.refusal(address) else self.source(found), reference
-        )
+        template = _as_read(found, self.source(found), reference)
         is_new = self.world.baseline_kind == "snapshot" and self.world.before.get(address) is None
         if is_new and moves_of(template.body) is None:
             return self._with_inherited_defaults(template, owner, reference)

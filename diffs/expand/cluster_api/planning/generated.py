@@ -15,6 +15,7 @@ from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.inputs import WORKER_KINDS, Part
 from diffs.expand.cluster_api.topology.naming import is_made_up
 from diffs.model.change import Change, FieldChange
+from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.paths import leaves
 from diffs.model.provenance import Origin
 from diffs.model.resource import Address, Resource
@@ -55,9 +56,12 @@ class RoleReporter:
         change.address = self._address(outcome.before or body)
         report.predicted.append(change.address)
         report.findings.changes.append(change)
-        report.findings.diagnostics += (
-            replace(d, address=change.address) for d in found.diagnostics
-        )
+        for remark in found.diagnostics:
+            if remark.severity != "note":
+                report.findings.diagnostics.append(replace(remark, address=change.address))
+            elif remark.code != NO_EFFECT:
+                # A note is about the kind, so it reads the same for every Cluster and is shown once.
+                report.findings.diagnostics.append(Diagnostic("note", remark.code, remark.message))
         if change.action == "unchanged":
             return change
         report.conclude("changed")
@@ -122,7 +126,7 @@ def scaling_note(change: Change | None) -> str | None:
     scaled = next(
         (f for f in edits if overlaps(f.path, ("spec", "replicas")) and f.op == "change"), None
     )
-    return scaled and f"scales from {scaled.before} to {scaled.after}"
+    return f"scales from {scaled.before} to {scaled.after}" if scaled else None
 
 
 def _explained(

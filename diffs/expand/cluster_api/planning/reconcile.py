@@ -159,7 +159,7 @@ class Reconciler:
             )
         if (role, part) in self.current.assumed:
             return writing.update_assumed(self.compare, stored, desired)
-        return writing.update(self.compare, stored, desired, earlier and earlier.body)
+        return writing.update(self.compare, stored, desired, earlier.body if earlier else None)
 
 
 def _rotates(outcome: Outcome) -> bool:

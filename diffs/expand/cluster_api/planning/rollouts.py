@@ -16,7 +16,7 @@ from diffs.expand.cluster_api.api.machines import (
 )
 from diffs.expand.cluster_api.api.names import KCP
 from diffs.expand.cluster_api.planning.kubeadm import outdated_machines
-from diffs.expand.cluster_api.topology.inputs import Part, differs
+from diffs.expand.cluster_api.topology.inputs import MACHINE_REFERENCES, Part, differs
 from diffs.model.change import Change, FieldChange
 from diffs.model.fleet import Certainty, Reason
 from diffs.model.paths import Path, describe
@@ -95,7 +95,7 @@ class _Group:
         changed = self._at(*paths)
         where = describe(changed[0].path if changed else paths[0])
         causes = tuple(dict.fromkeys(cause for found in changed for cause in found.because))
-        return Reason(message, self.main and self.main.address, where, causes)
+        return Reason(message, self.main.address if self.main else None, where, causes)
 
     def version(self, steps: list[str]) -> Iterator[Reason]:
         old, new = kubernetes_version(self.before), kubernetes_version(self.after)
@@ -180,8 +180,9 @@ class _Group:
                 and differs(self.before, self.after, at[:2])
             ):
                 yield _reason(self.main, changed)
-        for change in self.parts.values():
-            if change.action == "update" and not change.kind.endswith(("Template", "HealthCheck")):
+        for part, change in self.parts.items():
+            is_object = part in MACHINE_REFERENCES and not change.kind.endswith("Template")
+            if is_object and change.action == "update":
                 yield from (
                     _reason(change, edit, f"{change.kind}: ") for edit in _spec_fields(change)
                 )

@@ -133,8 +133,8 @@ def _in_value(value: Json, path: Path, hidden: bool = False) -> Iterator[Secret]
 
 def _in_class(body: Object) -> Iterator[Secret]:
     for index, variable in enumerate(as_list(dig(body, "spec", "variables"))):
-        path = ("spec", "variables", index, "schema", "openAPIV3Schema")
-        yield from _in_schema(get_at(body, path), path, _is_secret_name(text(variable, "name")))
+        at = ("spec", "variables", index, "schema", "openAPIV3Schema")
+        yield from _in_schema(get_at(body, at), at, _is_secret_name(text(variable, "name")))
     for path, value in leaves(dig(body, "spec", "patches"), ("spec", "patches")):
         if "jsonPatches" in path and isinstance(value, str):
             operation = get_at(body, path[: path.index("jsonPatches") + 2])

@@ -31,7 +31,7 @@ def review(
     manifest = world.submitted.get(address)
     if change is None:
         return Findings()
-    findings = Findings(secrets=scrubbed(secrets_in(manifest and manifest.body)))
+    findings = Findings(secrets=scrubbed(secrets_in(manifest.body if manifest else None)))
     if refusal:
         change = _refused(change, manifest, refusal)
         place = manifest.origin if manifest else change.origin

@@ -197,11 +197,13 @@ class Template:
     body: Object
     source: Resource
 
-    def cause(self, path: Path, label: str) -> Cause:
+    def cause(self, path: Path) -> Cause:
         version = self.body["apiVersion"].rpartition("/")[2]
         own_path = locate(self.source.body, path_in(self.source.body, path, version))
         places = self.source.explain(own_path)
-        return replace(places[0] if places else Cause(), source=label)
+        return replace(
+            places[0] if places else Cause(), source=f"{self.source.kind} {self.source.name}"
+        )
 
 
 def values_by_name(variables: Json) -> Mapping[str, Json]:

@@ -48,8 +48,7 @@ def cluster_problems(cluster: Cluster, old: Cluster | None) -> Iterator[Problem]
     if not parse_version(cluster.version):
         yield invalid("must be a semantic version such as v1.34.0", *_VERSION)
     if concurrency_of(cluster) is None:
-        path = ("metadata", "annotations", names.UPGRADE_CONCURRENCY)
-        yield invalid("must be a whole number of 1 or more", *path)
+        yield invalid("must be 1 or more", "metadata", "annotations", names.UPGRADE_CONCURRENCY)
     yield from _entry_problems(cluster)
 
 

@@ -1,0 +1,263 @@
+"""Which edits replace machines, and how each reason leads back to the edit."""
+
+import pytest
+import yaml
+
+from tests.support.fleets import (
+    BOOTSTRAP,
+    CONTROL_PLANE,
+    CORE,
+    INFRA,
+    Fleet,
+    codes,
+    converged,
+    fates,
+    generated,
+    manifest,
+    message,
+    reference,
+    registration,
+    rollouts,
+    template,
+    verdicts,
+)
+from tests.support.plans import plan_of
+
+WORKERS = [("alpha", "MachineDeployment", "a"), ("alpha", "MachineDeployment", "b")]
+
+
+@pytest.fixture(params=["base", "snapshot"])
+def baseline(request):
+    """Takes the old objects, and gives the arguments to plan against them."""
+    if request.param == "base":
+        return lambda objects: {"base": objects}
+    return lambda objects: {"current": converged(objects)}
+
+
+def edit_control_plane(fleet, **sections):
+    fleet.control_plane["metadata"]["name"] = "cp-v2"
+    fleet.spec["controlPlane"] |= reference(fleet.control_plane)
+    fleet.control_plane["spec"]["template"]["spec"]["kubeadmConfigSpec"] |= sections
+
+
+def cited_lines(plan, text):
+    causes = {cause for reason in plan.rollouts[0].reasons for cause in reason.because}
+    return {
+        (text.splitlines()[cause.line - 1].strip(), cause.patch, cause.variable) for cause in causes
+    }
+
+
+def test_a_class_edit_plans_stored_clusters_in_every_namespace():
+    fleet = Fleet()
+    fleet.add_cluster("beta", "elsewhere")
+    current = converged(fleet.objects())
+    fleet.swap_worker_image("os:2")
+    plan = plan_of([o for o in fleet.objects() if o["kind"] != "Cluster"], current=current)
+    assert {(r.namespace, r.cluster) for r in plan.rollouts} == {
+        ("fleet", "alpha"),
+        ("elsewhere", "beta"),
+    }
+
+
+def test_a_variable_leads_back_to_its_line(baseline):
+    fleet = Fleet()
+    fleet.define("pods", type="integer")
+    fleet.define("zone", type="string")
+    fleet.patch("pods", '{name: max-pods, value: "{{ .pods }}{{ .zone }}"}')
+    fleet.set(pods=10, zone="z")
+    old = baseline(fleet.objects())
+    fleet.set(pods=20, zone="z")
+    text = yaml.safe_dump_all(fleet.objects())
+    plan = plan_of(text, **old)
+    assert rollouts(plan) == WORKERS
+    assert cited_lines(plan, text) == {("value: 20", "pods", "pods")}
+
+
+def test_a_patch_that_is_switched_off_names_the_switch(baseline):
+    fleet = Fleet()
+    fleet.define("debug", type="boolean")
+    fleet.patch("debug", "{name: debug, value: 'yes'}", enabledIf="{{ .debug }}")
+    fleet.set(debug=True)
+    old = baseline(fleet.objects())
+    fleet.set(debug=False)
+    text = yaml.safe_dump_all(fleet.objects())
+    assert cited_lines(plan_of(text, **old), text) == {("value: false", "debug", "debug")}
+
+
+def test_a_swapped_template_names_its_field_and_the_reference(baseline):
+    fleet = Fleet()
+    old = baseline(fleet.objects())
+    fleet.swap_worker_image("os:2")
+    text = yaml.safe_dump_all(fleet.objects())
+    plan = plan_of(text, **old)
+    assert {line for line, *_ in cited_lines(plan, text)} == {"customImage: os:2", "name: node-v2"}
+    rotated = next(change for change in plan.changes if change.action == "replace")
+    assert rotated.name == "alpha-a-xxxxx"
+    assert plan.rollouts[0].reasons[0].address == rotated.address
+
+
+@pytest.mark.parametrize(
+    ("sections", "replicas", "expected"),
+    [
+        ({"preKubeadmCommands": ["true"]}, 3, [(3, "certain")]),
+        ({"format": "cloud-config"}, 3, []),
+        ({"clusterConfiguration": {"dns": {"imageTag": "v1.12.0"}}}, 3, []),
+        ({"initConfiguration": registration(v="4")}, 3, []),
+        ({"joinConfiguration": registration(v="4")}, 3, [(3, "certain")]),
+        ({"joinConfiguration": registration(v="4")}, 1, [(1, "provider-dependent")]),
+        ({f"{p}Configuration": registration(v="4") for p in ("init", "join")}, 1, [(1, "certain")]),
+    ],
+)
+def test_what_a_kubeadm_control_plane_compares(sections, replicas, expected):
+    fleet = Fleet()
+    fleet.topology()["controlPlane"]["replicas"] = replicas
+    base = fleet.objects()
+    edit_control_plane(fleet, **sections)
+    plan = plan_of(fleet.objects(), base=base)
+    assert [(rollout.machines, rollout.certainty) for rollout in plan.rollouts] == expected
+    assert generated(plan) == {("alpha", "KubeadmControlPlane", None, "update")}
+
+
+def test_rollout_after_replaces_only_machines_that_are_older():
+    fleet = Fleet()
+    current = converged(fleet.objects())
+    for body in current:
+        body["metadata"]["creationTimestamp"] = "2026-06-01T00:00:00Z"
+    for group, year in zip(fleet.groups(), (2025, 2027), strict=True):
+        group["rollout"] = {"after": f"{year}-01-01T00:00:00Z"}
+    assert rollouts(plan_of(fleet.objects(), current=current)) == WORKERS[1:]
+
+
+def test_pools_and_other_control_planes_are_left_to_their_provider(baseline):
+    fleet = Fleet()
+    pool = template(INFRA, "DevMachinePoolTemplate", "pool", {"size": "small"})
+    other = template(CONTROL_PLANE, "TalosControlPlaneTemplate", "talos", {"mode": "a"})
+    fleet.templates += [pool, other]
+    fleet.spec["controlPlane"] |= reference(other)
+    fleet.spec["workers"]["machinePools"] = [fleet.worker | {"infrastructure": reference(pool)}]
+    pools = fleet.topology()["workers"]["machinePools"] = [
+        {"class": "standard", "name": "p", "replicas": 4}
+    ]
+    old = baseline(fleet.objects())
+    pools[0]["replicas"] = 5
+    fleet.topology()["controlPlane"] = {"replicas": 5, "metadata": {"labels": {"a": "b"}}}
+    assert rollouts(plan_of(fleet.objects(), **old)) == []
+    pool["spec"]["template"]["spec"]["size"] = other["spec"]["template"]["spec"]["mode"] = "large"
+    plan = plan_of(fleet.objects(), **old)
+    assert fates(plan) == {
+        None: "provider-dependent",
+        "a": "kept",
+        "b": "kept",
+        "p": "provider-dependent",
+    }
+
+
+def test_removed_groups_and_clusters_count_their_machines():
+    fleet = Fleet("alpha", "beta")
+    base = fleet.objects()
+    fleet.groups()[0]["name"] = "c"
+    del fleet.clusters["beta"]
+    fleet.add_cluster("gamma")
+    plan = plan_of(fleet.objects(), base=base)
+    assert verdicts(plan) == {"alpha": "changed", "beta": "deleted", "gamma": "created"}
+    assert fates(plan) == {None: "kept", "a": "removed", "b": "kept", "c": "added"}
+    assert sum(g.machines for o in plan.owners for g in o.groups if g.fate == "removed") == 2 + 7
+    assert rollouts(plan) == []
+
+
+def test_made_up_names_that_are_alike_get_different_addresses():
+    plan = plan_of(Fleet("alpha", "alpha-a").objects())
+    alike = [
+        c.address
+        for c in plan.changes
+        if (c.kind, c.name) == ("DevMachineTemplate", "alpha-a-xxxxx")
+    ]
+    assert len(set(alike)) == len(alike) == 2
+
+
+def test_a_paused_cluster_waits_and_a_snapshot_shows_what_resuming_does():
+    fleet = Fleet()
+    current = converged(fleet.objects())
+    fleet.clusters["alpha"]["spec"]["paused"] = True
+    fleet.swap_worker_image("os:2")
+    plan = plan_of(fleet.objects(), current=current)
+    assert (verdicts(plan), generated(plan)) == ({"alpha": "paused"}, set())
+    assert "MachineDeployment a, MachineDeployment b wait" in message(plan, "paused")
+    inputs = [
+        o for o in converged(fleet.objects()) if not o["metadata"]["name"].startswith("alpha-")
+    ]
+    current = inputs + [o for o in current if o["metadata"]["name"].startswith("alpha-")]
+    fleet.clusters["alpha"]["spec"]["paused"] = False
+    assert rollouts(plan_of(fleet.objects(), current=current)) == WORKERS
+
+
+def test_a_snapshot_without_generated_objects_still_gives_the_rollouts():
+    fleet = Fleet()
+    current = [
+        o for o in converged(fleet.objects()) if not o["metadata"]["name"].startswith("alpha-")
+    ]
+    fleet.swap_worker_image("os:2")
+    plan = plan_of(fleet.objects(), current=current)
+    assert rollouts(plan) == WORKERS
+    assert "incomplete-snapshot" in codes(plan)
+
+
+def test_a_provider_default_that_only_the_snapshot_shows_is_no_change():
+    fleet = Fleet()
+    fleet.machine |= template(
+        INFRA, "AWSMachineTemplate", "node", {"type": "m7i", "tenancy": "default"}
+    )
+    fleet.worker["infrastructure"] = fleet.spec["controlPlane"]["machineInfrastructure"] = (
+        reference(fleet.machine)
+    )
+    current = converged(fleet.objects())
+    owned = {"f:spec": {"f:template": {"f:spec": {"f:type": {}}}}}
+    stored = next(o for o in current if o["metadata"]["name"] == "node")
+    entry = {"manager": "flux", "operation": "Apply", "apiVersion": INFRA, "fieldsV1": owned}
+    stored["metadata"]["managedFields"] = [entry]
+    fleet.templates = [template(INFRA, "AWSMachineTemplate", "node-v2", {"type": "m7i"})]
+    fleet.worker["infrastructure"] = reference(fleet.templates[0])
+    assert rollouts(plan_of(fleet.objects(), current=current)) == []
+
+
+def hand_written(image="node", version="v1.33.2", replicas=4, verbosity=1):
+    def target(group, kind, name):
+        return {"apiGroup": group.partition("/")[0], "kind": kind, "name": name}
+
+    machines = {"infrastructureRef": target(INFRA, "DevMachineTemplate", image)}
+    bootstrap = {"configRef": target(BOOTSTRAP, "KubeadmConfigTemplate", "join")}
+    workers = {"clusterName": "solo", "version": "v1.33.2", "bootstrap": bootstrap} | machines
+    control_plane = {"replicas": 3, "version": version, "machineTemplate": {"spec": machines}}
+    return [
+        manifest(
+            CORE,
+            "Cluster",
+            "solo",
+            {"controlPlaneRef": target(CONTROL_PLANE, "KubeadmControlPlane", "cp")},
+        ),
+        manifest(CONTROL_PLANE, "KubeadmControlPlane", "cp", control_plane),
+        manifest(
+            CORE,
+            "MachineDeployment",
+            "web",
+            {"clusterName": "solo", "replicas": replicas, "template": {"spec": workers}},
+        ),
+        template(BOOTSTRAP, "KubeadmConfigTemplate", "join", {"verbosity": verbosity}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("edit", "rolled", "remarks"),
+    [
+        ({"image": "node-v2"}, [(None, 3), ("web", 4)], set()),
+        ({"version": "v1.34.0"}, [(None, 3)], set()),
+        ({"version": "v1.35.0"}, [], {"rejected"}),
+        ({"replicas": 9}, [], set()),
+        ({"verbosity": 5}, [], {"no-effect"}),
+    ],
+)
+def test_a_cluster_without_a_topology(edit, rolled, remarks):
+    plan = plan_of(hand_written(**edit), base=hand_written())
+    assert [(r.topology_name, r.machines) for r in plan.rollouts] == rolled
+    assert [owner.name for owner in plan.owners] == ["solo"]
+    assert codes(plan) == remarks

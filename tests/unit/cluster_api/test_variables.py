@@ -1,0 +1,89 @@
+import pytest
+
+from tests.support.fleets import Fleet, codes, converged, message, rollouts
+from tests.support.plans import plan_of
+
+
+def tuned():
+    fleet = Fleet()
+    fleet.define("team", type="string")
+    properties = {"pods": {"type": "integer", "default": 110}, "note": {"type": "string"}}
+    schema = fleet.define("kubelet", type="object", default={}, properties=properties)
+    fleet.patch("pods", '{name: max-pods, value: "{{ .kubelet.pods }}"}')
+    return fleet, schema["properties"]
+
+
+@pytest.mark.parametrize("values", [{}, {"team": "a"}, {"kubelet": {"note": "n"}}])
+def test_a_stored_default_outlives_an_edit_to_the_class(values):
+    fleet, properties = tuned()
+    if values:
+        fleet.set(**values)
+    base = fleet.objects()
+    properties["pods"]["default"] = 150
+    plan = plan_of(fleet.objects(), base=base)
+    assert rollouts(plan) == []
+    assert "default of kubelet does not reach alpha" in message(plan, "no-effect")
+    assert ("client-side-apply" in codes(plan)) == bool(values)
+
+
+def test_dropping_a_value_brings_in_todays_default():
+    fleet, properties = tuned()
+    fleet.set(team="a", kubelet={"pods": 110})
+    base = fleet.objects()
+    properties["pods"]["default"] = 150
+    fleet.set(team="a")
+    assert len(plan_of(fleet.objects(), base=base).rollouts) == 2
+
+
+def test_a_new_default_reaches_clusters_that_are_not_submitted():
+    fleet = Fleet()
+    current = converged(fleet.objects())
+    fleet.define("zone", type="string", default="a")
+    fleet.patch("zone", "{name: zone, value: {{ .zone }} }")
+    fleet.clusters.clear()
+    assert len(plan_of(fleet.objects(), current=current).rollouts) == 2
+
+
+def test_an_override_replaces_the_whole_value():
+    fleet, _ = tuned()
+    fleet.set(kubelet={"pods": 50})
+    base = fleet.objects()
+    fleet.groups()[1]["variables"] = {"overrides": [{"name": "kubelet", "value": {"note": "n"}}]}
+    plan = plan_of(fleet.objects(), base=base)
+    assert rollouts(plan) == [("alpha", "MachineDeployment", "b")]
+    rotated = next(change for change in plan.changes if change.action == "replace")
+    assert (rotated.fields[-1].before, rotated.fields[-1].after) == ("50", "110")
+
+
+@pytest.mark.parametrize(
+    ("values", "why"),
+    [
+        ({"size": 5, "other": 1}, "does not define"),
+        ({"size": "five"}, "integer"),
+        ({"size": 7}, "not seven"),
+        ({"size": 4}, "cannot shrink"),
+    ],
+)
+def test_values_that_the_webhook_refuses(values, why):
+    fleet = Fleet()
+    rules = [
+        {"rule": "self != 7", "message": "not seven"},
+        {"rule": "self >= oldSelf", "message": "cannot shrink"},
+    ]
+    fleet.define("size", type="integer", **{"x-kubernetes-validations": rules})
+    fleet.set(size=5)
+    base = fleet.objects()
+    fleet.set(**values)
+    assert why in message(plan_of(fleet.objects(), base=base), "rejected")
+
+
+def test_a_tightened_schema_stops_a_stored_cluster():
+    fleet = Fleet()
+    schema = fleet.define("size", type="integer")
+    fleet.set(size=5)
+    current = converged(fleet.objects())
+    schema["maximum"] = 3
+    fleet.clusters.clear()
+    plan = plan_of(fleet.objects(), current=current)
+    assert codes(plan, "error") == {"invalid-variables"}
+    assert all(change.action != "rejected" for change in plan.changes)
