@@ -1,5 +1,6 @@
 """Every route. /healthz is answered earlier, by dashboard.core.health."""
 
+from django.conf import settings
 from django.urls import include, path
 
 from dashboard.api.routes import api
@@ -7,4 +8,12 @@ from dashboard.api.routes import api
 urlpatterns = [
     path("api/v1/", api.urls),
     path("", include("dashboard.accounts.urls")),
+    path("", include("dashboard.plans.pages.urls")),
+    path("", include("dashboard.targets.urls")),
+    path("", include("dashboard.webhooks.urls")),
+    path("", include("dashboard.reviews.urls")),
+    path("", include("dashboard.reviews.trail_pages")),
+    path("", include("dashboard.applies.urls")),
 ]
+if settings.OIDC:
+    urlpatterns.append(path("", include("dashboard.accounts.sso")))

@@ -115,6 +115,7 @@ class ChangeRow(models.Model):
     namespace = models.TextField(blank=True)
     name = models.TextField()
     owner = models.TextField(blank=True)
+    has_changes = models.BooleanField()
     has_spec_changes = models.BooleanField()
     ignored = models.BooleanField()
     size = models.PositiveIntegerField()

@@ -69,6 +69,7 @@ def _change_rows(plan: Plan, result: engine.Plan, changes: list[Object]) -> Iter
             namespace=storable(change.namespace or ""),
             name=storable(change.name),
             owner=storable(change.origin.owner or ""),
+            has_changes=change.has_changes,
             has_spec_changes=change.has_spec_changes,
             ignored=bool(data.get("ignored")),
             size=len(orjson.dumps(data)),

@@ -3,8 +3,10 @@
 const toast = document.getElementById("toast");
 
 const FAILURES = {
+  400: "The server could not read that. If you pasted a lot of text, upload it as a file.",
   403: "You are not allowed to do that. Reload the page if you have signed in again.",
   404: "That no longer exists. Reload the page.",
+  409: "That is no longer possible. Reload the page.",
   413: "That is larger than this server accepts.",
   429: "Too many requests. Wait a moment and try again.",
 };

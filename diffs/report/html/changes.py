@@ -11,6 +11,7 @@ from diffs.model.errors import place
 from diffs.report.html.links import Links, WithinFile, anchor
 from diffs.report.html.pieces import action_badge
 from diffs.report.html.side_by_side import PAGE_ROWS, Diff
+from diffs.report.overview.listing import shown_as
 from diffs.report.remarks import remarks
 
 _FIDELITY: Final = {
@@ -41,25 +42,25 @@ class Heading(Protocol):
     def has_spec_changes(self) -> bool: ...
 
 
-def change_cards(changes: Iterable[Change]) -> Markup:
-    """Open cards that hold their whole diff."""
-    cards = [card(change, body(change, WithinFile()), is_open=True) for change in changes]
+def change_cards(changes: Iterable[Change], open_first: int | None = None) -> Markup:
+    """Cards that hold their whole diff. All of them are open, unless `open_first` is given."""
+    cards = (
+        h.details(".change", id=anchor(change.address), open=open_first is None or n < open_first)[
+            summary(change), body(change, WithinFile())
+        ]
+        for n, change in enumerate(changes)
+    )
     return Markup(h.div(".changes")[cards])
 
 
-def card(heading: Heading, content: h.Node, is_open: bool, **attributes: str) -> h.Element:
-    return h.details(".change", attributes, id=anchor(heading.address), open=is_open)[
-        h.summary[
-            action_badge(cast(Action, heading.action)),
-            h.span(".name")[
-                h.span(".kind")[heading.kind],
-                " ",
-                heading.namespace and h.span(".muted")[f"{heading.namespace}/"],
-                h.b[heading.name],
-            ],
-            flags(heading.has_changes, heading.has_spec_changes),
+def summary(heading: Heading) -> h.Element:
+    kind, namespace, name = shown_as(heading.address, heading.kind, heading.namespace, heading.name)
+    return h.summary[
+        action_badge(cast(Action, heading.action)),
+        h.span(".name")[
+            h.span(".kind")[kind], " ", namespace and h.span(".muted")[f"{namespace}/"], h.b[name]
         ],
-        content,
+        flags(heading.has_changes, heading.has_spec_changes),
     ]
 
 
@@ -88,7 +89,7 @@ def _facts(change: Change) -> tuple[str | None, ...]:
     origin = change.origin
     where = place(origin.file, origin.line)
     if origin.by == "terraform":
-        return change.address, where
+        return "Terraform", where
     derived = None
     if producer := _PRODUCERS.get(origin.by):
         role = f" ({origin.role})" if origin.role else ""

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from diffs.model.change import Change
 from diffs.model.plan import Plan
-from diffs.report.html.changes import body, card, layout_switch
+from diffs.report.html.changes import change_cards, layout_switch
 from diffs.report.html.links import WithinFile
 from diffs.report.html.overview import BASELINES, Review
 from diffs.report.html.pieces import count
@@ -68,20 +68,14 @@ def _head(title: str) -> h.Element:
     ]
 
 
-def _changes(changes: Sequence[Change]) -> Iterator[h.Element]:
-    links = WithinFile()
-    changed = [change for change in changes if change.is_notable and not change.ignored]
-    if changed:
+def _changes(changes: Sequence[Change]) -> Iterator[h.Node]:
+    if listed := [change for change in changes if change.is_notable and not change.ignored]:
         yield h.div(".row.spread")[h.h2["Changes"], layout_switch()]
-        yield h.div(".changes")[
-            (card(change, body(change, links), n < _OPEN_CARDS) for n, change in enumerate(changed))
-        ]
+        yield change_cards(listed, _OPEN_CARDS)
     for name, folded in (
         ("ignored", [change for change in changes if change.ignored]),
         ("unchanged", [change for change in changes if not change.is_notable]),
     ):
         if folded:
-            cards = (card(change, body(change, links), False) for change in folded)
-            yield h.details(".aside")[
-                h.summary[count(len(folded), f"{name} object")], h.div(".changes", id=name)[cards]
-            ]
+            label = count(len(folded), f"{name} object")
+            yield h.details(".aside")[h.summary[label], h.div(id=name)[change_cards(folded, 0)]]

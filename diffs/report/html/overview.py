@@ -57,17 +57,13 @@ class Review:
             self._ignored(),
         ]
 
-    def jump(self) -> h.Node:
+    def jump(self) -> h.Fragment:
         sections = [*self._urgent, *self._others]
         links = [
             h.a(href=f"#{s.key}")[s.title, " ", h.span(".tally")[f"{s.size:,}"]] for s in sections
         ]
-        return (
-            len(sections) > 1
-            and h.nav(".jump.no-print", aria_label="On this page")[
-                links, h.a(href="#changes")["Changes"]
-            ]
-        )
+        nav = h.nav(".jump.no-print", aria_label="On this page")
+        return h.fragment[len(sections) > 1 and nav[links, h.a(href="#changes")["Changes"]]]
 
     def urgent(self) -> h.Fragment:
         """What stops the plan, and what it destroys or disrupts."""
@@ -85,11 +81,11 @@ class Review:
 
     def _ignored(self) -> h.Node:
         fields, objects = self._overview["ignored_fields"], self._overview["ignored"]
-        url = self._canvas.links.filtered(show="ignored") or "#ignored"
+        url = self._canvas.links.filtered(action="ignored") or "#ignored"
         return (
             bool(fields)
             and h.p(".muted")[
-                f"Ignore rules hide {count(fields, 'changed field')}, which an approval still covers. ",
+                f"Ignore rules hide {count(fields, 'changed field')}. An approval covers them. ",
                 bool(objects)
                 and h.a(href=url)[f"Show {count(objects, 'object')} with no other change"],
             ]

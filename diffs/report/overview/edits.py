@@ -77,7 +77,8 @@ def _edit(path: str, op: Op, before: Json, after: Json) -> Edit:
     new = None if op == "remove" else _one_line(after)
     if old and new and max(len(old), len(new)) > _LONGEST_VALUE:
         # Start near the difference, or both sides could read the same once cut.
-        if (skipped := Prefix.similarity(old, new) - _LEAD_IN) > 0:
+        skipped = Prefix.similarity(old, new) - _LEAD_IN
+        if skipped > 0:
             old, new = f"…{old[skipped:]}", f"…{new[skipped:]}"
     return Edit(
         path=clip(path, 300),

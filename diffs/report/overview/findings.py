@@ -8,6 +8,7 @@ from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import place
 from diffs.model.plan import Plan
 from diffs.model.review import Level
+from diffs.model.values import dig
 from diffs.report.overview.edits import Edit, edit_of
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
 
@@ -54,7 +55,9 @@ def moves_and_imports(plan: Plan, lister: Lister) -> Listing[Finding]:
                 _finding(lister, "info", "moved", f"{previous} becomes {address}.", [address])
             )
         if "importing" in change.details:
-            found.append(_finding(lister, "info", "import", f"{address} is imported.", [address]))
+            source = dig(change.details, "importing", "id")
+            message = f"{address} is imported" + (f" from {source}." if source else ".")
+            found.append(_finding(lister, "info", "import", message, [address]))
     return lister.listing("findings", found, 4)
 
 

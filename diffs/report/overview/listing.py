@@ -55,7 +55,7 @@ class Lister:
 
     def ref(self, address: str) -> Ref:
         if change := self.changes.get(address):
-            kind, namespace, name = change.kind, change.namespace, change.name
+            kind, namespace, name = shown_as(address, change.kind, change.namespace, change.name)
             return Ref(
                 address=address, kind=kind, namespace=namespace, name=name, action=change.action
             )
@@ -63,6 +63,15 @@ class Lister:
         namespace, _, name = rest.rpartition("/")
         kind = kind.partition(".")[0] if rest else kind
         return Ref(address=address, kind=kind, namespace=namespace or None, name=name, action=None)
+
+
+def shown_as(
+    address: str, kind: str, namespace: str | None, name: str
+) -> tuple[str, str | None, str]:
+    """A Terraform resource goes by its address alone, which also holds its module and index."""
+    if kind[:1].islower() and f"{kind}.{name}" in address:
+        return "", None, address
+    return kind, namespace, name
 
 
 def clip(text: str, length: int = _LONGEST_TEXT) -> str:

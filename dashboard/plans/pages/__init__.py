@@ -1,0 +1,1 @@
+"""The pages for plans: the list, the upload form and the review."""

@@ -1,0 +1,74 @@
+"""Stored changes as cards. The first are open, and the others fetch their diff when opened."""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+from django.utils.safestring import SafeString
+
+from dashboard.plans.models import ChangeRow, Plan
+from dashboard.plans.pages.links import PlanLinks
+from diffs.model.values import Object
+from diffs.report.document import change_from_json
+from diffs.report.html.changes import body, summary
+from diffs.report.html.links import anchor
+from diffs.report.html.side_by_side import PAGE_ROWS
+
+_MAX_OPEN: Final = 25
+_ROWS_WHEN_LISTED: Final = 80
+# Of stored JSON, which is what a diff costs to work out.
+_MAX_READ_BYTES: Final = 400_000
+# Roughly, what a card takes beside its diff.
+_CLOSED_CARD_BYTES: Final = 950
+_COMMENTS_BYTES: Final = 450
+
+
+class Card(NamedTuple):
+    """The HTML in it is escaped by the renderer that made it."""
+
+    address: str
+    anchor: str
+    url: str
+    summary: SafeString
+    body: SafeString | None
+
+
+def cards(plan: Plan, rows: Sequence[ChangeRow], room: int) -> list[Card]:
+    """`rows` come without their data. `room` is how many characters of HTML they may take."""
+    links = PlanLinks(plan)
+    room -= len(rows) * _CLOSED_CARD_BYTES
+    data = dict(ChangeRow.objects.filter(pk__in=_affordable(rows)).values_list("pk", "data"))
+    found = []
+    for row in rows:
+        opened = (
+            _body(data[row.pk], links, _ROWS_WHEN_LISTED) if row.pk in data and room > 0 else None
+        )
+        size = len(opened) + _COMMENTS_BYTES if opened else 0
+        if size > room:
+            opened, size = None, 0
+        room -= size
+        found.append(_card(row, links, opened))
+    return found
+
+
+def open_card(plan: Plan, row: ChangeRow) -> Card:
+    links = PlanLinks(plan)
+    return _card(row, links, _body(row.data, links, PAGE_ROWS))
+
+
+def _card(row: ChangeRow, links: PlanLinks, opened: SafeString | None) -> Card:
+    address = row.address
+    return Card(address, anchor(address), links.change(address), SafeString(summary(row)), opened)
+
+
+def _body(data: Object, links: PlanLinks, lines: int) -> SafeString:
+    return SafeString(body(change_from_json(data), links, lines))
+
+
+def _affordable(rows: Sequence[ChangeRow]) -> list[int]:
+    chosen: list[int] = []
+    left = _MAX_READ_BYTES
+    for row in rows:
+        if row.size <= left and len(chosen) < _MAX_OPEN and row.action != "unchanged":
+            chosen.append(row.pk)
+            left -= row.size
+    return chosen

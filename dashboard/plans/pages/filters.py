@@ -1,0 +1,68 @@
+"""Which changes the plan page lists. The choice lives in the URL."""
+
+from dataclasses import asdict, dataclass, fields
+from urllib.parse import urlencode
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from dashboard.plans.models import ChangeRow, Plan
+from dashboard.plans.services import find_changes
+from diffs.report.overview.whole import Overview
+
+
+@dataclass(frozen=True)
+class Filters:
+    q: str = ""
+    # An action, "ignored" or "all". Without it, whatever changes and is not ignored.
+    action: str = ""
+    kind: str = ""
+    namespace: str = ""
+    owner: str = ""
+    has_spec_changes: str = ""
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Filters":
+        return cls(*(request.GET.get(field.name, "").strip() for field in fields(cls)))
+
+    def __bool__(self) -> bool:
+        return self != Filters()
+
+    def query(self, **changed: str) -> str:
+        return urlencode({name: value for name, value in (asdict(self) | changed).items() if value})
+
+    def rows(self, plan: Plan, overview: Overview) -> QuerySet[ChangeRow]:
+        rows = find_changes(
+            plan,
+            actions=None if self.action in ("", "ignored", "all") else [self.action],
+            kind=self.kind,
+            namespace=self.namespace,
+            owner=self.owner,
+            has_spec_changes={"true": True, "false": False}.get(self.has_spec_changes),
+            text=self.q,
+        )
+        if self.action == "ignored":
+            return rows.filter(ignored=True)
+        return rows if self.action else rows.filter(rank__lt=overview["listed"])
+
+    def menus(self, overview: Overview) -> list[tuple[str, str, str, dict[str, str]]]:
+        """Each menu as its name, its label, its value, and the label of each choice."""
+        actions = {action: f"{action.title()} ({n:,})" for action, n in overview["summary"]}
+        ignored = {"ignored": f"Ignored ({overview['ignored']:,})"} if overview["ignored"] else {}
+        spec = {"": "Spec or not", "true": "HasSpecChanges", "false": "No spec changes"}
+        menus = [
+            ("action", "Action", {"": "All changes", **actions, **ignored, "all": "Every object"}),
+            ("kind", "Kind", {"": "Any kind", **{kind: kind for kind in overview["kinds"]}}),
+            (
+                "namespace",
+                "Namespace",
+                {"": "Any namespace", **{n: n for n in overview["namespaces"]}},
+            ),
+            ("has_spec_changes", "Spec changes", spec),
+        ]
+        # A value from a link may be one that the menu does not offer.
+        return [
+            (name, label, value, choices if value in choices else choices | {value: value})
+            for name, label, choices in menus
+            for value in [getattr(self, name)]
+        ]

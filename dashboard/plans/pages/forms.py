@@ -1,0 +1,175 @@
+"""The form for a new plan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from dashboard.accounts.models import User
+from dashboard.core.errors import InvalidError, ServiceError
+from dashboard.core.uploads import Files, uploaded_files
+from dashboard.plans.models import Plan
+from dashboard.plans.requests import SIDES, Options, PlanRequest
+from dashboard.targets.models import Source
+from dashboard.targets.visibility import visible_targets
+
+_TARGET_BASELINES = {
+    Source.NONE: "",
+    Source.KUBECONFIG: " (live cluster)",
+    Source.IN_CLUSTER: " (live cluster)",
+    Source.SNAPSHOT: " (stored snapshot)",
+}
+
+
+def _pasted(what: str) -> forms.CharField:
+    attributes = {
+        "class": "mono",
+        "rows": 6,
+        "spellcheck": "false",
+        "autocomplete": "off",
+        "placeholder": "apiVersion: …",
+    }
+    return forms.CharField(
+        label=f"Or paste {what}", required=False, strip=False, widget=forms.Textarea(attributes)
+    )
+
+
+class NewPlanForm(forms.Form):
+    desired_text = _pasted("the new version")
+    base_text = _pasted("the old version")
+    current_text = _pasted("the snapshot")
+    compare = forms.ChoiceField(
+        label="Compare with",
+        required=False,
+        initial="base",
+        widget=forms.RadioSelect,
+        choices=[
+            ("base", "The old version"),
+            ("current", "A snapshot of the cluster"),
+            ("target", "The target's cluster"),
+        ],
+    )
+    title = forms.CharField(
+        required=False,
+        max_length=200,
+        widget=forms.TextInput({"placeholder": "What the change is for"}),
+    )
+    target = forms.ChoiceField(required=False, help_text="Decides who sees and approves the plan.")
+    ticket = forms.CharField(
+        required=False, max_length=500, widget=forms.URLInput({"placeholder": "https://"})
+    )
+    supersedes = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
+
+    root = forms.CharField(
+        label="Kustomize root",
+        required=False,
+        max_length=1000,
+        help_text="The overlay to build. If there are several, you are asked which.",
+    )
+    chosen_root = forms.CharField(required=False, max_length=1000)
+    namespace = forms.CharField(
+        required=False,
+        widget=forms.TextInput({"placeholder": Options.namespace}),
+        help_text="For objects that name none.",
+    )
+    strategy = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("auto", "Automatic"),
+            ("server-side", "Server-side apply"),
+            ("two-way", "Two-way merge"),
+        ],
+        help_text="A two-way merge cannot see removed fields.",
+    )
+    field_manager = forms.CharField(
+        required=False, help_text="Left empty, it is detected from what you compare with."
+    )
+    force_conflicts = forms.BooleanField(
+        label="Take over fields that another manager owns", required=False
+    )
+
+    OPTIONS = ("root", "namespace", "strategy", "field_manager", "force_conflicts")
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.root_choices: list[str] = []
+        targets = list(visible_targets(user).values_list("name", "source"))
+        with_baseline = [name for name, source in targets if source != Source.NONE]
+        target, compare = self.fields["target"], self.fields["compare"]
+        assert isinstance(target, forms.ChoiceField)
+        assert isinstance(compare, forms.ChoiceField)
+        labelled = [(name, name + _TARGET_BASELINES[Source(source)]) for name, source in targets]
+        target.choices = [("", "None"), *labelled]
+        target.widget.attrs["data-with-baseline"] = " ".join(with_baseline)
+        if not with_baseline:
+            compare.choices = list(compare.widget.choices)[:-1]
+
+    @property
+    def options(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.OPTIONS]
+
+    @property
+    def has_options(self) -> bool:
+        return any(
+            f.errors or f.value() not in (None, "", False, "auto", "default") for f in self.options
+        )
+
+    @contextmanager
+    def asking_for_root(self) -> Iterator[None]:
+        """An upload with several Kustomize roots is a question to the user, not an error."""
+        try:
+            yield
+        except ServiceError as error:
+            if not error.extra.get("roots"):
+                raise
+            self.root_choices = error.extra["roots"]
+
+    def plan_request(self, request: HttpRequest) -> PlanRequest:
+        """Whatever was supplied is used. The choice of baseline only settles what is missing."""
+        data = self.cleaned_data
+        root = data["chosen_root"] or data["root"]
+        desired, base, current = (self._files(request, side) for side in SIDES)
+        if not desired:
+            raise InvalidError("Add the new version: drop files or paste it.", field="desired_text")
+        if data["compare"] == "current" and not current:
+            raise InvalidError("Add the snapshot: drop it or paste it.", field="current_text")
+        return PlanRequest(
+            desired,
+            base,
+            current,
+            title=data["title"],
+            ticket=data["ticket"],
+            target=data["target"],
+            supersedes=data["supersedes"],
+            live=True if data["compare"] == "target" else False if base else None,
+            options=Options(
+                namespace=data["namespace"] or Options.namespace,
+                strategy=data["strategy"] or Options.strategy,
+                field_manager=data["field_manager"],
+                force_conflicts=data["force_conflicts"],
+                roots=[root] if root else [],
+            ),
+        )
+
+    def _files(self, request: HttpRequest, side: str) -> Files:
+        files, text = uploaded_files(request, side), self.cleaned_data[f"{side}_text"]
+        return [*files, ("pasted.yaml", text.encode())] if text.strip() else files
+
+
+def revision_of(plan: Plan) -> dict[str, Any]:
+    """The initial values of a form that revises this plan. Its files are never shown again."""
+    options = Options(**plan.options)
+    return {
+        "supersedes": plan.pk,
+        "title": plan.title,
+        "ticket": plan.ticket,
+        "target": plan.target.name if plan.target else "",
+        "compare": "target" if plan.uses_target_baseline else "base",
+        "root": options.roots[0] if len(options.roots) == 1 else "",
+        "namespace": options.namespace,
+        "strategy": options.strategy,
+        "field_manager": options.field_manager,
+        "force_conflicts": options.force_conflicts,
+    }

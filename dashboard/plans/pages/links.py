@@ -1,0 +1,31 @@
+"""Where the links on a stored plan's page lead."""
+
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from dashboard.plans.models import Plan
+
+
+class PlanLinks:
+    """Implements diffs.report.html.links.Links."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._id = plan.pk
+        # Reversed once, since a page has hundreds of links.
+        self._detail, self._change, self._lines = (
+            reverse(f"plans:{name}", args=[plan.pk]) for name in ("detail", "change", "lines")
+        )
+
+    def change(self, address: str) -> str:
+        return f"{self._change}?{urlencode({'address': address}, safe='/')}"
+
+    def filtered(self, **filters: str) -> str:
+        return f"{self._detail}?{urlencode(filters)}#changes"
+
+    def lines(self, address: str, start: int, stop: int | None = None) -> str:
+        query = {"address": address, "start": start} | ({} if stop is None else {"stop": stop})
+        return f"{self._lines}?{urlencode(query, safe='/')}"
+
+    def page(self, name: str, number: int) -> str:
+        return reverse("plans:more", args=[self._id, name, number])
