@@ -1,0 +1,60 @@
+"""API versions that Kubernetes has removed."""
+
+from diffs.merge.builtin import table
+
+# The release that stopped serving each, for every kind that it had.
+_REMOVED_IN = {
+    "admissionregistration.k8s.io/v1beta1": "1.22",
+    "apiextensions.k8s.io/v1beta1": "1.22",
+    "apiregistration.k8s.io/v1beta1": "1.22",
+    "apps/v1beta1": "1.16",
+    "apps/v1beta2": "1.16",
+    "autoscaling/v2beta1": "1.25",
+    "autoscaling/v2beta2": "1.26",
+    "batch/v1beta1": "1.25",
+    "certificates.k8s.io/v1beta1": "1.22",
+    "coordination.k8s.io/v1beta1": "1.22",
+    "discovery.k8s.io/v1beta1": "1.25",
+    "events.k8s.io/v1beta1": "1.25",
+    "extensions/v1beta1": "1.22",
+    "flowcontrol.apiserver.k8s.io/v1beta1": "1.26",
+    "flowcontrol.apiserver.k8s.io/v1beta2": "1.29",
+    "flowcontrol.apiserver.k8s.io/v1beta3": "1.32",
+    "networking.k8s.io/v1beta1": "1.22",
+    "node.k8s.io/v1beta1": "1.25",
+    "policy/v1beta1": "1.25",
+    "rbac.authorization.k8s.io/v1beta1": "1.22",
+    "scheduling.k8s.io/v1beta1": "1.22",
+    "storage.k8s.io/v1beta1": "1.27",
+}
+# Newer kinds that use one of those versions again, where a cluster turns it on.
+_LATER_KINDS = frozenset(
+    {
+        "IPAddress",
+        "ServiceCIDR",
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
+        "VolumeAttributesClass",
+    }
+)
+
+
+def served_versions(kind: str) -> list[str]:
+    """Every apiVersion that has a built-in kind of this name."""
+    return [
+        f"{name.partition('/')[0]}/{version}".lstrip("/")
+        for name, entry in table.kinds().items()
+        if name.endswith(f"/{kind}")
+        for version in entry["versions"]
+    ]
+
+
+def retirement(api_version: str, kind: str) -> str | None:
+    """Why the server no longer knows this kind in this version, if that is so."""
+    if api_version not in _REMOVED_IN or kind in _LATER_KINDS:
+        return None
+    successors = served_versions(kind)
+    if not successors and kind != "PodSecurityPolicy":
+        return None
+    advice = f"use {successors[-1]}" if successors else "use Pod Security admission"
+    return f"{api_version} is gone from Kubernetes {_REMOVED_IN[api_version]} and later; {advice}"

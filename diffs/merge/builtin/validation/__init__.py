@@ -1,0 +1,105 @@
+"""The server's validation of built-in kinds. Each module has checks by Go type."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from diffs.merge import names
+from diffs.merge.builtin.table import OBJECT_META, shape_named, struct
+from diffs.merge.builtin.validation import cluster, containers, metadata, network, pods, workloads
+from diffs.merge.builtin.validation.checks import Check
+from diffs.merge.builtin.validation.updates import update_problems
+from diffs.merge.fields.shape import Shape
+from diffs.merge.problem import Problem, invalid, required, unsupported
+from diffs.merge.write import Write
+from diffs.model.values import Json, Object
+
+_CHECKS: dict[str, list[Check]] = defaultdict(list)
+for _module in (metadata, containers, pods, workloads, network, cluster):
+    for _name, _checks in _module.CHECKS.items():
+        _CHECKS[_name] += _checks
+
+# OpenAPI calls these required, but the server accepts them empty.
+_OPTIONAL = frozenset(
+    {
+        ("core.v1.HTTPHeader", "value"),
+        ("core.v1.Sysctl", "value"),
+        ("core.v1.LimitRangeSpec", "limits"),
+        ("core.v1.TopologySelectorLabelRequirement", "values"),
+        ("discovery.v1.EndpointSlice", "endpoints"),
+        ("storage.v1.CSINodeSpec", "drivers"),
+        ("storage.v1.TokenRequest", "audience"),
+    }
+)
+_NAME_RULES: dict[str, Callable[[str], str | None]] = {
+    "apps.v1.StatefulSet": names.dns_label,
+    "core.v1.Namespace": names.dns_label,
+    "core.v1.Service": names.dns_1035_label,
+}
+_FREELY_NAMED = (
+    "rbac.",
+    "policy.",
+    "apiregistration.",
+    "certificates.",
+    "core.v1.Event",
+    "networking.v1.IPAddress",
+)
+
+
+def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
+    """What is already wrong with the stored object is excused: its server evidently allows it."""
+    problems = _problems(write.new, shape)
+    if problems and write.old is not None:
+        excused = set(_problems(write.old, shape))
+        problems = [problem for problem in problems if problem not in excused]
+    usual = names.path_segment if shape.name.startswith(_FREELY_NAMED) else names.dns_subdomain
+    problems += _name_problems(write, _NAME_RULES.get(shape.name, usual))
+    if write.old is not None and write.check_immutability:
+        problems += update_problems(write, write.old, shape.name)
+    return problems
+
+
+def metadata_problems(write: Write, name_rule: Callable[[str], str | None]) -> list[Problem]:
+    found = _problems(write.new["metadata"], shape_named(OBJECT_META))
+    return _name_problems(write, name_rule) + [problem.under("metadata") for problem in found]
+
+
+def _name_problems(write: Write, rule: Callable[[str], str | None]) -> list[Problem]:
+    meta = write.new["metadata"]
+    if write.old is not None:
+        return []
+    if "name" not in meta:
+        return [] if "generateName" in meta else [required("metadata", "name")]
+    faults = {"name": rule(meta["name"]), "namespace": names.dns_label(meta.get("namespace", "a"))}
+    return [invalid(fault, "metadata", key) for key, fault in faults.items() if fault]
+
+
+def _problems(value: Json, shape: Shape) -> list[Problem]:
+    problems: list[Problem] = []
+    if isinstance(value, list) and shape.element is not None and shape.element.name:
+        for index, item in enumerate(value):
+            problems += [problem.under(index) for problem in _problems(item, shape.element)]
+    elif isinstance(value, dict) and shape.name:
+        problems += _struct_problems(value, shape)
+        for key, child in value.items():
+            if isinstance(child, dict | list) and key in shape.fields and key != "status":
+                problems += [p.under(key) for p in _problems(child, shape.fields[key])]
+    return problems
+
+
+def _struct_problems(value: Object, shape: Shape) -> list[Problem]:
+    rules = struct(shape.name)
+    problems = [
+        required(key)
+        for key in rules.required
+        if value.get(key) in (None, "") and (shape.name, key) not in _OPTIONAL
+    ]
+    if problems:
+        return problems
+    for key, choices in rules.enums.items():
+        given = value.get(key)
+        for choice in given if isinstance(given, list) else (given,):
+            if choice is not None and choice not in choices:
+                problems.append(unsupported(choice, choices, key))
+    for check in _CHECKS.get(shape.name, ()):
+        problems += check(value)
+    return problems

@@ -1,0 +1,150 @@
+"""Checks on containers."""
+
+import re
+from collections.abc import Iterator
+
+from diffs.merge import names
+from diffs.merge.builtin.validation.checks import (
+    Check,
+    among,
+    amounts,
+    exactly_when,
+    fields,
+    identifier,
+    needs,
+    non_negative,
+    one_of,
+    port,
+    port_number,
+    positive,
+    relative_path,
+    satisfying,
+    unique,
+)
+from diffs.merge.problem import Problem, forbidden, invalid, required
+from diffs.merge.quantity import parse_quantity
+from diffs.model.values import Object, dig
+
+_DOWNWARD_FIELD = re.compile(
+    r"metadata\.(name|namespace|uid|(labels|annotations)(\['.+'\])?)"
+    r"|spec\.(nodeName|serviceAccountName|host)|status\.(hostIPs?|podIPs?)"
+)
+_NATIVE_RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+")
+_variable_name = satisfying(
+    lambda name: name.isascii() and name.isprintable() and "=" not in name,
+    "must consist only of printable ASCII characters other than '='",
+)
+
+
+def _variable(variable: Object) -> Iterator[Problem]:
+    if "value" in variable and "valueFrom" in variable:
+        yield invalid("may not be specified when `value` is not empty", "valueFrom")
+
+
+def _probes(container: Object) -> Iterator[Problem]:
+    for key in ("livenessProbe", "startupProbe"):
+        if key in container and container[key]["successThreshold"] != 1:
+            yield invalid("must be 1", key, "successThreshold")
+    if dig(container, "readinessProbe", "terminationGracePeriodSeconds") is not None:
+        yield invalid("must not be set", "readinessProbe", "terminationGracePeriodSeconds")
+
+
+def _resources(resources: Object) -> Iterator[Problem]:
+    limits, requests = resources.get("limits", {}), resources.get("requests", {})
+    for key, listed in (("limits", limits), ("requests", requests)):
+        for name in listed:
+            if "/" not in name and not _NATIVE_RESOURCE.fullmatch(name):
+                yield invalid("must be a standard resource type or fully qualified", key, name)
+    for name, text in requests.items():
+        request, limit = parse_quantity(text) or 0, parse_quantity(limits.get(name))
+        extended = "/" in name and "kubernetes.io/" not in name
+        if (extended or name.startswith("hugepages-")) and request != limit:
+            yield invalid(f"must be equal to the {name} limit", "requests")
+        elif limit is not None and request > limit:
+            yield invalid(
+                f"must be less than or equal to {name} limit of {limits[name]}", "requests"
+            )
+
+
+def _privileges(context: Object) -> Iterator[Problem]:
+    if context.get("allowPrivilegeEscalation") is False and context.get("privileged"):
+        yield invalid("cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
+
+
+def _mount(mount: Object) -> Iterator[Problem]:
+    if "subPath" in mount and "subPathExpr" in mount:
+        yield forbidden("subPathExpr and subPath are mutually exclusive", "subPathExpr")
+
+
+def _named_source(source: Object) -> Iterator[Problem]:
+    if "name" not in source:
+        yield required("name")
+    elif fault := names.dns_subdomain(source["name"]):
+        yield invalid(fault, "name")
+
+
+_KEY_SELECTOR: list[Check] = [_named_source, fields(key=names.data_key)]
+_PROFILE = [exactly_when("type", "Localhost", "localhostProfile")]
+
+CHECKS: dict[str, list[Check]] = {
+    "core.v1.Container": [
+        needs("image"),
+        fields(name=names.dns_label),
+        unique("name", "ports"),
+        unique("mountPath", "volumeMounts"),
+        _probes,
+    ],
+    "core.v1.ContainerPort": [
+        fields(name=names.port_name, containerPort=port_number, hostPort=port_number)
+    ],
+    "core.v1.EnvVar": [fields(name=_variable_name), _variable],
+    "core.v1.EnvVarSource": [
+        one_of("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef")
+    ],
+    "core.v1.EnvFromSource": [one_of("configMapRef", "secretRef"), fields(prefix=_variable_name)],
+    "core.v1.ConfigMapEnvSource": [_named_source],
+    "core.v1.SecretEnvSource": [_named_source],
+    "core.v1.ConfigMapKeySelector": _KEY_SELECTOR,
+    "core.v1.SecretKeySelector": _KEY_SELECTOR,
+    "core.v1.ObjectFieldSelector": [
+        fields(
+            apiVersion=among("v1"),
+            fieldPath=satisfying(_DOWNWARD_FIELD.fullmatch, "field label not supported"),
+        )
+    ],
+    "core.v1.ResourceFieldSelector": [
+        fields(
+            resource=satisfying(
+                lambda name: re.fullmatch(
+                    rf"(limits|requests)\.({_NATIVE_RESOURCE.pattern})", name
+                ),
+                "must be the limit or request of a standard resource",
+            )
+        )
+    ],
+    "core.v1.Probe": [
+        one_of("exec", "httpGet", "tcpSocket", "grpc"),
+        fields(
+            initialDelaySeconds=non_negative,
+            timeoutSeconds=non_negative,
+            periodSeconds=non_negative,
+            successThreshold=non_negative,
+            failureThreshold=non_negative,
+            terminationGracePeriodSeconds=positive,
+        ),
+    ],
+    "core.v1.LifecycleHandler": [one_of("exec", "httpGet", "tcpSocket", "sleep")],
+    "core.v1.SleepAction": [fields(seconds=non_negative)],
+    "core.v1.ExecAction": [needs("command")],
+    "core.v1.HTTPGetAction": [fields(port=port)],
+    "core.v1.HTTPHeader": [
+        fields(name=satisfying(re.compile(r"[-A-Za-z0-9]+").fullmatch, "must be an HTTP header"))
+    ],
+    "core.v1.TCPSocketAction": [fields(port=port)],
+    "core.v1.GRPCAction": [fields(port=port_number)],
+    "core.v1.ResourceRequirements": [fields(limits=amounts, requests=amounts), _resources],
+    "core.v1.SecurityContext": [fields(runAsUser=identifier, runAsGroup=identifier), _privileges],
+    "core.v1.SeccompProfile": _PROFILE,
+    "core.v1.AppArmorProfile": _PROFILE,
+    "core.v1.VolumeMount": [fields(subPath=relative_path, subPathExpr=relative_path), _mount],
+}

@@ -1,0 +1,160 @@
+"""Checks on Services, Ingresses and NetworkPolicies."""
+
+from collections.abc import Iterator
+from ipaddress import ip_network
+
+from diffs.merge import names
+from diffs.merge.builtin.defaults import is_external
+from diffs.merge.builtin.services import has_health_check
+from diffs.merge.builtin.validation.checks import (
+    Check,
+    among,
+    between,
+    fields,
+    labels,
+    needs,
+    one_of,
+    only_when,
+    port,
+    port_number,
+    satisfying,
+    unique,
+    unless_empty,
+)
+from diffs.merge.builtin.validation.pods import ip_address
+from diffs.merge.openapi.formats import is_cidr, is_ip
+from diffs.merge.problem import Problem, duplicate, forbidden, invalid, required
+from diffs.model.values import Object
+
+_cidr = satisfying(lambda text: is_cidr(text.strip()), "must be a valid CIDR value")
+
+
+def _host(host: str) -> str | None:
+    if is_ip(host):
+        return "must be a DNS name, not an IP address"
+    return names.dns_subdomain(host.removeprefix("*."))
+
+
+def _service_type(spec: Object) -> Iterator[Problem]:
+    kind, address = spec["type"], spec.get("clusterIP")
+    if kind == "ExternalName":
+        yield from needs("externalName")(spec)
+        for key in ("clusterIPs", "ipFamilies", "ipFamilyPolicy"):
+            if key in spec:
+                yield forbidden("may not be set for ExternalName services", key)
+    elif address != "None":
+        yield from needs("ports")(spec)
+        yield from fields(clusterIPs=ip_address)(spec)
+    elif kind != "ClusterIP":
+        yield invalid(f"may not be set to 'None' for {kind} services", "clusterIPs", 0)
+    if spec.get("clusterIPs", [address])[0] != address:
+        yield invalid("first value must match `clusterIP`", "clusterIPs")
+    if "externalTrafficPolicy" in spec and not is_external(spec):
+        yield invalid("may only be set for externally-accessible services", "externalTrafficPolicy")
+    if "healthCheckNodePort" in spec and not has_health_check(spec):
+        yield invalid(
+            "may only be set for a LoadBalancer with Local traffic", "healthCheckNodePort"
+        )
+
+
+def _service_ports(spec: Object) -> Iterator[Problem]:
+    ports, seen = spec.get("ports", ()), set()
+    for index, entry in enumerate(ports):
+        if len(ports) > 1 and "name" not in entry:
+            yield required("ports", index, "name")
+        if "nodePort" in entry and spec["type"] == "ClusterIP":
+            yield forbidden(
+                "may not be used when `type` is 'ClusterIP'", "ports", index, "nodePort"
+            )
+        for key in entry.keys() & {"port", "nodePort"}:
+            if (key, entry[key], entry["protocol"]) in seen:
+                yield duplicate(entry[key], "ports", index, key)
+            seen.add((key, entry[key], entry["protocol"]))
+
+
+def _ingress_spec(spec: Object) -> Iterator[Problem]:
+    if "rules" not in spec and "defaultBackend" not in spec:
+        yield invalid("either `defaultBackend` or `rules` must be specified")
+
+
+def _ingress_path(entry: Object) -> Iterator[Problem]:
+    path = entry.get("path", "")
+    strict = entry["pathType"] != "ImplementationSpecific"
+    if (path or strict) and not path.startswith("/"):
+        yield invalid("must be an absolute path", "path")
+    elif strict and any(part in f"{path.removesuffix('/')}/" for part in ("//", "/./", "/../")):
+        yield invalid("must not contain '//', '/./' or '/../'", "path")
+
+
+def _policy_port(entry: Object) -> Iterator[Problem]:
+    first = entry.get("port")
+    if "endPort" in entry and not (isinstance(first, int) and first <= entry["endPort"]):
+        yield invalid("needs a numeric `port` that is not greater", "endPort")
+
+
+def _peer(peer: Object) -> Iterator[Problem]:
+    if not peer:
+        yield required(detail="must specify a peer")
+    elif "ipBlock" in peer and len(peer) > 1:
+        yield forbidden("may not specify both ipBlock and another peer")
+
+
+def _ip_block(block: Object) -> Iterator[Problem]:
+    if not is_cidr(block["cidr"]):
+        return
+    whole = ip_network(block["cidr"], strict=False)
+    for index, text in enumerate(block.get("except", ())):
+        part = ip_network(text, strict=False) if is_cidr(text) else whole
+        if part.prefixlen <= whole.prefixlen or part[0] not in whole:
+            yield invalid("must be a strict subset of `cidr`", "except", index)
+
+
+CHECKS: dict[str, list[Check]] = {
+    "core.v1.ServiceSpec": [
+        _service_type,
+        _service_ports,
+        unique("name", "ports"),
+        labels("selector"),
+        only_when(
+            "type",
+            "LoadBalancer",
+            "loadBalancerSourceRanges",
+            "loadBalancerClass",
+            "allocateLoadBalancerNodePorts",
+        ),
+        fields(
+            externalIPs=ip_address,
+            loadBalancerSourceRanges=_cidr,
+            loadBalancerClass=names.qualified_name,
+            externalName=lambda name: names.dns_subdomain(name.removesuffix(".")),
+            trafficDistribution=among("PreferClose", "PreferSameZone", "PreferSameNode"),
+        ),
+    ],
+    "core.v1.ServicePort": [
+        fields(
+            name=names.dns_label,
+            port=port_number,
+            targetPort=port,
+            nodePort=port_number,
+            appProtocol=names.qualified_name,
+        )
+    ],
+    "core.v1.ClientIPConfig": [fields(timeoutSeconds=between(1, 86400))],
+    "core.v1.EndpointAddress": [fields(ip=ip_address)],
+    "core.v1.EndpointPort": [fields(name=names.dns_label, port=port_number)],
+    "discovery.v1.EndpointPort": [fields(name=unless_empty(names.dns_label))],
+    "networking.v1.IngressSpec": [_ingress_spec, fields(ingressClassName=names.dns_subdomain)],
+    "networking.v1.IngressRule": [fields(host=_host)],
+    "networking.v1.IngressTLS": [fields(hosts=_host, secretName=names.dns_subdomain)],
+    "networking.v1.HTTPIngressPath": [_ingress_path],
+    "networking.v1.IngressBackend": [one_of("service", "resource")],
+    "networking.v1.IngressServiceBackend": [fields(name=names.dns_1035_label)],
+    "networking.v1.ServiceBackendPort": [
+        one_of("name", "number"),
+        fields(name=names.port_name, number=port_number),
+    ],
+    "networking.v1.IngressClassSpec": [needs("controller")],
+    "networking.v1.NetworkPolicyPort": [fields(port=port, endPort=port_number), _policy_port],
+    "networking.v1.NetworkPolicyPeer": [_peer],
+    "networking.v1.IPBlock": [fields(cidr=_cidr), _ip_block],
+}

@@ -1,0 +1,171 @@
+"""Checks on a pod's spec: its volumes and where it runs."""
+
+from collections.abc import Iterator
+
+from diffs.merge import names
+from diffs.merge.builtin.validation.checks import (
+    Check,
+    among,
+    amounts,
+    between,
+    fields,
+    identifier,
+    labels,
+    needs,
+    one_of,
+    only_when,
+    positive,
+    relative_path,
+    satisfying,
+    unique,
+)
+from diffs.merge.builtin.validation.metadata import requirement_values
+from diffs.merge.openapi.formats import is_ip
+from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
+from diffs.merge.quantity import parse_quantity
+from diffs.model.values import Object, dig
+
+ip_address = satisfying(is_ip, "must be a valid IP address")
+_file_mode = between(0, 0o777)
+_SIDECAR_ONLY = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+
+
+def _mount_problems(spec: Object, claims: frozenset[str] = frozenset()) -> Iterator[Problem]:
+    volumes = claims | {volume["name"] for volume in spec.get("volumes", ())}
+    for key in ("containers", "initContainers"):
+        for index, container in enumerate(spec.get(key) or ()):
+            for position, mount in enumerate(container.get("volumeMounts", ())):
+                if mount["name"] not in volumes:
+                    path = (key, index, "volumeMounts", position, "name")
+                    yield Problem(path, f"Not found: {quoted(mount['name'])}")
+
+
+def _pod_spec(spec: Object) -> Iterator[Problem]:
+    for index, container in enumerate(spec.get("initContainers", ())):
+        for key in _SIDECAR_ONLY if container.get("restartPolicy") != "Always" else ():
+            if key in container:
+                detail = "may not be set for init containers without restartPolicy=Always"
+                yield forbidden(detail, "initContainers", index, key)
+    if spec["dnsPolicy"] == "None" and not dig(spec, "dnsConfig", "nameservers"):
+        yield required("dnsConfig", detail="must provide a nameserver when `dnsPolicy` is None")
+    if spec.get("hostPID") and spec.get("shareProcessNamespace"):
+        yield invalid("cannot be enabled together with hostPID", "shareProcessNamespace")
+    for index, container in enumerate(spec["containers"] if spec.get("hostNetwork") else ()):
+        for position, port in enumerate(container.get("ports", ())):
+            if port.get("hostPort", port["containerPort"]) != port["containerPort"]:
+                detail = "must match `containerPort` when `hostNetwork` is true"
+                yield invalid(detail, "containers", index, "ports", position, "hostPort")
+
+
+def _volume(volume: Object) -> list[Problem]:
+    sources = sorted(volume.keys() - {"name"})
+    return [forbidden("may not specify more than 1 volume type", key) for key in sources[1:]]
+
+
+def _toleration(toleration: Object) -> Iterator[Problem]:
+    exists = toleration.get("operator") == "Exists"
+    if "key" not in toleration and not exists:
+        yield invalid("operator must be Exists when `key` is empty", "operator")
+    if exists and "value" in toleration:
+        yield invalid("value must be empty when `operator` is 'Exists'", "operator")
+
+
+def _claim_spec(spec: Object) -> Iterator[Problem]:
+    size = parse_quantity(dig(spec, "resources", "requests", "storage"))
+    if size is None:
+        yield required("resources", "requests", "storage")
+    elif size <= 0:
+        yield invalid("must be greater than zero", "resources", "requests", "storage")
+    modes = spec.get("accessModes", ())
+    if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
+        yield forbidden("may not use ReadWriteOncePod with other access modes", "accessModes")
+
+
+def _stateful_set_spec(spec: Object) -> list[Problem]:
+    claims = spec.get("volumeClaimTemplates", ())
+    mounts = _mount_problems(
+        spec["template"]["spec"], frozenset(c["metadata"].get("name") for c in claims)
+    )
+    return [problem.under("template", "spec") for problem in mounts]
+
+
+def _template_mounts(spec: Object) -> list[Problem]:
+    mounts = _mount_problems(dig(spec, "template", "spec") or {})
+    return [problem.under("template", "spec") for problem in mounts]
+
+
+_FILE = fields(path=relative_path, mode=_file_mode)
+_FILES = fields(defaultMode=_file_mode)
+
+CHECKS: dict[str, list[Check]] = {
+    "core.v1.Pod": [
+        lambda pod: [problem.under("spec") for problem in _mount_problems(pod["spec"])]
+    ],
+    "apps.v1.StatefulSetSpec": [_stateful_set_spec],
+    "apps.v1.DaemonSetSpec": [_template_mounts],
+    "apps.v1.DeploymentSpec": [_template_mounts],
+    "apps.v1.ReplicaSetSpec": [_template_mounts],
+    "batch.v1.JobSpec": [_template_mounts],
+    "core.v1.PodSpec": [
+        unique("name", "containers", "initContainers"),
+        unique("name", "volumes"),
+        labels("nodeSelector"),
+        fields(
+            serviceAccountName=names.dns_subdomain,
+            nodeName=names.dns_subdomain,
+            priorityClassName=names.dns_subdomain,
+            runtimeClassName=names.dns_subdomain,
+            hostname=names.dns_label,
+            subdomain=names.dns_label,
+            activeDeadlineSeconds=positive,
+        ),
+        _pod_spec,
+    ],
+    "core.v1.PodSecurityContext": [
+        fields(
+            runAsUser=identifier,
+            runAsGroup=identifier,
+            fsGroup=identifier,
+            supplementalGroups=identifier,
+        )
+    ],
+    "core.v1.PodOS": [fields(name=among("linux", "windows"))],
+    "core.v1.PodDNSConfig": [fields(nameservers=ip_address)],
+    "core.v1.PodDNSConfigOption": [needs("name")],
+    "core.v1.HostAlias": [fields(ip=ip_address, hostnames=names.dns_subdomain)],
+    "core.v1.Volume": [fields(name=names.dns_label), _volume],
+    "core.v1.ConfigMapVolumeSource": [needs("name"), _FILES],
+    "core.v1.SecretVolumeSource": [needs("secretName"), _FILES],
+    "core.v1.ProjectedVolumeSource": [_FILES],
+    "core.v1.DownwardAPIVolumeSource": [_FILES],
+    "core.v1.ConfigMapProjection": [needs("name")],
+    "core.v1.SecretProjection": [needs("name")],
+    "core.v1.EphemeralVolumeSource": [needs("volumeClaimTemplate")],
+    "core.v1.ServiceAccountTokenProjection": [
+        fields(path=relative_path, expirationSeconds=between(600, 2**32))
+    ],
+    "core.v1.KeyToPath": [_FILE],
+    "core.v1.DownwardAPIVolumeFile": [_FILE, one_of("fieldRef", "resourceFieldRef")],
+    "core.v1.EmptyDirVolumeSource": [fields(sizeLimit=lambda size: amounts({"size": size}))],
+    "core.v1.NFSVolumeSource": [
+        fields(path=satisfying(lambda path: path.startswith("/"), "must be an absolute path"))
+    ],
+    "core.v1.PersistentVolumeClaimSpec": [
+        needs("accessModes"),
+        _claim_spec,
+        fields(storageClassName=lambda name: names.dns_subdomain(name) if name else None),
+    ],
+    "core.v1.Toleration": [
+        fields(key=names.qualified_name, value=names.label_value),
+        only_when("effect", "NoExecute", "tolerationSeconds"),
+        _toleration,
+    ],
+    "core.v1.NodeSelectorRequirement": [fields(key=names.qualified_name), requirement_values],
+    "core.v1.PreferredSchedulingTerm": [fields(weight=between(1, 100))],
+    "core.v1.WeightedPodAffinityTerm": [fields(weight=between(1, 100))],
+    "core.v1.PodAffinityTerm": [fields(topologyKey=names.qualified_name)],
+    "core.v1.TopologySpreadConstraint": [
+        fields(maxSkew=positive, minDomains=positive),
+        only_when("whenUnsatisfiable", "DoNotSchedule", "minDomains"),
+    ],
+}

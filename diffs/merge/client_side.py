@@ -1,0 +1,47 @@
+"""What kubectl and the server do for an object that was last applied client-side."""
+
+from diffs.merge.fields.compare import compare
+from diffs.merge.fields.managed import UPDATE, Owner, wrote_by
+from diffs.merge.fields.sets import FieldSet, field_set
+from diffs.merge.fields.shape import Shape
+from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER, encode_last_applied, last_applied
+from diffs.model.resource import LAST_APPLIED
+from diffs.model.values import Object, dig
+
+ANNOTATION_PATH = ("metadata", "annotations", LAST_APPLIED)
+
+
+def uncontested_fields(stored: Object, shape: Shape) -> FieldSet:
+    """What kubectl may take without a conflict: fields that are still as it last applied them."""
+    manifest = last_applied(stored)
+    if manifest is None or manifest.get("apiVersion") != stored["apiVersion"]:
+        return set()
+    drift = compare(manifest, stored, shape)
+    return field_set(manifest, shape) - drift.written - drift.removed
+
+
+def refresh_annotation(body: Object, intent: Object) -> None:
+    """The server does this when the manager is kubectl, so that one can go back to client-side."""
+    if dig(body, *ANNOTATION_PATH):
+        body["metadata"]["annotations"][LAST_APPLIED] = encode_last_applied(intent)
+
+
+def client_side_managers(owners: list[Owner]) -> list[str]:
+    updaters = (owner for owner in owners if wrote_by(owner.record, UPDATE))
+    return sorted({owner.manager for owner in updaters if ANNOTATION_PATH in owner.fields})
+
+
+def migrate(owners: list[Owner]) -> list[Owner]:
+    """After its apply, kubectl gives the applier, which is first, every client-side field."""
+    ours, *others = owners
+    names, api_version = client_side_managers(others), ours.record["apiVersion"]
+    fields = set(ours.fields)
+    kept = []
+    for owner in others:
+        if owner.manager not in names or not wrote_by(owner.record, UPDATE):
+            kept.append(owner)
+        elif owner.record.get("apiVersion") == api_version:
+            fields |= owner.fields
+    if ours.manager == KUBECTL and not any(o.is_applier(LAST_APPLIED_KEEPER) for o in kept):
+        kept.append(Owner.applier(LAST_APPLIED_KEEPER, api_version, {ANNOTATION_PATH}))
+    return [Owner(ours.record, fields), *kept]

@@ -1,0 +1,70 @@
+"""Server-side apply without a server."""
+
+from diffs.merge.builtin.preparation import forget_history
+from diffs.merge.fields.managed import Owner, write_owners
+from diffs.merge.helper import DEFAULT_OPTIONS, PatchHelper, PatchOptions, Writer
+from diffs.merge.intent import filter_intent
+from diffs.merge.kinds import Kind
+from diffs.merge.ownership import owned_fields
+from diffs.merge.prediction import Prediction, created
+from diffs.merge.schemas import Schemas
+from diffs.model.baseline import Baseline
+from diffs.model.errors import TopoplanError
+from diffs.model.resource import SERVER_METADATA
+from diffs.model.values import Object, as_map
+
+
+class EmulatedApply:
+    """A PatchHelperFactory. `context` has what admission looks up, such as StorageClasses."""
+
+    def __init__(
+        self, schemas: Schemas, context: Baseline | None = None, writer: Writer | None = None
+    ) -> None:
+        self._schemas = schemas
+        self._context = context
+        self._writer = writer
+
+    def __call__(
+        self, original: Object | None, modified: Object, options: PatchOptions = DEFAULT_OPTIONS
+    ) -> PatchHelper:
+        prediction = Prediction(self._kind(modified), original, modified, options, self._context)
+        return _EmulatedPatch(prediction, self._writer)
+
+    def adopt(self, body: Object, options: PatchOptions = DEFAULT_OPTIONS) -> Object:
+        kind, intent = self._kind(body), filter_intent(body, options)
+        stored = created(kind, intent, self._context)
+        forget_history(stored)
+        fields = owned_fields(intent, kind.shape({}, intent))
+        owner = Owner.applier(options.field_manager, body["apiVersion"], fields)
+        return _with_metadata(stored, {"managedFields": list(write_owners([owner]))})
+
+    def _kind(self, body: Object) -> Kind:
+        return self._schemas.kind(body["apiVersion"], body["kind"])
+
+
+class _EmulatedPatch(PatchHelper):
+    def __init__(self, prediction: Prediction, writer: Writer | None) -> None:
+        self.outcome = prediction.outcome
+        self._prediction = prediction
+        self._writer = writer
+
+    def patch(self) -> Object:
+        prediction, options = self._prediction, self._prediction.options
+        original = prediction.original
+        if self._writer is not None:
+            manager, force = options.field_manager, options.force_conflicts
+            return self._writer.apply(original or None, prediction.intent, manager, force)
+        if self.outcome.error is not None:
+            raise TopoplanError(self.outcome.error)
+        if self.outcome.conflicts and not options.force_conflicts:
+            listed = ", ".join(f"{c.path} with {c.manager}" for c in self.outcome.conflicts)
+            raise TopoplanError(f"The apply conflicts over {listed}.")
+        metadata = {
+            k: v for k, v in as_map(original.get("metadata")).items() if k in SERVER_METADATA
+        }
+        metadata["managedFields"] = list(write_owners(prediction.merger.owners_after()))
+        return _with_metadata(prediction.after, metadata) | prediction.status()
+
+
+def _with_metadata(body: Object, metadata: Object) -> Object:
+    return body | {"metadata": as_map(body.get("metadata")) | metadata}

@@ -1,0 +1,132 @@
+"""How the server treats one version of one kind: built in, defined by a CRD, or unknown to us."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+from diffs.merge import names, openapi
+from diffs.merge.builtin import table
+from diffs.merge.builtin.encoding import settle
+from diffs.merge.builtin.preparation import prepare
+from diffs.merge.fields.learn import learn_shape
+from diffs.merge.fields.shape import ANY, DEDUCED, Shape, resource_fields, shape_of_schema
+from diffs.merge.openapi.structure import EMBEDDED
+from diffs.merge.problem import Problem
+from diffs.merge.write import Write
+from diffs.model.change import Fidelity
+from diffs.model.outcome import Notice
+from diffs.model.paths import describe
+from diffs.model.values import ABSENT, Object
+
+
+class Kind(ABC):
+    fidelity: Fidelity = "emulated"
+    # What to tell the user about every object of this kind.
+    notices: tuple[Notice, ...] = ()
+    # Why the server does not serve it.
+    refusal: str | None = None
+    # Whether an apply leaves `status` alone.
+    guards_status = True
+    # Whether it reads the same in each of its versions.
+    converts_trivially = False
+
+    @abstractmethod
+    def shape(self, stored: Object, applied: Object) -> Shape: ...
+
+    @abstractmethod
+    def settle(self, body: Object, problems: list[Problem]) -> Object:
+        """A copy with defaults and normal forms. What cannot be decoded goes in `problems`."""
+
+    def prepare(self, write: Write) -> None:
+        """Add to a settled object what the server derives when it stores it."""
+        return
+
+    @abstractmethod
+    def validate(self, write: Write) -> list[Problem]: ...
+
+
+class BuiltinKind(Kind):
+    def __init__(self, type_name: str) -> None:
+        self._shape = table.shape_named(type_name)
+
+    def shape(self, stored: Object, applied: Object) -> Shape:
+        return self._shape
+
+    def settle(self, body: Object, problems: list[Problem]) -> Object:
+        settled: Object = settle(body, self._shape, problems)
+        settled.pop("status", None)
+        return settled
+
+    def prepare(self, write: Write) -> None:
+        prepare(write, self._shape.name)
+
+    def validate(self, write: Write) -> list[Problem]:
+        from diffs.merge.builtin.validation import builtin_problems
+
+        return builtin_problems(write, self._shape)
+
+
+class SchemalessKind(Kind):
+    """Only its metadata is understood."""
+
+    fidelity: Fidelity = "approximate"
+
+    def __init__(self, notice: Notice | None = None, refusal: str | None = None) -> None:
+        self.notices = (notice,) if notice else ()
+        self.refusal = refusal
+        self._metadata = table.shape_named(table.OBJECT_META)
+        self._bare = Shape(ANY, resource_fields(self._metadata), DEDUCED)
+
+    def shape(self, stored: Object, applied: Object) -> Shape:
+        return learn_shape(stored, applied, self._bare)
+
+    def settle(self, body: Object, problems: list[Problem]) -> Object:
+        found: list[Problem] = []
+        metadata = settle(body.get("metadata"), self._metadata, found)
+        problems += [problem.under("metadata") for problem in found]
+        return body | {"metadata": metadata}
+
+    def validate(self, write: Write) -> list[Problem]:
+        from diffs.merge.builtin.validation import metadata_problems
+
+        # An aggregated API may allow any name that fits in a URL.
+        return metadata_problems(write, names.path_segment)
+
+
+class CustomKind(SchemalessKind):
+    fidelity: Fidelity = "emulated"
+
+    def __init__(self, schema: Object, guards_status: bool, converts_trivially: bool) -> None:
+        super().__init__()
+        self._schema = schema | {EMBEDDED: True}
+        self.guards_status = guards_status
+        self.converts_trivially = converts_trivially
+
+    @cached_property
+    def _shape(self) -> Shape:
+        return shape_of_schema(self._schema | {"type": "object"}, self._metadata)
+
+    def shape(self, stored: Object, applied: Object) -> Shape:
+        return self._shape
+
+    def settle(self, body: Object, problems: list[Problem]) -> Object:
+        defaulted = openapi.apply_defaults(body, self._schema)
+        settled = super().settle(openapi.prune(defaulted, self._schema, keep_nulls=True), problems)
+        settled.pop("status", None)
+        return settled
+
+    def validate(self, write: Write) -> list[Problem]:
+        from diffs.merge.builtin.validation import metadata_problems
+
+        verdict = openapi.validate(
+            write.new,
+            self._schema,
+            write.old or ABSENT,
+            ratchet=True,
+            unknown_fields=False,
+            transition_rules=write.check_immutability,
+        )
+        for rule in dict.fromkeys(verdict.unevaluated):
+            where = describe(rule.path) or "the object"
+            message = f"The server may reject {where}: {rule.message}"
+            write.notices.append(Notice("warning", "rule-not-evaluated", message))
+        return metadata_problems(write, names.dns_subdomain) + verdict.problems

@@ -1,0 +1,80 @@
+"""Field managers: who applied an object, and what kubectl does with client-side history."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Final
+
+import orjson
+
+from diffs.merge.fields.managed import APPLY, UPDATE, entries_of, wrote_by
+from diffs.model.resource import LAST_APPLIED
+from diffs.model.values import Object, as_map, canonical, dig
+
+# The manager of `kubectl apply --server-side`. The server keeps the annotation current for it.
+KUBECTL: Final = "kubectl"
+# Holds the annotation for it, so that giving up client-side fields does not remove that too.
+LAST_APPLIED_KEEPER: Final = "kubectl-last-applied"
+# Appliers that add to an object that someone else submitted.
+_CONTROLLERS: Final = (
+    LAST_APPLIED_KEEPER,
+    "capi-",
+    "clusterrole-aggregation-controller",
+    "cert-manager-",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubelet",
+    "apiextensions.crossplane.io/",
+)
+
+
+def detect_field_manager(stored: Iterable[Object]) -> str | None:
+    """The manager that applied most of these objects, or None if nobody applied any.
+
+    An object counts for the applier that owns most of it. Client-side history counts for kubectl.
+    """
+    votes = Counter(filter(None, map(_main_applier, stored)))
+    return min(votes, key=lambda name: (-votes[name], name), default=None)
+
+
+def _main_applier(body: Object) -> str | None:
+    entries = entries_of(body)
+    if not entries:
+        return KUBECTL if last_applied(body) else None
+    sizes: Counter[str] = Counter()
+    for entry in entries:
+        name, fields = entry.get("manager"), as_map(entry.get("fieldsV1"))
+        if is_client_side(entry):
+            name = KUBECTL
+        elif not isinstance(name, str) or not wrote_by(entry, APPLY):
+            continue
+        if not name.startswith(_CONTROLLERS) and fields.keys() != {"f:status"}:
+            sizes[name] += len(canonical(fields))
+    return min(sizes, key=lambda name: (-sizes[name], name), default=None)
+
+
+def is_client_side(entry: Object) -> bool:
+    """Whether a managedFields entry comes from a client-side apply, under whatever name."""
+    owned = dig(entry, "fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
+    return wrote_by(entry, UPDATE) and owned is not None
+
+
+def last_applied(body: Object) -> Object | None:
+    """The manifest that a client-side apply recorded, if it can be read."""
+    text = dig(body, "metadata", "annotations", LAST_APPLIED)
+    try:
+        manifest = orjson.loads(text) if isinstance(text, str) else None
+        # Whatever is too deep to encode is too deep to walk.
+        orjson.dumps(manifest)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return None
+    return manifest if isinstance(manifest, dict) else None
+
+
+def encode_last_applied(manifest: Object) -> str:
+    """The annotation as the server rewrites it for kubectl, byte for byte."""
+    metadata = dict(manifest["metadata"])
+    annotations = as_map(metadata.pop("annotations", None))
+    if annotations or "annotations" in manifest["metadata"]:
+        metadata["annotations"] = {k: v for k, v in annotations.items() if k != LAST_APPLIED}
+    text = canonical(manifest | {"metadata": metadata}).decode()
+    return text.translate({ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}) + "\n"

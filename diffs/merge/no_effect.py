@@ -1,0 +1,94 @@
+"""Tell the user which edits will change nothing, and which fields stay although unmentioned."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from diffs.merge.fields.compare import compare
+from diffs.merge.fields.sets import FieldPath, FieldSet, model_path, outermost, parents
+from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, in_scope, owned_fields
+from diffs.model.diagnostic import NO_EFFECT, Severity
+from diffs.model.outcome import Notice
+from diffs.model.paths import describe, get_at
+from diffs.model.resource import LAST_APPLIED
+from diffs.model.values import ABSENT, Json, Object, dig, same
+
+_LISTED = 5
+_ALLOCATED = frozenset({"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"})
+_BOOKKEEPING = _ALLOCATED | {LAST_APPLIED, "deployment.kubernetes.io/revision"}
+_Reason = tuple[Severity, str]
+
+
+def listing(paths: Iterable[FieldPath]) -> str:
+    names = [describe(model_path(path)) for path in paths]
+    rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + rest
+
+
+def idle_edits(merger: Merger, previous: Object | None, after: Object) -> Iterator[Notice]:
+    """`previous` is the manifest as it was last applied, where that is known."""
+    earlier = merger.previous
+    edited = merger.applied - earlier if earlier else set()
+    if previous is not None:
+        earlier = earlier | owned_fields(previous, merger.shape)
+        edited = compare(previous, merger.intent, merger.shape).written & merger.applied
+    dropped = in_scope(earlier - merger.applied, merger.options)
+    if dropped:
+        dropped -= parents(merger.applied)
+    grouped: dict[tuple[str, _Reason], list[FieldPath]] = defaultdict(list)
+    for verb, paths, why in (("Removing", dropped, _why_kept), ("Setting", edited, _why_idle)):
+        idle = {p for p in paths if same(_value(merger.stored, p), _value(after, p))}
+        for path in outermost(idle):
+            if reason := why(path, _value(after, path), merger):
+                grouped[verb, reason].append(path)
+    for (verb, (severity, reason)), listed in grouped.items():
+        yield Notice(severity, NO_EFFECT, f"{verb} {listing(listed)} has no effect: {reason}.")
+
+
+def _value(body: Object, path: FieldPath) -> Json:
+    if path[0] == "stringData" and body.get("kind") == "Secret":
+        path = ("data", *path[1:])
+    return get_at(body, model_path(path))
+
+
+def _why_kept(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
+    if value is ABSENT or value == {} or path[-1] == LAST_APPLIED:
+        return None
+    if merger.intent["kind"] == "Secret" and path[0] in ("data", "stringData"):
+        if any(
+            dig(merger.intent, key, str(path[-1])) is not None for key in ("data", "stringData")
+        ):
+            return None
+        if path[0] == "stringData":
+            return "warning", "the server copied it to data, where it stays"
+    if keepers := _keepers(path, merger):
+        return "warning", f"it stays because it is also owned by {' and '.join(keepers)}"
+    if path[-1] == "serviceAccountName":
+        return "warning", 'the server restores it from serviceAccount; set both to "" to clear it'
+    if path[-1] in _ALLOCATED:
+        return "note", "the server keeps what it has allocated"
+    if path not in merger.previous and _value(merger.merged, path) is not ABSENT:
+        return "warning", f"it stays because {merger.options.field_manager} does not own it"
+    return "note", "the server fills in the same value"
+
+
+def _keepers(path: FieldPath, merger: Merger) -> list[str]:
+    owners = (o for o in merger.others if any(p[: len(path)] == path for p in o.fields))
+    return sorted({owner.manager for owner in owners} - {BEFORE_FIRST_APPLY})
+
+
+def _why_idle(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
+    written = get_at(merger.intent, model_path(path))
+    if value is ABSENT:
+        if written:
+            return "warning", "the server discards it"
+        return "note", "the server does not store an empty value"
+    if same(written, value) or path[0] == "stringData":
+        return "note", "it already has that value"
+    return "note", "the server stores it as the value that it already has"
+
+
+def leftovers(merger: Merger, fresh: Object, after: Object) -> list[FieldPath]:
+    """The fields of `after` that creating the object from its manifest, as `fresh`, would lack."""
+    extra: FieldSet = compare(after, fresh, merger.shape).removed
+    extra = in_scope({path for path in extra if path[-1] not in _BOOKKEEPING}, merger.options)
+    return outermost(extra - {("metadata", "annotations")})

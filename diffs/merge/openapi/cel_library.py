@@ -1,0 +1,128 @@
+"""The functions that Kubernetes adds to CEL. Its opaque types are maps with one key here."""
+
+import ipaddress
+from collections import defaultdict
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+from cel_expr_python import cel
+
+from diffs.merge.openapi.formats import has_format, is_cidr, is_ip
+from diffs.merge.openapi.keywords import compile_pattern
+from diffs.merge.quantity import parse_quantity
+from diffs.model.values import Json, Object
+
+
+def _opaque(name: str, accepts: Callable[[str], bool]) -> Callable[[str], Object]:
+    def make(text: str) -> Object:
+        if not accepts(text):
+            raise ValueError(f"invalid argument to {name}")
+        return {name: str(parse_quantity(text)) if name == "quantity" else text}
+
+    return make
+
+
+def _is_quantity(text: str) -> bool:
+    return parse_quantity(text) is not None
+
+
+def _is_url(text: str) -> bool:
+    return has_format(text, "uri")
+
+
+def _amount(value: Object | int) -> Fraction:
+    return Fraction(value if isinstance(value, int) else value["quantity"])
+
+
+def _sign(amount: Fraction) -> int:
+    return (amount > 0) - (amount < 0)
+
+
+def _url(value: Object) -> SplitResult:
+    return urlsplit(str(value["url"]))
+
+
+def _address(value: Object | str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    return ipaddress.ip_address(value if isinstance(value, str) else value["ip"])
+
+
+def _network(value: Object | str) -> Any:
+    return ipaddress.ip_network(value if isinstance(value, str) else value["cidr"], strict=False)
+
+
+def _contains_network(outer: Object, inner: Object | str) -> bool:
+    return _network(inner)[0] in _network(outer) and _network(inner)[-1] in _network(outer)
+
+
+def _find_all(text: str, pattern: str) -> list[str]:
+    return [match.group() for match in compile_pattern(pattern).finditer(text)]
+
+
+def _contains_all(outer: list[Json], inner: list[Json]) -> bool:
+    return set(inner) <= set(outer)
+
+
+# `receiver:name(arguments)result`, in the letters of `_TYPES`.
+_FUNCTIONS: dict[str, Callable[..., Json]] = {
+    "isQuantity(s)b": _is_quantity,
+    "quantity(s)m": _opaque("quantity", _is_quantity),
+    "m:isGreaterThan(m)b": lambda a, b: _amount(a) > _amount(b),
+    "m:isLessThan(m)b": lambda a, b: _amount(a) < _amount(b),
+    "m:compareTo(m)i": lambda a, b: _sign(_amount(a) - _amount(b)),
+    "m:sign()i": lambda a: _sign(_amount(a)),
+    "m:isInteger()b": lambda a: _amount(a).denominator == 1,
+    "m:asInteger()i": lambda a: int(str(_amount(a))),
+    "m:asApproximateFloat()f": lambda a: float(_amount(a)),
+    "m:add(m)m m:add(i)m": lambda a, b: {"quantity": str(_amount(a) + _amount(b))},
+    "m:sub(m)m m:sub(i)m": lambda a, b: {"quantity": str(_amount(a) - _amount(b))},
+    "isURL(s)b": _is_url,
+    "url(s)m": _opaque("url", _is_url),
+    "m:getScheme()s": lambda url: _url(url).scheme,
+    "m:getHost()s": lambda url: _url(url).netloc.rpartition("@")[2],
+    "m:getHostname()s": lambda url: _url(url).hostname or "",
+    "m:getPort()s": lambda url: str(_url(url).port or ""),
+    "isIP(s)b": is_ip,
+    "ip(s)m": _opaque("ip", is_ip),
+    "m:family()i": lambda ip: _address(ip).version,
+    "m:isLoopback()b": lambda ip: _address(ip).is_loopback,
+    "m:isUnspecified()b": lambda ip: _address(ip).is_unspecified,
+    "isCIDR(s)b": is_cidr,
+    "cidr(s)m": _opaque("cidr", is_cidr),
+    "m:prefixLength()i": lambda cidr: _network(cidr).prefixlen,
+    "m:containsIP(s)b m:containsIP(m)b": lambda cidr, ip: _address(ip) in _network(cidr),
+    "m:containsCIDR(s)b m:containsCIDR(m)b": _contains_network,
+    "s:find(s)s": lambda text, pattern: next(iter(_find_all(text, pattern)), ""),
+    "s:findAll(s)l": _find_all,
+    "l:isSorted()b": lambda items: items == sorted(items),
+    "l:sum()d": sum,
+    "l:min()d": min,
+    "l:max()d": max,
+    "sets.contains(ll)b": _contains_all,
+    "sets.equivalent(ll)b": lambda a, b: set(a) == set(b),
+    "sets.intersects(ll)b": lambda a, b: not set(a).isdisjoint(b),
+}
+_TYPES = {
+    "b": cel.Type.BOOL,
+    "d": cel.Type.DYN,
+    "f": cel.Type.DOUBLE,
+    "i": cel.Type.INT,
+    "l": cel.Type.List(cel.Type.DYN),
+    "m": cel.Type.Map(cel.Type.DYN, cel.Type.DYN),
+    "s": cel.Type.STRING,
+}
+
+
+def declarations() -> list[cel.FunctionDecl]:
+    overloads = defaultdict(list)
+    for signatures, function in _FUNCTIONS.items():
+        for signature in signatures.split():
+            receiver, _, call = signature.rpartition(":")
+            name, _, rest = call.partition("(")
+            parameters, _, result = rest.partition(")")
+            types = [_TYPES[letter] for letter in receiver + parameters]
+            overloads[name].append(
+                cel.Overload(signature, _TYPES[result], types, bool(receiver), function)
+            )
+    return [cel.FunctionDecl(name, found) for name, found in overloads.items()]

@@ -1,0 +1,124 @@
+"""x-kubernetes-validations: decide which rules apply, and give CEL the values that it expects."""
+
+import re
+from functools import lru_cache
+
+from diffs.merge.openapi.cel import NotEvaluatedError, RuleError, evaluate
+from diffs.merge.openapi.formats import has_format, parse_bytes
+from diffs.merge.openapi.structure import field_schema
+from diffs.merge.problem import Problem, type_name
+from diffs.model.paths import Path
+from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical
+
+_STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_SELECTION = re.compile(rf"{_STRING}|has\([\w. ]*\)|(?<![\w.])(self|oldSelf)\b((?:\.\w+)*)")
+_FIELD_PATH = re.compile(r"\.([^.\[]+)|\['([^']*)'\]")
+_RESERVED = frozenset(
+    "true false null in as break const continue else for function if import let loop package "
+    "namespace return var void while".split()
+)
+_ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
+_CONVERSIONS = {"duration": "duration", "date-time": "timestamp"}
+_REASONS = {
+    "FieldValueForbidden": "Forbidden",
+    "FieldValueRequired": "Required value",
+    "FieldValueDuplicate": "Duplicate value",
+}
+
+
+def check_rules(
+    value: Json, schema: Object, old: Json, path: Path, excused: bool, transitions: bool
+) -> tuple[list[Problem], list[Problem]]:
+    """The rules on one value that fail, and those that cannot be evaluated."""
+    failed, unevaluated = [], []
+    has_old = old is not ABSENT and old is not None
+    variables: Object = {}
+    for rule in map(as_map, as_list(schema.get("x-kubernetes-validations"))):
+        text = str(rule.get("rule", "true"))
+        optional = rule.get("optionalOldSelf") is True
+        if not (transitions and (has_old or optional) if _uses_old(text) else not excused):
+            continue
+        variables = variables or {
+            "self": _typed(value, schema),
+            "oldSelf": _typed(old, schema) if has_old else None,
+        }
+        try:
+            if evaluate(_program(text, schema, optional, has_old), variables) is True:
+                continue
+            message = _message(rule, schema, variables)
+        except NotEvaluatedError as error:
+            detail = f"the rule `{' '.join(text.split())}` was not evaluated, as {error}"
+            unevaluated.append(Problem(path, detail))
+            continue
+        except RuleError as error:
+            message = f"{error} evaluating rule: {rule.get('message') or text}"
+        steps = ["".join(step) for step in _FIELD_PATH.findall(str(rule.get("fieldPath", "")))]
+        reason = _REASONS.get(str(rule.get("reason")), f'Invalid value: "{type_name(value)}"')
+        failed.append(Problem((*path, *steps), f"{reason}: {message.strip()}"))
+    return failed, unevaluated
+
+
+@lru_cache(maxsize=4096)
+def _uses_old(text: str) -> bool:
+    return "oldSelf" in re.sub(_STRING, "", text)
+
+
+def _message(rule: Object, schema: Object, variables: Object) -> str:
+    if expression := rule.get("messageExpression"):
+        try:
+            text = evaluate(_program(str(expression), schema, False, True), variables)
+        except (NotEvaluatedError, RuleError):
+            text = None
+        if isinstance(text, str) and text.strip():
+            return text
+    return str(rule.get("message") or f"failed rule: {rule.get('rule')}")
+
+
+def _program(text: str, schema: Object, optional: bool, has_old: bool) -> str:
+    """The library takes no times or optionals as input, so the expression makes them itself."""
+
+    def convert(match: re.Match[str]) -> str:
+        if not match[1] or (optional and match[1] == "oldSelf"):
+            return match[0]
+        names, node = [match[1], *match[2].split(".")[1:]], schema
+        for end in range(1, len(names) + 1):
+            if function := _CONVERSIONS.get(str(node.get("format"))):
+                return ".".join([f"{function}({'.'.join(names[:end])})", *names[end:]])
+            node = (field_schema(node, names[end]) if end < len(names) else None) or {}
+        return match[0]
+
+    text = _SELECTION.sub(convert, text)
+    if not optional:
+        return text
+    earlier = "optional.of(oldSelf)" if has_old else "dyn(optional.none())"
+    return f"cel.bind(oldSelf, {earlier}, {text}\n)"
+
+
+def _typed(value: Json, schema: Object) -> Json:
+    if isinstance(value, dict):
+        declared = as_map(schema.get("properties"))
+        return {
+            alias: _typed(child, field_schema(schema, name) or {})
+            for name, child in value.items()
+            if child is not None or name not in declared
+            for alias in (_aliases(name) if name in declared else (name,))
+        }
+    if isinstance(value, list):
+        # Sets and keyed lists are equal in any order.
+        unordered = schema.get("x-kubernetes-list-type") in ("set", "map")
+        items = as_map(schema.get("items"))
+        return [
+            _typed(item, items) for item in (sorted(value, key=canonical) if unordered else value)
+        ]
+    if type(value) is int and schema.get("type") == "number":
+        return float(value)
+    if isinstance(value, str) and schema.get("format") == "byte" and has_format(value, "byte"):
+        return parse_bytes(value)
+    return value
+
+
+@lru_cache(maxsize=4096)
+def _aliases(name: str) -> tuple[str, ...]:
+    if name in _RESERVED:
+        return name, f"__{name}__"
+    return (re.sub(r"__|[./-]", lambda match: _ESCAPES[match[0]], name),)

@@ -1,0 +1,230 @@
+"""Follow one server-side apply from the request to the stored object."""
+
+from collections.abc import Iterator
+
+from diffs.merge import client_side
+from diffs.merge.fields.check import shape_problems
+from diffs.merge.fields.compare import compare
+from diffs.merge.fields.managed import UPDATE, Owner, read_owners
+from diffs.merge.fields.sets import FieldSet, outermost, parents
+from diffs.merge.helper import PatchOptions
+from diffs.merge.intent import filter_intent
+from diffs.merge.kinds import BuiltinKind, Kind
+from diffs.merge.managers import KUBECTL, last_applied
+from diffs.merge.no_effect import idle_edits, leftovers, listing
+from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
+from diffs.merge.problem import Problem
+from diffs.merge.write import Write, is_from_server
+from diffs.model.baseline import Baseline
+from diffs.model.change import Conflict
+from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.outcome import Notice, Outcome
+from diffs.model.resource import Address, without_server_fields
+from diffs.model.values import Object, same
+
+_PROBLEMS_SHOWN = 10
+
+
+def created(kind: Kind, intent: Object, context: Baseline | None) -> Object:
+    """What creating an object would store, were it valid."""
+    problems: list[Problem] = []
+    body = kind.settle(intent, problems)
+    if not problems:
+        kind.prepare(Write(body, None, context))
+    return body
+
+
+class Prediction:
+    def __init__(
+        self,
+        kind: Kind,
+        original: Object | None,
+        modified: Object,
+        options: PatchOptions,
+        context: Baseline | None,
+    ) -> None:
+        self.kind, self.options, self.context = kind, options, context
+        self.original, self.modified = original or {}, modified
+        self.intent = filter_intent(modified, options)
+        self.shape = kind.shape(self.original, self.intent)
+        self.notices = list(kind.notices)
+        self.fidelity = kind.fidelity
+        self.owners = read_owners(self.original, self.shape)
+        self.is_recorded = bool(self.owners)
+        self.unreadable: list[Problem] = []
+        self.before = self._as_read(without_server_fields(original)) if original else {}
+        self.previous = self._previous_manifest()
+        if self.before and not self.is_recorded:
+            self.owners = self._presumed_owners()
+        mistyped = shape_problems(self.intent, self.shape)
+        self.merger = Merger(self.before, self.owners, self.intent, self.shape, options)
+        self.after, problems = self._store(self.merger, check=not mistyped)
+        self.outcome = self._conclude(mistyped or problems)
+
+    def _as_read(self, stored: Object) -> Object:
+        """The stored object as the server would read it for this request."""
+        wanted = self.intent["apiVersion"]
+        if stored.get("apiVersion") != wanted:
+            if not (self.kind.converts_trivially and is_from_server(self.original)):
+                self._warn_of_conversion(stored.get("apiVersion"))
+                return stored
+            stored = stored | {"apiVersion": wanted}
+        # A stored custom resource has its defaults, so one that a new CRD adds is a change.
+        has_defaults = self.is_recorded and not isinstance(self.kind, BuiltinKind)
+        if has_defaults and not self.options.topology_dry_run:
+            return stored
+        return self.kind.settle(stored, self.unreadable)
+
+    def _warn_of_conversion(self, stored_version: object) -> None:
+        self.fidelity = "approximate"
+        message = (
+            f"The baseline has this object as {stored_version}, and it cannot be converted to "
+            f"{self.intent['apiVersion']} here. Fields are compared as written and immutable ones "
+            "are not checked. Take the snapshot in that version, or plan with --live."
+        )
+        self.notices.append(Notice("warning", "api-version-changed", message))
+
+    def _previous_manifest(self) -> Object | None:
+        manifest = self.options.previous
+        if manifest is None and (
+            not self.is_recorded or client_side.client_side_managers(self.owners)
+        ):
+            manifest = last_applied(self.original)
+        return filter_intent(manifest, self.options) if manifest and self.before else None
+
+    def _presumed_owners(self) -> list[Owner]:
+        """We own what we last applied. Someone else owns the rest, but for its defaults."""
+        ours: FieldSet = set()
+        theirs = owned_fields(self.before, self.shape)
+        if self.previous is not None:
+            ours = owned_fields(self.previous, self.shape)
+            settled = self.kind.settle(self.previous, [])
+            theirs -= ours | parents(ours) | owned_fields(settled, self.shape)
+        version = self.intent["apiVersion"]
+        record = {"manager": BEFORE_FIRST_APPLY, "operation": UPDATE, "apiVersion": version}
+        return [Owner.applier(self.options.field_manager, version, ours), Owner(record, theirs)]
+
+    def _store(self, merger: Merger, check: bool) -> tuple[Object, list[Problem]]:
+        stored = merger.stored
+        rewrites_annotation = self.options.field_manager == KUBECTL and self.is_recorded
+        problems: list[Problem] = []
+        new = self.kind.settle(merger.merged, problems)
+        if problems:
+            return new, problems
+        if rewrites_annotation:
+            client_side.refresh_annotation(new, self.intent)
+        if same(new, stored):
+            return stored, []
+        comparable = stored.get("apiVersion") == new["apiVersion"] and not self.unreadable
+        old = stored if comparable else None
+        immutability = not self.options.topology_dry_run
+        if comparable or not stored:
+            self.kind.prepare(Write(new, old, self.context))
+        if not check or same(new, stored):
+            return new, []
+        # Status is not applied, but rules may read it.
+        status = self.status()
+        old = old and old | {"metadata": self._identified(old)} | status
+        write = Write(new | status, old, self.context, immutability, self.notices)
+        return new, self.kind.validate(write)
+
+    def _identified(self, stored: Object) -> Object:
+        uid = {"uid": self.original["metadata"]["uid"]} if is_from_server(self.original) else {}
+        return dict(stored["metadata"], **uid)
+
+    def status(self) -> Object:
+        writes_status = not self.kind.guards_status and "status" in self.modified
+        source = self.modified if writes_status else self.original
+        return {"status": source["status"]} if source.get("status") is not None else {}
+
+    def _conclude(self, problems: list[Problem]) -> Outcome:
+        error = self._refusal() or self._rejection(problems)
+        conflicts: tuple[Conflict, ...] = ()
+        if error is None:
+            first = self.merger
+            conflicts = self._conflicts()
+            self._migrate()
+            if self.before:
+                self.notices += idle_edits(first, self.previous, self.after)
+                self.notices += self._unmanaged(first)
+        notices = tuple(dict.fromkeys(self.notices))
+        return Outcome(self.before or None, self.after, self.fidelity, conflicts, error, notices)
+
+    def _refusal(self) -> str | None:
+        same_version = self.original.get("apiVersion") == self.intent["apiVersion"]
+        # An older cluster shows that it still serves a version by having the object in it.
+        return None if same_version and is_from_server(self.original) else self.kind.refusal
+
+    def _rejection(self, problems: list[Problem]) -> str | None:
+        if not problems:
+            return None
+        reasons = list(dict.fromkeys(map(str, problems)))
+        if len(reasons) > _PROBLEMS_SHOWN:
+            reasons[_PROBLEMS_SHOWN:] = [f"and {len(reasons) - _PROBLEMS_SHOWN} more"]
+        address = Address.of(self.intent)
+        kind = f"{address.kind}.{address.group}".rstrip(".")
+        listed = reasons[0] if len(reasons) == 1 else f"[{', '.join(reasons)}]"
+        return f'{kind} "{address.name}" is invalid: {listed}'
+
+    def _conflicts(self) -> tuple[Conflict, ...]:
+        if not self.is_recorded or not self.merger.others:
+            return ()
+        excused: FieldSet = set()
+        if self.options.field_manager == KUBECTL:
+            excused = client_side.uncontested_fields(self.before, self.shape)
+        return self.merger.conflicts(excused)
+
+    def _migrate(self) -> None:
+        """kubectl takes over client-side fields and applies again. A dry run does neither."""
+        if not self.is_recorded or self.options.topology_dry_run:
+            return
+        if not client_side.client_side_managers(self.merger.others):
+            return
+        owners = self.merger.owners_after()
+        names = client_side.client_side_managers(owners)
+        again = Merger(
+            self.after, client_side.migrate(owners), self.intent, self.shape, self.options
+        )
+        after, problems = self._store(again, check=True)
+        if problems:
+            return
+        lost = compare(self.after, after, self.shape)
+        if paths := outermost((lost.removed | lost.written) - {("metadata", "annotations")}):
+            only_annotation = paths == [client_side.ANNOTATION_PATH]
+            message = (
+                f"This object was applied client-side. A real apply takes over the fields of "
+                f"{' and '.join(names)}, and so removes or resets {listing(paths)}. "
+                "A server-side dry run does not show that."
+            )
+            self.notices.append(
+                Notice("note" if only_annotation else "warning", "client-side-migration", message)
+            )
+        self.merger, self.after = again, after
+
+    def _unmanaged(self, merger: Merger) -> Iterator[Notice]:
+        """Fields that are not in the manifest, where no earlier manifest says whether they were."""
+        if not self.kind.guards_status and not same(
+            *(
+                body.get("status", self.original.get("status"))
+                for body in (self.modified, self.original)
+            )
+        ):
+            message = "This kind has no status subresource, so the apply also writes its status."
+            yield Notice("warning", "status-applied", f"{message} The plan does not show that.")
+        if merger.previous or self.previous is not None:
+            return
+        extra = leftovers(merger, created(self.kind, self.intent, None), self.after)
+        if not extra:
+            return
+        staying = f"Fields that the manifest lacks will stay: {listing(extra)}."
+        if self.is_recorded:
+            reason = f"{self.options.field_manager} has not applied this object before"
+            yield Notice("note", NO_EFFECT, f"{staying} They belong to others, as {reason}.")
+        else:
+            yield Notice(
+                "warning",
+                "no-ownership",
+                f"{staying} The snapshot has no managedFields or last-applied annotation for this "
+                "object, so removals cannot be predicted. Give the previous revision with --base, "
+                "or take the snapshot with --show-managed-fields.",
+            )

@@ -1,0 +1,62 @@
+"""A reason for the API server to refuse a value, worded as it words them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import orjson
+
+from diffs.model.paths import Path, Step, describe
+from diffs.model.values import Json
+
+
+class Problem(NamedTuple):
+    """The message quotes no free text from the value, which may be a secret."""
+
+    path: Path
+    message: str
+
+    def __str__(self) -> str:
+        return f"{describe(self.path)}: {self.message}" if self.path else self.message
+
+    def under(self, *prefix: Step) -> "Problem":
+        return Problem((*prefix, *self.path), self.message)
+
+
+def required(*path: Step, detail: str = "") -> Problem:
+    return Problem(path, f"Required value: {detail}" if detail else "Required value")
+
+
+def invalid(detail: str, *path: Step) -> Problem:
+    return Problem(path, f"Invalid value: {detail}")
+
+
+def forbidden(detail: str, *path: Step) -> Problem:
+    return Problem(path, f"Forbidden: {detail}")
+
+
+def duplicate(name: Json, *path: Step) -> Problem:
+    return Problem(path, f"Duplicate value: {quoted(name)}")
+
+
+def unsupported(value: Json, supported: Iterable[Json], *path: Step) -> Problem:
+    choices = ", ".join(map(quoted, supported))
+    return Problem(path, f"Unsupported value: {quoted(value)}: supported values: {choices}")
+
+
+def quoted(value: Json) -> str:
+    return orjson.dumps(value).decode()
+
+
+def type_name(value: Json) -> str:
+    return _TYPE_NAMES[type(value)]
+
+
+_TYPE_NAMES: dict[type, str] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    type(None): "null",
+}
