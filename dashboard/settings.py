@@ -37,7 +37,10 @@ INSTALLED_APPS = [
     "dashboard.audit",
     "dashboard.accounts",
     "dashboard.targets",
+    "dashboard.webhooks",
     "dashboard.plans",
+    "dashboard.reviews",
+    "dashboard.applies",
 ]
 MIDDLEWARE = [
     "dashboard.core.health.health_middleware",
@@ -170,6 +173,9 @@ JOB_MEMORY_MB = env.number("JOB_MEMORY_MB", 4096)
 JOB_LEASE_SECONDS = env.number("JOB_LEASE_SECONDS", 30)
 WORKER_CONCURRENCY = env.number("WORKER_CONCURRENCY", min(4, max(2, os.cpu_count() or 2)))
 PLAN_SHARDS = env.number("PLAN_SHARDS", WORKER_CONCURRENCY)
+SHUTDOWN_SECONDS = env.number("SHUTDOWN_SECONDS", 5)
+# Imported once by each worker, instead of by each job's process.
+WORKER_PRELOAD = ["dashboard.urls", "dashboard.plans.worker", "deepdiff"]
 
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
@@ -202,7 +208,8 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "dashboard": {"level": _log_level},
-        "dashboard.requests": {"level": _log_level if _log_format == "json" else "WARNING"},
+        # A line for each request and job would bury the sign-in link in a terminal.
+        "dashboard.activity": {"level": _log_level if _log_format == "json" else "WARNING"},
         "django": {"handlers": [], "level": "ERROR"},
     },
 }

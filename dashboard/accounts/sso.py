@@ -1,4 +1,4 @@
-"""Single sign-on. django-allauth speaks OIDC; who the user is and what they may do is decided here."""
+"""Single sign-on. django-allauth speaks OIDC; users and their roles are decided here."""
 
 import re
 from http import HTTPStatus
@@ -102,7 +102,7 @@ def start(request: HttpRequest) -> HttpResponse:
 
 
 urlpatterns = [
-    path("login/oidc/", start, name="sso-start"),
+    path("login/oidc", start, name="sso-start"),
     # allauth looks this route up by its name and argument.
-    path("login/<str:provider_id>/callback/", openid.callback, name="openid_connect_callback"),
+    path("login/<str:provider_id>/callback", openid.callback, name="openid_connect_callback"),
 ]

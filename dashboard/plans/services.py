@@ -164,7 +164,7 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         raise InvalidError("A plan for a target uses that target's ignore rules.", field="ignore")
     return Plan(
         title=_title(request.title) or _default_title(request, previous),
-        ticket=_ticket(request.ticket) or (previous.ticket if previous else ""),
+        ticket=checked_ticket(request.ticket) or (previous.ticket if previous else ""),
         author=user,
         target=target,
         supersedes=previous,
@@ -213,7 +213,7 @@ def _title(text: str) -> str:
     return title
 
 
-def _ticket(url: str) -> str:
+def checked_ticket(url: str) -> str:
     is_link = url.lower().startswith(("https://", "http://")) and url.isprintable()
     if url and not (is_link and len(url) <= 500):
         message = "The ticket must be an http or https link of at most 500 characters."

@@ -21,7 +21,6 @@ from dashboard.targets.visibility import get_target
 from diffs.assess.ignore import parse_rules
 from diffs.load.sources import open_upload
 from diffs.model.errors import TopoplanError
-from diffs.planning.build import build
 
 
 class Changes(TypedDict, total=False):
@@ -118,6 +117,8 @@ def check_connection(actor: User, name: str) -> tuple[bool, str]:
 
 def _check_texts(changes: Changes) -> None:
     """Before the transaction, because a large snapshot takes seconds to read."""
+    from diffs.planning.build import build  # Loads the engine.
+
     field = "ignore_rules"
     try:
         parse_rules(changes.get("ignore_rules", ""), "ignore rules")

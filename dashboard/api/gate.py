@@ -1,0 +1,71 @@
+"""For pipelines that deploy by other means: is exactly this input approved for this target?"""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Form, Router, Schema
+
+from dashboard.api.auth import ApiRequest
+from dashboard.core.uploads import uploaded_files
+from dashboard.core.web import public_url
+from dashboard.plans.requests import Options
+from dashboard.reviews import gate
+from dashboard.targets.models import Target
+from dashboard.targets.visibility import get_target
+
+router = Router(tags=["gate"])
+
+
+class OverrideOut(Schema):
+    by: str
+    reason: str
+
+
+class ApprovalOut(Schema):
+    plan: int
+    url: str
+    target: str
+    author: str
+    digest: str
+    intent_digest: str
+    blocked: bool
+    basis: Literal["reviews", "override", "waiver"]
+    required_approvals: int
+    approved_by: list[str]
+    override: OverrideOut | None
+    expires_at: datetime
+
+
+class GateForm(Schema):
+    root: list[str] = []
+    namespace: str = "default"
+
+
+@router.get("/targets/{name}/approvals/{digest}", response=ApprovalOut)
+def get_approval(request: ApiRequest, name: str, digest: str) -> dict[str, Any]:
+    """The valid approval of an input, or 404. A plan's `intent_digest` and `digest` both work."""
+    return _approval(request, get_target(request.auth, name), digest)
+
+
+@router.post("/targets/{name}/gate", response=ApprovalOut)
+def check_input(request: ApiRequest, name: str, form: Form[GateForm]) -> dict[str, Any]:
+    """The same for the files sent as `desired`. They are digested and not stored."""
+    target = get_target(request.auth, name)
+    options = Options(namespace=form.namespace, roots=[root for root in form.root if root])
+    digest = gate.digest_input(request.auth, uploaded_files(request, "desired"), options)
+    return _approval(request, target, digest)
+
+
+def _approval(request: ApiRequest, target: Target, digest: str) -> dict[str, Any]:
+    plan, standing = gate.valid_approval(target, digest)
+    return {
+        "plan": plan.pk,
+        "url": public_url(plan.get_absolute_url(), request),
+        "target": target.name,
+        "author": plan.author.username,
+        "digest": plan.digest,
+        "intent_digest": plan.intent_digest,
+        "blocked": plan.blocked,
+        "expires_at": standing.expires_at,
+        **standing.authority(),
+    }

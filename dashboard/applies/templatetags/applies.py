@@ -1,0 +1,24 @@
+"""What the review panel shows of applies. A tag, because the reviews app cannot import this one."""
+
+from typing import Any
+
+from django import template
+
+from dashboard.accounts.models import User
+from dashboard.applies.services import latest_apply, why_never_applicable
+from dashboard.plans.models import Plan
+from dashboard.reviews.standing import Standing
+
+register = template.Library()
+
+
+@register.inclusion_tag("applies/panel.html")
+def apply_panel(plan: Plan, standing: Standing, user: User) -> dict[str, Any]:
+    apply, obstacle = latest_apply(plan), why_never_applicable(plan)
+    is_free = apply is None or apply.status in ("failed", "stale")
+    return {
+        "plan": plan,
+        "apply": apply,
+        "obstacle": obstacle,
+        "may_start": is_free and not obstacle and standing.state == "approved" and user.can_plan,
+    }

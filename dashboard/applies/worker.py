@@ -1,0 +1,121 @@
+"""Runs one apply: takes the target's lock, calls the engine, and stores what it reports."""
+
+from collections import Counter
+from itertools import islice
+
+from django.db import IntegrityError
+from django.utils import timezone
+
+from dashboard.applies.models import STALE, Apply, JournalEntry, StepState
+from dashboard.applies.services import why_not_now
+from dashboard.core.errors import ConflictError
+from dashboard.core.fields import storable
+from dashboard.core.jobs.models import UNFINISHED
+from dashboard.plans.inputs import digest_key, stored_inputs
+from dashboard.plans.lifecycle import log
+from dashboard.plans.models import Plan
+from dashboard.plans.results import stored_changes
+from dashboard.reviews import events
+from dashboard.reviews.differences import MOST_SHOWN, differences
+from dashboard.reviews.standing import standing_of
+from dashboard.targets.baseline import connect
+from dashboard.webhooks.models import Event
+from diffs.applying.apply import apply_plan
+from diffs.applying.journal import ApplyResult, Step
+
+_WAIT_SECONDS = 1
+_BATCH = 500
+
+
+def run_apply(apply: Apply) -> None:
+    if not _take_lock(apply):
+        apply.defer(_WAIT_SECONDS)
+        return
+    plan = _still_allowed(apply)
+    connection = connect(apply.target)
+    assert connection is not None
+    inputs, options = stored_inputs(plan)
+    journal = _Journal(apply)
+    result = apply_plan(
+        inputs, options, connection, effect=plan.effect_digest, key=digest_key(), journal=journal
+    )
+    _store(apply, result)
+
+
+def _take_lock(apply: Apply) -> bool:
+    """Applies to one target run one at a time, in the order in which they were started."""
+    if Apply.objects.filter(target=apply.target, status__in=UNFINISHED, pk__lt=apply.pk).exists():
+        return False
+    try:
+        with apply.holding():
+            apply.held().update(locks_target=True)
+    except IntegrityError:
+        return False
+    return True
+
+
+def _still_allowed(apply: Apply) -> Plan:
+    """The plan, read afresh: it may have been rejected while the apply waited or planned."""
+    plan = Plan.objects.select_related("target").get(pk=apply.plan_id)
+    if reason := why_not_now(plan, standing_of(plan)):
+        raise ConflictError(f"{reason} Nothing was written.")
+    return plan
+
+
+class _Journal:
+    """Commits each step while the lease is ours. Once it is not, the engine writes no more."""
+
+    def __init__(self, apply: Apply) -> None:
+        self._apply = apply
+        self._unsaved: list[JournalEntry] = []
+
+    def __call__(self, step: Step) -> None:
+        if step.state == StepState.PENDING:
+            self._unsaved.append(
+                JournalEntry(
+                    apply=self._apply,
+                    position=step.position,
+                    address=storable(step.address),
+                    action=step.action,
+                    state=step.state,
+                )
+            )
+            return
+        with self._apply.holding():
+            if self._unsaved:
+                _still_allowed(self._apply)
+                JournalEntry.objects.bulk_create(self._unsaved, _BATCH)
+                self._unsaved = []
+            self._apply.journal.filter(position=step.position).update(
+                state=step.state, message=storable(step.message), at=timezone.now()
+            )
+
+
+def _store(apply: Apply, result: ApplyResult) -> None:
+    found = []
+    if result.status == STALE:
+        compared = differences(stored_changes(apply.plan), result.plan.changes)
+        found = [difference.to_json() for difference in islice(compared, MOST_SHOWN + 1)]
+    checks = {storable(check.address): check for check in result.checks}
+    entries = [entry for entry in apply.journal.all() if entry.address in checks]
+    for entry in entries:
+        entry.matches = checks[entry.address].matches
+        entry.message = entry.message or storable(checks[entry.address].message)
+    with apply.holding():
+        JournalEntry.objects.bulk_update(entries, ["matches", "message"], _BATCH)
+        message = storable(result.message)
+        apply.finish(result.status, message=message, matches=result.matches, differences=found)
+        wrap_up(apply)
+
+
+def wrap_up(apply: Apply) -> None:
+    """Part of the transaction that ends an apply, also when its worker has died."""
+    apply.journal.filter(state=StepState.STARTED).update(state=StepState.UNKNOWN)
+    apply.journal.filter(state=StepState.PENDING).update(state=StepState.SKIPPED)
+    steps = list(apply.journal.values_list("address", "state"))
+    facts = {"apply": apply.pk, "matches": apply.matches, "steps": Counter(s for _, s in steps)}
+    touched = {address: state for address, state in steps if state != StepState.SKIPPED}
+    actor, plan = apply.started_by.username, apply.plan
+    log(actor, f"apply.{apply.status}", plan, apply.outcome, journal=touched, **facts)
+    ending = {"status": apply.status, "message": apply.outcome, **facts}
+    events.notify(Event.APPLIED, plan, standing_of(plan), by=actor, result=ending)

@@ -1,0 +1,43 @@
+"""Comments on a plan or on one of its changes, and the link to its ticket."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from dashboard.accounts.access import require_role
+from dashboard.accounts.models import Role, User
+from dashboard.core.errors import ForbiddenError, InvalidError
+from dashboard.plans.lifecycle import log
+from dashboard.plans.models import Plan
+from dashboard.plans.services import checked_ticket, find_changes
+from dashboard.reviews.decisions import clean_text
+from dashboard.reviews.models import Comment
+
+
+def comments_on(plan: Plan) -> QuerySet[Comment]:
+    return Comment.objects.filter(plan=plan).select_related("author")
+
+
+def add_comment(user: User, plan: Plan, text: str, address: str = "") -> Comment:
+    require_role(user, Role.PLANNER)
+    if not (text := clean_text(text)):
+        raise InvalidError("Write something first.", field="text")
+    if address and not find_changes(plan, address=address).exists():
+        raise InvalidError("The plan has no change at that address.", field="address")
+    with transaction.atomic():
+        comment = Comment.objects.create(plan=plan, author=user, address=address, text=text)
+        log(user.username, "comment.added", plan, text, address=address)
+    return comment
+
+
+def may_set_ticket(user: User, plan: Plan) -> bool:
+    return user.can_approve or (user.can_plan and user.pk == plan.author_id)
+
+
+@transaction.atomic
+def set_ticket(user: User, plan: Plan, url: str) -> None:
+    if not may_set_ticket(user, plan):
+        raise ForbiddenError("Only the plan's author and approvers can set its ticket.")
+    before, plan.ticket = plan.ticket, checked_ticket(url.strip())
+    if plan.ticket != before:
+        plan.save(update_fields=["ticket"])
+        log(user.username, "plan.ticket-set", plan, ticket=[before, plan.ticket])

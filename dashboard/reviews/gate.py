@@ -1,0 +1,63 @@
+"""Is exactly this input approved for this target?"""
+
+from datetime import datetime
+
+from django.conf import settings
+
+from dashboard.accounts.models import User
+from dashboard.core import rates
+from dashboard.core.errors import InvalidError, NotFoundError
+from dashboard.core.jobs.models import Status
+from dashboard.core.uploads import Files
+from dashboard.plans.models import Plan
+from dashboard.plans.requests import Options
+from dashboard.reviews.standing import Standing, standings
+from dashboard.targets.models import Target
+
+_WHY_NOT = {
+    "pending": "is still waiting for approval",
+    "expired": "was approved, but the approval has expired",
+    "rejected": "was rejected",
+    "superseded": "was superseded by a newer revision",
+}
+
+
+def digest_input(user: User, files: Files, options: Options) -> str:
+    """The intent digest is keyed, so only the server can work it out."""
+    from dashboard.plans.inputs import build_sides, digest_key, open_sides  # Loads the engine.
+    from diffs.planning.digests import intent_digest
+
+    rates.count("gate checks", user.pk, settings.UPLOADS_PER_MINUTE)
+    if not files:
+        raise InvalidError("Add the files to check, as `desired`.", field="desired")
+    submission = build_sides(open_sides({"desired": files}), options)["desired"]
+    return intent_digest(submission, digest_key(), options.namespace or "default")
+
+
+def valid_approval(target: Target, digest: str) -> tuple[Plan, Standing]:
+    """`digest` is an intent digest, or a plan's own digest, which stands for that plan's input.
+
+    If one input was planned several times, a rejection outweighs the approvals before it.
+    """
+    finished = Plan.objects.filter(target=target, status=Status.DONE)
+    intent = finished.filter(digest=digest).values_list("intent_digest", flat=True).first()
+    same_input = finished.filter(intent_digest=intent or digest)
+    plans = list(same_input.select_related("author", "target").order_by("-pk"))
+    if not plans:
+        raise NotFoundError(f"No plan of this input has been made for {target}.")
+    found = standings(plans)
+    decided = [(at, plan) for plan in plans if (at := _decided_at(plan, found[plan.pk]))]
+    plan = max(decided, key=lambda pair: pair[0])[1] if decided else plans[0]
+    state = found[plan.pk].state
+    if state != "approved":
+        message = f"The plan of this input for {target} {_WHY_NOT[state]}."
+        raise NotFoundError(message, plan=plan.pk, review_state=state)
+    return plan, found[plan.pk]
+
+
+def _decided_at(plan: Plan, standing: Standing) -> datetime | None:
+    if standing.rejection:
+        return standing.rejection.created_at
+    if standing.state != "approved":
+        return None
+    return standing.reviews[-1].created_at if standing.reviews else plan.finished_at

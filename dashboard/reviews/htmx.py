@@ -1,0 +1,39 @@
+"""Forms in the review panel. With htmx an objection appears beside what was typed."""
+
+from collections.abc import Callable
+from functools import wraps
+from http import HTTPStatus
+from typing import Concatenate, ParamSpec
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.html import format_html
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
+
+from dashboard.core.errors import ConflictError, InvalidError
+
+P = ParamSpec("P")
+View = Callable[Concatenate[HttpRequest, P], HttpResponse]
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if is_htmx(request) else redirect(url)
+
+
+def objections_inline(view: View[P]) -> View[P]:
+    @wraps(view)
+    def answer(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+        try:
+            return view(request, *args, **kwargs)
+        except (ConflictError, InvalidError) as error:
+            if not is_htmx(request):
+                raise
+            alert = format_html('<p class="alert danger">{}</p>', error.message)
+            response = HttpResponse(alert, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+            return reswap(retarget(response, "find .objection"), "innerHTML")
+
+    return answer

@@ -1,0 +1,47 @@
+from django.db import models
+from django.utils import timezone
+
+from dashboard.accounts.models import User
+from dashboard.plans.models import Plan
+
+MAX_TEXT = 5000
+
+
+class Decision(models.TextChoices):
+    APPROVE = "approve"
+    REJECT = "reject"
+    OVERRIDE = "override"
+
+
+class Review(models.Model):
+    """One person's decision on one plan. It is never changed."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="reviews")
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="reviews")
+    decision = models.CharField(max_length=10, choices=Decision)
+    digest = models.CharField(max_length=128)
+    comment = models.TextField(blank=True)
+    accept_unknown = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.decision} by {self.reviewer}"
+
+
+class Comment(models.Model):
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="comments")
+    author = models.ForeignKey(User, models.PROTECT, related_name="comments")
+    # The change that it is about. Empty for the plan as a whole.
+    address = models.TextField(blank=True)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"comment by {self.author}"

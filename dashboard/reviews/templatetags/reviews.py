@@ -1,0 +1,86 @@
+"""What the plan pages show of a review. Tags, because the plans app cannot import this one."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django import template
+from django.template.context import RequestContext
+from django.utils.safestring import SafeString, mark_safe
+
+from dashboard.accounts.access import signed_in
+from dashboard.plans.models import Plan
+from dashboard.reviews import policy
+from dashboard.reviews.comments import comments_on, may_set_ticket
+from dashboard.reviews.differences import MOST_SHOWN, Difference
+from dashboard.reviews.revisions import last_seen
+from dashboard.reviews.standing import standing_of, standings
+from diffs.report.html.changes import change_cards
+
+register = template.Library()
+T = TypeVar("T")
+
+
+def _once(context: RequestContext, key: str, find: Callable[[], T]) -> T:
+    """What every row of a page needs is looked up for the first."""
+    found: dict[str, T] = vars(context.request).setdefault("review_lookups", {})
+    if key not in found:
+        found[key] = find()
+    return found[key]
+
+
+@register.inclusion_tag("reviews/badge.html")
+def review_badge(plan: Plan) -> dict[str, Any]:
+    return {"plan": plan, "standing": standing_of(plan)}
+
+
+@register.inclusion_tag("reviews/badge.html", takes_context=True)
+def listed_review_badge(context: RequestContext, plan: Plan, plans: list[Plan]) -> dict[str, Any]:
+    return {
+        "plan": plan,
+        "standing": _once(context, "standings", lambda: standings(plans))[plan.pk],
+    }
+
+
+@register.inclusion_tag("reviews/banner.html")
+def review_banner(plan: Plan) -> dict[str, Any]:
+    newer = Plan.objects.filter(supersedes=plan).first()
+    return {"plan": plan, "newer": newer}
+
+
+@register.inclusion_tag("reviews/panel.html", takes_context=True)
+def review_panel(context: RequestContext, plan: Plan) -> dict[str, Any]:
+    user, standing = signed_in(context.request), standing_of(plan)
+    comments = list(comments_on(plan))
+    return {
+        "request": context.request,
+        "user": user,
+        "plan": plan,
+        "standing": standing,
+        "is_open": standing.state not in ("superseded", "rejected"),
+        "why_not": policy.why_not_reviewer(user, plan),
+        "skips_baseline": policy.skips_target_baseline(plan),
+        "has_approved": standing.is_approved_by(user),
+        "earlier": last_seen(user, plan),
+        "may_set_ticket": may_set_ticket(user, plan),
+        "comments": [comment for comment in comments if not comment.address],
+        "discussed": list(dict.fromkeys(c.address for c in comments if c.address)),
+    }
+
+
+@register.inclusion_tag("reviews/change_comments.html", takes_context=True)
+def change_comments(context: RequestContext, plan: Plan, address: str) -> dict[str, Any]:
+    discussed = _once(
+        context, "discussed", lambda: set(plan.comments.values_list("address", flat=True))
+    )
+    return {"plan": plan, "address": address, "has_comments": address in discussed}
+
+
+@register.inclusion_tag("reviews/differences.html")
+def difference_list(differences: list[Difference]) -> dict[str, Any]:
+    rows = [(found, _card(found)) for found in differences[:MOST_SHOWN]]
+    return {"rows": rows, "is_cut": len(differences) > MOST_SHOWN}
+
+
+def _card(difference: Difference) -> SafeString:
+    """The renderer escapes what it draws."""
+    return mark_safe(change_cards([difference.change]) if difference.change else "")

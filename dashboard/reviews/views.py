@@ -1,0 +1,72 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.accounts.access import signed_in
+from dashboard.core.errors import InvalidError
+from dashboard.plans.services import get_plan
+from dashboard.reviews import comments, decisions
+from dashboard.reviews.htmx import go_to, is_htmx, objections_inline
+from dashboard.reviews.inbox import RECENT, awaiting_review
+from dashboard.reviews.models import Decision
+from dashboard.reviews.revisions import compare_revisions
+
+_PAGE_SIZE = 50
+
+
+@require_safe
+def inbox(request: HttpRequest) -> HttpResponse:
+    page = awaiting_review(signed_in(request), request.GET.get("cursor"), _PAGE_SIZE)
+    context = {"plans": page.items, "older": page.next_path(request), "days": RECENT.days}
+    return render(request, "reviews/inbox.html", context)
+
+
+@require_POST
+@objections_inline
+def decide(request: HttpRequest, plan_id: int) -> HttpResponse:
+    user = signed_in(request)
+    plan = get_plan(user, plan_id)
+    if request.POST.get("decision") not in Decision.values:
+        raise InvalidError("Choose to approve or to reject.")
+    decisions.decide(
+        user,
+        plan,
+        Decision(request.POST["decision"]),
+        digest=request.POST.get("digest", ""),
+        comment=request.POST.get("comment", ""),
+        accept_unknown=request.POST.get("accept_unknown") == "on",
+    )
+    return go_to(request, plan.get_absolute_url())
+
+
+@objections_inline
+def thread(request: HttpRequest, plan_id: int) -> HttpResponse:
+    """The comments on the change at `?address=`, or on the plan as a whole."""
+    user = signed_in(request)
+    plan, address = get_plan(user, plan_id), request.GET.get("address", "")
+    if request.method == "POST":
+        comments.add_comment(user, plan, request.POST.get("text", ""), address)
+    if not is_htmx(request):
+        return redirect(plan)
+    found = comments.comments_on(plan).filter(address=address)
+    return render(
+        request, "reviews/thread.html", {"plan": plan, "address": address, "comments": found}
+    )
+
+
+@require_POST
+@objections_inline
+def set_ticket(request: HttpRequest, plan_id: int) -> HttpResponse:
+    user = signed_in(request)
+    plan = get_plan(user, plan_id)
+    comments.set_ticket(user, plan, request.POST.get("ticket", ""))
+    return go_to(request, plan.get_absolute_url())
+
+
+@require_safe
+def revision(request: HttpRequest, plan_id: int) -> HttpResponse:
+    user = signed_in(request)
+    plan = get_plan(user, plan_id)
+    earlier, found = compare_revisions(user, plan)
+    context = {"plan": plan, "earlier": earlier, "differences": found}
+    return render(request, "reviews/revision.html", context)

@@ -1,0 +1,1 @@
+"""Signed HTTP notifications of reviews and applies."""
