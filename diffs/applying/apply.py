@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
-from diffs.applying.execution import Execution, Work
+from diffs.applying.execution import Execution
 from diffs.applying.journal import ApplyResult, Journal, Step, StepAction, StepState
 from diffs.applying.order import stage_of
+from diffs.applying.work import Work
 from diffs.assess.redaction import scrubber_for
 from diffs.kube.connection import Connection
 from diffs.kube.live import LiveCluster

@@ -4,24 +4,31 @@ from collections.abc import Iterable
 from typing import Final
 
 from diffs.applying.journal import Check
+from diffs.applying.work import Work
 from diffs.compare.fields import field_changes
+from diffs.kube.allocated import without_made_up_values
 from diffs.model.change import Change, FieldChange
-from diffs.model.paths import describe, starts_with
+from diffs.model.paths import describe, leaves, starts_with
 from diffs.model.resource import without_server_fields
-from diffs.model.values import RANDOM_SUFFIX, UNKNOWN, Json, Object, dig
+from diffs.model.values import UNKNOWN, Json, Object, dig
 
 _LISTED: Final = 8
 
 
-def check_written(change: Change, written: Object, current: Object | None) -> Check:
+def check_written(work: Work, written: Object, current: Object | None) -> Check:
     """`written` is the answer to the write, which must be as planned in every known value.
 
     Controllers then add to an object at once. That counts only where it undoes the change.
     """
+    change = work.change
     if current is None:
         return Check(change.address, False, "It was written, but no longer exists.")
     stored, later = without_server_fields(written), without_server_fields(current)
-    if surprises := field_changes(_filled_in(change.after, stored), stored):
+    result = without_server_fields(
+        without_made_up_values(written, work.original, work.resource.body)
+    )
+    differences = field_changes(_filled_in(change.after, result), result)
+    if surprises := [field for field in differences if not _is_allocated(field)]:
         return Check(change.address, False, f"It differs from the plan at {_paths(surprises)}.")
     if undone := [field for field in field_changes(stored, later) if _undoes(field, change)]:
         message = f"It was written as planned, then changed at {_paths(undone)}."
@@ -29,7 +36,8 @@ def check_written(change: Change, written: Object, current: Object | None) -> Ch
     return Check(change.address, True)
 
 
-def check_deleted(change: Change, deleted: Object, current: Object | None) -> Check:
+def check_deleted(work: Work, deleted: Object, current: Object | None) -> Check:
+    change = work.change
     if current is None:
         return Check(change.address, True)
     if dig(current, "metadata", "uid") != dig(deleted, "metadata", "uid"):
@@ -45,12 +53,13 @@ def _filled_in(planned: Json, stored: Json) -> Json:
         known = (key for key, value in planned.items() if key in stored or value != UNKNOWN)
         return {key: _filled_in(planned[key], stored.get(key)) for key in known}
     if isinstance(planned, list) and isinstance(stored, list):
-        if planned == [UNKNOWN]:
-            return stored
         return list(map(_filled_in, planned, stored)) if len(planned) == len(stored) else planned
-    if isinstance(planned, str) and planned.endswith(f"-{RANDOM_SUFFIX}"):
-        return stored if str(stored).startswith(planned.removesuffix(RANDOM_SUFFIX)) else planned
     return stored if planned == UNKNOWN else planned
+
+
+def _is_allocated(field: FieldChange) -> bool:
+    """Emulation leaves out an address or a port that only the server can choose."""
+    return field.op == "add" and all(value == UNKNOWN for _, value in leaves(field.after))
 
 
 def _undoes(later: FieldChange, change: Change) -> bool:

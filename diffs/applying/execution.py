@@ -2,21 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Final
 
 from diffs.applying.checking import check_deleted, check_written
 from diffs.applying.journal import Check
+from diffs.applying.work import Work
 from diffs.compare.fields import field_changes
 from diffs.kube.connection import Connection
 from diffs.kube.dry_run import ServerDryRun
 from diffs.kube.reader import Reader
 from diffs.kube.upload import Upload
 from diffs.kube.writer import ChangedError, ClusterWriter, PartialError, WriteError
-from diffs.merge.helper import PatchHelper, PatchHelperFactory, PatchOptions
+from diffs.merge.helper import PatchHelper, PatchHelperFactory
 from diffs.merge.two_way import TwoWayMerge
 from diffs.model.baseline import Store
-from diffs.model.change import Change, FieldChange, Op
+from diffs.model.change import FieldChange, Op
 from diffs.model.errors import TopoplanError
 from diffs.model.outcome import Outcome
 from diffs.model.paths import Path
@@ -27,16 +27,6 @@ from diffs.model.values import Json, Object, as_list, dig
 SERVED_SECONDS: Final = 120
 SETTLED_SECONDS: Final = 5
 _RECHECKS: Final = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Work:
-    """One write. `resource` is what is applied, or for a deletion what is stored."""
-
-    change: Change
-    resource: Resource
-    original: Object | None
-    options: PatchOptions
 
 
 class Execution:
@@ -71,7 +61,7 @@ class Execution:
         for work, written in self._written.values():
             check = check_deleted if work.change.action == "delete" else check_written
             try:
-                yield check(work.change, written, self._fetch(work.resource))
+                yield check(work, written, self._fetch(work.resource))
             except TopoplanError as error:
                 yield Check(work.change.address, None, f"It could not be read back: {error}")
 

@@ -12,7 +12,7 @@ from diffs.kube.failures import NoAnswerError
 from diffs.kube.reader import Reader, write_query
 from diffs.kube.refusals import classify, precondition_failed
 from diffs.merge.fields import managed
-from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER
+from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER, encode_last_applied
 from diffs.model.errors import TopoplanError
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.resource import LAST_APPLIED, Address, without_server_fields
@@ -66,14 +66,17 @@ class ClusterWriter:
     ) -> Object:
         query = write_query(field_manager, force)
         stored = self._patch(body, original, lambda _: body, query, APPLY)
-        if not annotation_owners(stored):
-            return stored
         try:
-            migrated = self._migrate(stored, field_manager)
-            return self._patch(body, migrated, lambda _: body, query, APPLY, strict=False)
+            if annotation_owners(stored):
+                stored = self._migrate(stored, field_manager)
+                stored = self._patch(body, stored, lambda _: body, query, APPLY, strict=False)
+            # For kubectl the server copies the request into the annotation, preconditions and all.
+            if field_manager == KUBECTL and _annotation(stored):
+                stored = self._keep_annotation(stored, encode_last_applied(body))
         except TopoplanError as error:
-            what = "It was applied, but fields from its client-side history may remain"
+            what = "It was applied, but its client-side history was not brought up to date"
             raise PartialError(f"{what}: {error}") from None
+        return stored
 
     def delete(self, original: Object) -> None:
         """Delete that very object, and not another that has taken its name."""
@@ -90,18 +93,20 @@ class ClusterWriter:
 
     def _migrate(self, stored: Object, manager: str) -> Object:
         if manager == KUBECTL and not annotation_owners(stored, managed.APPLY):
-            # kubectl keeps the annotation for itself, so that one can go back to client-side.
-            kept = {LAST_APPLIED: stored["metadata"]["annotations"][LAST_APPLIED]}
-            note = {key: stored[key] for key in ("apiVersion", "kind")}
-            note["metadata"] = {"name": stored["metadata"]["name"], "annotations": kept}
-            query = write_query(LAST_APPLIED_KEEPER)
-            stored = self._patch(stored, stored, lambda _: note, query, APPLY, strict=False)
+            stored = self._keep_annotation(stored, _annotation(stored))
 
         def new_owners(current: Object | None) -> Object:
             return {"metadata": {"managedFields": migrated_entries(current or stored, manager)}}
 
         query = write_query(manager)
         return self._patch(stored, stored, new_owners, query, MERGE_PATCH, strict=False)
+
+    def _keep_annotation(self, stored: Object, text: str) -> Object:
+        """kubectl holds it under a manager of its own, so that one can go back to client-side."""
+        note = {key: stored[key] for key in ("apiVersion", "kind")}
+        note["metadata"] = {"name": Address.of(stored).name, "annotations": {LAST_APPLIED: text}}
+        query = write_query(LAST_APPLIED_KEEPER, force=True)
+        return self._patch(stored, stored, lambda _: note, query, APPLY, strict=False)
 
     def _patch(
         self,
@@ -121,14 +126,14 @@ class ClusterWriter:
             guard = {"metadata": {"resourceVersion": version, "uid": _uid(original)}}
             patch = apply_merge_patch(make_patch(original), guard)
             response = self._send("PATCH", path, query, patch, content_type)
-            if not precondition_failed(response):
+            if not precondition_failed(response) and not (original and response.not_found):
                 return _accepted(response)
             time.sleep(random.uniform(0, 0.002 * attempt))
             current = self._fetch(target)
             if not same(compared(current), compared(original)):
                 raise ChangedError(current)
             if same(current, original):
-                raise WriteError(response.message)  # A conflict of some other kind.
+                raise WriteError(response.message)  # It is about some other object.
             original = current
         raise WriteError("Its status changes too often for a write to get through.")
 
@@ -157,6 +162,10 @@ def _accepted(response: Response) -> Object:
     if refused_early or classify(response) == "rejected":
         raise WriteError(response.message)
     raise UnknownFateError(response.message)
+
+
+def _annotation(body: Object) -> str:
+    return str(dig(body, "metadata", "annotations", LAST_APPLIED) or "")
 
 
 def _uid(body: Object | None) -> Json:

@@ -61,7 +61,7 @@ def test_everything_is_written_in_order_and_matches_its_plan(site):
     approved = Approved(site, desired, base=[config_map("gone")])
     result = approved.apply()
 
-    order = [fresh, f"widgets.{site.group}", "here", "there", "web", "once", "first", "gone"]
+    order = [fresh, f"widgets.{site.group}", "here", "there", "web", "first", "once", "gone"]
     assert states(result) == [(name, "written") for name in order]
     assert [step.state for step in approved.journal] == ["pending"] * 8 + ["started", "written"] * 8
     assert [check for check in result.checks if not check.matches] == []
@@ -216,6 +216,7 @@ def test_client_side_history_is_migrated_as_kubectl_does(site, manager):
         return body["spec"], owners, LAST_APPLIED in metadata.get("annotations", {})
 
     assert result.matches, result.checks
+    assert not site.plan([edited], field_manager=manager).has_changes
     assert essence(site.get(edited)) == essence(theirs.get(edited))
     assert site.get(edited)["spec"]["template"]["spec"]["containers"][0]["env"] == env[:1]
 

@@ -235,12 +235,13 @@ def test_only_a_topology_dry_run_passes_an_immutability_webhook(site, tmp_path):
 
         cluster = LiveCluster(site.connect())
         compare = cluster.helpers(EmulatedApply(Schemas(cluster.definition)), Store())
+        edited["metadata"]["namespace"] = site.namespace
         stored = cluster.get(Address.of(edited)).body
         options = PatchOptions(field_manager="capi-topology", topology_dry_run=True)
         helper = compare(stored, edited, options)
         assert (helper.has_spec_changes(), helper.outcome.fidelity) == (True, "server")
         assert "annotations" not in helper.outcome.after["metadata"]
-        assert not compare(stored, site.widget("w", size="1"), options).has_changes()
+        assert not compare(stored, edited | {"spec": {"size": "1"}}, options).has_changes()
 
         edited["metadata"]["annotations"] = {TOPOLOGY_DRY_RUN_ANNOTATION: ""}
         assert "spec is immutable" in site.apply(edited, check=False).stderr
