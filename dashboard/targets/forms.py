@@ -16,7 +16,7 @@ class _WriteOnlyTextarea(forms.Textarea):
 class TargetForm(forms.Form):
     description = forms.CharField(max_length=200, required=False)
     visible_to = GroupsField(
-        help_text="With none ticked, everyone. Otherwise only these groups and admins see its plans."
+        help_text="Only these groups and admins see its plans. With none ticked, everyone does."
     )
     source = forms.ChoiceField(
         label="Compare plans with",

@@ -1,9 +1,9 @@
 """What the plan pages show of a review. Tags, because the plans app cannot import this one."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django import template
+from django.db.models import Count
 from django.template.context import RequestContext
 from django.utils.safestring import SafeString, mark_safe
 
@@ -13,32 +13,16 @@ from dashboard.reviews import policy
 from dashboard.reviews.comments import comments_on, may_set_ticket
 from dashboard.reviews.differences import MOST_SHOWN, Difference
 from dashboard.reviews.revisions import last_seen
-from dashboard.reviews.standing import standing_of, standings
+from dashboard.reviews.standing import Standing, standing_of, standings
 from diffs.report.html.changes import change_cards
 
 register = template.Library()
-T = TypeVar("T")
-
-
-def _once(context: RequestContext, key: str, find: Callable[[], T]) -> T:
-    """What every row of a page needs is looked up for the first."""
-    found: dict[str, T] = vars(context.request).setdefault("review_lookups", {})
-    if key not in found:
-        found[key] = find()
-    return found[key]
+register.simple_tag(standings, name="review_states")
 
 
 @register.inclusion_tag("reviews/badge.html")
-def review_badge(plan: Plan) -> dict[str, Any]:
-    return {"plan": plan, "standing": standing_of(plan)}
-
-
-@register.inclusion_tag("reviews/badge.html", takes_context=True)
-def listed_review_badge(context: RequestContext, plan: Plan, plans: list[Plan]) -> dict[str, Any]:
-    return {
-        "plan": plan,
-        "standing": _once(context, "standings", lambda: standings(plans))[plan.pk],
-    }
+def review_badge(plan: Plan, states: dict[int, Standing] | None = None) -> dict[str, Any]:
+    return {"plan": plan, "standing": states[plan.pk] if states else standing_of(plan)}
 
 
 @register.inclusion_tag("reviews/banner.html")
@@ -67,12 +51,14 @@ def review_panel(context: RequestContext, plan: Plan) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("reviews/change_comments.html", takes_context=True)
-def change_comments(context: RequestContext, plan: Plan, address: str) -> dict[str, Any]:
-    discussed = _once(
-        context, "discussed", lambda: set(plan.comments.values_list("address", flat=True))
-    )
-    return {"plan": plan, "address": address, "has_comments": address in discussed}
+@register.simple_tag
+def comment_counts(plan: Plan) -> dict[str, int]:
+    return dict(plan.comments.order_by().values_list("address").annotate(Count("pk")))
+
+
+@register.inclusion_tag("reviews/change_comments.html")
+def change_comments(plan: Plan, address: str, counts: dict[str, int]) -> dict[str, Any]:
+    return {"plan": plan, "address": address, "count": counts.get(address, 0)}
 
 
 @register.inclusion_tag("reviews/differences.html")
