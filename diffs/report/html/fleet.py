@@ -68,7 +68,9 @@ def _group(_: Canvas, group: Group) -> h.Element:
     machines = "?" if group["machines"] is None else f"{group['machines']:,}"
     return h.li[
         h.span[group["name"]],
+        " ",
         badge(f"{machines} {fate}", tone),
+        " ",
         group["note"] and h.small(".muted")[group["note"]],
     ]
 

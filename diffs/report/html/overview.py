@@ -179,7 +179,7 @@ def _repeat(canvas: Canvas, repeat: RepeatedEdit) -> h.Element:
     differing = total(repeat["outliers"])
     return h.li[
         h.p(".edit")[
-            badge(count(total(repeat["refs"]), "object"), "info"), _edit_line(repeat["edit"])
+            badge(count(total(repeat["refs"]), "object"), "info"), " ", _edit_line(repeat["edit"])
         ],
         bool(repeat["because"]) and because(repeat["because"]),
         canvas.ul(repeat["refs"]),
@@ -194,7 +194,7 @@ def _repeat(canvas: Canvas, repeat: RepeatedEdit) -> h.Element:
 def _outlier(canvas: Canvas, outlier: Outlier) -> h.Element:
     edit = outlier["edit"]
     return h.li(".edit")[
-        canvas.chip(outlier["ref"]), edit and _before_after(edit["before"], edit["after"])
+        canvas.chip(outlier["ref"]), " ", edit and _before_after(edit["before"], edit["after"])
     ]
 
 
