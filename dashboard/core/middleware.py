@@ -21,7 +21,7 @@ from dashboard.core.web import is_api
 
 Handler: TypeAlias = Callable[[HttpRequest], HttpResponseBase]
 
-logger = logging.getLogger("dashboard.requests")
+logger = logging.getLogger("dashboard.activity")
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 _DURATION = Histogram(

@@ -1,6 +1,6 @@
 """From uploaded files to what the planner takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from django.conf import settings
 
@@ -8,15 +8,15 @@ from dashboard.core.crypto import derive_key
 from dashboard.core.errors import ConflictError
 from dashboard.core.uploads import Files
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import Options
+from dashboard.plans.requests import SIDES, Options
+from dashboard.plans.roots import build_roots
 from dashboard.plans.uploads import stored_uploads
 from dashboard.targets.baseline import connect, snapshot_sources
 from diffs.assess.ignore import parse_rules
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source
-from diffs.model.errors import InputError
-from diffs.planning.build import Submission, build
-from diffs.planning.inputs import PlanInputs, PlanOptions
+from diffs.planning.build import Builder, build
+from diffs.planning.request import PlanInputs, PlanOptions, Submission
 
 
 def digest_key() -> bytes:
@@ -58,9 +58,10 @@ def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
 
 
 def build_sides(sides: Mapping[str, list[Source]], options: Options) -> dict[str, Submission]:
-    roots = {"desired": options.roots, "base": options.base_roots or options.roots}
-    return {side: _build(sources, roots.get(side, ())) for side, sources in sides.items()}
-
-
-def _build(sources: list[Source], roots: Sequence[str]) -> Submission:
-    return build(sources, root=roots[0] if roots else None, limits=settings.LIMITS)
+    roots = {
+        "desired": options.roots,
+        "base": options.base_roots or options.roots,
+        "current": options.current_roots,
+    }
+    builder = Builder(settings.LIMITS)
+    return {side: build_roots(builder, sides[side], roots[side]) for side in SIDES if side in sides}

@@ -2,18 +2,14 @@
 
 import hmac
 from dataclasses import asdict, dataclass, field
-from typing import Final, Literal, TypeAlias, get_args
+from typing import Final
 
 import orjson
 
 from dashboard.core.crypto import derive_key
-from dashboard.core.errors import InvalidError
 from dashboard.core.uploads import Files
 
-Strategy: TypeAlias = Literal["auto", "two-way", "server-side"]
 SIDES: Final = ("desired", "base", "current")
-
-_LONGEST = {"namespace": 63, "field_manager": 128}
 
 
 @dataclass(frozen=True)
@@ -25,22 +21,12 @@ class Options:
     field_manager: str = ""
     force_conflicts: bool = False
     # The folders or files to read in each upload. With none, it is read as a whole; a base
-    # without roots of its own uses those of the desired side that it has.
+    # without roots of its own uses those of the desired side.
     roots: list[str] = field(default_factory=list)
     base_roots: list[str] = field(default_factory=list)
+    current_roots: list[str] = field(default_factory=list)
     # Rules in the format of `--ignore`. A plan with a target takes that target's instead.
     ignore: str = ""
-
-    def check(self) -> None:
-        if self.strategy not in get_args(Strategy):
-            choices = ", ".join(get_args(Strategy))
-            raise InvalidError(f"The strategy must be one of {choices}.", field="strategy")
-        for name, longest in _LONGEST.items():
-            value = getattr(self, name)
-            if len(value) > longest or not value.isprintable():
-                what = name.replace("_", " ")
-                message = f"The {what} must be at most {longest} printable characters."
-                raise InvalidError(message, field=name)
 
 
 @dataclass(frozen=True)

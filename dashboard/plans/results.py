@@ -49,6 +49,6 @@ def export(plan: Plan, format_name: str) -> Export:
         text = render_markdown(result)
         return Export(text.encode(), "text/markdown; charset=utf-8", f"plan-{plan.pk}.md")
     if format_name == "html":
-        text = render_html(result)
+        text = render_html(result, plan.title)
         return Export(text.encode(), "text/html; charset=utf-8", f"plan-{plan.pk}.html")
     raise InvalidError("The format must be json, markdown or html.", field="format")

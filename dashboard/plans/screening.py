@@ -4,6 +4,7 @@ import re
 
 from django.conf import settings
 
+from dashboard.core.errors import InvalidError
 from dashboard.plans.requests import PlanRequest
 from diffs.load.trees import Source
 
@@ -18,6 +19,7 @@ _SQUARE = bytes.maketrans(b"{}", b"[]")
 def screen(request: PlanRequest, ignore_rules: str) -> int:
     """The unpacked size. A fault that is not found here fails the plan with the same message."""
     from dashboard.plans.inputs import build_sides, open_sides, plan_options  # Loads the engine.
+    from diffs.planning.build import RootChoiceError
 
     plan_options(request.options, ignore_rules)
     sides = open_sides(request.uploads)
@@ -28,7 +30,10 @@ def screen(request: PlanRequest, ignore_rules: str) -> int:
         for side, files in contents.items()
         if size <= _ALWAYS_BUILT_BYTES or _may_pass_a_limit(files)
     }
-    build_sides(suspects, request.options)
+    try:
+        build_sides(suspects, request.options)
+    except RootChoiceError as error:
+        raise InvalidError(str(error), field="root", roots=error.roots) from None
     return size
 
 

@@ -153,7 +153,6 @@ def _earlier_plan(user: User, key: str, digest: str) -> Plan | None:
 def _draft(user: User, request: PlanRequest) -> Plan:
     if not request.desired:
         raise InvalidError("Add the files to plan, as `desired`.", field="desired")
-    request.options.check()
     previous = _previous_revision(user, request.supersedes)
     target = previous.target if previous else None
     if request.target:

@@ -4,6 +4,7 @@ import pickle
 import time
 import zlib
 from contextlib import suppress
+from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Sum
@@ -17,6 +18,7 @@ from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.models import Plan, PlanJob
 from dashboard.plans.storing import store_result
 from diffs.model.findings import Findings
+from diffs.planning.build import RootChoiceError
 from diffs.planning.planner import Planner
 
 # Every shard reads the whole input, which pays only if it then has this much to do.
@@ -28,7 +30,11 @@ def make_share(job: PlanJob) -> None:
     plan = Plan.objects.select_related("target").get(pk=job.plan_id)
     if job.shards == 1:
         _update(job, status=Status.RUNNING, stage="reading", baseline_at=_baseline_time(plan))
-    inputs, options = stored_inputs(plan)
+    try:
+        inputs, options = stored_inputs(plan)
+    except RootChoiceError as error:
+        _update(job, root_choices=error.roots)
+        raise
     planner = Planner(inputs, options)
     if job.shards > 1:
         _require_same_baseline(plan)
@@ -47,7 +53,7 @@ def _update(job: PlanJob, **fields: object) -> None:
         Plan.objects.filter(pk=job.plan_id).update(**fields)
 
 
-def _baseline_time(plan: Plan) -> object:
+def _baseline_time(plan: Plan) -> datetime | None:
     if not (plan.target and plan.uses_target_baseline):
         return None
     return timezone.now() if plan.target.is_live else plan.target.snapshot_at
@@ -78,7 +84,7 @@ def _spread(job: PlanJob, units: int, *, is_live: bool) -> bool:
 
 
 def _hand_in(job: PlanJob, findings: Findings) -> list[Findings]:
-    """Every shard's findings, in order, if this is the last. Otherwise the job ends here."""
+    """Every shard's findings, if this is the last. Otherwise the job ends here."""
     others = job.plan.jobs.exclude(pk=job.pk)
     unfinished = others.exclude(status=Status.DONE)
     if unfinished.exists():
@@ -88,12 +94,11 @@ def _hand_in(job: PlanJob, findings: Findings) -> list[Findings]:
                 job.finish(sealed_findings=sealed)
                 return []
     # Unpickling is safe here: decryption proves that one of our workers wrote the bytes.
-    parts = {
-        shard: pickle.loads(zlib.decompress(decrypt(stored)))
-        for shard, stored in others.values_list("shard", "sealed_findings")
-    }
-    parts[job.shard] = findings
-    return [parts[shard] for shard in range(job.shards)]
+    stored = others.values_list("sealed_findings", flat=True)
+    parts = [pickle.loads(zlib.decompress(decrypt(part))) for part in stored if part]
+    if len(parts) != job.shards - 1:
+        raise ConflictError("A part of the plan was lost. Plan again.")
+    return [findings, *parts]
 
 
 class _Progress:

@@ -10,6 +10,7 @@ TASK = "topoplan.run_job"
 DEFAULT_QUEUE = "default"
 # Large plans have workers of their own, so that nothing else waits behind them.
 BULK_QUEUE = "bulk"
+QUEUES = (DEFAULT_QUEUE, BULK_QUEUE)
 
 
 def publish(model: str, pk: object, queue: str) -> bool:

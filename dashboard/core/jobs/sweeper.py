@@ -8,6 +8,7 @@ from datetime import timedelta
 from threading import Event
 
 from django.conf import settings
+from django.core.management import call_command
 from django.db import close_old_connections, transaction
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -61,6 +62,15 @@ def sweep() -> None:
     for model in job_models():
         _take_back_expired(model)
         _resend_unclaimed(model)
+
+
+@every(60)
+def purge_leftovers() -> None:
+    call_command("clearsessions")
+    if not settings.REDIS_URL:
+        from dashboard.core.jobs import sqlite_broker  # Loads SQLAlchemy.
+
+        sqlite_broker.purge()
 
 
 def _take_back_expired(model: type[Job]) -> None:

@@ -1,0 +1,109 @@
+"""The multipart form of POST /plans.
+
+It is read here and not by ninja, so that a role, a rate or a size is refused before the body is.
+"""
+
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from ninja.errors import ValidationError as ApiValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from dashboard.core.errors import InvalidError
+from dashboard.core.fields import storable
+from dashboard.core.uploads import Files, check_declared_size, uploaded_files
+from dashboard.plans.requests import SIDES, Options, PlanRequest
+
+_LONGEST_KEY = 255
+
+
+class _Fields(BaseModel):
+    # A misspelt `target` or `namespace` would otherwise give the plan of something else.
+    model_config = ConfigDict(extra="forbid")
+
+    title: str = Field("", max_length=200)
+    ticket: str = Field("", description="A link to the change ticket.")
+    target: str = Field("", description="A target's name.")
+    supersedes: int | None = Field(None, description="The plan that this one revises.")
+    live: bool | None = Field(
+        None,
+        description="Compare with the target's cluster or snapshot. "
+        "By default, if it has one and `current` is not given.",
+    )
+    root: list[str] = Field([], description="The overlay, folder or file of `desired` to read.")
+    base_root: list[str] = Field([], description="The same for `base`. By default, `root`.")
+    current_root: list[str] = Field([], description="The same for `current`.")
+    namespace: str = Field("default", description="For objects that name none.")
+    strategy: Literal["auto", "two-way", "server-side"] = "auto"
+    field_manager: str = Field("", description="By default it is detected from the baseline.")
+    force_conflicts: bool = False
+    ignore: str = Field("", description="Ignore rules, as YAML. Not with a target.")
+
+
+_REPEATED = ("root", "base_root", "current_root")
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+_SCHEMA = {
+    "type": "object",
+    "required": ["desired"],
+    "additionalProperties": False,
+    "properties": dict.fromkeys(SIDES, _FILES) | _Fields.model_json_schema()["properties"],
+}
+PLAN_FORM: dict[str, Any] = {
+    "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _SCHEMA}}},
+    "parameters": [
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "Repeating a request with the same key gives the same plan.",
+            "schema": {"type": "string", "maxLength": _LONGEST_KEY},
+        }
+    ],
+}
+
+
+def idempotency_key(request: HttpRequest) -> str:
+    key = request.headers.get("Idempotency-Key", "").strip()
+    if len(key) > _LONGEST_KEY:
+        raise InvalidError(f"An Idempotency-Key has at most {_LONGEST_KEY} characters.")
+    return storable(key)
+
+
+def read_plan_form(request: HttpRequest) -> PlanRequest:
+    check_declared_size(request)
+    if request.content_type != "multipart/form-data":
+        raise InvalidError("Send multipart/form-data, with the files to plan as `desired`.")
+    desired, base, current = (_files(request, side) for side in SIDES)
+    form = _fields(request)
+    options = Options(
+        roots=form.root,
+        base_roots=form.base_root,
+        current_roots=form.current_root,
+        **form.model_dump(
+            include={"namespace", "strategy", "field_manager", "force_conflicts", "ignore"}
+        ),
+    )
+    facts = form.model_dump(include={"title", "ticket", "target", "supersedes", "live"})
+    return PlanRequest(desired, base, current, options=options, **facts)
+
+
+def _files(request: HttpRequest, side: str) -> Files:
+    files = uploaded_files(request, side)
+    if any(request.POST.getlist(side)):
+        message = f"Send `{side}` as a file with a name, as in: curl -F {side}=@app.yaml"
+        raise InvalidError(message, field=side)
+    return files
+
+
+def _fields(request: HttpRequest) -> _Fields:
+    if stray := sorted(set(request.FILES) - set(SIDES)):
+        raise InvalidError(f"Files go in desired, base or current, not in {stray[0]!r}.")
+    given: dict[str, object] = {}
+    for name, values in request.POST.lists():
+        # The options of `plan` are also accepted as they are spelt there.
+        field = name.replace("-", "_")
+        if filled := [storable(value) for value in values if value]:
+            given[field] = filled if field in _REPEATED else filled[-1]
+    try:
+        return _Fields.model_validate(given)
+    except ValidationError as error:
+        raise ApiValidationError([dict(fault) for fault in error.errors()]) from None

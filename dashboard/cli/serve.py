@@ -1,0 +1,121 @@
+"""`topoplan serve`: everything on one machine."""
+
+import fcntl
+import ipaddress
+import os
+import socket
+from functools import partial
+from http.client import HTTPConnection, HTTPException
+from typing import IO
+
+import click
+
+from dashboard.cli import processes
+from dashboard.cli.site import open_site
+from dashboard.cli.supervisor import supervise
+from diffs.model.errors import TopoplanError
+
+_FIRST_ADMIN = "admin"
+
+
+@click.command()
+@processes.port_option
+@processes.host_option
+@click.option("--demo", is_flag=True, help="Add example plans, and two users to review them as.")
+def command(port: int, host: str, demo: bool) -> None:
+    """Run the dashboard: the web server, the workers and the sweeper."""
+    address, port = processes.free_address(host, port)
+    listening = ipaddress.ip_address(address)
+    if demo:
+        os.environ["TOPOPLAN_DEMO"] = "true"
+    if address not in ("127.0.0.1", "::1"):
+        _allow_host(host, listening.is_unspecified)
+    open_site()
+
+    from django.conf import settings
+    from django.db import connections
+
+    from dashboard.core.jobs.broker import QUEUES
+    from dashboard.core.web import url_file
+
+    with _only_server():
+        if listening.is_unspecified:
+            host = "127.0.0.1" if listening.version == 4 else "::1"
+        url_file().write_text(f"http://{_bracketed(host)}:{port}\n")
+        _prepare_broker()
+        greeting = _greeting(demo)
+        connections.close_all()
+        commands = {
+            "web server": processes.web(address, port),
+            **processes.workers(QUEUES, settings.WORKER_CONCURRENCY),
+            "sweeper": processes.scheduler(),
+        }
+        supervise(commands, settings.SHUTDOWN_SECONDS, partial(_announce, host, port, greeting))
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def _allow_host(host: str, is_every_address: bool) -> None:
+    """Unless the operator has said which names the server goes by."""
+    if not os.environ.get("TOPOPLAN_PUBLIC_URL"):
+        names = "*" if is_every_address else f"{_bracketed(host)},{socket.gethostname()}"
+        os.environ.setdefault("TOPOPLAN_ALLOWED_HOSTS", names)
+
+
+def _only_server() -> IO[str]:
+    from django.conf import settings
+
+    lock: IO[str] = (settings.DATA_DIR / "serve.lock").open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise TopoplanError(
+            f"another `topoplan serve` is using {settings.DATA_DIR}; "
+            "stop it, or set TOPOPLAN_DATA_DIR to another folder"
+        ) from None
+    return lock
+
+
+def _prepare_broker() -> None:
+    from dashboard.cli.site import prepare_broker
+    from dashboard.core.jobs.models import job_models
+
+    prepare_broker()
+    for model in job_models():  # The last run's workers may have taken the messages with them.
+        model.due().update(sent_at=None)
+
+
+def _greeting(demo: bool) -> str:
+    from dashboard.accounts.links import create_login_link
+    from dashboard.accounts.models import Role, User
+    from dashboard.accounts.users import ensure_user, find_user
+    from dashboard.core.web import public_url
+    from dashboard.demo.seed import seed
+
+    user: User | None
+    if demo:
+        user = seed()
+    elif not (user := find_user(_FIRST_ADMIN)):
+        user = ensure_user(_FIRST_ADMIN, Role.ADMIN)
+    running = f"topoplan is running at {public_url()}"
+    has_password = user.password and user.has_usable_password()
+    if has_password or user.sso_identity or not user.is_active:
+        return f"{running}\nFor a one-time sign-in link, run: topoplan login-link USER"
+    link = public_url(create_login_link(user))
+    return f"{running}\nSign in as {user.username} with this one-time link:\n{link}"
+
+
+def _announce(host: str, port: int, greeting: str) -> bool:
+    connection = HTTPConnection(host, port, timeout=1)
+    try:
+        connection.request("GET", "/healthz")
+        connection.getresponse()
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+    click.echo(greeting)
+    return True

@@ -1,0 +1,56 @@
+"""Starts Django for the commands that work on the server's database."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from diffs.model.errors import TopoplanError
+
+
+def open_site(migrate: bool = True) -> None:
+    """Afterwards models can be imported, the schema is current and the keys fit the database."""
+    start_django()
+
+    from dashboard.core import rotation, schema
+
+    with reported_faults():
+        if migrate:
+            schema.migrate()
+        elif not schema.is_up_to_date():
+            raise TopoplanError("the database is not up to date; run `topoplan migrate`")
+        rotation.check_keys()
+
+
+def start_django() -> None:
+    import django
+
+    os.umask(0o077)
+    # Not setdefault: a shell may still point at the settings of another project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    with reported_faults():
+        django.setup()
+
+
+def prepare_broker() -> None:
+    from django.conf import settings
+
+    if not settings.REDIS_URL:
+        from dashboard.core.jobs import sqlite_broker
+
+        sqlite_broker.create_tables()
+
+
+@contextmanager
+def reported_faults() -> Iterator[None]:
+    """Turns what an operator can fix into one line instead of a traceback."""
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import Error
+
+    from dashboard.core.errors import ServiceError
+
+    try:
+        yield
+    except (ImproperlyConfigured, ServiceError, OSError) as error:
+        raise TopoplanError(str(error)) from None
+    except Error as error:
+        raise TopoplanError(f"the database cannot be used: {error}") from None

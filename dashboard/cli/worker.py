@@ -1,0 +1,32 @@
+"""`topoplan worker`: Celery workers alone."""
+
+import click
+
+from dashboard.cli import processes
+from dashboard.cli.site import open_site, prepare_broker
+from dashboard.cli.supervisor import supervise
+
+
+@click.command()
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    help="A queue to serve; repeat for several. Default: default and bulk.",
+)
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1),
+    help="Jobs at once on each queue. Default: TOPOPLAN_WORKER_CONCURRENCY.",
+)
+def command(queues: tuple[str, ...], concurrency: int | None) -> None:
+    """Run only workers, one for each queue."""
+    open_site(migrate=False)
+    prepare_broker()
+
+    from django.conf import settings
+
+    from dashboard.core.jobs.broker import QUEUES
+
+    commands = processes.workers(queues or QUEUES, concurrency or settings.WORKER_CONCURRENCY)
+    supervise(commands, settings.SHUTDOWN_SECONDS)

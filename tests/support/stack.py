@@ -1,0 +1,107 @@
+"""Real PostgreSQL and Redis. TOPOPLAN_TEST_STACK=postgres puts every web and job test on them."""
+
+import atexit
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from tests.support.needs import free_port, program, wait_for
+
+_numbers = itertools.count()
+
+
+class _Daemon:
+    stop_signal = signal.SIGTERM
+
+    def __init__(self):
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="topoplan-stack-"))
+        self.process = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(60)
+
+
+class Postgres(_Daemon):
+    stop_signal = signal.SIGQUIT  # As a crash would: the next start recovers from the log.
+
+    def __init__(self):
+        super().__init__()
+        # PostgreSQL refuses to run as root.
+        self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
+        self._as |= {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        if "user" in self._as:
+            shutil.chown(self.folder, "nobody")
+        options = ["--username=topoplan", "--auth=trust", "--encoding=UTF8", "--no-sync"]
+        subprocess.run([program("initdb"), *options, self.folder], check=True, **self._as)
+
+    def start(self):
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F", "-N", "200"]
+        command = [program("postgres"), "-D", self.folder, *options]
+        self.process = subprocess.Popen(command, **self._as)
+        wait_for(lambda: self._run("SELECT 1"), "PostgreSQL")
+
+    def url(self, name="postgres"):
+        return f"postgresql://topoplan@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        name = f"topoplan_{next(_numbers)}"
+        assert self._run(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _run(self, statement):
+        import psycopg
+
+        assert self.process.poll() is None, "PostgreSQL has exited"
+        try:
+            with psycopg.connect(self.url(), autocommit=True) as connection:
+                return connection.execute(statement)
+        except psycopg.OperationalError:
+            return None
+
+
+class Redis(_Daemon):
+    """It saves nothing, so a restart loses every message."""
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--databases", "1000"]
+        command = [program("redis-server"), *options, "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        wait_for(self._listens, "Redis")
+
+    def new_database(self):
+        return f"redis://127.0.0.1:{self.port}/{next(_numbers)}"
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+def variables():
+    """Settings for an empty database and broker on the chosen stack."""
+    if os.environ.get("TOPOPLAN_TEST_STACK", "sqlite") == "sqlite":
+        return {}
+    postgres, redis = _shared(Postgres), _shared(Redis)
+    return {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.new_database()}
+
+
+@cache
+def _shared(kind):
+    daemon = kind().__enter__()
+    atexit.register(daemon.__exit__)
+    return daemon
