@@ -38,7 +38,7 @@ class PlanRequest:
     ticket: str = ""
     target: str = ""
     supersedes: int | None = None
-    # Whether to compare with the target's cluster or snapshot. None: yes, unless `current` is given.
+    # Compare with the target's cluster or snapshot. None: yes, unless `current` is given.
     live: bool | None = None
     options: Options = field(default_factory=Options)
 

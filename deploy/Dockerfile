@@ -1,0 +1,20 @@
+# Build from the repository root: docker build -f deploy/Dockerfile -t topoplan .
+# The base must use glibc: google-re2 and cel-expr-python have no musl wheels.
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/topoplan \
+ && /opt/topoplan/bin/pip install --no-cache-dir ".[oidc,postgres,redis]"
+
+FROM python:3.11-slim
+COPY --from=build /opt/topoplan /opt/topoplan
+RUN useradd --uid 10001 --no-create-home topoplan \
+ && install -d -o topoplan -m 700 /data
+ENV PATH=/opt/topoplan/bin:$PATH \
+    TOPOPLAN_DATA_DIR=/data \
+    TOPOPLAN_LOG_FORMAT=json
+USER 10001
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["topoplan"]
+CMD ["serve", "--host", "0.0.0.0"]
