@@ -1,0 +1,53 @@
+"""What the benchmarks share. Each has `measure(folder)`, which yields Results."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+TOPOPLAN = str(Path(sys.executable).with_name("topoplan"))
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+
+
+class Result(NamedTuple):
+    """A row of the table in docs/performance.md."""
+
+    work: str
+    measured: str
+    target: str
+    met: bool
+
+
+def run(command: Sequence[str | Path], exits: Collection[int] = (0,), repeats: int = 3) -> Run:
+    """The quickest of several runs of a whole process. Its output is thrown away."""
+    return min(_run_once(command, exits) for _ in range(repeats))
+
+
+def _run_once(command: Sequence[str | Path], exits: Collection[int]) -> Run:
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in exits:
+        raise SystemExit(f"{' '.join(map(str, command))} exited with {process.returncode}")
+    units_per_mb = 1024**2 if sys.platform == "darwin" else 1024
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / units_per_mb)
+
+
+def report(*benchmarks: Callable[[Path], Iterable[Result]]) -> None:
+    """Run benchmarks, each in a scratch folder, and print their rows as Markdown."""
+    print("| Work | Measured | Target | Met |\n| --- | --- | --- | --- |")
+    for measure in benchmarks:
+        with tempfile.TemporaryDirectory() as folder:
+            for work, measured, target, met in measure(Path(folder)):
+                print(f"| {work} | {measured} | {target} | {'yes' if met else 'no'} |", flush=True)

@@ -1,0 +1,102 @@
+"""The options that name a plan's inputs, shared by the commands that take them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from diffs.load.sources import STDIN, open_path
+from diffs.load.trees import Source
+from diffs.model.limits import Limits
+from diffs.planning.build import Builder
+from diffs.planning.request import STRATEGIES, PlanInputs
+
+if TYPE_CHECKING:
+    from diffs.planning.live import Cluster
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def _paths(*names: str, required: bool = False, about: str) -> Callable[[F], F]:
+    return click.option(*names, multiple=True, required=required, metavar="PATH", help=about)
+
+
+desired_options = _together(
+    _paths("-f", "--filename", "files", required=True, about="A file, folder, archive or -."),
+    # A shell expands `-f *.yaml` to one option and many arguments.
+    click.argument("more_files", nargs=-1, metavar="[PATH]..."),
+    click.option("--root", metavar="FOLDER", help="The overlay to build, within PATH."),
+)
+namespace_option = click.option(
+    "-n", "--namespace", default="default", show_default=True, help="For objects that name none."
+)
+base_options = _together(
+    _paths("--base", about="The previous revision. What it has and PATH lacks is deleted."),
+    click.option("--base-ref", metavar="GITREF", help="Take the previous revision from Git."),
+)
+current_option = _paths("--current", about="A snapshot: kubectl get -o yaml --show-managed-fields.")
+cluster_options = _together(
+    click.option("--kubeconfig", metavar="FILE", help="The kubeconfig of a live cluster."),
+    click.option("--context", metavar="NAME", help="The kubeconfig context of a live cluster."),
+)
+apply_options = _together(
+    click.option("--strategy", type=click.Choice(STRATEGIES), default="auto", show_default=True),
+    click.option("--field-manager", metavar="NAME", help="Default: detected from the baseline."),
+    click.option("--force-conflicts", is_flag=True, help="Take fields from other managers."),
+)
+
+
+@dataclass(frozen=True)
+class InputPaths:
+    files: tuple[str, ...]
+    more_files: tuple[str, ...] = ()
+    root: str | None = None
+    base: tuple[str, ...] = ()
+    base_ref: str | None = None
+    current: tuple[str, ...] = ()
+
+    def open(self, limits: Limits) -> dict[str, list[Source]]:
+        """The sides that were named, under `desired`, `base` and `current`."""
+        files = list(dict.fromkeys([*self.files, *self.more_files]))
+        if [*files, *self.base, *self.current].count(STDIN) > 1:
+            raise click.UsageError("Standard input (-) can be used only once.")
+        if self.base and self.base_ref is not None:
+            raise click.UsageError("Use --base or --base-ref, not both.")
+        named = {"desired": files, "base": self.base, "current": self.current}
+        sides = {side: _open(paths, limits) for side, paths in named.items() if paths}
+        if self.base_ref is not None:
+            from diffs.load.git import open_revision
+
+            # What did not exist then is all new.
+            sides["base"] = [s for f in files if (s := open_revision(self.base_ref, f, limits))]
+        return sides
+
+    def read(self, cluster: "Cluster | None" = None) -> PlanInputs:
+        limits = Limits.from_environment()
+        builder = Builder(limits)
+        built = {
+            side: builder.build(sources, None if side == "current" else self.root)
+            for side, sources in self.open(limits).items()
+        }
+        return PlanInputs(**built, cluster=cluster)
+
+
+def _open(paths: Iterable[str], limits: Limits) -> list[Source]:
+    return [open_path(path, limits) for path in paths]
+
+
+def live_cluster(kubeconfig: str | None, context: str | None) -> "Cluster":
+    from diffs.kube.connect import from_files
+    from diffs.kube.live import LiveCluster
+
+    return LiveCluster(from_files(kubeconfig, context))

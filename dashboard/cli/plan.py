@@ -1,0 +1,84 @@
+"""`topoplan plan`."""
+
+import gc
+import sys
+from typing import Any, Final
+
+import click
+
+from dashboard.cli import options
+from dashboard.cli.output import progress_line, wants_colour, write
+from diffs.assess.ignore import IgnoreRule, parse_rules
+from diffs.assess.narrowing import only_clusters
+from diffs.load.text import decode
+from diffs.load.trees import DiskTree
+from diffs.model.plan import Plan
+from diffs.planning.planner import make_plan
+from diffs.planning.request import PlanOptions
+
+FORMATS: Final = ("text", "json", "markdown", "html")
+# Planning makes millions of containers and hardly a cycle, so look for cycles rarely.
+_ALLOCATIONS_PER_COLLECTION: Final = 200_000
+
+
+@click.command("plan")
+@options.desired_options
+@options.base_options
+@options.current_option
+@click.option("--live", is_flag=True, help="Compare with the cluster that kubectl would use.")
+@options.cluster_options
+@options.namespace_option
+@options.apply_options
+@click.option("--ignore-file", "--ignore", metavar="FILE", help="Ignore rules, as YAML.")
+@click.option("--cluster", multiple=True, metavar="NAME", help="Show only this Cluster's part.")
+@click.option("-o", "--output", type=click.Choice(FORMATS), default="text", show_default=True)
+def command(
+    live: bool,
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str,
+    strategy: str,
+    field_manager: str | None,
+    force_conflicts: bool,
+    ignore_file: str | None,
+    cluster: tuple[str, ...],
+    output: str,
+    **paths: Any,
+) -> None:
+    """Show what would change, with no server and no database.
+
+    Exits 0 for no changes, 1 for changes, 2 for no plan, and 3 for a plan that is blocked.
+    """
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    is_live = bool(live or kubeconfig or context)
+    if is_live and paths["current"]:
+        raise click.UsageError("Use --current or a live cluster, not both.")
+    chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, _rules(ignore_file))
+    with progress_line() as progress:
+        connection = options.live_cluster(kubeconfig, context) if is_live else None
+        plan = make_plan(options.InputPaths(**paths).read(connection), chosen, progress)
+    write(_render(only_clusters(plan, cluster) if cluster else plan, output))
+    # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.
+    sys.exit(3 if plan.blocked else int(plan.has_changes))
+
+
+def _rules(file: str | None) -> tuple[IgnoreRule, ...]:
+    return parse_rules(decode(DiskTree().read(file), file), file) if file else ()
+
+
+def _render(plan: Plan, output: str) -> bytes:
+    if output == "json":
+        from diffs.report.document import dump
+
+        return dump(plan)
+    if output == "html":
+        from diffs.report.html import render_html
+
+        return render_html(plan).encode()
+    if output == "markdown":
+        from diffs.report.markdown import render_markdown
+
+        return render_markdown(plan).encode()
+    from diffs.report.text import render_text
+
+    return render_text(plan, wants_colour()).encode()

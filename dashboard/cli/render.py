@@ -1,0 +1,39 @@
+"""`topoplan render`."""
+
+from typing import Any
+
+import click
+import orjson
+
+from dashboard.cli import options
+from dashboard.cli.output import write
+from diffs.model.errors import place
+from diffs.planning.request import PlanOptions
+from diffs.report.terminal import printable
+from diffs.report.yaml_lines import to_yaml
+
+
+@click.command("render")
+@options.desired_options
+@click.option("--generated", is_flag=True, help="Print what controllers would derive instead.")
+@options.current_option
+@options.namespace_option
+@click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml")
+def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
+    """Print the objects that would be submitted. Secrets are not hidden."""
+    inputs = options.InputPaths(**paths).read()
+    for found in inputs.desired.diagnostics:
+        if found.severity != "note":
+            where = place(found.file, found.line)
+            click.echo(printable(f"{found.severity}: {where}: {found.message}"), err=True)
+    if generated:
+        from diffs.planning.planner import render_generated
+
+        bodies = render_generated(inputs, PlanOptions(namespace))
+    else:
+        bodies = [resource.body for resource in inputs.desired.resources]
+    if output == "json":
+        style = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
+        write(orjson.dumps(bodies, option=style))
+    else:
+        write("---\n".join(map(to_yaml, bodies)).encode())

@@ -1,0 +1,181 @@
+"""What the text and Markdown reports say, apart from how each is marked up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+from diffs.model.change import Action, Change
+from diffs.model.diagnostic import NO_EFFECT, Diagnostic
+from diffs.model.errors import place
+from diffs.model.fleet import Owner
+from diffs.model.paths import describe
+from diffs.model.plan import Plan
+from diffs.model.values import ABSENT, canonical
+from diffs.model.wording import count, some_of
+from diffs.report.remarks import remarks
+from diffs.report.sections import review_order
+
+MARKS: Final[dict[Action, str]] = {
+    "create": "+",
+    "update": "~",
+    "replace": "-/+",
+    "delete": "-",
+    "unchanged": "=",
+    "rejected": "!",
+    "read": "<=",
+    "forget": ".",
+}
+FLEET_COLUMNS: Final = ("Cluster", "Group", "Machines", "Stage", "Outcome")
+_BASELINES: Final = {
+    "none": "nothing, so every object is new",
+    "base": "the previous revision",
+    "snapshot": "a snapshot",
+    "live": "the live cluster",
+}
+_MOST_CAUSES: Final = 5
+
+
+@dataclass
+class Edit:
+    """A change, and the others that make exactly the same edit."""
+
+    first: Change
+    others: list[Change] = field(default_factory=list)
+
+
+def compared_with(plan: Plan) -> str:
+    if plan.changes and all(change.origin.by == "terraform" for change in plan.changes):
+        return "Compared by Terraform with its state."
+    return f"Compared with {_BASELINES[plan.basis.baseline]}."
+
+
+def totals(plan: Plan) -> str:
+    words = {"unchanged": "unchanged", "rejected": "rejected"}
+    counts = [f"{n:,} {words.get(a, f'to {a}')}" for a, n in plan.summary.items() if n]
+    ignored = sum(field.ignored for change in plan.changes for field in change.fields)
+    hidden = f" Ignore rules hide {count(ignored, 'field change')}." if ignored else ""
+    return f"Plan: {', '.join(counts) or 'no objects'}.{hidden}"
+
+
+def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
+    """Sentences under `error`, `warning`, `no-effect` and `note`. A repeated one is said once."""
+    alike: dict[tuple[str, str], list[Diagnostic]] = {}
+    for found in plan.diagnostics:
+        is_idle = found.code == NO_EFFECT and found.severity != "error"
+        alike.setdefault((NO_EFFECT if is_idle else found.severity, found.message), []).append(
+            found
+        )
+    groups: dict[str, list[str]] = {"error": [], "warning": [], NO_EFFECT: [], "note": []}
+    for (group, message), same in alike.items():
+        subjects = [subject for subject in map(_subject, same) if subject]
+        most = len(subjects) if group == "error" else 3
+        groups[group].append(f"{some_of(subjects, most)}: {message}" if subjects else message)
+    return groups
+
+
+def _subject(found: Diagnostic) -> str:
+    where = "" if found.code == "skipped-file" else place(found.file, found.line)
+    return f"{found.address} ({where})" if found.address and where else found.address or where
+
+
+def fleet_rows(plan: Plan) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """A row for each machine group that is disturbed, with the reasons."""
+    for rollout in plan.rollouts:
+        outcome = "replaced" if rollout.certainty == "certain" else "may be replaced (provider)"
+        group = rollout.topology_name or "control plane"
+        cells = group, _number(rollout.machines), str(rollout.stage), outcome
+        yield (f"{rollout.namespace}/{rollout.cluster}", *cells), list(map(str, rollout.reasons))
+    for owner in plan.owners:
+        for held in (group for group in owner.groups if group.fate in ("removed", "held")):
+            cells = held.topology_name or "control plane", _number(held.machines), "", held.fate
+            yield (_owner_name(owner), *cells), [held.note] if held.note else []
+
+
+def spared(plan: Plan) -> Iterator[str]:
+    """The Clusters and composites that the edit leaves alone, and why."""
+    alike: dict[tuple[str, str | None], list[str]] = {}
+    for owner in plan.owners:
+        if owner.verdict in ("unaffected", "pinned", "paused"):
+            alike.setdefault((owner.verdict, owner.note), []).append(_owner_name(owner))
+    for (verdict, note), names in alike.items():
+        label = "Not affected" if verdict == "unaffected" else f"Not affected ({verdict})"
+        yield f"{label}: {some_of(names, 8)}. {note or ''}".rstrip()
+
+
+def _owner_name(owner: Owner) -> str:
+    return f"{owner.namespace}/{owner.name}" if owner.namespace else owner.name
+
+
+def _number(machines: int | None) -> str:
+    return "?" if machines is None else f"{machines:,}"
+
+
+def image_lines(plan: Plan) -> list[str]:
+    return [
+        f"{image.before or '(new)'} -> {image.after or '(removed)'} in "
+        + (
+            image.addresses[0]
+            if len(image.addresses) == 1
+            else count(len(image.addresses), "object")
+        )
+        for image in plan.images
+    ]
+
+
+def edits(plan: Plan) -> list[Edit]:
+    found: dict[object, Edit] = {}
+    for change in review_order(plan):
+        if change.is_notable and not change.ignored:
+            edit = found.setdefault(_signature(change), Edit(change))
+            if edit.first is not change:
+                edit.others.append(change)
+    return list(found.values())
+
+
+def _signature(change: Change) -> object:
+    """Equal for changes that differ only in which object they are made to."""
+    if not change.fields or change.action == "rejected":
+        return change.address
+    fields = [f for f in change.fields if f.path != ("metadata", "name")]
+    values = [[f.op, *(None if v is ABSENT else v for v in (f.before, f.after))] for f in fields]
+    details = {key: value for key, value in change.details.items() if key != "previous_name"}
+    rest = canonical([values, details, change.error, change.conflicts])
+    return change.kind, change.action, tuple(f.path for f in fields), rest
+
+
+def facts(change: Change) -> Iterator[str]:
+    """What to say above a diff."""
+    yield from (sentence for _, sentence in remarks(change))
+    explained = [f for f in change.fields if any(c.patch or c.variable for c in f.because)]
+    for changed in explained[:_MOST_CAUSES]:
+        yield f"{describe(changed.path)} comes from {'; '.join(map(str, changed.because))}."
+
+
+def heading(change: Change) -> str:
+    notes = [place(change.origin.file, change.origin.line)]
+    if change.origin.owner:
+        notes = [f"predicted for {change.origin.owner}"]
+    if change.origin.by != "terraform" and change.action in ("update", "replace"):
+        notes.append("spec changes" if change.has_spec_changes else "no spec changes")
+    if change.fidelity in ("approximate", "unknown"):
+        notes.append(change.fidelity)
+    return f"{change.action} {change.address} ({', '.join(filter(None, notes))})".removesuffix(
+        " ()"
+    )
+
+
+def diff_lines(change: Change, most: int) -> list[str]:
+    """A unified diff. One of a whole new or deleted object stops after `most` lines."""
+    from diffs.report.line_diff import diff_rows, hunks, unified
+
+    rows = diff_rows(change)
+    lines = []
+    for hunk in hunks(rows):
+        if change.fields:
+            lines.append(f"@@ {describe(hunk.path)} @@".replace("  ", " "))
+        for sign, row in unified(rows[hunk.start : hunk.stop]):
+            line = row.before if sign == "-" and row.before else row.line
+            lines.append(f"{sign} {line.text}")
+    if not change.fields and len(lines) > most:
+        return [*lines[:most], f"  ... {count(len(lines) - most, 'more line')}"]
+    return lines

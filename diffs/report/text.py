@@ -1,0 +1,77 @@
+"""A plan for a terminal."""
+
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.plan import Plan
+from diffs.model.wording import count
+from diffs.report import outline
+from diffs.report.terminal import printable
+
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
+_BY_SIGN: Final = {"+": _GREEN, "-": _RED, "@": _CYAN}
+_BY_LEVEL: Final = {"critical": f"{_BOLD};{_RED}", "high": _RED, "medium": _YELLOW, "low": ""}
+_LINES_OF_A_NEW_OBJECT: Final = 200
+
+_Line = tuple[str, str]  # The style, and the text.
+
+
+def render_text(plan: Plan, colour: bool = False) -> str:
+    lines = ((style, printable(text).rstrip()) for style, text in _lines(plan))
+    return "".join(
+        f"\x1b[{style}m{text}\x1b[0m\n" if colour and style else f"{text}\n"
+        for style, text in lines
+    )
+
+
+def _lines(plan: Plan) -> Iterator[_Line]:
+    said = outline.diagnostic_groups(plan)
+    yield _BOLD, f"{plan.headline}."
+    yield _DIM, outline.compared_with(plan)
+    yield from _section("Blocked", ((_RED, text) for text in said["error"]))
+    yield from _section(
+        "Risks", ((_BY_LEVEL[r.level], f"[{r.level}] {r.message}") for r in plan.risks)
+    )
+    yield from _section("Machines", _fleet(plan))
+    yield from _section("Left alone", (("", text) for text in outline.spared(plan)))
+    yield from _section("Warnings", ((_YELLOW, text) for text in said["warning"]))
+    yield from _section("Will have no effect", (("", text) for text in said[NO_EFFECT]))
+    yield from _section("Images", (("", text) for text in outline.image_lines(plan)))
+    drift = (("", f"{change.action} {change.address}") for change in plan.drift)
+    yield from _section("Changed outside Terraform", drift)
+    for edit in outline.edits(plan):
+        yield from _edit(edit)
+    yield from _section("Notes", ((_DIM, text) for text in said["note"]))
+    yield "", ""
+    yield _BOLD, outline.totals(plan)
+
+
+def _section(title: str, lines: Iterable[_Line]) -> Iterator[_Line]:
+    for position, (style, text) in enumerate(lines):
+        if not position:
+            yield from (("", ""), (_BOLD, title))
+        yield style, f"  {text}"
+
+
+def _fleet(plan: Plan) -> Iterator[_Line]:
+    rows = list(outline.fleet_rows(plan))
+    if not rows:
+        return
+    table = [(outline.FLEET_COLUMNS, []), *rows]
+    widths = [max(map(len, column)) for column in zip(*(cells for cells, _ in table), strict=True)]
+    for cells, reasons in table:
+        yield "", "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+        yield from ((_DIM, f"    {reason}") for reason in reasons)
+
+
+def _edit(edit: outline.Edit) -> Iterator[_Line]:
+    change = edit.first
+    yield "", ""
+    yield _BOLD, f"{outline.MARKS[change.action]} {outline.heading(change)}"
+    yield from ((_YELLOW, f"    {fact}") for fact in outline.facts(change))
+    for line in outline.diff_lines(change, _LINES_OF_A_NEW_OBJECT):
+        yield _BY_SIGN.get(line[0], ""), f"    {line}"
+    if edit.others:
+        yield "", f"    The same edit in {count(len(edit.others), 'more object')}:"
+        yield from ((_DIM, f"      {other.address}") for other in edit.others)
