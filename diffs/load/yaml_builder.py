@@ -10,7 +10,7 @@ import orjson
 from yaml import events
 from yaml._yaml import CParser
 
-from diffs.load.scalars import Dialect, ScalarError
+from diffs.load.scalars import Dialect, ScalarError, read_plain
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import MEGABYTE, Limits
 from diffs.model.values import Json
@@ -127,10 +127,9 @@ class YamlBuilder:
                 raise ScalarError("a !!binary value is not base64") from None
         if name not in _TAG_TYPES:
             return self._dialect.quoted(text) if self._dialect.quoted else text
-        value = self._dialect.plain(text)
-        if not isinstance(value, _TAG_TYPES[name]):  # type: ignore[arg-type]
+        if not isinstance(read_plain(text), _TAG_TYPES[name]):  # type: ignore[arg-type]
             raise ScalarError(f"the value is not a !!{name}")
-        return value
+        return self._dialect.plain(text)
 
     def _mapping(self, depth: int) -> dict[str, Json]:
         mapping: dict[str, Json] = {}
