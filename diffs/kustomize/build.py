@@ -1,0 +1,88 @@
+"""Build a kustomization folder."""
+
+from functools import partial
+from typing import Final, NamedTuple
+
+from diffs.kustomize.budget import Budget
+from diffs.kustomize.build_metadata import BuildMetadata
+from diffs.kustomize.collection import Collection, nodes_of
+from diffs.kustomize.context import Context, blamed_on
+from diffs.kustomize.explain import explain
+from diffs.kustomize.generators import add_hashes
+from diffs.kustomize.hasher import content_hash
+from diffs.kustomize.identity import meta_map, meta_text
+from diffs.kustomize.kustomization import read_kustomization
+from diffs.kustomize.layer import Gathered, Layer
+from diffs.kustomize.loader import TreeLoader
+from diffs.kustomize.nodes import text_of, to_json
+from diffs.kustomize.order import in_output_order
+from diffs.kustomize.reading import Reader
+from diffs.kustomize.references import follow_references
+from diffs.kustomize.schema import Schema
+from diffs.kustomize.validator import KubernetesValidator, problems
+from diffs.kustomize.variables import expand_variables
+from diffs.load.trees import Tree
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.limits import DEFAULT_LIMITS, Limits
+from diffs.model.paths import describe
+from diffs.model.resource import Resource
+
+INVALID: Final = "invalid-object"
+_LOCAL: Final = "config.kubernetes.io/local-config"
+
+
+class Built(NamedTuple):
+    resources: list[Resource]
+    diagnostics: list[Diagnostic]
+
+
+def build(tree: Tree, folder: str, limits: Limits = DEFAULT_LIMITS) -> Built:
+    """What `kustomize build` prints, in its order. Raises InputError where that would fail."""
+    budget = Budget(limits)
+    objects = Collection(Schema(), budget)
+    loader = TreeLoader(tree, tree.resolve(folder, ".") or folder, budget)
+    context = Context(objects, loader, Reader(budget), [])
+    settings = read_kustomization(loader, context.reader, None)
+    gathered, metadata = Gathered(objects), BuildMetadata(settings)
+    with blamed_on(settings.place):
+        Layer(settings, context, metadata).run(gathered)
+        add_hashes(objects, content_hash)
+        follow_references(objects, gathered.configuration.references)
+        expand_variables(objects, gathered.variables, gathered.configuration["varReference"])
+        _drop_local(objects)
+        objects.check_unique()
+        resources = in_output_order(list(objects), settings)
+        for resource in resources:
+            _finish(resource, metadata, limits)
+    found = [*dict.fromkeys(context.diagnostics), *(d for r in resources for d in _invalid(r))]
+    return Built(resources, found)
+
+
+def _drop_local(objects: Collection) -> None:
+    for resource in objects:
+        body = nodes_of(resource)
+        kind = text_of(body.get("kind"))
+        if not kind or not (meta_text(body, "name") or kind.endswith("List")):
+            raise body.place.error("a patch or replacement removed the object's kind or name")
+        if meta_map(body, "annotations").get(_LOCAL, "false") != "false":
+            objects.remove(resource)
+
+
+def _finish(resource: Resource, metadata: BuildMetadata, limits: Limits) -> None:
+    body = nodes_of(resource)
+    with blamed_on(body.place):
+        metadata.finish(body)
+        resource.body = to_json(body, limits.max_depth)
+    resource.explainer = partial(explain, body)
+
+
+def _invalid(resource: Resource) -> list[Diagnostic]:
+    found = []
+    for path, problem in problems(resource, KubernetesValidator()):
+        cause = resource.explain(path)[0]
+        # A broken env file can turn part of a secret value into a key.
+        field = path[0] if resource.kind == "Secret" and path[0] != "metadata" else describe(path)
+        message = f"{field}: {problem}."
+        address = str(resource.address)
+        found.append(Diagnostic("error", INVALID, message, address, cause.file, cause.line))
+    return found

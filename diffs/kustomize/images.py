@@ -1,0 +1,73 @@
+"""The `images` transformer."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Final
+
+from diffs.kustomize.collection import Collection, nodes_of
+from diffs.kustomize.context import blamed_on
+from diffs.kustomize.entries import Entry
+from diffs.kustomize.field_specs import Fields, Specs
+from diffs.kustomize.nodes import UNTAGGED, Map, Node, Scalar, Seq, expect, put, scalar, text_of
+from diffs.kustomize.selectors import searcher
+from diffs.model.values import dig
+
+_TAG_AND_DIGEST: Final = "(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?"
+
+
+def set_images(objects: Collection, entries: list[Entry], specs: Specs) -> None:
+    """A field that both passes reach is rewritten twice, which doubles a `tagSuffix`."""
+    fields = Fields(specs)
+    found: list[tuple[Map, str]] = []
+
+    def collect(body: Map) -> None:
+        for parent, key in (*_container_images(body), *fields(body)):
+            expect(parent[key], Scalar)
+            found.append((parent, key))
+
+    holders = [r for r in objects if nodes_of(r).get("kind") != "CustomResourceDefinition"]
+    objects.edit(holders, collect)
+    for entry in entries:
+        with blamed_on(entry.place):
+            objects.budget.spend(len(found) // 4)
+            matches = lru_cache(maxsize=None)(searcher(f"^{entry.text('name')}{_TAG_AND_DIGEST}$"))
+            for parent, key in found:
+                if matches(text_of(parent[key])):
+                    put(parent, key, _rewritten(parent[key], entry))
+                    objects.budget.spend(len(parent[key]) // 10)
+
+
+def _container_images(node: Node) -> Iterator[tuple[Map, str]]:
+    for key, child in node.items() if isinstance(node, Map) else enumerate(node):
+        if isinstance(child, Scalar):
+            continue
+        yield from _container_images(child)
+        if key in ("containers", "initContainers") and isinstance(child, Seq):
+            for container in child:
+                expect(container, Map)
+                if dig(container, "image") is not None:
+                    yield container, "image"
+
+
+def _split(image: str) -> tuple[str, str, str]:
+    """Name, tag and digest. A colon before the first slash belongs to the registry's port."""
+    start = max(image.find("/"), 0)
+    rest, _, digest = image[start:].partition("@")
+    path, _, tag = rest.partition(":")
+    return image[:start] + path, tag, digest
+
+
+def _rewritten(image: Scalar, entry: Entry) -> Scalar:
+    name, tag, digest = _split(image)
+    new_name, new_tag, new_digest, suffix = settings = [
+        entry.text(field) for field in ("newName", "newTag", "digest", "tagSuffix")
+    ]
+    if new_tag or new_digest:
+        tag, digest = new_tag, new_digest
+    elif suffix:
+        tag, digest = tag + suffix, ""
+    text = (new_name or name) + (f":{tag}" if tag else "") + (f"@{digest}" if digest else "")
+    first, *others = [setting for setting in reversed(settings) if setting] or [image]
+    if text == image and image.place == first.place:
+        return image
+    return scalar(text, first.place, UNTAGGED, basis=(*others, image))

@@ -1,0 +1,62 @@
+"""Where a value is written. Lines are looked up only when a message or a plan needs one."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from diffs.load.documents import Document
+from diffs.model.errors import InputError
+from diffs.model.paths import Path, Step, describe
+from diffs.model.provenance import Cause
+
+_OPENS_BLOCK = re.compile(r"[:-]\s+[|>][-+0-9]*\s*(#.*)?\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A document, or else one line, of a file. An inline patch is `inside` a string."""
+
+    file: str
+    document: Document | None = None
+    line: int | None = None
+    inside: "Place | None" = None
+
+
+class Place(NamedTuple):
+    sheet: Sheet
+    parent: "Place | None" = None
+    step: Step = ""
+
+    def child(self, step: Step) -> "Place":
+        return Place(self.sheet, self, step)
+
+    @property
+    def path(self) -> Path:
+        return (*self.parent.path, self.step) if self.parent else ()
+
+    @property
+    def line(self) -> int | None:
+        sheet = self.sheet
+        line = sheet.document.line_of(self.path) if sheet.document else sheet.line
+        return sheet.inside.line_within(line) if sheet.inside else line
+
+    def line_within(self, inner: int | None) -> int | None:
+        """The file's line for a line of the string here. Only a block keeps its lines."""
+        document, line = self.sheet.document, self.line
+        if document is None or line is None or inner is None:
+            return line
+        row = document.line_of(self.path) - document.line_at(0)
+        opening = document.text.split("\n", row + 1)[: row + 1][-1]
+        return line + inner if _OPENS_BLOCK.search(opening) else line
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.sheet.file, self.line)
+
+    def error(self, cause: str, kind: type[InputError] = InputError) -> InputError:
+        entry = describe(self.path)
+        return kind(f"{entry}: {cause}" if entry else cause, self.sheet.file, self.line)
+
+
+class StepError(Exception):
+    """A step cannot be done. Whoever knows the entry turns this into an InputError."""
