@@ -15,6 +15,7 @@ from diffs.model.values import Object, dig, same
 from diffs.planning.request import PlanInputs, Submission
 
 _CRD: Final = "CustomResourceDefinition"
+_COMPOSED: Final = "crossplane.io/composition-resource-name"
 _CLUSTER_SCOPED_GROUPS: Final = ("pkg.crossplane.io", "apiextensions.crossplane.io")
 _CLUSTER_WIDE_KINDS: Final = frozenset(
     {"ClusterIssuer", "ClusterPolicy", "ClusterSecretStore", "ClusterExternalSecret"}
@@ -28,6 +29,12 @@ class Catalog:
         self._expanders = expanders
         self._submitted = _definitions(_bodies(inputs.desired, _CRD))
         self._stored = _definitions([*_bodies(inputs.base, _CRD), *_bodies(inputs.current, _CRD)])
+        # Crossplane rewrites these kinds' CRDs, so the stored ones no longer count.
+        self._in_submitted_xrds = {
+            (str(dig(xrd, "spec", "group")), str(dig(xrd, "spec", names, "kind")))
+            for xrd in _bodies(inputs.desired, "CompositeResourceDefinition")
+            for names in ("names", "claimNames")
+        }
         self.schemas = Schemas(self._find)
         self.is_namespaced = cache(self._is_namespaced)
         self.is_redefined = cache(self._is_redefined)
@@ -46,6 +53,7 @@ class Catalog:
         cluster, key = self._inputs.cluster, (group, kind)
         return (
             self._submitted.get(key)
+            or (self._implied.get(key) if key in self._in_submitted_xrds else None)
             or (cluster.definition(group, kind) if cluster else None)
             or self._stored.get(key)
             or self._implied.get(key)
@@ -70,7 +78,8 @@ class Catalog:
     @cached_property
     def _seen_in_snapshot(self) -> dict[tuple[str, str], bool]:
         resources = self._inputs.current.resources if self._inputs.current else ()
-        return {(r.group, r.kind): bool(r.namespace) for r in resources if "uid" in r.metadata}
+        stored = (r for r in resources if "uid" in r.metadata or _COMPOSED in r.annotations)
+        return {(r.group, r.kind): bool(r.namespace) for r in stored}
 
     def place(self, submission: Submission, namespace: str, warnings: list[Diagnostic]) -> Store:
         """The objects with the namespaces that the API server would give them, each once."""
