@@ -216,10 +216,12 @@ class Evaluator:
             return self._function(term.name, dot, rest, piped)
         if isinstance(term, nodes.ParenthesizedNode):
             value = self._pipeline(term.pipeline, dot)
-        elif isinstance(term, nodes.DotNode | nodes.FieldNode | nodes.VariableNode):
-            is_variable = isinstance(term, nodes.VariableNode)
-            value, reads = self._variables[self._slot(term.name)][1] if is_variable else dot
+        elif isinstance(term, nodes.VariableNode):
+            value, reads = self._variables[self._slot(term.name)][1]
             self._tracker.inherit(reads)
+        elif isinstance(term, nodes.DotNode | nodes.FieldNode):
+            value = dot.value
+            self._tracker.inherit(dot.reads)
         else:
             value = _constant(term)
         arguments = [*(self._term(argument, dot) for argument in rest), *piped]

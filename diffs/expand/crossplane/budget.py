@@ -1,0 +1,42 @@
+"""How much one claim or composite may produce, nested composites included."""
+
+import math
+from typing import Final
+
+from diffs.expand.crossplane.errors import CompositionError, PatchError
+from diffs.gotemplate.values import INT64_MAX, INT64_MIN
+from diffs.model.values import Json
+
+# In characters, over every reconcile that is simulated.
+_MAX_SIZE: Final = 60_000_000
+_NODE_SIZE: Final = 32
+_MAX_DEPTH: Final = 100
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._left = _MAX_SIZE
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise CompositionError("it produces too much data")
+
+    def plain(self, value: Json, depth: int = 0) -> Json:
+        """A copy that is fit to be written into an object: JSON only, whole numbers as int."""
+        if isinstance(value, str):
+            self.spend(_NODE_SIZE + len(value))
+            return value
+        self.spend(_NODE_SIZE)
+        if depth > _MAX_DEPTH:
+            raise PatchError("the value is nested too deeply")
+        if isinstance(value, dict):
+            self.spend(sum(map(len, value)))
+            return {key: self.plain(child, depth + 1) for key, child in value.items()}
+        if isinstance(value, list):
+            return [self.plain(child, depth + 1) for child in value]
+        if value is None or isinstance(value, bool):
+            return value
+        if not math.isfinite(value):
+            raise PatchError("the value is not a finite number")
+        return int(value) if value == int(value) and INT64_MIN <= value <= INT64_MAX else value

@@ -1,0 +1,40 @@
+"""Why one composite has no result. Other composites are planned all the same."""
+
+from diffs.model.diagnostic import UNKNOWN_PREFIX
+from diffs.model.provenance import Cause
+
+NOWHERE = Cause()
+
+
+class CompositionError(Exception):
+    """Crossplane would fail, and neither apply nor delete anything."""
+
+    code = "composition-failed"
+
+    def __init__(self, message: str, where: Cause = NOWHERE) -> None:
+        super().__init__(message, where)
+        self.message = message
+        self.where = where
+
+    def __str__(self) -> str:
+        return self.message
+
+    def within(self, label: str) -> "CompositionError":
+        self.message = label + self.message
+        return self
+
+
+class UnpredictableError(CompositionError):
+    """Crossplane may well succeed, but what it does depends on something that is not at hand."""
+
+    def __init__(self, subject: str, message: str, where: Cause = NOWHERE) -> None:
+        super().__init__(message, where)
+        self.code = UNKNOWN_PREFIX + subject
+
+
+class PatchError(Exception):
+    """A field path, transform or merge failed. The message quotes no value."""
+
+
+class NotFoundError(PatchError):
+    """The only failure that an Optional patch passes over."""

@@ -1,0 +1,1 @@
+"""The composition functions that run natively, and legacy Resources mode."""

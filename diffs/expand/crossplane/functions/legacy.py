@@ -1,0 +1,112 @@
+"""`mode: Resources`, which is Crossplane's own code and differs from the function in many ways."""
+
+from contextlib import suppress
+from typing import Final
+
+from diffs.expand.crossplane.errors import NotFoundError, PatchError
+from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.functions.patcher import Patcher, Template
+from diffs.expand.crossplane.functions.run import Held, Remark, Run
+from diffs.expand.crossplane.labels import is_anonymous, positional_key
+from diffs.expand.crossplane.patching import fieldpath
+from diffs.expand.crossplane.patching.merging import merge
+from diffs.expand.crossplane.patching.patch import Patch
+from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
+from diffs.expand.crossplane.traced import Traced
+from diffs.model.diagnostic import Severity
+from diffs.model.values import Object, as_map, dig
+
+_SPEC: Final = {
+    "patchSets": [{"name": str, "patches": list}],
+    "resources": [{"name": str, "base": dict, "patches": list}],
+}
+
+
+class Resources:
+    def __init__(self, spec: Excerpt) -> None:
+        spec.check(_SPEC, strict=False, label="spec")
+        reader = PatchReader(spec, legacy=True)
+        self._templates = []
+        for index, resource in enumerate(spec["resources"]):
+            name = resource["name"].value or positional_key(index)
+            self._templates.append(Template(name, resource, reader.of_resource(resource, name)))
+        if not self._templates:
+            raise spec.error("it has neither a pipeline nor resources")
+        if len(set(self.keys)) < len(self.keys):
+            raise spec["resources"].error("two of its resources have the same name")
+
+    @property
+    def keys(self) -> list[str]:
+        return [template.name for template in self._templates]
+
+    def pair(self, observed: dict[str, Traced]) -> dict[str, Traced]:
+        """If any template or resource has no name, they are matched by position."""
+        if not any(map(is_anonymous, [*self.keys, *observed])):
+            return observed
+        paired = {}
+        for position, (key, resource) in enumerate(observed.items()):
+            index = int(key[1:]) if is_anonymous(key) else position
+            if index < len(self._templates):
+                paired[self.keys[index]] = resource
+        return paired
+
+    def __call__(self, run: Run) -> None:
+        patcher = Patcher(run, legacy=True)
+        for template in self._templates:
+            desired = _base(template, run)
+            if _patch(template, desired, patcher, run):
+                run.desired[template.name] = desired
+                if observed := run.observed.get(template.name):
+                    _merge_with_live(template, desired.body, observed.body)
+
+
+def _base(template: Template, run: Run) -> Traced:
+    desired = template.base(run)
+    metadata = desired.body["metadata"] = as_map(desired.body.get("metadata"))
+    observed = run.observed.get(template.name)
+    for key in ("name", "namespace"):
+        metadata.pop(key, None)
+        if observed and (value := dig(observed.body, "metadata", key)):
+            metadata[key] = value
+    if observed and observed.body["kind"] != desired.body["kind"]:
+        kinds = f"from {observed.body['kind']} to {desired.body['kind']}"
+        message = f'resource "{template.name}": its kind cannot change {kinds}'
+        raise template.written["base"]["kind"].error(message)
+    return desired
+
+
+def _writes_resource(patch: Patch) -> bool:
+    return RESOURCE_PATCHES[patch.type][1] == "resource"
+
+
+def _patch(template: Template, desired: Traced, patcher: Patcher, run: Run) -> bool:
+    """False if a patch fails, which leaves this one resource as it is."""
+    name = template.name
+    for index, patch in enumerate(template.patches):
+        try:
+            patcher.patch_resource(patch, name, desired)
+        except PatchError as error:
+            place, missing = template.describe(index), isinstance(error, NotFoundError)
+            if missing and not patch.required:
+                patcher.note_skipped(patch, place, error, name)
+                continue
+            message = f"{place} {'is Required' if missing else 'fails'} ({error})"
+            if not missing or not _writes_resource(patch):
+                severity: Severity = "warning" if missing else "error"
+                run.remarks.append(Remark(severity, "patch-failed", message, patch.cause, name))
+            if _writes_resource(patch):
+                patcher.preview(template, index, desired)
+                run.held[name] = Held(desired, message, patch.cause)
+                return False
+    return True
+
+
+def _merge_with_live(template: Template, desired: Object, live: Object) -> None:
+    """mergeOptions act again when the resource is applied, so appended items outlive a source."""
+    for patch in template.patches:
+        if patch.merge is not None and _writes_resource(patch):
+            with suppress(PatchError):
+                path = fieldpath.parse(patch.target)
+                current = fieldpath.read(live, path)
+                merged = merge(current, fieldpath.read(desired, path), patch.merge)
+                fieldpath.write(desired, path, current if merged is None else merged)

@@ -1,0 +1,102 @@
+"""Routes patches between the composite, the environment and one composed resource."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
+from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.functions.run import Remark, Run
+from diffs.expand.crossplane.patching import fieldpath
+from diffs.expand.crossplane.patching.patch import Patch, Source
+from diffs.expand.crossplane.patching.reading import ENVIRONMENT_PATCHES, RESOURCE_PATCHES
+from diffs.expand.crossplane.traced import Traced
+from diffs.gotemplate.unknown import tagged
+
+
+class Template(NamedTuple):
+    """One entry of `resources`."""
+
+    name: str
+    written: Excerpt
+    patches: tuple[Patch, ...]
+
+    def describe(self, index: int) -> str:
+        return f'resource "{self.name}", patch at index {index}'
+
+    def base(self, run: Run) -> Traced:
+        base = self.written["base"]
+        if not isinstance(base["kind"].value, str) or not base["kind"].value:
+            raise base.error(f'resource "{self.name}": its base has no kind')
+        try:
+            return Traced(run.budget.plain(base.value), base.causes)
+        except PatchError as error:
+            raise base.error(f'resource "{self.name}": {error}') from None
+
+
+class Patcher:
+    def __init__(self, run: Run, legacy: bool) -> None:
+        self._run = run
+        self._composite = Source(run.xr, legacy, run.markers)
+        # The first write passes the whole environment through JSON, which makes integers of it.
+        self._environment = Source(run.environment(), legacy, run.markers)
+
+    def patch_environment(self, patches: tuple[Patch, ...]) -> None:
+        for index, patch in enumerate(patches):
+            source, target = ENVIRONMENT_PATCHES[patch.type]
+            place = f"environment patch at index {index}"
+            try:
+                self._apply(patch, self._source(source), target, None)
+            except PatchError as error:
+                if patch.required or not isinstance(error, NotFoundError):
+                    raise CompositionError(f"{place}: {error}", patch.cause) from None
+                self.note_skipped(patch, place, error)
+
+    def patch_resource(self, patch: Patch, name: str, desired: Traced) -> None:
+        source, target = RESOURCE_PATCHES[patch.type]
+        if source != "resource":
+            self._apply(patch, self._source(source), target, desired)
+            return
+        self._run.reads_back = True
+        if observed := self._run.observed.get(name):
+            self._apply(patch, self._composite._replace(traced=observed), target, None)
+
+    def note_skipped(
+        self, patch: Patch, place: str, error: PatchError, key: str | None = None
+    ) -> None:
+        message = f"{place} is skipped, as its optional source is missing ({error})"
+        self._run.remarks.append(Remark("note", "patch-skipped", message, patch.cause, key))
+
+    def preview(self, template: Template, start: int, desired: Traced) -> None:
+        """Finish a resource that is held back. What its failing patches would write is unknown."""
+        for patch in template.patches[start:]:
+            try:
+                self.patch_resource(patch, template.name, desired)
+            except PatchError as error:
+                lost = patch.required or not isinstance(error, NotFoundError)
+                if lost and RESOURCE_PATCHES[patch.type][1] == "resource":
+                    with suppress(PatchError):
+                        patch.write(desired, tagged(patch.sources), self._run.budget, [], [])
+
+    def _source(self, name: str) -> Source:
+        return self._composite if name == "composite" else self._environment
+
+    def _apply(self, patch: Patch, source: Source, target: str, desired: Traced | None) -> None:
+        run = self._run
+        if target == "resource" and desired is not None:
+            try:
+                patch.apply(source, desired, run.budget)
+            except NotFoundError:
+                _record_skip(patch, desired)
+                raise
+        elif target == "composite":
+            run.reads_back = True
+            patch.apply(source, run.composite, run.budget)
+        else:
+            patch.apply(source, self._environment.traced, run.budget)
+            self._environment = self._environment._replace(integers=True)
+
+
+def _record_skip(patch: Patch, desired: Traced) -> None:
+    """A field that is dropped, or falls back to the base, is explained by the skipped patch."""
+    with suppress(PatchError):
+        desired.record_skip(fieldpath.parse(patch.target), lambda _: (patch.cause,))

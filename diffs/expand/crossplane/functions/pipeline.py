@@ -1,0 +1,93 @@
+"""A Composition, read once and ready to run for any number of composites."""
+
+from collections.abc import Callable
+from typing import Final
+
+from diffs.expand.crossplane.errors import CompositionError, PatchError, UnpredictableError
+from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.functions.environment import BuiltinEnvironment, EnvironmentConfigs
+from diffs.expand.crossplane.functions.legacy import Resources
+from diffs.expand.crossplane.functions.patch_and_transform import PatchAndTransform
+from diffs.expand.crossplane.functions.readiness import condition
+from diffs.expand.crossplane.functions.run import Function, Run
+from diffs.expand.crossplane.functions.templating import GoTemplating
+from diffs.model.resource import Resource, group_of
+
+_SPEC: Final = {
+    "mode": str,
+    "environment": dict,
+    "writeConnectionSecretsToNamespace": str,
+    "pipeline": [{"step": str, "functionRef": {"name": str}, "input": dict}],
+}
+
+
+def _auto_ready(run: Run) -> None:
+    for name in run.desired.keys() & run.observed.keys():
+        if condition(run.observed[name].body, "Ready").get("status") == "True":
+            run.ready.setdefault(name, True)
+
+
+_FUNCTIONS: Final[dict[str, Callable[[Excerpt], Function]]] = {
+    "patch-and-transform": lambda step: PatchAndTransform(step["input"]),
+    "go-templating": GoTemplating,
+    "environment-configs": lambda step: EnvironmentConfigs(step["input"]["spec"]),
+    "auto-ready": lambda step: _auto_ready,
+}
+_BY_INPUT_GROUP: Final = {
+    "pt.fn.crossplane.io": "patch-and-transform",
+    "gotemplating.fn.crossplane.io": "go-templating",
+    "environmentconfigs.fn.crossplane.io": "environment-configs",
+}
+
+
+class Pipeline:
+    def __init__(self, composition: Resource, package_of: Callable[[str], str | None]) -> None:
+        """`package_of` gives the image of an installed Function, if that is at hand."""
+        self.composition = composition
+        spec = Excerpt.of(composition)["spec"]
+        spec.check(_SPEC, strict=False, label="spec")
+        self.secret_namespace: str | None = spec["writeConnectionSecretsToNamespace"].value
+        self.legacy: Resources | None = None
+        self._steps: list[tuple[str, Function]] = []
+        if spec["environment"].value:
+            self._steps.append(("", BuiltinEnvironment(spec["environment"])))
+        mode = spec["mode"].value or ("Resources" if spec["resources"].value else "Pipeline")
+        if mode == "Resources":
+            self.legacy = Resources(spec)
+            self._steps.append(("", self.legacy))
+        elif mode != "Pipeline" or not spec["pipeline"].value:
+            raise spec["mode"].error("it needs a pipeline, or `mode: Resources` and resources")
+        for step in spec["pipeline"] if mode == "Pipeline" else ():
+            label = f'step "{step["step"].value}", '
+            try:
+                self._steps.append((label, _function(step, package_of)))
+            except CompositionError as error:
+                raise error.within(label) from None
+
+    def __call__(self, run: Run) -> None:
+        for label, function in self._steps:
+            try:
+                function(run)
+            except PatchError as error:
+                raise CompositionError(f"{label}{error}") from None
+            except CompositionError as error:
+                raise error.within(label) from None
+
+
+def _function(step: Excerpt, package_of: Callable[[str], str | None]) -> Function:
+    name = step["functionRef"]["name"].value
+    if not name:
+        raise step.error("functionRef.name is required")
+    # An installed Function may have any name, so its image is the better guide.
+    identity = (package_of(name) or name).rpartition("/")[2].partition("@")[0].partition(":")[0]
+    known = next((key for key in _FUNCTIONS if identity.endswith(key)), None)
+    if known is None and "function-" not in identity:
+        known = _BY_INPUT_GROUP.get(group_of(str(step["input"]["apiVersion"].value)))
+    if known is not None:
+        return _FUNCTIONS[known](step)
+
+    def unknown(run: Run) -> None:
+        message = f'function "{name}" is not one that topoplan can run'
+        raise UnpredictableError("function", message, step["functionRef"].cause())
+
+    return unknown

@@ -1,0 +1,88 @@
+"""One reconcile of one composite: what its functions see, and what they have built so far."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple, Protocol, TypeAlias
+
+from diffs.expand.crossplane.budget import Budget
+from diffs.expand.crossplane.errors import UnpredictableError
+from diffs.expand.crossplane.traced import Traced
+from diffs.model.diagnostic import Severity
+from diffs.model.provenance import Cause
+from diffs.model.values import Json, Object
+
+ENVIRONMENT: Final = "apiextensions.crossplane.io/environment"
+
+
+class Selector(NamedTuple):
+    api_version: str
+    kind: str
+    name: str | None = None
+    labels: Object | None = None
+    namespace: str | None = None
+
+
+class Surroundings(Protocol):
+    """The objects that a function may ask Crossplane for."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether an object that is not found surely does not exist."""
+
+    def find(self, selector: Selector) -> Sequence[Traced]: ...
+
+    def connection_details(self, resource: Object) -> Json:
+        """The base64 data of the Secret that a resource writes, or an unknown value."""
+
+
+class Remark(NamedTuple):
+    severity: Severity
+    code: str
+    message: str
+    where: Cause
+    # The composition resource name that it is about.
+    key: str | None = None
+
+
+class Held(NamedTuple):
+    """A resource that is left out for now, rendered as far as it can be."""
+
+    resource: Traced
+    reason: str
+    where: Cause
+
+
+@dataclass
+class Run:
+    xr: Traced
+    # By composition resource name, in the order of the composite's resourceRefs.
+    observed: dict[str, Traced]
+    surroundings: Surroundings
+    budget: Budget
+    # Names whose end is made up.
+    markers: tuple[str, ...] = ()
+
+    composite: Traced = field(default_factory=lambda: Traced({}))
+    connection_details: Object = field(default_factory=dict)
+    desired: dict[str, Traced] = field(default_factory=dict)
+    ready: dict[str, bool] = field(default_factory=dict)
+    context: dict[str, Traced] = field(default_factory=dict)
+
+    held: dict[str, Held] = field(default_factory=dict)
+    remarks: list[Remark] = field(default_factory=list)
+    # Reasons why the result is only a best guess.
+    doubts: list[UnpredictableError] = field(default_factory=list)
+    # Whether anything read a composed resource or the status, so that a later run may differ.
+    reads_back: bool = False
+
+    def environment(self) -> Traced:
+        """The environment, which gains a type when it is first used."""
+        current = self.context.get(ENVIRONMENT)
+        if current is None or not isinstance(current.body, dict):
+            current = self.context[ENVIRONMENT] = Traced({})
+        if not current.body.get("apiVersion") and not current.body.get("kind"):
+            current.body |= {"apiVersion": "internal.crossplane.io/v1alpha1", "kind": "Environment"}
+        return current
+
+
+Function: TypeAlias = Callable[[Run], None]

@@ -1,0 +1,66 @@
+"""The data that a template is given: the function's request, with its empty parts left out."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TypeAlias
+
+from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.functions.run import Run, Selector
+from diffs.expand.crossplane.patching import fieldpath
+from diffs.expand.crossplane.traced import Traced
+from diffs.gotemplate.unknown import tagged
+from diffs.model.paths import Path
+from diffs.model.values import Json
+
+Required: TypeAlias = dict[str, Sequence[Traced]]
+
+
+def fetch(selectors: dict[str, Selector], run: Run) -> Required:
+    return {name: run.surroundings.find(selector) for name, selector in selectors.items()}
+
+
+def build_request(run: Run, step: Excerpt, required: Required, with_details: bool) -> Traced:
+    """Connection details cost a read of a Secret each, so they are only given on demand."""
+    request = Traced({"input": step["input"].value, "desired": {}})
+    mount, mount_secret = partial(_mount, request), partial(_mount_secret, request)
+    observed = [(("observed", "resources", name), item) for name, item in run.observed.items()]
+    for path, item in [(("observed", "composite"), run.xr), *observed]:
+        mount((*path, "resource"), item)
+        if with_details:
+            details = run.surroundings.connection_details(item.body)
+            mount_secret((*path, "connectionDetails"), details)
+    if run.composite.body:
+        mount(("desired", "composite", "resource"), run.composite)
+    mount_secret(("desired", "composite", "connectionDetails"), run.connection_details)
+    for name, item in run.desired.items():
+        mount(("desired", "resources", name, "resource"), item)
+        if name in run.ready:
+            ready = "READY_TRUE" if run.ready[name] else "READY_FALSE"
+            request.body["desired"]["resources"][name]["ready"] = ready
+    for key, item in run.context.items():
+        mount(("context", key), item)
+    for entry in step["credentials"]:
+        name = str(entry["name"].value)
+        mount_secret(("credentials", name), tagged("credentials", name))
+    for name, items in required.items():
+        for field in ("extraResources", "requiredResources"):
+            place(request, (field, name), items)
+    return request
+
+
+def _mount(request: Traced, path: Path, part: Traced) -> None:
+    fieldpath.write(request.body, path, part.body)
+    request.record(path, part.why(), part.sensitive, merged=True)
+
+
+def _mount_secret(request: Traced, path: Path, data: Json) -> None:
+    if data:
+        _mount(request, path, Traced(data, sensitive=[()]))
+
+
+def place(holder: Traced, path: Path, items: Sequence[Traced]) -> None:
+    """Put the resources found for one requirement where a template looks for them."""
+    entry = {"items": [{"resource": item.body} for item in items]} if items else {}
+    fieldpath.write(holder.body, path, entry)
+    for index, item in enumerate(items):
+        holder.record((*path, "items", index, "resource"), item.why(), item.sensitive, merged=True)

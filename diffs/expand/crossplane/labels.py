@@ -1,0 +1,23 @@
+"""The names that Crossplane gives its labels and annotations."""
+
+from typing import Final
+
+GROUP: Final = "apiextensions.crossplane.io"
+
+COMPOSITE: Final = "crossplane.io/composite"
+CLAIM_NAME: Final = "crossplane.io/claim-name"
+CLAIM_NAMESPACE: Final = "crossplane.io/claim-namespace"
+COMPOSITION_NAME: Final = "crossplane.io/composition-name"
+
+RESOURCE_NAME: Final = "crossplane.io/composition-resource-name"
+EXTERNAL_NAME: Final = "crossplane.io/external-name"
+PAUSED: Final = "crossplane.io/paused"
+
+
+def positional_key(index: int) -> str:
+    """Stands for the composition resource name of a legacy resource that has none."""
+    return f"#{index}"
+
+
+def is_anonymous(key: str) -> bool:
+    return key.startswith("#") and key[1:].isdecimal() and len(key) < 8

@@ -1,0 +1,1 @@
+"""One patch: field paths, transforms and merge policies."""

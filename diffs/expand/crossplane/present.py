@@ -1,0 +1,68 @@
+"""A composite before the change: what it has, and what its Composition made of it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from diffs.expand.crossplane.composite import Composite
+from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
+from diffs.expand.crossplane.fleet import Fleet
+from diffs.expand.crossplane.reconciling import Reconciler
+from diffs.expand.crossplane.selection import Selection, select
+from diffs.expand.crossplane.settling import Settled, settle
+from diffs.expand.crossplane.surroundings import Lookups
+from diffs.expand.crossplane.traced import Traced
+from diffs.model.errors import UnreadableError
+from diffs.model.resource import Address
+
+
+@dataclass
+class Present:
+    lookups: Lookups
+    selection: Selection | None = None
+    # None where the old Composition is not at hand, or fails.
+    settled: Settled | None = None
+    # By composition resource name. From a base revision, they are the ones it would have made.
+    observed: dict[str, Traced] = field(default_factory=dict)
+    missing: list[Address] = field(default_factory=list)
+    # Why its resources are not known.
+    doubt: UnpredictableError | None = None
+
+
+def present_of(old: Composite | None, new: Composite | None, fleet: Fleet) -> Present:
+    present = Present(Lookups(fleet.before))
+    # A submitted composite can bring its resourceRefs along.
+    holder = old if old and (old.setting("resourceRefs") or not new) else new
+    try:
+        if holder and not fleet.from_base:
+            observation = fleet.observer.observe(holder)
+            present.observed, present.missing = observation.resources, observation.missing
+    except UnreadableError as error:
+        present.doubt = UnpredictableError("resources", f"its resources cannot be read: {error}")
+    if old and fleet.from_base:
+        _work_out(old, present, fleet)
+    elif old:
+        with suppress(CompositionError, UnreadableError):
+            present.selection = select(old, fleet.before)
+            present.settled = _settle(old, present.selection, present, fleet)
+    return present
+
+
+def _work_out(old: Composite, present: Present, fleet: Fleet) -> None:
+    try:
+        selection = present.selection = select(old, fleet.before)
+        # What a pinned revision made is not known, but this is enough to find nested composites.
+        content = selection.content or fleet.before.compositions.get(selection.name)
+        present.settled = _settle(old, selection._replace(content=content), present, fleet)
+        present.observed = present.settled.observed
+    except CompositionError as error:
+        message = f"its resources cannot be worked out from the base revision, where {error}"
+        subject = (
+            error.code.removeprefix("unknown-") if error.code.startswith("unknown-") else "base"
+        )
+        present.doubt = UnpredictableError(subject, message, error.where)
+
+
+def _settle(old: Composite, selection: Selection, present: Present, fleet: Fleet) -> Settled:
+    pipeline = fleet.before.pipeline(selection.require())
+    reconciler = Reconciler(old, pipeline, present.lookups, fleet.world.is_namespaced)
+    return settle(reconciler, present.observed)

@@ -1,0 +1,84 @@
+"""What a reviewer is told about a composite besides its changes."""
+
+from diffs.expand.crossplane.composite import Composite
+from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
+from diffs.expand.crossplane.fleet import Fleet
+from diffs.expand.crossplane.functions.run import Remark
+from diffs.expand.crossplane.present import Present
+from diffs.expand.crossplane.report import Report
+from diffs.expand.crossplane.settling import Settled
+from diffs.model.values import same
+
+
+def doubts_about(settled: Settled, present: Present, fleet: Fleet) -> list[CompositionError]:
+    """Reasons why the result is only a best guess, which must not be read as a deletion."""
+    doubts: list[CompositionError] = [present.doubt] if present.doubt else []
+    for doubt in settled.doubts:
+        # A base revision tells no status, so its templates always branch on the unknown.
+        if not (fleet.from_base and present.observed and doubt.code == "unknown-template"):
+            doubts.append(doubt)
+    earlier = present.settled
+    if present.missing and earlier and not fleet.before.complete:
+        unseen = earlier.desired.keys() - settled.desired.keys() - settled.existing.keys()
+        for key in sorted(unseen - settled.stuck.keys()):
+            message = f'resource "{key}" is no longer composed, and the snapshot does not have it'
+            doubts.append(UnpredictableError("resources", message))
+    return doubts
+
+
+def remark_on(
+    composite: Composite,
+    settled: Settled,
+    present: Present,
+    addresses: dict[str, str],
+    changed: bool,
+    report: Report,
+) -> list[CompositionError]:
+    """`addresses` are by composition resource name. Returns what makes the result unknown."""
+    own = report.address_of(composite)
+    guesses = [d for d in (*settled.doubts, *settled.later_doubts) if d.code != "unknown-resources"]
+    # An edit that shows no effect may lie in a branch that was not taken.
+    hidden = guesses if present.observed and not changed else []
+    remarks = [*settled.remarks, *_held(settled), *_leftovers(composite, settled, present)]
+    for guess in () if hidden else guesses:
+        message = f"{guess}, so the real result may differ from what is shown"
+        remarks.append(Remark("warning", "assumed", message, guess.where))
+    for severity, code, message, where, key in dict.fromkeys(remarks):
+        sentence = f"{message[:1].upper()}{message[1:]}."
+        report.say(severity, code, sentence, addresses.get(key or "", own), where)
+    return [UnpredictableError("template", guess.message, guess.where) for guess in hidden]
+
+
+def _held(settled: Settled) -> list[Remark]:
+    remarks = []
+    for key, held in (settled.first_held | settled.stuck).items():
+        if key in settled.existing or (key in settled.desired and key in settled.stuck):
+            effect = "so this step leaves the resource as it is"
+        elif key in settled.stuck:
+            effect = "and nothing in this plan supplies that, so the resource stays pending"
+        else:
+            effect = "so the resource is pending until that is known"
+        remarks.append(Remark("warning", "pending", f"{held.reason}, {effect}", held.where, key))
+    return remarks
+
+
+def _leftovers(composite: Composite, settled: Settled, present: Present) -> list[Remark]:
+    where = composite.xr.origin()
+    remarks = [
+        Remark(
+            "warning",
+            "abandoned",
+            f'resource "{key}" changes its kind, so its {resource.body["kind"]} is left behind',
+            where,
+            key,
+        )
+        for key, resource in settled.abandoned.items()
+    ]
+    for address in () if present.lookups.complete else present.missing:
+        message = f"its resource {address} is not in the snapshot, and is taken not to exist"
+        remarks.append(Remark("warning", "resource-missing", message, where))
+    is_nested = composite.lineage.depth or composite.metadata.get("ownerReferences")
+    if is_nested and present.settled and not same(present.settled.status, settled.status):
+        message = "its status changes, and what its parent does with that is not shown"
+        remarks.append(Remark("warning", "status-changes", message, where))
+    return remarks

@@ -1,0 +1,164 @@
+"""The findings of one unit, as they are gathered."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from diffs.compare.changes import describe_change
+from diffs.expand.crossplane import labels
+from diffs.expand.crossplane.composite import Composite
+from diffs.expand.crossplane.errors import CompositionError
+from diffs.expand.crossplane.managed import note_external_effects
+from diffs.expand.crossplane.secrecy import secret_values
+from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.unknowns import untag_change
+from diffs.gotemplate.unknown import PATTERN
+from diffs.model.baseline import Store
+from diffs.model.change import Change, FieldChange
+from diffs.model.diagnostic import Diagnostic, Severity
+from diffs.model.findings import Findings
+from diffs.model.fleet import Owner, Verdict
+from diffs.model.outcome import Outcome
+from diffs.model.paths import Path, get_at, locate
+from diffs.model.provenance import Cause, Origin
+from diffs.model.resource import Address, Resource
+from diffs.model.values import ABSENT, UNKNOWN, Object
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One predicted object. Either side may be missing."""
+
+    body: Object
+    owner: Composite
+    key: str | None
+    old: Traced | None
+    new: Traced | None
+    # Its name is not drawn yet, so it does not tell the object from others.
+    made_up: bool
+
+
+class Report:
+    def __init__(self, submitted: Store) -> None:
+        self.findings = Findings()
+        self._submitted = submitted
+        self._taken: set[Address] = set()
+        # The addresses under which composites are listed, by trail.
+        self._listed: dict[str, str] = {}
+
+    def has(self, address: Address) -> bool:
+        return address in self._taken
+
+    def keep_secrets(self, *objects: Traced | None) -> None:
+        for traced in filter(None, objects):
+            self.findings.secrets.update(secret_values(traced))
+
+    def change(self, subject: Subject, outcome: Outcome, pending: str | None = None) -> Change:
+        found = describe_change(Resource(subject.body, _origin(subject), lambda _: ()), outcome)
+        change = found.changes[0]
+        change.address = self._address(subject)
+        change.fields = tuple(_explained(field, subject) for field in change.fields)
+        change.sensitive = _sensitive(subject, change)
+        if pending and change.action == "create":
+            change.details["pending"] = _plain(pending)
+        diagnostics = [*found.diagnostics, *note_external_effects(change)]
+        untag_change(change)
+        self.keep_secrets(subject.old, subject.new)
+        self.findings.changes.append(change)
+        self.findings.diagnostics += (replace(d, address=change.address) for d in diagnostics)
+        return change
+
+    def say(self, severity: Severity, code: str, message: str, address: str, where: Cause) -> None:
+        diagnostic = Diagnostic(severity, code, _plain(message), address, where.file, where.line)
+        self.findings.diagnostics.append(diagnostic)
+
+    def fail(self, composite: Composite, error: CompositionError) -> Verdict:
+        unknown = error.code != CompositionError.code
+        verb = "cannot be predicted" if unknown else "would fail to compose"
+        message = f"{_title(composite)} {verb}: {error}."
+        where = error.where if error.where.file else composite.xr.origin()
+        self.say("error", error.code, message, self.address_of(composite), where)
+        return "unknown" if unknown else "error"
+
+    def owner(
+        self,
+        composite: Composite,
+        composition: str | None,
+        verdict: Verdict,
+        note: str | None = None,
+        changes: Iterable[Change] = (),
+    ) -> None:
+        address = composite.address
+        definition = composition and str(Address(labels.GROUP, "Composition", None, composition))
+        self.findings.owners.append(
+            Owner(
+                by="crossplane",
+                address=self.address_of(composite),
+                kind=address.kind,
+                namespace=address.namespace,
+                name=address.name,
+                definition=definition,
+                verdict=verdict,
+                note=note and _plain(note),
+                changes=tuple(change.address for change in changes),
+            )
+        )
+
+    def address_of(self, composite: Composite) -> str:
+        return self._listed.get(composite.lineage.trail) or str(composite.address)
+
+    def _address(self, subject: Subject) -> str:
+        address, lineage = Address.of(subject.body), subject.owner.lineage
+        trail = lineage.trail if subject.key is None else lineage.below(subject.key).trail
+        ambiguous = subject.made_up or address in self._taken or address in self._submitted
+        listed = f"{address}@{trail}" if ambiguous else str(address)
+        if subject.new is not None and self._listed.get(trail) == listed:
+            listed += "+"  # It is deleted and made again.
+        self._taken.add(address)
+        self._listed[trail] = listed
+        return listed
+
+
+def _title(composite: Composite) -> str:
+    address, own = composite.address, composite.metadata["labels"]
+    name = "/".join(filter(None, (address.namespace, address.name)))
+    claim = f"{own.get(labels.CLAIM_NAMESPACE)}/{own.get(labels.CLAIM_NAME)}"
+    return f"{address.kind} {name}" + (f" (claim {claim})" if own.get(labels.CLAIM_NAME) else "")
+
+
+def _plain(text: str) -> str:
+    return PATTERN.sub(UNKNOWN, text)
+
+
+def _origin(subject: Subject) -> Origin:
+    traced = subject.new or subject.old
+    cause = traced.origin() if traced else Cause()
+    role = None if subject.key is None or labels.is_anonymous(subject.key) else subject.key
+    return Origin("crossplane", cause.file, cause.line, subject.owner.address.name, role)
+
+
+def _explained(field: FieldChange, subject: Subject) -> FieldChange:
+    """A field that goes is explained by a patch that is now skipped, or by what set it before."""
+    new, old = subject.new, subject.old
+    causes: tuple[Cause, ...] = ()
+    if new is not None and get_at(new.body, _as_written(field.path, new)) is not ABSENT:
+        causes = new.explain(locate(new.body, _as_written(field.path, new)))
+    elif new is not None:
+        causes = new.skips(field.before_at or field.path)
+    if not causes and old is not None:
+        causes = old.explain(locate(old.body, _as_written(field.path, old)))
+    return replace(field, because=causes)
+
+
+def _as_written(path: Path, traced: Traced) -> Path:
+    as_text = ("stringData", *path[1:])
+    return as_text if path[:1] == ("data",) and get_at(traced.body, as_text) is not ABSENT else path
+
+
+def _sensitive(subject: Subject, change: Change) -> tuple[Path, ...]:
+    paths = {path for side in (subject.old, subject.new) if side for path in side.sensitive}
+    if not paths or change.action == "unchanged":
+        return ()
+    shown = (
+        p for p in paths if any(get_at(s, p) is not ABSENT for s in (change.before, change.after))
+    )
+    return tuple(sorted(shown, key=str))

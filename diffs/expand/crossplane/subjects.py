@@ -1,0 +1,134 @@
+"""The claims and composites that a plan must look at: its blast radius."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from diffs.expand.crossplane.catalog import composed_kind
+from diffs.expand.crossplane.composite import MAX_DEPTH
+from diffs.expand.crossplane.definition import Definition
+from diffs.expand.crossplane.fleet import Fleet
+from diffs.expand.crossplane.observing import address_in, claim_of, controller_of
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import UnreadableError
+from diffs.model.resource import Address, Resource
+from diffs.model.values import as_map, dig
+
+_OWN_FIELDS: Final = frozenset(
+    {
+        "compositeDeletePolicy",
+        "compositionRef",
+        "compositionRevisionRef",
+        "compositionSelector",
+        "compositionUpdatePolicy",
+    }
+)
+
+
+def looks_composite(resource: Resource) -> bool:
+    """Whether it has a field that only claims and composites have."""
+    spec = as_map(resource.body.get("spec"))
+    return not _OWN_FIELDS.isdisjoint(spec.keys() | as_map(spec.get("crossplane")).keys())
+
+
+def submitted_subjects(fleet: Fleet) -> Iterator[Resource]:
+    world = fleet.world
+    deleted = (world.base.get(address) for address in world.deleted if world.base)
+    for resource in (*world.submitted, *filter(None, deleted)):
+        kind = resource.group, resource.kind
+        if "." in kind[0] and (
+            fleet.after.definition(*kind)
+            or fleet.before.definition(*kind)
+            or looks_composite(resource)
+        ):
+            yield resource
+
+
+def find_subjects(fleet: Fleet, diagnostics: list[Diagnostic]) -> list[Resource]:
+    """One that is planned as part of another, its claim or its parent, is left out."""
+    submitted = {resource.address: resource for resource in submitted_subjects(fleet)}
+    reached: dict[Address, Resource] = {}
+    if fleet.edited and not fleet.from_base:
+        for definition in _stored_definitions(fleet):
+            try:
+                reached |= {resource.address: resource for resource in _reached(definition, fleet)}
+            except UnreadableError as error:
+                message = f"The {definition.kind} composites cannot be listed: {error}"
+                diagnostics.append(Diagnostic("error", "unknown-composites", message))
+    planned = submitted | reached
+    bound = {bound_composite(resource, fleet) for resource in submitted.values() if reached}
+    others = (
+        resource
+        for address, resource in reached.items()
+        if address not in submitted
+        and address not in bound
+        and not any(a in planned or a in bound for a in _ancestors(resource, fleet))
+    )
+    return [*submitted.values(), *others]
+
+
+def _stored_definitions(fleet: Fleet) -> Iterator[Definition]:
+    both = (*fleet.before.definitions(), *fleet.after.definitions())
+    return iter({(found.group, found.kind): found for found in both}.values())
+
+
+def _reached(definition: Definition, fleet: Fleet) -> Iterator[Resource]:
+    kind = definition.group, definition.kind
+    earlier = fleet.before.definition(*kind)
+    xrds = (found.xrd for found in (definition, earlier) if found and found.xrd)
+    redefined = any(xrd.address in fleet.edited for xrd in xrds)
+    names = {
+        name
+        for catalog in (fleet.before, fleet.after)
+        for name, composition in catalog.compositions.items()
+        if composed_kind(composition) == kind
+        and (fleet.edits_composition(name) or fleet.may_read_edits(composition))
+    }
+    if not names and not redefined:
+        return
+    for resource in fleet.world.before.of_kind(*kind, definition.api_version):
+        spec = resource.body.get("spec")
+        used = dig(spec, "compositionRef", "name") or dig(
+            spec, "crossplane", "compositionRef", "name"
+        )
+        if redefined or not isinstance(used, str) or used in names:
+            yield resource
+    if definition.claim_kind:
+        # A claim that has no composite yet may be waiting for this very edit.
+        claims = fleet.world.before.of_kind(definition.group, definition.claim_kind)
+        lone = (claim for claim in claims if not _exists(bound_composite(claim, fleet), fleet))
+        yield from lone
+
+
+def _exists(address: Address | None, fleet: Fleet) -> bool:
+    return address is not None and fleet.world.before.get(address) is not None
+
+
+def bound_composite(claim: Resource, fleet: Fleet) -> Address | None:
+    """A claim from Git does not name its composite, but its stored self does."""
+    definition = fleet.before.definition(claim.group, claim.kind)
+    if definition is None or definition.kind == claim.kind:
+        return None
+    for version in (claim, fleet.world.before.get(claim.address)):
+        if version and isinstance(name := dig(version.body, "spec", "resourceRef", "name"), str):
+            return definition.composite_address(name)
+    if fleet.world.baseline_kind != "snapshot":
+        return None
+    return fleet.claimed(definition).get(claim.address)
+
+
+def _ancestors(resource: Resource, fleet: Fleet) -> Iterator[Address]:
+    for _ in range(MAX_DEPTH):
+        if claim := claim_of(resource):
+            yield claim
+        owner = address_in(controller_of(resource.body), resource.namespace)
+        if owner is None:
+            return
+        try:
+            before = fleet.world.before
+            parent = before.get(owner) or before.get(owner._replace(namespace=None))
+        except UnreadableError:
+            return
+        if parent is None or parent.address == resource.address:
+            return
+        yield parent.address
+        resource = parent

@@ -1,0 +1,68 @@
+"""Answers a function's requests for other objects, and remembers what it gave out."""
+
+from collections.abc import Sequence
+
+from diffs.expand.crossplane.catalog import Catalog
+from diffs.expand.crossplane.functions.run import Selector
+from diffs.expand.crossplane.secrecy import secret_paths, secret_values
+from diffs.expand.crossplane.traced import Traced
+from diffs.gotemplate.unknown import MARKER, is_unknown, tagged
+from diffs.model.errors import UnreadableError
+from diffs.model.paths import Path, describe
+from diffs.model.provenance import Cause
+from diffs.model.resource import Address, Resource, group_of
+from diffs.model.values import Json, Object, as_map, dig
+
+
+def has_labels(resource: Resource, labels: Json) -> bool:
+    return all(resource.labels.get(key) == value for key, value in as_map(labels).items())
+
+
+class Lookups:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.used: set[Address] = set()
+        self.secrets: set[str] = set()
+
+    @property
+    def complete(self) -> bool:
+        return self._catalog.complete
+
+    def find(self, selector: Selector) -> Sequence[Traced]:
+        group, kind = group_of(selector.api_version), selector.kind
+        if selector.name is None:
+            candidates = self._catalog.of_kind(group, kind)
+            found = [c for c in candidates if has_labels(c, selector.labels)]
+        else:
+            named = self._catalog.get(Address(group, kind, selector.namespace, selector.name))
+            found = [named] if named else []
+        return [self._traced(resource) for resource in found]
+
+    def _traced(self, resource: Resource) -> Traced:
+        name = f"{resource.kind}/{resource.name}"
+
+        def why(path: Path) -> list[Cause]:
+            places = resource.explain(path) or [Cause()]
+            return [Cause(at.file, at.line, source=f"{name} {describe(path)}") for at in places]
+
+        traced = Traced(resource.body, why, secret_paths(resource.body))
+        self.used.add(resource.address)
+        self.secrets.update(secret_values(traced))
+        return traced
+
+    def connection_details(self, resource: Object) -> Json:
+        reference = as_map(dig(resource, "spec", "writeConnectionSecretToRef"))
+        name = reference.get("name")
+        namespace = reference.get("namespace") or dig(resource, "metadata", "namespace")
+        if not isinstance(name, str) or not isinstance(namespace, str):
+            return {}
+        unknown = tagged("connection details", namespace, name)
+        if MARKER in name or is_unknown(resource.get("status")):
+            return unknown
+        try:
+            secret = self._catalog.get(Address("", "Secret", namespace, name))
+        except UnreadableError:
+            return unknown
+        if secret is None:
+            return {} if self.complete else unknown
+        return as_map(self._traced(secret).body.get("data"))

@@ -1,0 +1,94 @@
+"""An object that remembers where its values came from, and which of them are secret."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Final, NamedTuple, TypeAlias
+
+from diffs.model.paths import Path, starts_with
+from diffs.model.provenance import Cause
+from diffs.model.values import Json, clone
+
+# Given a path below what was written, says what set it. Lines are only looked up when asked for.
+Why: TypeAlias = Callable[[Path], Iterable[Cause]]
+
+_MAX_CAUSES: Final = 12
+
+
+class _Write(NamedTuple):
+    path: Path
+    why: Why
+    # Merged into what was there: earlier writes explain what this one does not.
+    merged: bool = False
+    # It did not happen, which is one reason why the earlier value stands.
+    skipped: bool = False
+
+
+class Traced:
+    __slots__ = ("_writes", "body", "sensitive")
+
+    def __init__(self, body: Json, why: Why | None = None, sensitive: Iterable[Path] = ()) -> None:
+        self.body = body
+        self.sensitive = set(sensitive)
+        self._writes = [_Write((), why)] if why else []
+
+    def with_body(self, body: Json) -> "Traced":
+        """The same history for another version of the object."""
+        other = Traced(body, sensitive=self.sensitive)
+        other._writes = list(self._writes)
+        return other
+
+    def copy(self) -> "Traced":
+        return self.with_body(clone(self.body))
+
+    def record(
+        self, path: Path, why: Why, sensitive: Iterable[Path] = (), merged: bool = False
+    ) -> None:
+        """Note a write to `body`. `sensitive` is relative to `path`."""
+        self._writes.append(_Write(path, why, merged))
+        if self.sensitive and not merged:
+            self.sensitive = {p for p in self.sensitive if not starts_with(p, path)}
+        self.sensitive.update(path + below for below in sensitive)
+
+    def record_skip(self, path: Path, why: Why) -> None:
+        self._writes.append(_Write(path, why, skipped=True))
+
+    def secrets_below(self, path: Path) -> list[Path]:
+        """The secret parts of the value at `path`, relative to it."""
+        return [
+            secret[len(path) :]
+            for secret in self.sensitive
+            if starts_with(secret, path) or starts_with(path, secret)
+        ]
+
+    def why(self, prefix: Path = ()) -> Why:
+        """Explains the value at `prefix` as it is now, whatever is written later."""
+        count = len(self._writes)
+        return lambda below: self._causes(prefix + below, count)
+
+    def explain(self, path: Path) -> tuple[Cause, ...]:
+        return tuple(dict.fromkeys(islice(self._causes(path, len(self._writes)), _MAX_CAUSES)))
+
+    def origin(self) -> Cause:
+        """Where the object as a whole is written."""
+        return next((cause for write in self._writes[:1] for cause in write.why(())), Cause())
+
+    def skips(self, path: Path) -> tuple[Cause, ...]:
+        """The skipped patches that would have written at, above or below `path`."""
+        return tuple(
+            cause
+            for write in self._writes
+            if write.skipped and (starts_with(path, write.path) or starts_with(write.path, path))
+            for cause in write.why(())
+        )
+
+    def _causes(self, path: Path, count: int) -> Iterator[Cause]:
+        for write in reversed(self._writes[:count]):
+            if starts_with(path, write.path):
+                found = False
+                for cause in write.why(path[len(write.path) :]):
+                    found = True
+                    yield cause
+                if not write.skipped and (found or not write.merged):
+                    return
+            elif starts_with(write.path, path) and not write.skipped:
+                yield from write.why(())
