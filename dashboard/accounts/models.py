@@ -42,7 +42,9 @@ class User(AbstractBaseUser):
         max_length=150,
         unique=True,
         validators=[
-            RegexValidator(r"\A[\w.@+:-]+\Z", "Use only letters, digits and . _ - + @ : in a name.")
+            RegexValidator(
+                r"\A\w[\w.@+:-]*\Z", "Use letters and digits, with . _ - + @ : between them."
+            )
         ],
     )
     role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)

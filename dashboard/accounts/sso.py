@@ -84,7 +84,7 @@ def _group_names(claims: dict[str, Any]) -> set[str]:
 
 def _free_name(claims: dict[str, Any]) -> str:
     wished = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
-    stem = re.sub(r"[^\w.@+:-]|^\.", "_", User.normalize_username(wished))[:140]
+    stem = re.sub(r"[^\w.@+:-]|^\W", "_", User.normalize_username(wished))[:140]
     candidates = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     return next(name for name in candidates if find_user(name) is None)
 

@@ -44,7 +44,7 @@ def valid_approval(target: Target, digest: str) -> tuple[Plan, Standing]:
     same_input = finished.filter(intent_digest=intent or digest)
     plans = list(same_input.select_related("author", "target").order_by("-pk"))
     if not plans:
-        raise NotFoundError(f"No plan of this input has been made for {target}.")
+        raise NotFoundError(f"No plan of this input has been made for {target}.", review_state=None)
     found = standings(plans)
     decided = [(at, plan) for plan in plans if (at := _decided_at(plan, found[plan.pk]))]
     plan = max(decided, key=lambda pair: pair[0])[1] if decided else plans[0]

@@ -35,8 +35,8 @@ class Migration(migrations.Migration):
                         unique=True,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "\\A[\\w.@+:-]+\\Z",
-                                "Use only letters, digits and . _ - + @ : in a name.",
+                                "\\A\\w[\\w.@+:-]*\\Z",
+                                "Use letters and digits, with . _ - + @ : between them.",
                             )
                         ],
                     ),
