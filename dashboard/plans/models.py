@@ -45,6 +45,7 @@ class Plan(models.Model):
     basis = JsonTextField(default=dict)
     # When the cluster was read, or the target's snapshot stored.
     baseline_at = models.DateTimeField(null=True)
+    headline = models.TextField(blank=True)
     summary = JsonTextField(default=dict)
     has_changes = models.BooleanField(default=False)
     has_spec_changes = models.BooleanField(default=False)

@@ -94,6 +94,7 @@ def _header(result: engine.Plan, digests: Digests) -> dict[str, object]:
         "stage": "finished",
         "finished_at": timezone.now(),
         "basis": asdict(result.basis),
+        "headline": storable(result.headline),
         "summary": result.summary,
         "has_changes": result.has_changes,
         "has_spec_changes": result.has_spec_changes,

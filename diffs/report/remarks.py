@@ -44,8 +44,6 @@ def remarks(change: Change) -> Iterator[Remark]:
     yield from _terraform(change.details)
     if change.action == "forget":
         yield "info", "It leaves Terraform's state, and is not destroyed."
-    if previous := change.details.get("previous_name"):
-        yield "neutral", f"Takes the place of {previous}."
     if change.ignored:
         yield "neutral", "Ignore rules cover every field that changes here."
 

@@ -55,6 +55,7 @@ class Migration(migrations.Migration):
                 ("finished_at", models.DateTimeField(null=True)),
                 ("basis", dashboard.core.fields.JsonTextField(default=dict)),
                 ("baseline_at", models.DateTimeField(null=True)),
+                ("headline", models.TextField(blank=True)),
                 ("summary", dashboard.core.fields.JsonTextField(default=dict)),
                 ("has_changes", models.BooleanField(default=False)),
                 ("has_spec_changes", models.BooleanField(default=False)),

@@ -25,6 +25,7 @@ _COMMENTS_BYTES: Final = 450
 class Card(NamedTuple):
     """The HTML in it is escaped by the renderer that made it."""
 
+    rank: int
     address: str
     anchor: str
     url: str
@@ -32,11 +33,15 @@ class Card(NamedTuple):
     body: SafeString | None
 
 
-def cards(plan: Plan, rows: Sequence[ChangeRow], room: int) -> list[Card]:
-    """`rows` come without their data. `room` is how many characters of HTML they may take."""
+def cards(plan: Plan, rows: Sequence[ChangeRow], room: int, fold_from: int | None) -> list[Card]:
+    """`rows` come without their data, and may take `room` characters of HTML.
+
+    Those ranked `fold_from` or later stay closed.
+    """
     links = PlanLinks(plan)
     room -= len(rows) * _CLOSED_CARD_BYTES
-    data = dict(ChangeRow.objects.filter(pk__in=_affordable(rows)).values_list("pk", "data"))
+    wanted = [row for row in rows if room > 0 and (fold_from is None or row.rank < fold_from)]
+    data = dict(ChangeRow.objects.filter(pk__in=_affordable(wanted)).values_list("pk", "data"))
     found = []
     for row in rows:
         opened = (
@@ -57,7 +62,9 @@ def open_card(plan: Plan, row: ChangeRow) -> Card:
 
 def _card(row: ChangeRow, links: PlanLinks, opened: SafeString | None) -> Card:
     address = row.address
-    return Card(address, anchor(address), links.change(address), SafeString(summary(row)), opened)
+    return Card(
+        row.rank, address, anchor(address), links.change(address), SafeString(summary(row)), opened
+    )
 
 
 def _body(data: Object, links: PlanLinks, lines: int) -> SafeString:

@@ -11,6 +11,11 @@ from dashboard.plans.services import find_changes
 from diffs.report.overview.whole import Overview
 
 
+def listed(overview: Overview) -> int:
+    """How many changes there are to see with no filter."""
+    return overview["distinct"] + overview["lookalikes"]
+
+
 @dataclass(frozen=True)
 class Filters:
     q: str = ""
@@ -43,7 +48,7 @@ class Filters:
         )
         if self.action == "ignored":
             return rows.filter(ignored=True)
-        return rows if self.action else rows.filter(rank__lt=overview["listed"])
+        return rows if self.action else rows.filter(rank__lt=listed(overview))
 
     def menus(self, overview: Overview) -> list[tuple[str, str, str, dict[str, str]]]:
         """Each menu as its name, its label, its value, and the label of each choice."""

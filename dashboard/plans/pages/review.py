@@ -18,7 +18,7 @@ from dashboard.core.paging import paginate
 from dashboard.plans import results, services
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.pages.cards import cards, open_card
-from dashboard.plans.pages.filters import Filters
+from dashboard.plans.pages.filters import Filters, listed
 from dashboard.plans.pages.links import PlanLinks
 from dashboard.plans.pages.requests import is_fragment, number
 from diffs.report.document import change_from_json
@@ -31,6 +31,7 @@ from diffs.report.sections import OVERVIEW
 _CHANGES_PER_PAGE: Final = 50
 # The overview and the cards share this much HTML, which keeps a first page under 200 KB.
 _ROOM: Final = 165_000
+_SHORT_LIST: Final = 10
 _OLD_BASELINE: Final = timedelta(days=1)
 
 
@@ -145,12 +146,16 @@ def _listed(request: HttpRequest, plan: Plan, overview: Overview, room: int) -> 
     following = (
         f"{reverse('plans:changes', args=[plan.pk])}?{filters.query(cursor=page.cursor or '')}"
     )
+    # In a short or filtered list, even an edit that repeats another is worth a look.
+    fold_from = None if filters or listed(overview) <= _SHORT_LIST else overview["distinct"]
     return {
         "plan": plan,
+        "fold_from": fold_from,
+        "lookalikes": overview["lookalikes"],
         "filters": filters,
-        "matches": rows.count() if filters else overview["listed"],
+        "matches": rows.count() if filters else listed(overview),
         "objects": sum(size for _, size in overview["summary"]),
-        "cards": cards(plan, page.items, room),
+        "cards": cards(plan, page.items, room, fold_from),
         "following": page.cursor and following,
         "among_all": filters.query(action="all"),
     }

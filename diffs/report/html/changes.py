@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from diffs.model.change import Action, Change
 from diffs.model.errors import place
+from diffs.model.values import RANDOM_SUFFIX
 from diffs.report.html.links import Links, WithinFile, anchor
 from diffs.report.html.pieces import action_badge
 from diffs.report.html.side_by_side import PAGE_ROWS, Diff
@@ -93,8 +94,16 @@ def _facts(change: Change) -> tuple[str | None, ...]:
     derived = None
     if producer := _PRODUCERS.get(origin.by):
         role = f" ({origin.role})" if origin.role else ""
-        derived = f"Predicted: {producer} derives it for {origin.owner}{role}"
-    return derived, where, change.api_version, _FIDELITY[change.fidelity]
+        derived = f"Derived by {producer} for {origin.owner}{role}"
+    previous = change.details.get("previous_name")
+    made_up = RANDOM_SUFFIX in change.name or "ooooo" in change.name
+    return (
+        derived,
+        where,
+        previous and f"In place of {previous}",
+        "xxxxx and ooooo stand for random letters" if made_up else None,
+        _FIDELITY[change.fidelity],
+    )
 
 
 def layout_switch(chosen: str = "split") -> h.Element:

@@ -2,29 +2,27 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Final
 
 import htpy as h
 from markupsafe import Markup
 
-from diffs.model.change import Change
 from diffs.model.plan import Plan
+from diffs.model.wording import count
 from diffs.report.html.changes import change_cards, layout_switch
 from diffs.report.html.links import WithinFile
 from diffs.report.html.overview import BASELINES, Review
-from diffs.report.html.pieces import count
+from diffs.report.overview.order import Tiers, tiers
 from diffs.report.overview.whole import overview_of
-from diffs.report.sections import review_order
 
 _STYLESHEETS: Final = ("theme.css", "review.css", "diff.css")
 # A browser lays out only the cards that are open.
 _OPEN_CARDS: Final = 30
 
 
-def render_html(plan: Plan, title: str = "Plan", notices: Sequence[str] = ()) -> str:
-    """`notices` are sentences to show first, such as that an approval was overridden."""
+def render_html(plan: Plan, title: str = "Plan") -> str:
     overview, pages = overview_of(plan)
     review = Review(overview, WithinFile(), pages)
     basis = plan.basis
@@ -42,12 +40,11 @@ def render_html(plan: Plan, title: str = "Plan", notices: Sequence[str] = ()) ->
                         h.h1[title],
                         h.dl(".where")[(h.div[h.dt[name], h.dd[value]] for name, value in where)],
                     ],
-                    (h.p(".alert.warning")[notice] for notice in notices),
                     review.verdict(),
                     review.jump(),
                     review.urgent(),
                     review.details(),
-                    h.section("#changes.stack.tight")[_changes(review_order(plan))],
+                    h.section("#changes.stack.tight")[_changes(tiers(plan))],
                 ]
             ],
         ]
@@ -68,14 +65,16 @@ def _head(title: str) -> h.Element:
     ]
 
 
-def _changes(changes: Sequence[Change]) -> Iterator[h.Node]:
-    if listed := [change for change in changes if change.is_notable and not change.ignored]:
+def _changes(order: Tiers) -> Iterator[h.Node]:
+    if order.distinct:
         yield h.div(".row.spread")[h.h2["Changes"], layout_switch()]
-        yield change_cards(listed, _OPEN_CARDS)
-    for name, folded in (
-        ("ignored", [change for change in changes if change.ignored]),
-        ("unchanged", [change for change in changes if not change.is_notable]),
-    ):
+        yield change_cards(order.distinct, _OPEN_CARDS)
+    if order.lookalikes:
+        yield h.p(".divider")[
+            f"{count(len(order.lookalikes), 'more object')} with an edit shown above"
+        ]
+        yield change_cards(order.lookalikes, 0)
+    for name, folded in (("ignored", order.ignored), ("unchanged", order.unchanged)):
         if folded:
             label = count(len(folded), f"{name} object")
             yield h.details(".aside")[h.summary[label], h.div(id=name)[change_cards(folded, 0)]]

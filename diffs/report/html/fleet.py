@@ -5,10 +5,11 @@ from typing import Final
 import htpy as h
 
 from diffs.model.fleet import Fate, Verdict
+from diffs.model.wording import count
 from diffs.report.html.listing import Canvas, Draw, full_name, total
-from diffs.report.html.pieces import badge, because, count, sign
+from diffs.report.html.pieces import badge, sign
 from diffs.report.overview.fleet import Branch, Fleet, Group, Leaf, OwnerRow, Stage, Tree, Why
-from diffs.report.overview.listing import Ref
+from diffs.report.overview.listing import Ref, clip
 
 _VERDICT_TONES: Final[dict[Verdict, str]] = {
     "created": "create",
@@ -49,6 +50,7 @@ def _owner_link(canvas: Canvas, ref: Ref, label: h.Node) -> h.Element:
 
 def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
     ref = row["ref"]
+    note = row["note"] or ("nothing of it changes" if row["verdict"] == "unaffected" else None)
     objects = h.span(".muted")[f"{count(row['changed'], 'object')} changed"]
     return h.tr[
         h.th(scope="row")[
@@ -59,7 +61,7 @@ def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
         ],
         h.td[badge(row["verdict"], _VERDICT_TONES[row["verdict"]])],
         h.td[canvas.ul(row["groups"]) or objects],
-        h.td[row["note"] and h.p[row["note"]], canvas.ul(row["reasons"])],
+        h.td[note and h.p[note[:1].upper() + note[1:]], canvas.ul(row["reasons"])],
     ]
 
 
@@ -76,11 +78,14 @@ def _group(_: Canvas, group: Group) -> h.Element:
 
 
 def _reason(canvas: Canvas, why: Why) -> h.Element:
+    message = why["message"][:1].upper() + why["message"][1:]
     return h.li[
-        canvas.link(why["ref"], why["message"]) if why["ref"] else why["message"],
-        why["field"] and why["field"] not in why["message"] and [" ", h.code[why["field"]]],
+        canvas.link(why["ref"], message) if why["ref"] else message,
         why["groups"] > 1 and h.span(".muted.nowrap")[f" · {count(why['groups'], 'group')}"],
-        bool(why["because"]) and because(why["because"]),
+        h.span(".because")[
+            why["field"] and [h.code[why["field"]], bool(why["because"]) and " is set by "],
+            clip("; ".join(why["because"]), 400),
+        ],
     ]
 
 
@@ -119,7 +124,14 @@ def _tree(canvas: Canvas, tree: Tree) -> h.Element:
 def _branch(canvas: Canvas, branch: Branch) -> h.Element:
     owners, tone = branch["owners"], _VERDICT_TONES[branch["verdict"]]
     kind = owners["items"][0]["kind"]
-    unchanged = branch["unchanged"] and h.li(".muted.small")[f"{branch['unchanged']:,} unchanged"]
+    unchanged = (
+        branch["unchanged"]
+        and h.li[
+            h.span(".chip.unchanged")[
+                sign("unchanged"), h.span(".kind")[f"{branch['unchanged']:,} unchanged"]
+            ]
+        ]
+    )
     leaves = [*canvas.items(branch["leaves"]), *([unchanged] if unchanged else [])]
     return h.li[
         h.div(class_=["node", tone])[

@@ -6,11 +6,12 @@ from typing import Any, Final, NamedTuple
 import htpy as h
 
 from diffs.model.change import Action
+from diffs.model.wording import count
 from diffs.report.html import fleet
 from diffs.report.html.changes import flags
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import badge, because, count, sign
+from diffs.report.html.pieces import badge, because, sign
 from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
 from diffs.report.overview.findings import Finding
 from diffs.report.overview.listing import Listing, Ref
@@ -31,6 +32,11 @@ class _Section(NamedTuple):
     hint: h.Node
     content: h.Node
     folded: bool = False
+
+    @property
+    def label(self) -> h.Node:
+        tally = self.key != "topology" and h.span(".tally")[f"{self.size:,}"]
+        return [self.title, " ", tally]
 
 
 class Review:
@@ -59,9 +65,7 @@ class Review:
 
     def jump(self) -> h.Fragment:
         sections = [*self._urgent, *self._others]
-        links = [
-            h.a(href=f"#{s.key}")[s.title, " ", h.span(".tally")[f"{s.size:,}"]] for s in sections
-        ]
+        links = [h.a(href=f"#{s.key}")[s.label] for s in sections]
         nav = h.nav(".jump.no-print", aria_label="On this page")
         return h.fragment[len(sections) > 1 and nav[links, h.a(href="#changes")["Changes"]]]
 
@@ -111,7 +115,7 @@ class Review:
             yield _Section(
                 f"{noun.lower()}s", f"{noun}s", size, fleet.verdict_counts(owners), table
             )
-        yield self._listed("stages", "Rollout stages", o["stages"], "Each waits for the one before")
+        yield self._listed("stages", "Rollout stages", o["stages"], "In order, within each cluster")
         yield self._listed("pending", "Pending", o["pending"], "Not created until a value exists")
         yield self._listed("topology", "Topology", o["topology"], "What derives from what")
         yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
@@ -139,7 +143,7 @@ def _outcome(overview: Overview) -> tuple[str, str]:
 
 
 def _section(section: _Section) -> h.Element:
-    title = h.h2[section.title, " ", h.span(".tally")[f"{section.size:,}"]]
+    title = h.h2[section.label]
     classes = ".card.flush.section"
     if section.folded:
         return h.details(classes, id=section.key)[h.summary[title], section.content]

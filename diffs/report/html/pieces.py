@@ -21,10 +21,6 @@ SIGNS: Final[dict[Action, str]] = {
 _MAX_CAUSES: Final = 4
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def badge(text: str, tone: str = "neutral", title: str | None = None) -> h.Element:
     return h.span(class_=["badge", tone], title=title)[text]
 

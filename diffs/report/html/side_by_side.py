@@ -12,15 +12,17 @@ from markupsafe import Markup
 
 from diffs.model.change import Change, FieldChange
 from diffs.model.paths import Path, describe
+from diffs.model.wording import count
 from diffs.report.html import words
 from diffs.report.html.links import Links
-from diffs.report.html.pieces import because, count, fetch_button
+from diffs.report.html.pieces import because, fetch_button
 from diffs.report.line_diff import Hunk, Row, diff_rows, hunks
 from diffs.report.sides import Line
 
 PAGE_ROWS: Final = 400
 # A file cannot fetch context later, so it carries folded stretches up to this long.
 _MAX_CARRIED_ROWS: Final = 150
+_MAX_PATHS: Final = 3
 _BLANK: Final = "<span></span>"
 
 
@@ -95,8 +97,14 @@ class Diff:
     def _heading(self, hunk: Hunk) -> str:
         if self._one_sided:
             return ""
-        path = hunk.path or next(r for r in self._rows[hunk.start :] if r.kind != "same").line.path
-        return f'<p class="path">{words.plain(describe(path), 150)}</p>'
+        rows = self._rows[hunk.start : min(hunk.stop, hunk.start + PAGE_ROWS)]
+        shown = (field for row in rows for field in self._fields_of(row))
+        paths = list(dict.fromkeys(f.path for f in shown if not (self._hides and f.ignored)))
+        if hunk.path and not 0 < len(paths) <= _MAX_PATHS:
+            paths = [hunk.path]
+        names = [f"<span>{words.plain(describe(path), 150)}</span>" for path in paths[:_MAX_PATHS]]
+        more = f"and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
+        return f'<p class="path">{" ".join([*names, more])}</p>'
 
     def _runs(self, start: int, stop: int) -> Iterator[str]:
         def run_of(row: Row) -> tuple[str, tuple[int, ...]]:

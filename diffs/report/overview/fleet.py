@@ -86,7 +86,8 @@ def fleet(plan: Plan, producer: str, lister: Lister) -> Fleet:
         for owner in owners
     ]
     verdicts = Counter(owner.verdict for owner in owners)
-    return Fleet(verdicts=list(verdicts.items()), owners=lister.listing("owners", rows, 10))
+    first = min(max(len(owners) - verdicts["unaffected"], 3), 10)
+    return Fleet(verdicts=list(verdicts.items()), owners=lister.listing("owners", rows, first))
 
 
 def stages(plan: Plan, lister: Lister) -> Listing[Stage]:
@@ -137,7 +138,7 @@ def _row(owner: Owner, rollouts: Sequence[Rollout], lister: Lister) -> OwnerRow:
             or ("control plane" if g.kind.endswith("ControlPlane") else g.kind),
             machines=g.machines,
             fate=g.fate,
-            note=g.note,
+            note=g.note if g.note != owner.note else None,
         )
         for g in owner.groups
     ]

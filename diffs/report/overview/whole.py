@@ -10,6 +10,7 @@ from diffs.report.overview.edits import Image, RepeatedEdit
 from diffs.report.overview.findings import Finding
 from diffs.report.overview.fleet import Fleet, Stage, Tree
 from diffs.report.overview.listing import Lister, Listing
+from diffs.report.overview.order import tiers
 
 _MAX_CHOICES: Final = 100
 
@@ -38,8 +39,9 @@ class Overview(TypedDict):
     images: Listing[Image]
     moves: Listing[Finding]
     drift: Listing[Finding]
-    # In review order, this many changes come first, then the ignored ones, then the unchanged.
-    listed: int
+    # The sizes of the tiers, which follow each other in review order.
+    distinct: int
+    lookalikes: int
     ignored: int
     ignored_fields: int
     kinds: list[str]
@@ -48,7 +50,7 @@ class Overview(TypedDict):
 
 def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
     """The overview, and the later pages of its lists by number."""
-    lister = Lister(plan.changes)
+    lister, order = Lister(plan.changes), tiers(plan)
     overview = Overview(
         headline=plan.headline,
         baseline=plan.basis.baseline,
@@ -73,8 +75,9 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
         images=edits.images(plan, lister),
         moves=findings.moves_and_imports(plan, lister),
         drift=findings.drift(plan, lister),
-        listed=sum(change.is_notable and not change.ignored for change in plan.changes),
-        ignored=sum(change.ignored for change in plan.changes),
+        distinct=len(order.distinct),
+        lookalikes=len(order.lookalikes),
+        ignored=len(order.ignored),
         ignored_fields=sum(field.ignored for change in plan.changes for field in change.fields),
         kinds=_commonest([change.kind for change in plan.changes]),
         namespaces=_commonest([change.namespace for change in plan.changes if change.namespace]),
