@@ -10,6 +10,7 @@ from diffs.applying.work import Work
 from diffs.compare.fields import field_changes
 from diffs.kube.connection import Connection
 from diffs.kube.dry_run import ServerDryRun
+from diffs.kube.live import CRD
 from diffs.kube.reader import Reader
 from diffs.kube.upload import Upload
 from diffs.kube.writer import ChangedError, ClusterWriter, PartialError, WriteError
@@ -53,7 +54,7 @@ class Execution:
             return
         self._await_kind(work.resource)
         self._written[address] = work, self._write(work)
-        if address[:2] == ("apiextensions.k8s.io", "CustomResourceDefinition"):
+        if address[:2] == CRD:
             self._await_established(work.resource)
 
     def read_back(self) -> Iterator[Check]:
@@ -108,7 +109,8 @@ class Execution:
         return factory(original, work.resource.body, work.options)
 
     def _await_kind(self, resource: Resource) -> None:
-        definition = self._upload.definition_of(resource.address)
+        packages = (p for p in self._upload.packages() if p.address in self._written)
+        definition = self._upload.definition_of(resource.address) or next(packages, None)
 
         def is_served() -> bool:
             if self._reader.discovery.exact(resource.api_version, resource.kind):

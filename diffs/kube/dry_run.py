@@ -79,6 +79,10 @@ class ServerDryRun:
             return emulate()
         endpoint = self._reader.discovery.exact(api_version, address.kind)
         if endpoint is None:
+            for package in filter(self._is_changing, self._upload.packages()):
+                return emulate(
+                    _unknown(f"its kind is not served, unless {package.address} adds it")
+                )
             return self._reject(original, modified, options, self._not_served(address, api_version))
         if not endpoint.can_hold(address):
             return self._reject(original, modified, options, "The name or namespace is not valid.")

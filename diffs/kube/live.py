@@ -11,6 +11,7 @@ from diffs.kube.discovery import Endpoint
 from diffs.kube.dry_run import ServerDryRun
 from diffs.kube.once import Once
 from diffs.kube.reader import Reader
+from diffs.merge.builtin import table
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Store
 from diffs.model.errors import UnreadableError
@@ -20,7 +21,7 @@ from diffs.model.values import Object
 # A list pays when it saves this many requests, and holds at most so many objects for each.
 _WORTH_LISTING: Final = 8
 _LISTED_PER_WANTED: Final = 10
-_CRD: Final = ("apiextensions.k8s.io", "CustomResourceDefinition")
+CRD: Final = ("apiextensions.k8s.io", "CustomResourceDefinition")
 
 
 class LiveCluster:
@@ -57,8 +58,9 @@ class LiveCluster:
     def definition(self, group: str, kind: str) -> Object | None:
         """None for a built-in kind, and for a CRD that may not be read."""
         with suppress(UnreadableError):
-            if "." in group and (endpoint := self._discovery.find(group, kind)):
-                found = self.get(Address(*_CRD, None, f"{endpoint.plural}.{group}"))
+            is_custom = "." in group and f"{group}/{kind}" not in table.kinds()
+            if is_custom and (endpoint := self._discovery.find(group, kind)):
+                found = self.get(Address(*CRD, None, f"{endpoint.plural}.{group}"))
                 return found.body if found else None
         return None
 

@@ -1,9 +1,9 @@
 """A live cluster that notes what a plan reads, to save it as a snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from diffs.kube.connection import Connection
-from diffs.kube.live import LiveCluster
+from diffs.kube.live import CRD, LiveCluster
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Store
 from diffs.model.errors import UnreadableError
@@ -15,7 +15,7 @@ from diffs.model.values import Object
 class RecordingCluster(LiveCluster):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
-        self.gaps: dict[Gap, str] = {}
+        self._gaps: dict[Gap, str] = {}
         self._submitted = Store()
         self._seen: dict[Address, dict[str | None, Resource]] = {}
 
@@ -46,9 +46,19 @@ class RecordingCluster(LiveCluster):
 
     def snapshot(self) -> Object:
         """A List. Of two API versions of an object, the submitted one is kept."""
+        for group, kind in {address[:2] for address in (*self._seen, *self._submitted.by_address)}:
+            self.definition(group, kind)
         items = [self._best(address).body for address in sorted(self._seen, key=str)]
-        items += [gaps_item(self.gaps)] if self.gaps else []
+        items += [gaps_item(self._gaps)] if self._gaps else []
         return {"apiVersion": "v1", "kind": "List", "items": items}
+
+    def warnings(self) -> Iterator[str]:
+        """What someone who passes the snapshot on should know."""
+        if secrets := sum(address[:2] == ("", "Secret") for address in self._seen):
+            yield f"The snapshot holds Secrets in clear ({secrets}). Keep it as safe as they are."
+        for gap, reason in sorted(self._gaps.items()):
+            lost = "have no schema for its kind" if gap[1:3] == CRD else "show it as unknown"
+            yield f"Could not {gap.verb} {gap.kind}, so plans will {lost}: {reason}"
 
     def _best(self, address: Address) -> Resource:
         versions, submitted = self._seen[address], self._submitted.get(address)
@@ -57,4 +67,4 @@ class RecordingCluster(LiveCluster):
         return versions[max(versions, key=lambda version: version or "")]
 
     def _note(self, gap: Gap, error: UnreadableError) -> None:
-        self.gaps[gap] = min(str(error), self.gaps.get(gap, str(error)))
+        self._gaps[gap] = min(str(error), self._gaps.get(gap, str(error)))

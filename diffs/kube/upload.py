@@ -27,6 +27,13 @@ class Upload:
             for names in ("names", "claimNames")
         }
 
+    def packages(self) -> list[Resource]:
+        """Crossplane packages: they install kinds that cannot be known beforehand."""
+        kinds = ("Provider", "Configuration")
+        return [
+            found for kind in kinds for found in self.objects.of_kind("pkg.crossplane.io", kind)
+        ]
+
     def definition_of(self, address: Address) -> Resource | None:
         return self._definitions.get((address.group, address.kind))
 
