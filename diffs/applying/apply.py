@@ -39,17 +39,17 @@ def apply_plan(
     if planner.digests([findings], key).effect != effect:
         message = "The effect is no longer the approved one. Nothing was written."
         return ApplyResult("stale", message, plan)
-    works = _works(world)
+    works, mask = _works(world), planner.hash_mask(findings).everywhere
     if obstacle := _obstacle(plan, works, world.submitted):
-        return ApplyResult("failed", f"{obstacle} Nothing was written.", plan)
+        return ApplyResult("failed", f"{mask(obstacle)} Nothing was written.", plan)
     emulated = EmulatedApply(world.catalog.schemas, world.before)
     execution = Execution(
         connection, world.submitted, None if options.strategy == "two-way" else emulated
     )
     bodies = [*(r.body for r in world.submitted), *filter(None, (w.original for w in works))]
     scrub = scrubber_for(findings, bodies).message
-    steps = _perform(execution, works, journal, scrub)
-    checks = tuple(replace(c, message=scrub(c.message)) for c in execution.read_back())
+    steps = mask(_perform(execution, works, lambda step: journal(mask(step)), scrub))
+    checks = tuple(mask(replace(c, message=scrub(c.message))) for c in execution.read_back())
     stopped = next((step for step in steps if step.state != "written"), None)
     tally = f"{sum(step.state == 'written' for step in steps)} of {len(steps)} objects written."
     if stopped is not None:

@@ -23,11 +23,11 @@ from diffs.kustomize.validator import KubernetesValidator, problems
 from diffs.kustomize.variables import expand_variables
 from diffs.load.trees import Tree
 from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import place
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.model.paths import describe
 from diffs.model.resource import Resource
 
-INVALID: Final = "invalid-object"
 _LOCAL: Final = "config.kubernetes.io/local-config"
 
 
@@ -54,8 +54,7 @@ def build(tree: Tree, folder: str, limits: Limits = DEFAULT_LIMITS) -> Built:
         resources = in_output_order(list(objects), settings)
         for resource in resources:
             _finish(resource, metadata, limits)
-    found = [*dict.fromkeys(context.diagnostics), *(d for r in resources for d in _invalid(r))]
-    return Built(resources, found)
+    return Built(resources, list(dict.fromkeys(context.diagnostics)))
 
 
 def _drop_local(objects: Collection) -> None:
@@ -74,15 +73,13 @@ def _finish(resource: Resource, metadata: BuildMetadata, limits: Limits) -> None
         metadata.finish(body)
         resource.body = to_json(body, limits.max_depth)
     resource.explainer = partial(explain, body)
+    resource.refusal = _refusal(resource)
 
 
-def _invalid(resource: Resource) -> list[Diagnostic]:
-    found = []
+def _refusal(resource: Resource) -> str | None:
     for path, problem in problems(resource, KubernetesValidator()):
-        cause = resource.explain(path)[0]
         # A broken env file can turn part of a secret value into a key.
         field = path[0] if resource.kind == "Secret" and path[0] != "metadata" else describe(path)
-        message = f"{field}: {problem}."
-        address = str(resource.address)
-        found.append(Diagnostic("error", INVALID, message, address, cause.file, cause.line))
-    return found
+        cause = resource.explain(path)[0]
+        return f"{field} is invalid: {problem} ({place(cause.file, cause.line)})"
+    return None

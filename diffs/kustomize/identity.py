@@ -76,12 +76,16 @@ def meta_map(body: Map, field: str) -> dict[str, Scalar]:
 
 
 def set_meta_map(body: Map, field: str, values: dict[str, Scalar]) -> None:
+    metadata = child_map(body, "metadata")
     if values:
-        mapping = child_map(child_map(body, "metadata"), field)
+        mapping = child_map(metadata, field)
         mapping.clear()
         mapping.update(values)
-    else:
-        as_map(body.get("metadata")).pop(field, None)
+        own = [value for key, value in values.items() if key not in BUILD_ANNOTATIONS]
+        if own and mapping.place is metadata.place:  # No file has this map: the build made it.
+            mapping.place = own[0].place
+    elif isinstance(emptied := metadata.pop(field, None), Map):
+        metadata.removals += emptied.removals
 
 
 def child_map(parent: Map, key: str, place: Place | None = None) -> Map:

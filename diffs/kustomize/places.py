@@ -20,6 +20,8 @@ class Sheet:
     document: Document | None = None
     line: int | None = None
     inside: "Place | None" = None
+    # A patch or a list of settings, not an object.
+    edits: bool = False
 
 
 class Place(NamedTuple):

@@ -35,12 +35,12 @@ class Reader:
 
     def settings(self, source: File | Scalar) -> tuple[Json, Place]:
         """The first document, read as YAML 1.1."""
-        for document, place in _parse(self._settings, source):
+        for document, place in _parse(self._settings, source, edits=True):
             return document.value, place
         return None, Place(Sheet(source.name)) if isinstance(source, File) else source.place
 
     def nodes(self, source: File | Scalar, patch: bool = False) -> list[Node]:
-        parsed = _parse(self._patches if patch else self._objects, source)
+        parsed = _parse(self._patches if patch else self._objects, source, patch)
         return [to_node(doc.value, place, bool(_JSON.match(doc.text))) for doc, place in parsed]
 
     def objects(self, source: File | Scalar, patch: bool = False) -> list[Map]:
@@ -64,17 +64,17 @@ class Reader:
         return found
 
 
-def _parse(parser: Parser, source: File | Scalar) -> list[tuple[Document, Place]]:
+def _parse(parser: Parser, source: File | Scalar, edits: bool) -> list[tuple[Document, Place]]:
     if isinstance(source, File):
         documents = parser.parse(decode(source.data, source.name), source.name)
-        return [(document, Place(Sheet(source.name, document))) for document in documents]
+        return [(doc, Place(Sheet(source.name, doc, edits=edits))) for doc in documents]
     place, file = source.place, source.place.sheet.file
     try:
         documents = parser.parse(str(source), file)
     except InputError as error:
         located = place.error(error.cause, type(error))
         raise type(error)(located.cause, file, place.line_within(error.line)) from None
-    return [(document, Place(Sheet(file, document, inside=place))) for document in documents]
+    return [(doc, Place(Sheet(file, doc, inside=place, edits=edits))) for doc in documents]
 
 
 def _kind(node: Node) -> str:

@@ -47,6 +47,8 @@ class Resource:
     explainer: Explainer | None = None
     # Set when a generator put a content hash in the name: the name without it.
     unhashed_name: str | None = None
+    # Set when the build that made it knows that the API server would refuse it: why.
+    refusal: str | None = None
 
     @property
     def api_version(self) -> str:

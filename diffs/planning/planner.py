@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final, TypeAlias
 
+from diffs.assess.name_hashes import HashMask
 from diffs.assess.redaction import redact, scrubber_for
 from diffs.assess.review import review
 from diffs.expand.world import Unit
@@ -19,6 +20,7 @@ from diffs.model.plan import Basis, Plan
 from diffs.model.resource import Address
 from diffs.model.values import Object
 from diffs.planning.digests import Digests, baseline_digest, effect_digest, intent_digest
+from diffs.planning.generated import pair_generated
 from diffs.planning.request import DEFAULT_PLAN_OPTIONS, PlanInputs, PlanOptions
 from diffs.planning.world import PlanWorld
 from diffs.terraform.changes import terraform_units
@@ -71,6 +73,7 @@ class Planner:
     def finish(self, parts: Iterable[Findings]) -> Plan:
         findings = self._join(parts)
         shown = redact(findings, scrubber_for(findings, self._input_bodies()))
+        shown = self.hash_mask(findings).everywhere(shown)
         world = self.world
         strategy = "two-way" if world.options.strategy == "two-way" else "server-side"
         plan = Plan(
@@ -84,6 +87,13 @@ class Planner:
             drift=tuple(shown.drift),
         )
         return review(plan, world.options.ignore)
+
+    def hash_mask(self, findings: Findings) -> HashMask:
+        """Hides the content hashes in generated Secrets' names."""
+        sides = filter(None, (self._inputs.base, self._inputs.current))
+        others = [resource.body for side in sides for resource in side.resources]
+        others += filter(None, (change.before for change in findings.changes))
+        return HashMask((resource.body for resource in self.world.submitted), others)
 
     def digests(self, parts: Iterable[Findings], key: bytes) -> Digests:
         return Digests(
@@ -106,6 +116,7 @@ class Planner:
         for part in sorted(parts, key=lambda part: part.first_unit):
             joined.extend(part)
         joined.changes = _one_per_address(joined.changes)
+        pair_generated(joined, self.world)
         joined.diagnostics = list(dict.fromkeys(joined.diagnostics))
         return joined
 

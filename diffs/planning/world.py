@@ -102,13 +102,14 @@ class PlanWorld:
         return describe_change(resource, outcome, self.options.force_conflicts)
 
     def _apply(self, resource: Resource) -> Outcome:
-        if self._is_as_before(resource):
+        if self._is_as_before(resource) and not resource.refusal:
             return Outcome({}, {}, self._offline_fidelity(resource))
         if not resource.metadata.get("name"):
             return Outcome(None, without_server_fields(resource.body), "emulated", error=_UNNAMED)
         stored = self.before.get(resource.address, resource.api_version)
         original = None if stored is None else self._converted(stored.body, resource)
-        return self.helpers(original, resource.body, self.patch_options(resource)).outcome
+        outcome = self.helpers(original, resource.body, self.patch_options(resource)).outcome
+        return replace(outcome, error=resource.refusal) if resource.refusal else outcome
 
     def _is_as_before(self, resource: Resource) -> bool:
         """Applying the very manifest that was applied, or that is stored, changes nothing."""

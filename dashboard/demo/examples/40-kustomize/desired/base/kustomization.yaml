@@ -1,0 +1,7 @@
+resources:
+  - web.yaml
+  - worker.yaml
+configMapGenerator:
+  - name: settings
+    envs:
+      - settings.env
