@@ -14,7 +14,7 @@ from diffs.report.html.links import anchor
 from diffs.report.html.side_by_side import PAGE_ROWS
 
 _MAX_OPEN: Final = 25
-_ROWS_WHEN_LISTED: Final = 80
+_ROWS_WHEN_LISTED: Final = 100
 # Of stored JSON, which is what a diff costs to work out.
 _MAX_READ_BYTES: Final = 400_000
 # Roughly, what a card takes beside its diff.

@@ -83,7 +83,7 @@ def _reason(canvas: Canvas, why: Why) -> h.Element:
         canvas.link(why["ref"], message) if why["ref"] else message,
         why["groups"] > 1 and h.span(".muted.nowrap")[f" · {count(why['groups'], 'group')}"],
         h.span(".because")[
-            why["field"] and [h.code[why["field"]], bool(why["because"]) and " is set by "],
+            why["field"] and [h.code[why["field"]], bool(why["because"]) and " ← "],
             clip("; ".join(why["because"]), 400),
         ],
     ]

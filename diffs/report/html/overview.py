@@ -11,9 +11,9 @@ from diffs.report.html import fleet
 from diffs.report.html.changes import flags
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import badge, because, sign
+from diffs.report.html.pieces import action_badge, badge, because, sign
 from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
-from diffs.report.overview.findings import Finding
+from diffs.report.overview.findings import RISK_TONES, Finding
 from diffs.report.overview.listing import Listing, Ref
 from diffs.report.overview.whole import Overview
 
@@ -23,6 +23,9 @@ BASELINES: Final = {
     "snapshot": "a snapshot",
     "live": "the live cluster",
 }
+
+
+_LEGEND: Final = [action_badge(action) for action in ("create", "update", "replace", "delete")]
 
 
 class _Section(NamedTuple):
@@ -53,9 +56,14 @@ class Review:
     def verdict(self) -> h.Element:
         overview = self._overview
         tone, outcome = _outcome(overview)
+        grave = [
+            h.a(class_=["badge", RISK_TONES[level]], href="#risks")[count(number, f"{level} risk")]
+            for level, number in overview["risk_levels"]
+            if level in ("critical", "high")
+        ]
         counts = (self._count(action, number) for action, number in overview["summary"])
         return h.section(class_=["card verdict", tone], aria_label="Summary")[
-            h.p(".outcome")[outcome],
+            h.p(".row")[h.span(".outcome")[outcome], grave],
             h.h2[overview["headline"]],
             h.div(".row.spread")[
                 h.p(".row")[counts], flags(overview["has_changes"], overview["has_spec_changes"])
@@ -96,7 +104,7 @@ class Review:
         )
 
     def _listed(
-        self, key: str, title: str, listing: Listing[Any], hint: str = "", folded: bool = False
+        self, key: str, title: str, listing: Listing[Any], hint: h.Node = "", folded: bool = False
     ) -> _Section:
         return _Section(key, title, total(listing), hint, self._canvas.ul(listing), folded)
 
@@ -117,7 +125,7 @@ class Review:
             )
         yield self._listed("stages", "Rollout stages", o["stages"], "In order, within each cluster")
         yield self._listed("pending", "Pending", o["pending"], "Not created until a value exists")
-        yield self._listed("topology", "Topology", o["topology"], "What derives from what")
+        yield self._listed("topology", "Topology", o["topology"], _LEGEND)
         yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
         yield self._listed("images", "Images", o["images"])
         yield self._listed("moves", "Moves and imports", o["moves"])
@@ -156,11 +164,16 @@ def _ref(canvas: Canvas, ref: Ref) -> h.Element:
 
 
 def _finding(canvas: Canvas, finding: Finding) -> h.Element:
+    message, refs = finding["message"], finding["refs"]["items"]
+    # A sentence that names its one object is the link to it.
+    is_link = len(refs) == 1 and refs[0]["name"] in message
     where = finding["place"] and [" ", h.span(".muted.small")[finding["place"]]]
     return h.li[
         badge(finding["label"], finding["tone"]),
         h.div[
-            h.p[finding["message"], where], canvas.ul(finding["refs"]), canvas.ul(finding["edits"])
+            h.p[canvas.link(refs[0], message) if is_link else message, where],
+            not is_link and canvas.ul(finding["refs"]),
+            canvas.ul(finding["edits"]),
         ],
     ]
 

@@ -33,11 +33,11 @@ def sign(action: Action) -> h.Element:
     return h.span(".sign", aria_hidden="true")[SIGNS[action]]
 
 
-def because(causes: Iterable[str]) -> h.Element:
+def because(causes: Iterable[str], label: str = "Why") -> h.Element:
     listed = list(causes)
     more = len(listed) - _MAX_CAUSES
     return h.span(".because")[
-        h.b["Why "], "; ".join(listed[:_MAX_CAUSES]), more > 0 and f"; and {more:,} more"
+        h.b[f"{label} "], "; ".join(listed[:_MAX_CAUSES]), more > 0 and f"; and {more:,} more"
     ]
 
 

@@ -41,7 +41,7 @@ class Diff:
         if not self._rows:
             return Markup()
         if self._one_sided:
-            return Markup('<div class="diff one-sided">{}</div>').format(self.rest(0, limit))
+            return Markup('<div class="diff one-sided">{}</div>').format(self.rest(0, limit // 2))
         sides = '<div class="sides" aria-hidden="true"><span>Before</span><span>After</span></div>'
         return Markup(f'<div class="diff">{sides}{self.rest(0, limit)}</div>')
 
@@ -155,7 +155,8 @@ class Diff:
         ]
         causes = dict.fromkeys(cause for field in fields for cause in field.because)
         if causes:
-            notes.append(str(because(map(str, causes))))
+            only_places = not any(c.patch or c.variable or c.source for c in causes)
+            notes.append(str(because(map(str, causes), "Source" if only_places else "Why")))
         return f'<p class="why">{" · ".join(notes)}</p>' if notes else ""
 
 
@@ -168,4 +169,7 @@ def _by_place(fields: Sequence[FieldChange], side: str) -> dict[Path, list[Field
 
 
 def _cell(tag: str, line: Line, html: str) -> str:
-    return f'<{tag} data-n="{line.number}">{html}</{tag}>'
+    # A line that may wrap says how far it is indented, so that it can go on at that depth.
+    indent = len(line.text) - len(line.text.lstrip(" -")) if len(line.text) > 60 else 0
+    hang = f' data-indent="{indent + 2}"' if indent else ""
+    return f'<{tag} data-n="{line.number}"{hang}>{html}</{tag}>'

@@ -12,7 +12,7 @@ from diffs.model.values import dig
 from diffs.report.overview.edits import Edit, edit_of
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
 
-_RISK_TONES: Final[dict[Level, str]] = {
+RISK_TONES: Final[dict[Level, str]] = {
     "critical": "danger solid",
     "high": "danger",
     "medium": "warning",
@@ -31,7 +31,7 @@ class Finding(TypedDict):
 
 def risks(plan: Plan, lister: Lister) -> Listing[Finding]:
     found = [
-        _finding(lister, _RISK_TONES[risk.level], risk.level, risk.message, risk.addresses)
+        _finding(lister, RISK_TONES[risk.level], risk.level, risk.message, risk.addresses)
         for risk in plan.risks
     ]
     return lister.listing("findings", found, 8)

@@ -1,10 +1,10 @@
 """What a plan does to Clusters and composites: a table, the rollout's stages and a picture."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final, TypedDict
 
-from diffs.model.change import Change
+from diffs.model.change import Action, Change
 from diffs.model.fleet import Fate, Owner, Reason, Rollout, Verdict
 from diffs.model.plan import Plan
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
@@ -79,14 +79,14 @@ class Fleet(TypedDict):
 
 
 def fleet(plan: Plan, producer: str, lister: Lister) -> Fleet:
-    owners = _worst_first(owner for owner in plan.owners if owner.by == producer)
+    owners = _worst_first([owner for owner in plan.owners if owner.by == producer], lister)
     rollouts = grouped(plan.rollouts, lambda rollout: (rollout.namespace, rollout.cluster))
     rows = [
         _row(owner, rollouts.get((owner.namespace, owner.name), ()) if owner.groups else (), lister)
         for owner in owners
     ]
     verdicts = Counter(owner.verdict for owner in owners)
-    first = min(max(len(owners) - verdicts["unaffected"], 3), 10)
+    first = min(max(len(owners) - verdicts["unaffected"], 3), 7)
     return Fleet(verdicts=list(verdicts.items()), owners=lister.listing("owners", rows, first))
 
 
@@ -109,22 +109,35 @@ def stages(plan: Plan, lister: Lister) -> Listing[Stage]:
 
 
 def topology(plan: Plan, lister: Lister) -> Listing[Tree]:
+    by_definition = grouped(_worst_first(plan.owners, lister), lambda owner: owner.definition)
     trees = [
         Tree(
             definition=lister.ref(definition) if definition else None,
             branches=lister.listing("branches", _branches(owners, lister), 4),
         )
-        for definition, owners in grouped(_worst_first(plan.owners), lambda o: o.definition).items()
+        for definition, owners in by_definition.items()
     ]
     return lister.listing("trees", trees, 2)
 
 
-def _worst_first(owners: Iterable[Owner]) -> list[Owner]:
-    def order(owner: Owner) -> tuple[int, int]:
+def _worst_first(owners: Sequence[Owner], lister: Lister) -> list[Owner]:
+    """Those that lose something, then the few that differ from the many, then by machines."""
+    shapes = {owner.address: _shape(owner, lister) for owner in owners}
+    sharing = Counter(shapes.values())
+
+    def order(owner: Owner) -> tuple[int, bool, int, int]:
+        shape = shapes[owner.address]
+        deletes = any(action == "delete" for _, action in shape)
         lost = sum(group.machines or 1 for group in owner.groups if group.fate in _LOST)
-        return _WORST_FIRST.index(owner.verdict), -lost
+        return _WORST_FIRST.index(owner.verdict), not deletes, sharing[shape], -lost
 
     return sorted(owners, key=order)
+
+
+def _shape(owner: Owner, lister: Lister) -> frozenset[tuple[str, Action]]:
+    """What is done to which kinds of its objects."""
+    changes = _changes_of(owner, lister)
+    return frozenset((c.kind, c.action) for c in changes if c.action != "unchanged")
 
 
 def _is_control_plane(rollout: Rollout) -> bool:
@@ -174,13 +187,10 @@ def _changes_of(owner: Owner, lister: Lister) -> list[Change]:
 
 
 def _branches(owners: Sequence[Owner], lister: Lister) -> list[Branch]:
-    def shape(owner: Owner) -> Hashable:
-        if len(owners) <= _MAX_UNFOLDED:
-            return owner.address
-        changed = (c for c in _changes_of(owner, lister) if c.action != "unchanged")
-        return owner.verdict, frozenset((change.kind, change.action) for change in changed)
-
-    return [_branch(alike, lister) for alike in grouped(owners, shape).values()]
+    if len(owners) <= _MAX_UNFOLDED:
+        return [_branch([owner], lister) for owner in owners]
+    folded = grouped(owners, lambda owner: (owner.verdict, _shape(owner, lister)))
+    return [_branch(alike, lister) for alike in folded.values()]
 
 
 def _branch(owners: Sequence[Owner], lister: Lister) -> Branch:

@@ -5,6 +5,7 @@ from typing import Any, Final, TypedDict
 
 from diffs.model.change import Action
 from diffs.model.plan import Plan
+from diffs.model.review import Level
 from diffs.report.overview import edits, findings, fleet
 from diffs.report.overview.edits import Image, RepeatedEdit
 from diffs.report.overview.findings import Finding
@@ -26,6 +27,7 @@ class Overview(TypedDict):
     has_unknowns: bool
     summary: list[tuple[Action, int]]
     blockers: Listing[Finding]
+    risk_levels: list[tuple[Level, int]]
     risks: Listing[Finding]
     no_effect: Listing[Finding]
     warnings: Listing[Finding]
@@ -62,6 +64,7 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
         has_unknowns=plan.has_unknowns,
         summary=[(action, number) for action, number in plan.summary.items() if number],
         blockers=findings.blockers(plan, lister),
+        risk_levels=list(Counter(risk.level for risk in plan.risks).items()),
         risks=findings.risks(plan, lister),
         no_effect=findings.no_effect(plan, lister),
         warnings=findings.notices(plan, "warning", lister),
