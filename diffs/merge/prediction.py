@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from diffs.merge import client_side
+from diffs.merge.builtin.autoscalers import convert_autoscaler
 from diffs.merge.fields.check import shape_problems
 from diffs.merge.fields.compare import compare
 from diffs.merge.fields.managed import UPDATE, Owner, read_owners
@@ -43,6 +44,8 @@ class Prediction:
         options: PatchOptions,
         context: Baseline | None,
     ) -> None:
+        if original and modified["kind"] == "HorizontalPodAutoscaler" and is_from_server(original):
+            original = convert_autoscaler(original, modified["apiVersion"])
         self.kind, self.options, self.context = kind, options, context
         self.original, self.modified = original or {}, modified
         self.intent = filter_intent(modified, options)

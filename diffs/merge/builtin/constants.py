@@ -40,7 +40,10 @@ CONSTANT_DEFAULTS: dict[str, Object] = {
         "podManagementPolicy": "OrderedReady",
         "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
     },
-    "autoscaling.v1.HorizontalPodAutoscalerSpec": {"minReplicas": 1},
+    "autoscaling.v1.HorizontalPodAutoscalerSpec": {
+        "minReplicas": 1,
+        "targetCPUUtilizationPercentage": 80,
+    },
     "autoscaling.v2.HorizontalPodAutoscalerSpec": {
         "minReplicas": 1,
         "metrics": [

@@ -22,6 +22,7 @@ _ZEROS: dict[str, Json] = {
     "number": 0,
     "int-or-string": 0,
     "quantity": "0",
+    "resource-amount": "0",
 }
 # Encoded as structs are, so an empty one is not left out.
 _KEPT_WHEN_ZERO = frozenset({ANY, "int-or-string"})

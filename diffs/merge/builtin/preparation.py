@@ -9,6 +9,7 @@ from diffs.model.values import Object, dig, same
 
 _TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
+_DATA_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
 _NODE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -77,6 +78,10 @@ def _default_class(write: Write, group: str, kind: str, marker: str, field: str)
 
 def _claim(write: Write) -> None:
     spec = write.new["spec"]
+    source = spec.get("dataSource", {})
+    is_known = (source.get("apiGroup") or "", source.get("kind")) in _DATA_SOURCES
+    if not (is_known or "dataSourceRef" in spec or dig(write.old, "spec", "dataSource")):
+        spec.pop("dataSource", None)
     if "dataSource" in spec:
         spec.setdefault("dataSourceRef", dict(spec["dataSource"]))
     elif "dataSourceRef" in spec and not spec["dataSourceRef"].get("namespace"):

@@ -18,7 +18,7 @@ def merge(stored: Json, applied: Json, shape: Shape) -> Json:
         for key, child in applied.items():
             merged[key] = merge(stored[key], child, shape.child(key)) if key in stored else child
         return merged
-    if is_granular_list(stored, shape):
+    if is_granular_list(stored, shape) and isinstance(applied, list | None):
         return _merge_items(stored, applied, shape) if applied else stored
     return applied
 

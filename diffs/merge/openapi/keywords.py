@@ -7,9 +7,11 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+from diffs.merge.names import annotation_problems, label_problems
 from diffs.merge.openapi.formats import has_format
+from diffs.merge.openapi.structure import EMBEDDED
 from diffs.merge.problem import Problem, duplicate, invalid, required, type_name, unsupported
-from diffs.model.values import Json, Object, as_list, as_map, canonical, same
+from diffs.model.values import Json, Object, as_list, as_map, canonical, dig, same
 
 _SIZES = {
     str: ("minLength", "maxLength", "characters"),
@@ -49,10 +51,18 @@ def value_problems(value: Json, schema: Object) -> Iterator[Problem]:
         for name in as_list(schema.get("required")):
             if isinstance(name, str) and name not in value:
                 yield required(name)
+        if schema.get(EMBEDDED) is True:
+            yield from _resource_problems(value)
     elif isinstance(value, list):
         yield from _duplicates(value, schema)
     elif _is_number(value):
         yield from _number_problems(value, schema)
+
+
+def _resource_problems(resource: Object) -> Iterator[Problem]:
+    yield from (required(key) for key in ("apiVersion", "kind") if not resource.get(key))
+    for key, check in (("labels", label_problems), ("annotations", annotation_problems)):
+        yield from (p.under("metadata", key) for p in check(dig(resource, "metadata", key)))
 
 
 def _is_number(value: Json) -> bool:

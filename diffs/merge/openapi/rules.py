@@ -13,9 +13,9 @@ from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical
 _STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _SELECTION = re.compile(rf"{_STRING}|has\([\w. ]*\)|(?<![\w.])(self|oldSelf)\b((?:\.\w+)*)")
 _FIELD_PATH = re.compile(r"\.([^.\[]+)|\['([^']*)'\]")
-_RESERVED = frozenset(
-    "true false null in as break const continue else for function if import let loop package "
-    "namespace return var void while".split()
+_RESERVED = re.compile(
+    "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package"
+    "|namespace|return|var|void|while"
 )
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _CONVERSIONS = {"duration": "duration", "date-time": "timestamp"}
@@ -119,6 +119,6 @@ def _typed(value: Json, schema: Object) -> Json:
 
 @lru_cache(maxsize=4096)
 def _aliases(name: str) -> tuple[str, ...]:
-    if name in _RESERVED:
+    if _RESERVED.fullmatch(name):
         return name, f"__{name}__"
     return (re.sub(r"__|[./-]", lambda match: _ESCAPES[match[0]], name),)

@@ -5,7 +5,15 @@ from collections.abc import Callable
 
 from diffs.merge import names
 from diffs.merge.builtin.table import OBJECT_META, shape_named, struct
-from diffs.merge.builtin.validation import cluster, containers, metadata, network, pods, workloads
+from diffs.merge.builtin.validation import (
+    cluster,
+    containers,
+    metadata,
+    network,
+    pods,
+    storage,
+    workloads,
+)
 from diffs.merge.builtin.validation.checks import Check
 from diffs.merge.builtin.validation.updates import update_problems
 from diffs.merge.fields.shape import Shape
@@ -14,7 +22,7 @@ from diffs.merge.write import Write
 from diffs.model.values import Json, Object
 
 _CHECKS: dict[str, list[Check]] = defaultdict(list)
-for _module in (metadata, containers, pods, workloads, network, cluster):
+for _module in (metadata, containers, pods, workloads, network, storage, cluster):
     for _name, _checks in _module.CHECKS.items():
         _CHECKS[_name] += _checks
 
@@ -24,12 +32,12 @@ _OPTIONAL = frozenset(
         ("core.v1.HTTPHeader", "value"),
         ("core.v1.Sysctl", "value"),
         ("core.v1.LimitRangeSpec", "limits"),
-        ("core.v1.TopologySelectorLabelRequirement", "values"),
         ("discovery.v1.EndpointSlice", "endpoints"),
         ("storage.v1.CSINodeSpec", "drivers"),
         ("storage.v1.TokenRequest", "audience"),
     }
 )
+_UNCHECKED = frozenset({("autoscaling.v2.MetricIdentifier", "selector")})
 _NAME_RULES: dict[str, Callable[[str], str | None]] = {
     "apps.v1.StatefulSet": names.dns_label,
     "core.v1.Namespace": names.dns_label,
@@ -53,6 +61,8 @@ def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
         problems = [problem for problem in problems if problem not in excused]
     usual = names.path_segment if shape.name.startswith(_FREELY_NAMED) else names.dns_subdomain
     problems += _name_problems(write, _NAME_RULES.get(shape.name, usual))
+    if not shape.name.startswith(("apiextensions.", "apiregistration.")):
+        problems += metadata.finalizer_problems(write.new["metadata"])
     if write.old is not None and write.check_immutability:
         problems += update_problems(write, write.old, shape.name)
     return problems
@@ -81,7 +91,12 @@ def _problems(value: Json, shape: Shape) -> list[Problem]:
     elif isinstance(value, dict) and shape.name:
         problems += _struct_problems(value, shape)
         for key, child in value.items():
-            if isinstance(child, dict | list) and key in shape.fields and key != "status":
+            if (
+                isinstance(child, dict | list)
+                and key in shape.fields
+                and (shape.name, key) not in _UNCHECKED
+                and key != "status"
+            ):
                 problems += [p.under(key) for p in _problems(child, shape.fields[key])]
     return problems
 

@@ -124,3 +124,13 @@ def relative_path(path: str) -> str | None:
 def amounts(resources: Object) -> str | None:
     negative = any((parse_quantity(amount) or 0) < 0 for amount in resources.values())
     return "must be greater than or equal to 0" if negative else None
+
+
+def resource_names(standard: re.Pattern[str]) -> Rule:
+    def rule(resources: Object) -> str | None:
+        for name in resources:
+            if names.qualified_name(name) or not ("/" in name or standard.fullmatch(name)):
+                return f"{quoted(name)}: must be a standard resource type or fully qualified"
+        return None
+
+    return rule

@@ -8,7 +8,6 @@ from diffs.merge import names
 from diffs.merge.builtin.validation.checks import (
     Check,
     among,
-    amounts,
     between,
     exactly_when,
     fields,
@@ -20,8 +19,7 @@ from diffs.merge.builtin.validation.checks import (
 )
 from diffs.merge.openapi.formats import parse_bytes
 from diffs.merge.openapi.keywords import compile_pattern
-from diffs.merge.problem import Problem, forbidden, invalid, quoted, required, unsupported
-from diffs.merge.quantity import parse_quantity
+from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.model.values import Object, as_map, dig
 
 _MAX_DATA_BYTES = 1024 * 1024
@@ -32,7 +30,6 @@ _SECRET_KEYS = {
     "kubernetes.io/dockercfg": (".dockercfg",),
     "kubernetes.io/dockerconfigjson": (".dockerconfigjson",),
 }
-_LIMIT_ORDER = ("min", "defaultRequest", "default", "max")
 
 
 def _data(body: Object) -> Iterator[Problem]:
@@ -102,17 +99,6 @@ def _subject(subject: Object) -> Iterator[Problem]:
         yield from fields(name=names.dns_subdomain)(subject)
 
 
-def _limit_range_item(item: Object) -> Iterator[Problem]:
-    for name in sorted({name for key in _LIMIT_ORDER for name in item.get(key, ())}):
-        limits = [
-            parse_quantity(item[key][name]) or 0
-            for key in _LIMIT_ORDER
-            if name in item.get(key, ())
-        ]
-        if limits != sorted(limits):
-            yield invalid(f"{quoted(name)} must be in the order {', '.join(_LIMIT_ORDER)}")
-
-
 def _definition(crd: Object) -> Iterator[Problem]:
     spec = crd["spec"]
     if crd["metadata"].get("name") != f"{spec['names']['plural']}.{spec['group']}":
@@ -141,6 +127,10 @@ _SCHEMA: list[Check] = [
     fields(type=among("array", "boolean", "integer", "number", "object", "string")),
     _schema,
 ]
+_ADMISSION_RULE: list[Check] = [
+    needs("operations", "apiGroups", "apiVersions", "resources"),
+    fields(scope=among("*", "Cluster", "Namespaced")),
+]
 _WEBHOOK: list[Check] = [
     fields(
         name=satisfying(lambda name: name.count(".") > 1, "should be a domain with three segments"),
@@ -152,29 +142,29 @@ _WEBHOOK: list[Check] = [
 CHECKS: dict[str, list[Check]] = {
     "core.v1.ConfigMap": [_data],
     "core.v1.Secret": [_data, _secret],
-    "core.v1.ResourceQuotaSpec": [fields(hard=amounts)],
-    "core.v1.LimitRangeItem": [_limit_range_item],
-    "core.v1.PersistentVolumeSpec": [needs("capacity", "accessModes")],
     "rbac.v1.PolicyRule": [_policy_rule],
+    "rbac.v1.AggregationRule": [needs("clusterRoleSelectors")],
     "rbac.v1.Role": [_role],
     "rbac.v1.ClusterRoleBinding": [_cluster_binding],
     "rbac.v1.RoleRef": [
         fields(apiGroup=among(_RBAC), kind=among("Role", "ClusterRole"), name=names.path_segment)
     ],
     "rbac.v1.Subject": [fields(kind=among("ServiceAccount", "User", "Group")), _subject],
-    "storage.v1.StorageClass": [
-        fields(
-            provisioner=lambda name: names.qualified_name(name.lower()),
-            reclaimPolicy=among("Delete", "Retain"),
-        )
-    ],
     "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
     "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
     "admissionregistration.v1.WebhookClientConfig": [one_of("url", "service")],
     "admissionregistration.v1.ServiceReference": [fields(port=port_number)],
-    "admissionregistration.v1.RuleWithOperations": [
-        needs("operations", "apiGroups", "apiVersions", "resources"),
-        fields(scope=among("*", "Cluster", "Namespaced")),
+    "admissionregistration.v1.RuleWithOperations": _ADMISSION_RULE,
+    "admissionregistration.v1.NamedRuleWithOperations": _ADMISSION_RULE,
+    "admissionregistration.v1.ValidatingAdmissionPolicySpec": [needs("matchConstraints")],
+    "admissionregistration.v1.ValidatingAdmissionPolicyBindingSpec": [
+        needs("policyName", "validationActions"),
+        fields(policyName=names.dns_subdomain),
+    ],
+    "admissionregistration.v1.ParamRef": [
+        needs("parameterNotFoundAction"),
+        one_of("name", "selector"),
+        fields(name=names.path_segment, parameterNotFoundAction=among("Allow", "Deny")),
     ],
     "apiextensions.v1.CustomResourceDefinition": [_definition],
     "apiextensions.v1.CustomResourceDefinitionSpec": [

@@ -18,6 +18,7 @@ from diffs.merge.builtin.validation.checks import (
     port_number,
     positive,
     relative_path,
+    resource_names,
     satisfying,
     unique,
 )
@@ -30,6 +31,7 @@ _DOWNWARD_FIELD = re.compile(
     r"|spec\.(nodeName|serviceAccountName|host)|status\.(hostIPs?|podIPs?)"
 )
 _NATIVE_RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+")
+container_resources = resource_names(_NATIVE_RESOURCE)
 _variable_name = satisfying(
     lambda name: name.isascii() and name.isprintable() and "=" not in name,
     "must consist only of printable ASCII characters other than '='",
@@ -51,10 +53,6 @@ def _probes(container: Object) -> Iterator[Problem]:
 
 def _resources(resources: Object) -> Iterator[Problem]:
     limits, requests = resources.get("limits", {}), resources.get("requests", {})
-    for key, listed in (("limits", limits), ("requests", requests)):
-        for name in listed:
-            if "/" not in name and not _NATIVE_RESOURCE.fullmatch(name):
-                yield invalid("must be a standard resource type or fully qualified", key, name)
     for name, text in requests.items():
         request, limit = parse_quantity(text) or 0, parse_quantity(limits.get(name))
         extended = "/" in name and "kubernetes.io/" not in name
@@ -93,6 +91,12 @@ CHECKS: dict[str, list[Check]] = {
         unique("name", "ports"),
         unique("mountPath", "volumeMounts"),
         _probes,
+    ],
+    "core.v1.ContainerResizePolicy": [
+        fields(
+            resourceName=among("cpu", "memory"),
+            restartPolicy=among("NotRequired", "RestartContainer"),
+        )
     ],
     "core.v1.ContainerPort": [
         fields(name=names.port_name, containerPort=port_number, hostPort=port_number)
@@ -142,7 +146,11 @@ CHECKS: dict[str, list[Check]] = {
     ],
     "core.v1.TCPSocketAction": [fields(port=port)],
     "core.v1.GRPCAction": [fields(port=port_number)],
-    "core.v1.ResourceRequirements": [fields(limits=amounts, requests=amounts), _resources],
+    "core.v1.ResourceRequirements": [
+        fields(limits=amounts, requests=amounts),
+        fields(limits=container_resources, requests=container_resources),
+        _resources,
+    ],
     "core.v1.SecurityContext": [fields(runAsUser=identifier, runAsGroup=identifier), _privileges],
     "core.v1.SeccompProfile": _PROFILE,
     "core.v1.AppArmorProfile": _PROFILE,

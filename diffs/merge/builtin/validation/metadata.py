@@ -15,6 +15,13 @@ def _annotations_and_owners(metadata: Object) -> Iterator[Problem]:
         yield invalid("only one reference can have controller set to true", "ownerReferences")
 
 
+def finalizer_problems(metadata: Object) -> Iterator[Problem]:
+    for index, name in enumerate(metadata.get("finalizers", ())):
+        if "/" not in name and name not in ("kubernetes", "orphan", "foregroundDeletion"):
+            detail = "name is neither a standard finalizer name nor is it fully qualified"
+            yield invalid(detail, "metadata", "finalizers", index)
+
+
 def requirement_values(requirement: Object) -> Iterator[Problem]:
     operator, values = requirement["operator"], requirement.get("values")
     if operator in ("In", "NotIn") and not values:

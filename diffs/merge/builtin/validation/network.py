@@ -39,6 +39,7 @@ def _service_type(spec: Object) -> Iterator[Problem]:
     kind, address = spec["type"], spec.get("clusterIP")
     if kind == "ExternalName":
         yield from needs("externalName")(spec)
+        yield from fields(externalName=lambda n: names.dns_subdomain(n.removesuffix(".")))(spec)
         for key in ("clusterIPs", "ipFamilies", "ipFamilyPolicy"):
             if key in spec:
                 yield forbidden("may not be set for ExternalName services", key)
@@ -70,6 +71,13 @@ def _service_ports(spec: Object) -> Iterator[Problem]:
             if (key, entry[key], entry["protocol"]) in seen:
                 yield duplicate(entry[key], "ports", index, key)
             seen.add((key, entry[key], entry["protocol"]))
+
+
+def _endpoint_slice(body: Object) -> Iterator[Problem]:
+    rule = names.dns_subdomain if body["addressType"] == "FQDN" else ip_address
+    check = fields(addresses=rule, hostname=names.dns_label, nodeName=names.dns_subdomain)
+    for index, endpoint in enumerate(body["endpoints"] or ()):
+        yield from (problem.under("endpoints", index) for problem in check(endpoint))
 
 
 def _ingress_spec(spec: Object) -> Iterator[Problem]:
@@ -126,7 +134,6 @@ CHECKS: dict[str, list[Check]] = {
             externalIPs=ip_address,
             loadBalancerSourceRanges=_cidr,
             loadBalancerClass=names.qualified_name,
-            externalName=lambda name: names.dns_subdomain(name.removesuffix(".")),
             trafficDistribution=among("PreferClose", "PreferSameZone", "PreferSameNode"),
         ),
     ],
@@ -142,7 +149,10 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.ClientIPConfig": [fields(timeoutSeconds=between(1, 86400))],
     "core.v1.EndpointAddress": [fields(ip=ip_address)],
     "core.v1.EndpointPort": [fields(name=names.dns_label, port=port_number)],
-    "discovery.v1.EndpointPort": [fields(name=unless_empty(names.dns_label))],
+    "discovery.v1.EndpointPort": [
+        fields(name=unless_empty(names.dns_label), appProtocol=names.qualified_name)
+    ],
+    "discovery.v1.EndpointSlice": [_endpoint_slice, unique("name", "ports")],
     "networking.v1.IngressSpec": [_ingress_spec, fields(ingressClassName=names.dns_subdomain)],
     "networking.v1.IngressRule": [fields(host=_host)],
     "networking.v1.IngressTLS": [fields(hosts=_host, secretName=names.dns_subdomain)],

@@ -19,10 +19,10 @@ from diffs.merge.builtin.validation.checks import (
     satisfying,
     unique,
 )
+from diffs.merge.builtin.validation.containers import container_resources
 from diffs.merge.builtin.validation.metadata import requirement_values
 from diffs.merge.openapi.formats import is_ip
 from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
-from diffs.merge.quantity import parse_quantity
 from diffs.model.values import Object, dig
 
 ip_address = satisfying(is_ip, "must be a valid IP address")
@@ -46,6 +46,8 @@ def _pod_spec(spec: Object) -> Iterator[Problem]:
             if key in container:
                 detail = "may not be set for init containers without restartPolicy=Always"
                 yield forbidden(detail, "initContainers", index, key)
+    if "ephemeralContainers" in spec:
+        yield forbidden("can be added only through their subresource", "ephemeralContainers")
     if spec["dnsPolicy"] == "None" and not dig(spec, "dnsConfig", "nameservers"):
         yield required("dnsConfig", detail="must provide a nameserver when `dnsPolicy` is None")
     if spec.get("hostPID") and spec.get("shareProcessNamespace"):
@@ -68,17 +70,6 @@ def _toleration(toleration: Object) -> Iterator[Problem]:
         yield invalid("operator must be Exists when `key` is empty", "operator")
     if exists and "value" in toleration:
         yield invalid("value must be empty when `operator` is 'Exists'", "operator")
-
-
-def _claim_spec(spec: Object) -> Iterator[Problem]:
-    size = parse_quantity(dig(spec, "resources", "requests", "storage"))
-    if size is None:
-        yield required("resources", "requests", "storage")
-    elif size <= 0:
-        yield invalid("must be greater than zero", "resources", "requests", "storage")
-    modes = spec.get("accessModes", ())
-    if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
-        yield forbidden("may not use ReadWriteOncePod with other access modes", "accessModes")
 
 
 def _stateful_set_spec(spec: Object) -> list[Problem]:
@@ -118,6 +109,7 @@ CHECKS: dict[str, list[Check]] = {
             hostname=names.dns_label,
             subdomain=names.dns_label,
             activeDeadlineSeconds=positive,
+            overhead=container_resources,
         ),
         _pod_spec,
     ],
@@ -128,6 +120,12 @@ CHECKS: dict[str, list[Check]] = {
             fsGroup=identifier,
             supplementalGroups=identifier,
         )
+    ],
+    "core.v1.PodSchedulingGate": [fields(name=names.qualified_name)],
+    "core.v1.PodReadinessGate": [fields(conditionType=names.qualified_name)],
+    "core.v1.PodResourceClaim": [
+        fields(name=names.dns_label),
+        one_of("resourceClaimName", "resourceClaimTemplateName"),
     ],
     "core.v1.PodOS": [fields(name=among("linux", "windows"))],
     "core.v1.PodDNSConfig": [fields(nameservers=ip_address)],
@@ -147,14 +145,6 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.KeyToPath": [_FILE],
     "core.v1.DownwardAPIVolumeFile": [_FILE, one_of("fieldRef", "resourceFieldRef")],
     "core.v1.EmptyDirVolumeSource": [fields(sizeLimit=lambda size: amounts({"size": size}))],
-    "core.v1.NFSVolumeSource": [
-        fields(path=satisfying(lambda path: path.startswith("/"), "must be an absolute path"))
-    ],
-    "core.v1.PersistentVolumeClaimSpec": [
-        needs("accessModes"),
-        _claim_spec,
-        fields(storageClassName=lambda name: names.dns_subdomain(name) if name else None),
-    ],
     "core.v1.Toleration": [
         fields(key=names.qualified_name, value=names.label_value),
         only_when("effect", "NoExecute", "tolerationSeconds"),

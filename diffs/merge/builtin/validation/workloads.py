@@ -130,6 +130,12 @@ def _replica_range(spec: Object) -> Iterator[Problem]:
         yield invalid("must be greater than or equal to `minReplicas`", "maxReplicas")
 
 
+def _scale_target(spec: Object) -> Iterator[Problem]:
+    target = spec["scaleTargetRef"]
+    if "/" not in target.get("apiVersion", "") and target["kind"] != "ReplicationController":
+        yield invalid("apiVersion must specify API group", "scaleTargetRef", "apiVersion")
+
+
 def _resource_target(source: Object) -> Iterator[Problem]:
     if len(source["target"].keys() & {"averageUtilization", "averageValue"}) != 1:
         yield required("target", detail="must set one of averageUtilization and averageValue")
@@ -154,7 +160,9 @@ _HISTORY = fields(revisionHistoryLimit=non_negative)
 _AUTOSCALER: list[Check] = [
     fields(minReplicas=positive, maxReplicas=positive, targetCPUUtilizationPercentage=positive),
     _replica_range,
+    _scale_target,
 ]
+_REFERENCE = fields(kind=names.path_segment, name=names.path_segment)
 
 CHECKS: dict[str, list[Check]] = {
     "apps.v1.DeploymentSpec": [*_CONTROLLER, _HISTORY, _deployment_spec],
@@ -199,6 +207,9 @@ CHECKS: dict[str, list[Check]] = {
     ],
     "autoscaling.v1.HorizontalPodAutoscalerSpec": _AUTOSCALER,
     "autoscaling.v2.HorizontalPodAutoscalerSpec": _AUTOSCALER,
+    "autoscaling.v1.CrossVersionObjectReference": [_REFERENCE],
+    "autoscaling.v2.CrossVersionObjectReference": [_REFERENCE],
+    "autoscaling.v2.MetricIdentifier": [fields(name=names.path_segment)],
     "autoscaling.v2.MetricSpec": [
         fields(type=among(*_METRIC_SOURCES)),
         *(exactly_when("type", name, name[0].lower() + name[1:]) for name in _METRIC_SOURCES),
