@@ -48,6 +48,7 @@ class PlanOut(Accepted):
     root_choices: list[str] = Field(description="If it failed for want of a `root`.")
     review_state: State
     override_reason: str | None
+    headline: str | None = None
     has_changes: bool | None = None
     has_spec_changes: bool | None = None
     has_unknowns: bool | None = None

@@ -1,6 +1,7 @@
 """The API's conventions: bearer tokens, rate limits, and problem documents for every error."""
 
 import logging
+from functools import wraps
 from typing import Any
 
 import orjson
@@ -11,13 +12,29 @@ from django.http.multipartparser import MultiPartParserError
 from django.urls import URLPattern, URLResolver
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 from ninja.responses import NinjaJSONEncoder
 
+from dashboard.api.auth import TokenAuth
 from dashboard.core.errors import as_service_error, problem, problem_for
 
 logger = logging.getLogger(__name__)
+
+_MEMBERS = {"type": "string", "title": "string", "status": "integer", "detail": "string"}
+_PROBLEM = {
+    "description": "An RFC 9457 problem document.",
+    "content": {
+        "application/problem+json": {
+            "schema": {
+                "type": "object",
+                "required": list(_MEMBERS),
+                "properties": {name: {"type": kind} for name, kind in _MEMBERS.items()},
+            }
+        }
+    },
+}
 
 
 class _Renderer(BaseRenderer):
@@ -35,9 +52,33 @@ class _Parser(Parser):
         return orjson.loads(request.body)
 
 
+def _for_users_only(view: Any) -> Any:
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> Any:
+        if request.user.is_authenticated or TokenAuth()(request):
+            return view(request, **arguments)
+        return _as_problem(AuthenticationError())
+
+    return guarded
+
+
 class Api(NinjaAPI):
     def __init__(self, **options: Any) -> None:
-        super().__init__(renderer=_Renderer(), parser=_Parser(), docs_url=None, **options)
+        super().__init__(
+            auth=TokenAuth(),
+            renderer=_Renderer(),
+            parser=_Parser(),
+            docs_url=None,
+            docs_decorator=_for_users_only,
+            **options,
+        )
+
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        schema = super().get_openapi_schema(**options)
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                operation["responses"]["default"] = _PROBLEM
+        return schema
 
     @property
     def urls(self) -> tuple[list[URLResolver | URLPattern], str, str]:

@@ -1,9 +1,8 @@
 """Every router of the API."""
 
 from dashboard.api import accounts, applies, audit, gate, metrics, plans, reviews, targets, webhooks
-from dashboard.api.auth import TokenAuth
 from dashboard.api.root import Api
 
-api = Api(title="topoplan", version="1", urls_namespace="api", auth=TokenAuth())
+api = Api(title="topoplan", version="1", urls_namespace="api")
 for module in (plans, reviews, applies, gate, targets, audit, accounts, webhooks, metrics):
     api.add_router("", module.router)

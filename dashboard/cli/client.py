@@ -60,7 +60,10 @@ class Client:
             raise TopoplanError("set TOPOPLAN_TOKEN to a token from `topoplan token create`")
 
     def get(self, path: str) -> Any:
-        return self._json(self._send(path, None, {}))
+        return self._json(self.download(path))
+
+    def download(self, path: str) -> bytes:
+        return self._send(path, None, {})
 
     def post(self, path: str, form: Form) -> Any:
         """The idempotency key makes it safe to repeat when an answer is lost."""

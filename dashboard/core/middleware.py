@@ -15,8 +15,14 @@ from django.utils.deprecation import MiddlewareMixin
 from prometheus_client import Histogram
 
 from dashboard.core import logs, rates
-from dashboard.core.errors import InvalidError, ServiceError, UnavailableError, as_service_error
-from dashboard.core.errors import problem_for as api_refusal
+from dashboard.core.errors import (
+    InvalidError,
+    ServiceError,
+    UnavailableError,
+    as_service_error,
+    problem,
+    problem_for,
+)
 from dashboard.core.web import is_api
 
 Handler: TypeAlias = Callable[[HttpRequest], HttpResponseBase]
@@ -76,12 +82,22 @@ class ErrorMiddleware(MiddlewareMixin):
             return self.process_exception(request, error)
         return None
 
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """Django itself answers an unknown route or method, in HTML."""
+        status = response.status_code
+        if status < 400 or not is_api(request) or "json" in response.get("Content-Type", ""):
+            return response
+        refusal = problem(status, f"{HTTPStatus(status).description}.")
+        if "Allow" in response:
+            refusal["Allow"] = response["Allow"]
+        return refusal
+
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         error = as_service_error(exception)
         if error is None:
             return None
         if is_api(request):
-            return api_refusal(error)
+            return problem_for(error)
         context = {
             "status": error.status,
             "title": HTTPStatus(error.status).phrase,

@@ -3,6 +3,7 @@
 import gc
 import logging
 import time
+import warnings
 from importlib import import_module
 
 from celery import signals
@@ -43,6 +44,8 @@ def _keep_djangos_logging(**_: object) -> None:
 
 @signals.worker_init.connect
 def _preload(**_: object) -> None:
+    # Running as root is the operator's choice, and the warning advises an option we do not have.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     if not settings.REDIS_URL:
         import_module("dashboard.core.jobs.sqlite_broker")
     for module in settings.WORKER_PRELOAD:

@@ -1,0 +1,119 @@
+"""`topoplan submit`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dashboard.cli import options
+from dashboard.cli.client import Client, Form, url_option
+from dashboard.cli.output import progress_line, wants_colour, write
+from dashboard.cli.packing import pack
+from diffs.load.text import decode
+from diffs.load.trees import DiskTree
+from diffs.model.errors import TopoplanError
+from diffs.model.limits import Limits
+from diffs.report.document import plan_from_json
+from diffs.report.terminal import printable
+from diffs.report.text import render_text
+
+_FIELDS = ("title", "ticket", "target", "supersedes", "live")
+_PLAN_OPTIONS = ("namespace", "strategy", "field_manager", "force_conflicts")
+_LONGEST_PAUSE = 1.0
+
+
+@click.command()
+@options.desired_options
+@options.base_options
+@options.current_option
+@url_option
+@click.option("--target", metavar="NAME", help="The environment that the change is for.")
+@click.option(
+    "--live/--no-live",
+    default=None,
+    help="Compare with the target's cluster or snapshot. Default: yes, without --current.",
+)
+@click.option("--title", help="Default: the paths.")
+@click.option("--ticket", metavar="URL", help="A link to the change ticket.")
+@click.option("--supersedes", metavar="ID", type=int, help="The plan that this one revises.")
+@options.namespace_option
+@options.apply_options
+@click.option("--ignore-file", "--ignore", metavar="FILE", help="Ignore rules, without --target.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["summary", "text", "json", "markdown", "html"]),
+    default="summary",
+    show_default=True,
+)
+@click.option(
+    "--timeout",
+    type=click.IntRange(1),
+    default=3600,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait. The plan carries on without us.",
+)
+def command(url: str, ignore_file: str | None, output: str, timeout: int, **given: Any) -> None:
+    """Send files to a dashboard, wait for the plan, and print its summary and link.
+
+    Exits as `plan` does: 0 for no changes, 1 for changes, 2 for no plan, 3 if it is blocked.
+    """
+    client = Client(url)
+    fields = {name: given.pop(name) for name in (*_FIELDS, *_PLAN_OPTIONS)}
+    paths = options.InputPaths(**given)
+    if ignore_file:
+        fields["ignore"] = decode(DiskTree().read(ignore_file), ignore_file)
+    if not (fields["title"] or fields["supersedes"]):
+        fields["title"] = _title(paths)
+    texts = [(name, str(value)) for name, value in fields.items() if value is not None]
+    plan = _wait(client, client.post("/plans", [*texts, *_files(paths)]), timeout)
+    if plan["status"] == "failed":
+        raise TopoplanError(f"{plan['error']} ({plan['url']})")
+    _show(client, plan, output)
+    sys.exit(3 if plan["blocked"] else int(plan["has_changes"]))
+
+
+def _title(paths: options.InputPaths) -> str:
+    names = [Path(path).resolve().name if path == "." else path for path in paths.files]
+    return printable(paths.root or ", ".join([*names, *paths.more_files]))[:200]
+
+
+def _files(paths: options.InputPaths) -> Form:
+    limits = Limits.from_environment()
+    return [
+        part
+        for side, sources in paths.open(limits).items()
+        for part in pack(sources, limits, None if side == "current" else paths.root).form(side)
+    ]
+
+
+def _wait(client: Client, accepted: dict[str, Any], timeout: int) -> dict[str, Any]:
+    click.echo(f"Submitted plan {accepted['id']}; waiting for it.", err=True)
+    deadline, pause = time.monotonic() + timeout, 0.05
+    with progress_line() as progress:
+        while time.monotonic() < deadline:
+            plan: dict[str, Any] = client.get(f"/plans/{accepted['id']}")
+            if plan["status"] in ("done", "failed"):
+                return plan
+            progress(plan["progress"]["percent"], 100)
+            time.sleep(pause := min(pause * 1.3, _LONGEST_PAUSE))
+    raise TopoplanError(f"the plan is unfinished after {timeout} seconds: {accepted['url']}")
+
+
+def _show(client: Client, plan: dict[str, Any], output: str) -> None:
+    """The link is the last line. Beside a document it goes to standard error."""
+    export = f"/plans/{plan['id']}/export?format="
+    if output == "summary":
+        counts = ", ".join(f"{action} {n:,}" for action, n in plan["summary"].items() if n)
+        blocked = " The plan is blocked." if plan["blocked"] else ""
+        click.echo(printable(f"{plan['headline']}."))
+        click.echo(printable(f"Objects: {counts or 'none'}.{blocked}"))
+        click.echo(printable(f"Review: {plan['review_state']}."))
+    elif output == "text":
+        write(render_text(plan_from_json(client.get(f"{export}json")), wants_colour()).encode())
+    else:
+        write(client.download(export + output))
+    click.echo(printable(plan["url"]), err=output not in ("summary", "text"))

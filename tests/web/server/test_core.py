@@ -1,0 +1,122 @@
+import json
+import logging
+import sys
+
+import pytest
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.db import models
+from django.test import Client, RequestFactory
+
+from dashboard.core import environment, keyfiles
+from dashboard.core.crypto import DecryptionError, decrypt, encrypt
+from dashboard.core.fields import SealedField
+from dashboard.core.logs import JsonFormatter
+from dashboard.core.rotation import check_keys, reencrypt_everything
+from dashboard.core.web import client_ip
+from dashboard.plans.models import Plan, PlanJob
+from tests.support.jobs import run_jobs
+from tests.support.uploads import config_maps, post_plan
+
+
+def test_ciphertext_differs_each_time_and_shows_tampering():
+    sealed = encrypt(b"hunter2")
+    assert decrypt(sealed) == b"hunter2"
+    assert sealed != encrypt(b"hunter2")
+    for damaged in (sealed[:-1] + bytes([sealed[-1] ^ 1]), sealed[:10], b""):
+        with pytest.raises(DecryptionError):
+            decrypt(damaged)
+
+
+def test_after_rotation_the_old_key_can_go(ann, root, settings):
+    check_keys()
+    root.add_target("prod", snapshot=config_maps(1, "old"))
+    post_plan(ann, config_maps(), target="prod")
+    new = keyfiles.generate()
+    settings.ENCRYPTION_KEYS = [new, *settings.ENCRYPTION_KEYS]
+    assert (reencrypt_everything(), reencrypt_everything()) == (3, 0)
+    settings.ENCRYPTION_KEYS = [new]
+    check_keys()
+    run_jobs()
+    assert Plan.objects.get().summary["update"] == 1
+
+
+def test_rotation_knows_every_field_that_holds_ciphertext():
+    fields = [field for model in apps.get_models() for field in model._meta.concrete_fields]
+    binary = [field for field in fields if isinstance(field, models.BinaryField)]
+    assert [str(f) for f in binary if not isinstance(f, SealedField)] == [
+        "plans.Document.compressed"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"), [("DIGEST_KEY", "k" * 40), ("ENCRYPTION_KEYS", ["k" * 40])]
+)
+def test_other_keys_stop_start_up(db, settings, setting, value):
+    check_keys()
+    setattr(settings, setting, value)
+    with pytest.raises(ImproperlyConfigured, match=setting.removesuffix("S")):
+        check_keys()
+
+
+def test_a_key_is_generated_once_and_only_its_owner_reads_it(tmp_path):
+    assert keyfiles.load("DIGEST_KEY", tmp_path) == keyfiles.load("DIGEST_KEY", tmp_path)
+    modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")}
+    assert modes == {"keys": 0o700, "digest_key": 0o600}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "read"),
+    [
+        ("DEBUG", "maybe", environment.flag),
+        ("JOB_SECONDS", "-1", lambda name: environment.number(name, 1)),
+        ("PUBLIC_URL", "example.com", environment.origin),
+        ("PUBLIC_URL", "https://example.com/sub", environment.origin),
+        ("DATABASE_URL", "mysql://u:hunter2@db/x", lambda _: environment.database(None)),
+        ("SECRET_KEY", "hunter2", lambda name: keyfiles.load(name, environment.data_dir())),
+        ("SECRET_KEY_FILE", "/absent", lambda _: environment.text("SECRET_KEY")),
+        ("MAX_FILES", "many", lambda _: environment.limits()),
+    ],
+)
+def test_a_bad_variable_is_named_but_no_password_is(monkeypatch, name, value, read):
+    monkeypatch.setenv(f"TOPOPLAN_{name}", value)
+    with pytest.raises(ImproperlyConfigured, match=f"TOPOPLAN_{name}") as refusal:
+        read(name)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("proxies", "expected"), [(0, "127.0.0.1"), (1, "192.0.2.2")])
+def test_only_trusted_proxies_name_the_client(settings, proxies, expected):
+    settings.TRUSTED_PROXIES = proxies
+    request = RequestFactory().get("/", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.2"})
+    assert client_ip(request) == expected
+
+
+def test_only_healthz_is_open_and_pages_are_locked_down(db):
+    assert Client().get("/healthz?ready", headers={"Host": "192.0.2.7"}).json() == {"status": "ok"}
+    assert Client().get("/").status_code == 302
+    page = Client().get("/", follow=True)
+    assert "default-src 'none'" in page["Content-Security-Policy"]
+    assert "unsafe" not in page["Content-Security-Policy"]
+    assert "no-store" in page["Cache-Control"]
+
+
+def test_a_job_carries_the_id_of_its_request(ann):
+    assert post_plan(ann, config_maps(), {"X-Request-ID": "ci-42"})["X-Request-ID"] == "ci-42"
+    assert PlanJob.objects.get().request_id == "ci-42"
+
+
+def test_a_logged_exception_has_its_place_but_not_its_message():
+    secret = "hunter2"
+    try:
+        {}[secret]
+    except KeyError:
+        record = logging.LogRecord("dashboard", logging.ERROR, "", 0, "crash", (), sys.exc_info())
+    line = JsonFormatter().format(record)
+    assert "test_core.py" in json.loads(line)["exception"]
+    assert secret not in line
+
+
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", check=True, dry_run=True, verbosity=0)

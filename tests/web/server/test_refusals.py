@@ -1,0 +1,98 @@
+import tarfile
+from dataclasses import replace
+
+import pytest
+
+from dashboard.plans.models import Plan
+from tests.support.uploads import config_maps, planned, post_plan, tar_gz
+
+GOOD = config_maps()
+# Enough that the upload is screened instead of being built whole.
+PADDING = config_maps(4000, name="padding") + "---\n"
+ALIAS_BOMB = GOOD + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+ALIAS_BOMB += "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12))
+TOO_DEEP = {
+    "brackets": GOOD + "deep: " + "[" * 300 + "]" * 300,
+    "braces": GOOD + "deep: " + "{a: " * 300 + "1" + "}" * 300,
+    "unclosed": GOOD + "deep: " + "[" * 50_000,
+    "indents": GOOD + "".join(" " * n + "a:\n" for n in range(300)),
+    "dashes": GOOD + "deep:\n" + "- " * 300 + "x",
+}
+
+
+def refused(member, *arguments, **fields):
+    response = post_plan(member, *arguments, **fields)
+    assert 400 <= response.status_code < 500, response.text
+    assert not Plan.objects.exists()
+    return response.json()
+
+
+@pytest.mark.parametrize("padding", ["", PADDING], ids=["small", "large"])
+@pytest.mark.parametrize("name", TOO_DEEP)
+def test_deep_nesting_is_refused_at_once(ann, name, padding):
+    assert "depth" in refused(ann, padding + TOO_DEEP[name])["detail"].lower()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("side", ["desired", "current"])
+def test_an_alias_bomb_is_refused_at_once(ann, side, encoding):
+    sides = {"desired": GOOD, side: (PADDING + ALIAS_BOMB).encode(encoding)}
+    assert "alias" in refused(ann, **sides)["detail"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "files"),
+    [
+        ({"max_upload_mb": 1}, {"a.yaml": "#" * 600_000, "b.yaml": "#" * 600_000}),
+        ({"max_unpacked_mb": 1}, {"a.tgz": tar_gz({"a.yaml": "#" * 2_000_000})}),
+        ({"max_files": 2}, dict.fromkeys(["a.yaml", "b.yaml", "c.yaml"], GOOD)),
+        ({"max_objects": 3999}, {"a.yaml": PADDING}),
+    ],
+    ids=["bytes", "unpacked", "files", "objects"],
+)
+def test_a_limit_is_named(ann, settings, limit, files):
+    settings.LIMITS = replace(settings.LIMITS, **limit)
+    problem = refused(ann, files)
+    assert problem["status"] == 413
+    assert f"TOPOPLAN_{next(iter(limit)).upper()}" in problem["detail"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"../a.yaml": GOOD}, "escapes"),
+        ({"a.tgz": tar_gz({"../a.yaml": GOOD})}, "escapes"),
+        ({"a.tgz": tar_gz({"a.yaml": ""}, type=tarfile.SYMTYPE, linkname="b.yaml")}, "link"),
+        ({"a.tgz": tar_gz({"a.yaml": GOOD})[:40]}, "cannot be read"),
+        ({}, "desired"),
+    ],
+)
+def test_a_bad_upload_is_explained(ann, files, cause):
+    assert cause in refused(ann, files)["detail"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"strategy": "best"},
+        {"namespace": "Not A Name"},
+        {"force_conflicts": "perhaps"},
+        {"title": "x" * 201},
+        {"ticket": "javascript:alert(1)"},
+        {"traget": "prod"},
+        {"live": "true"},
+        {"ignore": "- colour: red"},
+        {"supersedes": 10**30},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_bad_field_is_refused(ann, fields):
+    assert refused(ann, GOOD, **fields)["detail"]
+
+
+def test_malformed_yaml_names_its_file_and_line(ann):
+    broken = GOOD + "  oops: [\n"
+    problem = refused(ann, {"app/broken.yaml": broken})
+    assert (problem["file"], problem["line"] >= 7) == ("app/broken.yaml", True)
+    plan = planned(ann, {"app/broken.yaml": broken, "padding.yaml": PADDING})
+    assert (plan["status"], plan["error"]) == ("failed", problem["detail"])
