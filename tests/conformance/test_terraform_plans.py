@@ -1,0 +1,160 @@
+"""Plans recorded from OpenTofu 1.11.5, from configurations written for this project.
+
+The host in provider names was changed to example.com; nothing else was edited.
+"""
+
+import gzip
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from diffs.model.errors import InputError
+from diffs.model.paths import describe
+from tests.support.leaks import every_format, leaked
+from tests.support.objects import config_map, mutated
+from tests.support.plans import plan_of
+
+CASES = json.loads(
+    gzip.decompress(Path(__file__).with_name("terraform_plans.json.gz").read_bytes())
+)
+
+
+def planned(name):
+    return plan_of(CASES[name]["plan"])
+
+
+def one_change(**change):
+    entry = {
+        "address": "a.b",
+        "type": "a",
+        "name": "b",
+        "change": {"actions": ["update"], **change},
+    }
+    return {"format_version": "1.2", "resource_changes": [entry]}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_actions_match_and_nothing_leaks(name):
+    plan = planned(name)
+    found = [
+        (c.address.partition(" (deposed ")[0], c.action) for c in plan.changes if c.kind != "output"
+    ]
+    expected = [
+        (c["address"], c["action"].replace("no-op", "unchanged")) for c in CASES[name]["changes"]
+    ]
+    assert found == expected
+    assert len({change.address for change in plan.changes}) == len(plan.changes)
+    assert not leaked(CASES[name]["must_not_show"], every_format(plan))
+
+
+@pytest.mark.parametrize(
+    ("name", "has_changes", "blocked"),
+    [
+        ("empty", False, False),
+        ("no-op", False, False),
+        ("refresh-only", False, False),
+        ("moved-only", True, False),
+        ("import", True, False),
+        ("outputs-only", True, False),
+        ("unknowns", True, False),
+        ("errored", True, True),
+    ],
+)
+def test_flags(name, has_changes, blocked):
+    plan = planned(name)
+    assert (plan.has_changes, plan.blocked) == (has_changes, blocked)
+
+
+def test_drift_is_apart_from_changes():
+    plan = planned("drift")
+    assert [change.action for change in plan.drift] == ["delete"]
+    assert plan.summary["delete"] == 0
+
+
+def test_an_unknown_value_is_not_a_removal():
+    before, after = {"id": "1", "ips": ["a"]}, {"ips": [None]}
+    (change,) = plan_of(
+        one_change(before=before, after=after, after_unknown={"id": True, "ips": [True]})
+    ).changes
+    assert change.after == {"id": "(known after apply)", "ips": ["(known after apply)"]}
+    assert {field.op for field in change.fields} == {"change"}
+
+
+def test_both_orders_of_replace_say_what_forces_them():
+    details = [c.details for c in planned("replace-both-orders").changes if c.action == "replace"]
+    assert {tuple(d["replace_order"]) for d in details} == {
+        ("delete", "create"),
+        ("create", "delete"),
+    }
+    assert all(d["replace_paths"] for d in details)
+
+
+def test_a_policy_is_diffed_by_field_unless_it_is_sensitive():
+    sides = {
+        s: {"policy": json.dumps({"Action": v})} for s, v in (("before", "get"), ("after", "put"))
+    }
+    assert describe(plan_of(one_change(**sides)).changes[0].fields[0].path) == "policy.Action"
+    assert "Action" not in every_format(
+        plan_of(one_change(**sides, after_sensitive={"policy": True}))
+    )
+
+
+def test_the_keys_of_a_sensitive_map_and_short_unmarked_copies_are_hidden():
+    sides = {
+        "before": {"map": {"first-key": "x"}},
+        "after": {"map": {"other-key": "q7z"}, "copy": "q7z"},
+    }
+    shown = every_format(plan_of(one_change(**sides, before_sensitive={"map": True})))
+    assert not leaked(["first-key", "other-key", "q7z"], shown)
+
+
+def test_an_action_from_the_future_is_unknown_and_never_a_no_op():
+    plan = plan_of(one_change(actions=["teleport"]))
+    assert (plan.has_changes, plan.has_unknowns, plan.changes[0].fidelity) == (
+        True,
+        True,
+        "unknown",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"version": 4, "serial": 1, "lineage": "x"}', "state"),
+        ('{"format_version": "1.0", "terraform_version": "1.11.5", "values": {}}', "state"),
+        (
+            '{"@level": "info", "@message": "a"}\n{"@level": "info", "@message": "b"}',
+            "streaming log",
+        ),
+        ('{"format_version": "2.0", "resource_changes": []}', "version 2.0"),
+    ],
+)
+def test_what_is_not_a_plan_names_the_right_command(text, cause):
+    with pytest.raises(InputError, match=f"{cause}.*show -json"):
+        plan_of(text)
+
+
+def test_a_plan_can_lie_beside_manifests_and_its_configuration(tmp_path):
+    (tmp_path / "main.tf").write_text('resource "terraform_data" "a" {}')
+    with pytest.raises(InputError, match=r"main\.tf: .*runs code"):
+        plan_of(tmp_path)
+    (tmp_path / "plan.json").write_text(json.dumps(CASES["create"]["plan"]), encoding="utf-16")
+    (tmp_path / "settings.json").write_text(json.dumps(config_map()))
+    assert {change.origin.by for change in plan_of(tmp_path).changes} == {"input", "terraform"}
+
+
+def test_a_damaged_plan_gives_a_plan_or_an_input_error():
+    rng = random.Random(1)
+    shown = []
+    for _ in range(400):
+        content = rng.choice([c["plan"] for c in CASES.values() if c["changes"]])
+        try:
+            plan = plan_of(
+                content | {"resource_changes": mutated(rng, content["resource_changes"])}
+            )
+        except InputError:
+            continue
+        shown.append(every_format(plan))
+    assert len(shown) > 200

@@ -1,0 +1,119 @@
+import base64
+import json
+
+import pytest
+
+from diffs.model.paths import describe, pointer
+from diffs.model.resource import LAST_APPLIED
+from diffs.model.secrets import names_a_secret
+from tests.support.leaks import every_format, leaked
+from tests.support.objects import config_map, deployment, env, named, secret
+from tests.support.plans import plan_of
+
+OLD, NEW = "0ld-Sw0rdfish", "n3w-Sw0rdfish"
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def annotated(body, key, copy):
+    return body | {"metadata": body["metadata"] | {"annotations": {key: json.dumps(copy)}}}
+
+
+CARRIERS = {
+    "stringData": lambda v: [secret(key=v)],
+    "data": lambda v: [named("v1", "Secret", "s", data={"key": encoded(v)})],
+    "data that is not base64": lambda v: [named("v1", "Secret", "s", data={"key": v})],
+    "data of the wrong shape": lambda v: [
+        named("v1", "Secret", "s", data=[{"key": v}], stringData=v)
+    ],
+    "misspelt stringData": lambda v: [named("v1", "Secret", "s", stringdata={"key": v})],
+    "last-applied of a Secret": lambda v: [annotated(secret(), LAST_APPLIED, secret(gone=v))],
+    "another tool's copy": lambda v: [annotated(secret(), "example.com/copy", secret(gone=v))],
+    "env": lambda v: [deployment(env=env(DB_PASSWORD=v))],
+    "env that is rejected": lambda v: [deployment(env=env(API_TOKEN=[v]))],
+    "last-applied env": lambda v: [
+        annotated(deployment(), LAST_APPLIED, deployment(env=env(TOKEN=v)))
+    ],
+    "a copy in args": lambda v: [secret(key=v), deployment(args=[f"--login=me/{v}"])],
+    "a base64 copy": lambda v: [secret(key=v), config_map(blob=encoded(v))],
+    "a copy in a label": lambda v: [
+        secret(key=v) | {"metadata": {"name": "s", "labels": {"a": f"{v} !"}}}
+    ],
+    "a copy of part": lambda v: [secret(url=f"db://me:{v}@db/x"), config_map(word=v)],
+    "a URL": lambda v: [deployment(env=env(DATABASE_URL=f"postgres://me:{v}@db/x"))],
+    "a flag": lambda v: [deployment(args=[f"--db-password={v}"])],
+    "an embedded file": lambda v: [
+        config_map(conf=f'a = 1\ndb.password = {v}\n{{"token": "{v}"}}')
+    ],
+    "a ConfigMap key": lambda v: [config_map(SMTP_PASSWORD=v)],
+    "a private key": lambda v: [
+        config_map(pem=f"-----BEGIN PRIVATE KEY-----\n{encoded(v)}\n{'A' * 40}\n-----END")
+    ],
+    "a Secret inside an object": lambda v: [
+        named("example.com/v1", "Box", "b", spec={"of": secret(key=v)})
+    ],
+    "chart values": lambda v: [
+        named("example.com/v1", "Chart", "c", spec={"auth": {"adminPassword": v}})
+    ],
+}
+
+
+@pytest.mark.parametrize("carry", CARRIERS.values(), ids=CARRIERS)
+@pytest.mark.parametrize("baseline", ["base", "current"])
+@pytest.mark.parametrize("strategy", ["auto", "two-way"])
+def test_a_secret_reaches_no_format(carry, baseline, strategy):
+    for desired, earlier in [
+        (carry(NEW), carry(OLD)),
+        (carry(NEW), []),
+        ([config_map("x")], carry(OLD)),
+    ]:
+        plan = plan_of(desired, strategy=strategy, **{baseline: earlier})
+        assert not leaked([OLD, NEW], every_format(plan))
+
+
+def test_the_plan_says_which_key_changed():
+    (change,) = plan_of(secret(same="a", key=NEW), secret(same="a", key=OLD)).changes
+    assert [(describe(f.path), f.before, f.after) for f in change.fields] == [
+        ("data.key", "(sensitive)", "(sensitive)")
+    ]
+    assert change.patch == {"data": {"key": "(sensitive)"}}
+    assert list(map(pointer, change.sensitive)) == ["/data/key", "/data/same"]
+
+
+def test_an_unchanged_secret_is_scrubbed_from_a_changed_object_among_many():
+    many = [secret(f"s{n}", key=f"{n:04}-{NEW}") for n in range(100)]
+    plan = plan_of([*many, config_map(a=f"x 0042-{NEW} y")], many)
+    assert plan.changes[-1].after["data"] == {"a": "x (sensitive) y"}
+
+
+def test_ordinary_words_in_a_secret_do_not_garble_the_plan():
+    web = deployment(
+        image="postgres:16", args=["--port=5432", "--debug=true"], env=env(TOKEN_FILE="/t")
+    )
+    plan = plan_of([secret(user="postgres", port="5432", debug="true", app="web"), web])
+    assert "(sensitive)" not in json.dumps(plan.changes[1].after)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "DB_PASSWORD",
+        "PGPASSWORD",
+        "githubToken",
+        "API_KEY",
+        "AWS_SECRET_ACCESS_KEY",
+        "DB_PASS",
+        "TOKEN_2",
+    ],
+)
+def test_names_of_secrets(name):
+    assert names_a_secret(name)
+
+
+@pytest.mark.parametrize(
+    "name", ["LOG_LEVEL", "PASSWORD_FILE", "secretName", "BYPASS_CACHE", "KEYBOARD", "TOKENIZER"]
+)
+def test_other_names(name):
+    assert not names_a_secret(name)

@@ -1,0 +1,109 @@
+import gzip
+import io
+import random
+import stat
+import tarfile
+import zipfile
+
+import pytest
+
+from diffs.load.sources import open_upload
+from diffs.model.errors import InputError, LimitError
+from diffs.model.limits import MEGABYTE, Limits
+
+SMALL = Limits(max_upload_mb=1, max_unpacked_mb=2, max_files=5)
+
+
+def zipped(files, link=None):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+        if link:
+            entry = zipfile.ZipInfo(link)
+            entry.external_attr = stat.S_IFLNK << 16
+            archive.writestr(entry, "elsewhere")
+    return buffer.getvalue()
+
+
+def tarred(files, link=None):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+        if link:
+            entry = tarfile.TarInfo(link)
+            entry.type, entry.linkname = tarfile.SYMTYPE, "elsewhere"
+            archive.addfile(entry)
+    return buffer.getvalue()
+
+
+def files_of(*uploads):
+    return open_upload(uploads, SMALL)[0].tree.files
+
+
+each_format = pytest.mark.parametrize("pack", [zipped, tarred])
+
+
+@each_format
+def test_an_archive_is_a_tree(pack):
+    data = pack({"./a/b.yaml": b"1", "a\\é.yaml": b"2"})
+    assert files_of(("in", data)) == {"/a/b.yaml": b"1", "/a/é.yaml": b"2"}
+
+
+@each_format
+@pytest.mark.parametrize("name", ["../a", "a/../../b", "/a", "C:\\a", "..\\a"])
+def test_a_path_that_escapes_is_refused(pack, name):
+    with pytest.raises(InputError, match="escapes"):
+        files_of(("in", pack({name: b""})))
+
+
+@each_format
+def test_a_link_is_refused(pack):
+    with pytest.raises(InputError, match=r"'a\.yaml' is a link"):
+        files_of(("in", pack({}, link="a.yaml")))
+
+
+@each_format
+@pytest.mark.parametrize(
+    ("files", "variable"),
+    [
+        ({"a": bytes(3 * MEGABYTE)}, "UNPACKED_MB"),
+        ({"a": bytes(MEGABYTE), "b": bytes(MEGABYTE + 1)}, "UNPACKED_MB"),
+        (dict.fromkeys("abcdef", b""), "FILES"),
+        ({"a": random.Random(1).randbytes(MEGABYTE + 1)}, "UPLOAD_MB"),
+    ],
+)
+def test_limits_are_named(pack, files, variable):
+    with pytest.raises(LimitError, match=f"TOPOPLAN_MAX_{variable}"):
+        files_of(("in", pack(files)))
+
+
+def test_a_gzipped_file_is_that_file():
+    assert files_of(("a.yaml.gz", gzip.compress(b"a: 1"))) == {"/a.yaml": b"a: 1"}
+
+
+def test_namesakes_in_an_upload_are_all_kept():
+    assert files_of(("a.yaml", b"1"), ("a.yaml", b"2")) == {"/a.yaml": b"1", "/a (2).yaml": b"2"}
+
+
+def test_a_binary_terraform_plan_names_the_command():
+    with pytest.raises(InputError, match="show -json"):
+        files_of(("plan", zipped({"tfplan": b"", "tfstate": b""})))
+
+
+@each_format
+def test_a_damaged_archive_is_an_input_error(pack):
+    rng = random.Random(3)
+    refused = 0
+    for _ in range(400):
+        data = bytearray(pack({"a.yaml": b"a: 1\n" * 20, "b/c.yaml": b"b: 2\n"}))
+        data[rng.randrange(4, len(data))] = rng.randrange(256)
+        try:
+            kept = files_of(("in", bytes(data[: rng.choice([None, rng.randrange(4, len(data))])])))
+            assert kept.get("/a.yaml", b"a: 1\n" * 20) == b"a: 1\n" * 20
+        except InputError:
+            refused += 1
+    assert refused > 200
