@@ -44,6 +44,8 @@ def remarks(change: Change) -> Iterator[Remark]:
     yield from _terraform(change.details)
     if change.action == "forget":
         yield "info", "It leaves Terraform's state, and is not destroyed."
+    if change.details.get("previous_kept"):
+        yield "neutral", f"{change.details.get('previous_name')} is not deleted."
     if change.ignored:
         yield "neutral", "Ignore rules cover every field that changes here."
 

@@ -1,6 +1,6 @@
 """The card of one change: a heading that is always drawn, and a body that can come later."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final, Protocol, cast
 
 import htpy as h
@@ -21,6 +21,7 @@ _FIDELITY: Final = {
     "approximate": "Approximate: no schema was at hand",
     "unknown": "Result unknown",
 }
+_MAX_RESTARTS: Final = 20
 _PRODUCERS: Final = {"cluster-api": "Cluster API", "crossplane": "Crossplane"}
 
 
@@ -74,6 +75,8 @@ def flags(has_changes: bool, has_spec_changes: bool) -> h.Element:
 
 def body(change: Change, links: Links, rows: int = PAGE_ROWS) -> Markup:
     said = [h.li(class_=["alert", tone])[text] for tone, text in remarks(change)]
+    if restarted := change.details.get("restarts"):
+        said.append(_restarts(restarted, links))
     return Markup(
         h.div(".body")[
             h.p(".origin")[
@@ -84,6 +87,19 @@ def body(change: Change, links: Links, rows: int = PAGE_ROWS) -> Markup:
             Diff(change, links).whole(rows),
         ]
     )
+
+
+def _restarts(addresses: Sequence[str], links: Links) -> h.Element:
+    named = (
+        [n > 0 and ", ", h.a(href=links.change(address), data_change=anchor(address))[address]]
+        for n, address in enumerate(addresses[:_MAX_RESTARTS])
+    )
+    more = len(addresses) - _MAX_RESTARTS
+    return h.li(".alert.warning")[
+        "Its name changes with its content, which restarts the pods of ",
+        named,
+        f" and {more:,} more." if more > 0 else ".",
+    ]
 
 
 def _facts(change: Change) -> tuple[str | None, ...]:

@@ -32,7 +32,7 @@ def test_a_changed_line_has_its_words_marked_its_path_above_and_its_source_below
     assert (page.texts(".diff del mark"), page.texts(".diff ins mark")) == (["4"], ["5"])
     assert page.texts(".path") == ["spec.template.spec.containers[name=app].image"]
     (why,) = page.texts(".diff .why")
-    assert why.startswith("Why desired.yaml:")
+    assert why.startswith("Source desired.yaml:")
     assert page.texts(".change .flags") == ["HasChanges yes HasSpecChanges yes"]
 
 
@@ -103,11 +103,11 @@ def test_ignored_fields_are_counted_and_folded_not_dropped():
     assert "replicas: 5" in page.texts(".diff details ins")
 
 
-def test_the_one_that_differs_comes_before_the_repeats():
+def test_the_one_that_differs_comes_before_the_lookalikes():
     names = [f"app{n}" for n in range(9)]
     desired = [config_map(name, level="debug" if name == "app6" else "warn") for name in names]
     plan = plan_of(desired, [config_map(name, level="info") for name in names])
-    assert review_order(plan)[0].name == "app6"
+    assert [change.name for change in review_order(plan)[:3]] == ["app0", "app6", "app1"]
     page = parse(render_html(plan))
     assert page.texts("#repeats .edit")[0] == "8 objects data.level info → warn"
     assert page.texts("#repeats .outliers li") == ["~update ConfigMap shop/app6 info → debug"]
