@@ -154,7 +154,10 @@ def _redact_path(path: Path, scrubber: Scrubber) -> Path:
 
 
 def _redact_rollout(rollout: Rollout, scrubber: Scrubber) -> Rollout:
-    reasons = (replace(r, message=scrubber.message(r.message)) for r in rollout.reasons)
+    reasons = (
+        replace(r, message=scrubber.message(r.message), field=r.field and scrubber.message(r.field))
+        for r in rollout.reasons
+    )
     return replace(rollout, reasons=tuple(reasons))
 
 

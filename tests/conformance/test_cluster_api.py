@@ -6,7 +6,8 @@ from functools import cache
 
 import pytest
 
-from diffs.expand.cluster_api.topology.patches import rendered_value
+from diffs.expand.cluster_api.api.schemas import outline_definitions
+from diffs.expand.cluster_api.topology.rendering import rendered_value
 from diffs.load.documents import parse_documents
 from diffs.model.errors import InputError
 from diffs.model.paths import get_at, parse_pointer
@@ -175,3 +176,32 @@ def test_rendered_text_is_read_as_cluster_api_reads_it():
                 rendered_value(case["rendered"])
         else:
             assert same(rendered_value(case["rendered"]), case["value"]), case
+
+
+def merging_of(schema, path=()):
+    """Every struct, and every list that merges by key, outside values that are replaced whole."""
+    if schema.get("type") == "object":
+        atomic = schema.get("x-kubernetes-map-type") == "atomic"
+        # The reference to a load balancer's ConfigMap has one field, so it merges alike either way.
+        yield path, atomic and "HAProxy" not in path[-1]
+        for name, child in () if atomic else schema.get("properties", {}).items():
+            yield from merging_of(child, (*path, name))
+    elif keys := schema.get("x-kubernetes-list-map-keys"):
+        yield path, tuple(keys)
+        yield from merging_of(schema["items"], (*path, "*"))
+
+
+def test_the_outline_schemas_merge_as_the_real_crds_do():
+    def merging(crds):
+        return {
+            (crd["spec"]["names"]["kind"], version["name"]): set(
+                merging_of(version["schema"]["openAPIV3Schema"]["properties"]["spec"], ("spec",))
+            )
+            for crd in crds
+            for version in crd["spec"]["versions"]
+        }
+
+    real, outlines = merging(real_crds()), merging(outline_definitions())
+    missing = {key: real[key] - outlines[key] for key in real.keys() & outlines.keys()}
+    assert len(missing) > 30
+    assert not any(missing.values()), {key: found for key, found in missing.items() if found}

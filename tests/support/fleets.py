@@ -1,6 +1,7 @@
 """A small ClusterClass with its templates and Clusters, and ways to read a fleet's plan."""
 
 import json
+from collections import defaultdict
 
 from diffs.merge.helper import PatchOptions
 from diffs.model.values import RANDOM_SUFFIX, clone
@@ -134,10 +135,11 @@ def converged(objects):
     created = json.loads(json.dumps(rendered(objects)).replace(RANDOM_SUFFIX, "b7k2q"))
     created = [adopt(body, PatchOptions(field_manager="capi-topology")) for body in created]
     objects = clone([adopt(body, PatchOptions(field_manager="flux")) for body in objects])
+    by_name = defaultdict(list)
+    for body in created:
+        by_name[body["metadata"]["name"]].append(body)
     for cluster in (body for body in objects if body["kind"] == "Cluster"):
-        own = [
-            o for o in created if o["metadata"]["name"] == f"{cluster['metadata']['name']}-b7k2q"
-        ]
+        own = by_name[f"{cluster['metadata']['name']}-b7k2q"]
         for field, ending in (
             ("infrastructureRef", "Cluster"),
             ("controlPlaneRef", "ControlPlane"),

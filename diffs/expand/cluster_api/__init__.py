@@ -26,5 +26,5 @@ def units(world: World) -> Sequence[Unit]:
 
 def render(world: World) -> Iterable[Object]:
     planner = FleetPlanner(world)
-    for address in dict.fromkeys(planner.clusters()):
+    for address in dict.fromkeys(planner.clusters() if planner.fleet.touched else ()):
         yield from render_cluster(planner.fleet, address)

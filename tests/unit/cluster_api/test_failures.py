@@ -9,7 +9,6 @@ from diffs.model.paths import get_at, leaves
 from diffs.model.values import clone
 from tests.support.fleets import (
     Fleet,
-    codes,
     converged,
     generated,
     message,

@@ -87,3 +87,22 @@ def test_a_tightened_schema_stops_a_stored_cluster():
     plan = plan_of(fleet.objects(), current=current)
     assert codes(plan, "error") == {"invalid-variables"}
     assert all(change.action != "rejected" for change in plan.changes)
+
+
+def test_a_cluster_that_opts_out_in_the_same_change_may_roll_in_between():
+    fleet = Fleet()
+    base = fleet.objects()
+    fleet.define("debug", type="boolean", default=True)
+    fleet.patch("debug", "{name: debug, value: 'yes'}", enabledIf="{{ .debug }}")
+    fleet.set(debug=False)
+    plan = plan_of(fleet.objects(), base=base)
+    assert rollouts(plan) == []
+    assert "would replace the machines of a, b" in message(plan, "apply-order")
+
+
+def test_a_stored_default_outlives_its_definition_and_stops_the_cluster():
+    fleet = Fleet()
+    fleet.define("zone", type="string", default="a")
+    base = fleet.objects()
+    del fleet.spec["variables"]
+    assert codes(plan_of(fleet.objects(), base=base), "error") == {"rejected", "invalid-variables"}

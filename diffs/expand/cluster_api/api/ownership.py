@@ -8,7 +8,7 @@ from diffs.expand.cluster_api.api.names import FIELD_MANAGER
 from diffs.expand.cluster_api.api.schemas import is_atomic, list_keys
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.resource import LAST_APPLIED
-from diffs.model.values import Json, Object, as_map, canonical, dig
+from diffs.model.values import Json, Object, as_map, canonical, dig, same
 
 _CONTROLLERS = (FIELD_MANAGER, "manager")
 
@@ -45,6 +45,39 @@ def written_spec(stored: Object) -> Object | None:
         if entry.get("manager") not in _CONTROLLERS:
             fields = apply_merge_patch(fields, as_map(dig(entry, "fieldsV1", "f:spec")))
     return as_map(_extract(stored.get("spec"), fields))
+
+
+def is_applied(stored: Object, desired: Object) -> bool:
+    """True only if the controller's apply is sure to change nothing. It is far quicker than one."""
+    entries = maps(stored, "metadata", "managedFields")
+    ours = [entry for entry in entries if entry.get("manager") == FIELD_MANAGER]
+    if (
+        len(ours) != 1
+        or not ours[0].get("apiVersion") == stored["apiVersion"] == desired["apiVersion"]
+    ):
+        return False
+    return all(
+        _holds(
+            dig(stored, *path),
+            dig(desired, *path),
+            dig(ours[0], "fieldsV1", *(f"f:{key}" for key in path)),
+        )
+        for path in (("spec",), ("metadata", "labels"), ("metadata", "annotations"))
+    )
+
+
+def _holds(stored: Json, desired: Json, owned: Json) -> bool:
+    """Whether `stored` has all of `desired`, and none of what the manager owns is given up."""
+    if desired is None:
+        return owned is None
+    if not (
+        owned and isinstance(owned, dict) and isinstance(stored, dict) and isinstance(desired, dict)
+    ):
+        return same(stored, desired)
+    return all(key == "." or key[2:] in desired for key in owned) and all(
+        value is not None and _holds(stored.get(key), value, owned.get(f"f:{key}"))
+        for key, value in desired.items()
+    )
 
 
 def _last_applied(stored: Object) -> Object | None:

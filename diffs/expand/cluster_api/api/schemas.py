@@ -8,7 +8,8 @@ from functools import cache
 
 from diffs.expand.cluster_api.api.moves import MOVES
 from diffs.expand.cluster_api.api.names import KCP, V1BETA1, V1BETA2
-from diffs.model.values import Object
+from diffs.expand.cluster_api.api.structs import STRUCTS, TEMPLATE_STRUCTS
+from diffs.model.values import Object, clone
 
 _LIST_KEYS = {
     "availabilityGates": ("conditionType",),
@@ -87,12 +88,29 @@ def _keyed(names: tuple[str, ...], **properties: Object) -> Object:
 
 def _spec(kind: str, version: str) -> Object:
     if kind.endswith("Template"):
-        return _open(template=_open(spec=_spec(kind.removesuffix("Template"), version)))
+        inner = _spec(kind.removesuffix("Template"), version)
+        return _with_structs(_open(template=_open(spec=inner)), TEMPLATE_STRUCTS, version)
+    return _with_structs(clone(_typed_fields(kind, version)), STRUCTS.get(kind, ""), version)
+
+
+def _with_structs(schema: Object, paths: str, version: str) -> Object:
+    for path in paths.split():
+        node = schema
+        for key in path.split("."):
+            if key == "*":
+                node = node["items"]
+            else:
+                atomic = {"x-kubernetes-map-type": "atomic"} if is_atomic(key, version) else {}
+                node = node.setdefault("properties", {}).setdefault(key, _open() | atomic)
+    return schema
+
+
+def _typed_fields(kind: str, version: str) -> Object:
     gates = _keyed(("conditionType",))
     machine = {"readinessGates": gates, "taints": _keyed(("key", "effect"))}
     selector = _open() | {"x-kubernetes-map-type": "atomic"}
     if kind == "Cluster":
-        values = _keyed(("name",))
+        values = _keyed(("name",), value={"x-kubernetes-preserve-unknown-fields": True})
         group = machine | {"variables": _open(overrides=values), "replicas": _INTEGER}
         entries = _keyed(("name",), **group)
         workers = _open(machineDeployments=entries, machinePools=entries)
@@ -116,7 +134,8 @@ def _spec(kind: str, version: str) -> Object:
 def _test_provider(kind: str, version: str) -> Object:
     docker = {"customImage": {"type": "string"}}
     if kind.endswith("Cluster"):
-        docker = {"failureDomains": _keyed(("name",))} if version == V1BETA2 else {}
+        domains = _keyed(("name",), attributes=_open()) if version == V1BETA2 else _open()
+        docker = {"failureDomains": domains}
     return _open(backend=_open(docker=_open(**docker))) if kind[:3] == "Dev" else _open(**docker)
 
 

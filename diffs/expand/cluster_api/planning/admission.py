@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from diffs.expand.cluster_api.api.conversion import at_version, to_hub
+from diffs.expand.cluster_api.api.defaults import with_defaults_of
 from diffs.expand.cluster_api.api.fields import maps, text, version_of
 from diffs.expand.cluster_api.api.names import CORE, KCP, V1BETA1, V1BETA2
 from diffs.expand.cluster_api.api.ownership import written_spec
@@ -68,36 +69,33 @@ class Admission:
         """The submitted Cluster, defaulted. None if the API server itself refuses it."""
         if self.manifest is None or self.change is None:
             return None
-        if self.server_saw_old_class:
-            cluster = self._emulated(self.manifest)
-        elif self.change.action != "rejected" and (
-            after := self.fleet.world.after.get(self.address)
-        ):
+        after = self.fleet.world.after.get(self.address)
+        if self.change.action != "rejected" and after:
             cluster = Cluster(after.body, self.manifest)
-            if self.stored and self._written and cluster.topology:
-                cluster = self._with_stored_defaults(self.stored, self._written, cluster)
+        elif self.server_saw_old_class:
+            cluster = self._laid_over_stored(self.manifest)
         else:
             return None
+        if self.stored and self._written and cluster.topology:
+            if sent := self._sent(self._written):
+                cluster = _with_own_variables(cluster)
+            cluster = keep_stored_defaults(self.stored, sent or self._written, cluster)
         return _defaulted(cluster, self.class_of(cluster))
 
-    def _with_stored_defaults(self, stored: Cluster, written: Cluster, after: Cluster) -> Cluster:
-        """Where the stored Cluster records no owners, its base revision tells what was sent."""
-        base = self.fleet.world.base
-        sent = base.get(self.address) if base else None
-        if sent is None or "managedFields" in written.source.metadata:
-            return keep_stored_defaults(stored, written, after)
-        manifest = to_hub(after.source.body)
-        listed = {"spec": {"topology": {"variables": dig(manifest, *VARIABLES)}}}
-        replaced = Cluster(apply_merge_patch(after.body, listed), after.source)
-        return keep_stored_defaults(stored, Cluster(sent.body, sent), replaced)
+    def _sent(self, written: Cluster) -> Cluster | None:
+        """What clients had sent, for when the World's merge of the variables cannot be trusted."""
+        found, base = written.source, self.fleet.world.base
+        if self.server_saw_old_class:
+            return Cluster(found.body | {"spec": written_spec(found.body) or {}}, found)
+        earlier = base.get(self.address) if base and "managedFields" not in found.metadata else None
+        return Cluster(earlier.body, earlier) if earlier else None
 
-    def _emulated(self, manifest: Resource) -> Cluster:
-        if self.stored is None:
+    def _laid_over_stored(self, manifest: Resource) -> Cluster:
+        if self._written is None:
             return Cluster(manifest.body, manifest)
-        rest = apply_merge_patch(self.stored.body, {"spec": {"topology": None}})
-        cluster = Cluster(apply_merge_patch(rest, to_hub(manifest.body)), manifest)
-        sent = self.stored.source.body | {"spec": written_spec(self.stored.source.body) or {}}
-        return keep_stored_defaults(self.stored, Cluster(sent, manifest), cluster)
+        stored, wanted = self._written.body, to_hub(manifest.body)
+        spec = with_defaults_of(stored.get("spec"), written_spec(stored), wanted.get("spec"))
+        return Cluster(apply_merge_patch(stored, wanted) | {"spec": spec}, manifest)
 
     def refusal(self, observed: State) -> str | None:
         """Why the Cluster webhooks would refuse the manifest, even an unchanged one."""
@@ -182,3 +180,9 @@ class Admission:
 
 def _defaulted(cluster: Cluster, layout: ClusterClass | None) -> Cluster:
     return layout.variables.defaulted(cluster) if layout else cluster
+
+
+def _with_own_variables(cluster: Cluster) -> Cluster:
+    """The Cluster with just the variables that its manifest lists."""
+    listed = {"spec": {"topology": {"variables": dig(cluster.source.body, *VARIABLES)}}}
+    return Cluster(apply_merge_patch(cluster.body, listed), cluster.source)

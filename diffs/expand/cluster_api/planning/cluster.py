@@ -67,6 +67,7 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
             managed.reconcile(cluster)
             if not refused:
                 _remark_on_manifest(admission, cluster, report)
+                _remark_on_order(admission, report)
     plan_groups(
         fleet, report, bool(cluster and is_paused(cluster.body)), bool(cluster and cluster.topology)
     )
@@ -83,6 +84,28 @@ def _emulated_change(admission: Admission) -> Change | None:
     change = admission.change
     is_refused = change is not None and change.action == "rejected"
     return describe_change(manifest, outcome).changes[0] if is_refused else None
+
+
+def _remark_on_order(admission: Admission, report: ClusterReport) -> None:
+    """The class is applied first, and the controller does not wait for the Cluster to follow."""
+    fleet, between = admission.fleet, admission.unapplied()
+    layout = admission.class_of(between) if between else None
+    if not (between and layout and fleet.is_edited(between.address)):
+        return
+    if report.verdict in ("error", "unknown") or not fleet.is_class_edited(layout):
+        return
+    trial = ClusterReport(report.address, report.where)
+    ManagedPlanner(admission, Current(admission, layout), trial).reconcile(between)
+    listed = {rollout.address for rollout in report.findings.rollouts}
+    listed |= {change.address for change in report.findings.changes if change.action == "delete"}
+    extra = [r for r in trial.findings.rollouts if r.address not in listed]
+    if extra:
+        groups = ", ".join(rollout.topology_name or "the control plane" for rollout in extra)
+        message = (
+            f"the class edit alone would replace the machines of {groups}, and may start to "
+            "before this manifest is applied. Pause the Cluster first to rule that out"
+        )
+        report.say("warning", "apply-order", message)
 
 
 def _remark_on_manifest(admission: Admission, cluster: Cluster, report: ClusterReport) -> None:

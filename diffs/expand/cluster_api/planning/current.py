@@ -12,7 +12,7 @@ from diffs.expand.cluster_api.api.machines import (
 )
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.topology.blueprint import Blueprint, ClusterClass
-from diffs.expand.cluster_api.topology.desired import Derived, derive
+from diffs.expand.cluster_api.topology.desired import Derived, derive, health_check_of
 from diffs.expand.cluster_api.topology.inputs import (
     CONTROL_PLANE_ROLE,
     INFRASTRUCTURE_ROLE,
@@ -52,7 +52,8 @@ class Current:
         self._previous: dict[Role, dict[Part, Derived]] = {}
         self._underivable: ReconcileError | None = None
         stored = admission.stored
-        if stored is not None and stored.topology:
+        # A Cluster that is only now given a topology brings its objects along.
+        if stored is not None and (stored.topology or layout):
             self._observe(stored)
 
     def complete(self) -> None:
@@ -145,18 +146,31 @@ class Current:
         objects = self.objects.get(role, {})
         missing = {part for part in self.names.get(role, {}) if part not in objects}
         whole = "main" in missing or (not objects and self._is_left_out(stored, role))
-        if not (whole or missing or (objects and self._omits(stored, "MachineHealthCheck"))):
+        if not (whole or missing or (objects and self._lacks_health_check(stored, role))):
             return
         previous = self.previous(role)
         if not previous and (whole or missing):
             message = f"{role} is not in the baseline, and cannot be worked out from it: {self._underivable}"
             raise ReconcileError("unknown-current-state", message)
         for part, derived in previous.items():
-            if part not in objects and (whole or part in missing or part == "healthCheck"):
+            if part not in objects and (
+                whole
+                or part in missing
+                or (part == "healthCheck" and self._lacks_health_check(stored, role))
+            ):
                 self.objects.setdefault(role, {})[part] = derived.body
                 self.assumed.add((role, part))
                 if part != "healthCheck":
                     self.names.setdefault(role, {})[part] = name_of(derived.body)
+
+    def _lacks_health_check(self, stored: Cluster, role: Role) -> bool:
+        definition = (
+            self.old.cluster_class.sections.get(stored.class_role(role)) if self.old else None
+        )
+        wanted = definition and (
+            health_check_of(definition.spec) or health_check_of(stored.sections[role].spec)
+        )
+        return bool(wanted) and self._omits(stored, "MachineHealthCheck")
 
     def _is_left_out(self, stored: Cluster, role: Role) -> bool:
         """Whether a role that has no objects was not exported, as opposed to not created yet."""

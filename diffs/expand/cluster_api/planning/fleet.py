@@ -53,14 +53,22 @@ def summarise(problems: Iterable[Problem]) -> str | None:
 class Fleet:
     def __init__(self, world: World) -> None:
         self.world = world
-        self.deleted = {address for address in world.deleted if address.group.endswith(names.CORE)}
-        submitted = (a for a in world.submitted.by_address if a.group.endswith(names.CORE))
-        # What the submission names, in its order.
-        self.touched = dict.fromkeys([*submitted, *sorted(self.deleted, key=str)])
+        self.deleted = set(world.deleted)
         self._old_classes: dict[Address, ClusterClass | None] = {}
         self._new_classes: dict[Address, ClusterClass | None] = {}
         self._refusals: dict[Address, str | None] = {}
         self._listings: dict[tuple[str, str], Sequence[Resource] | UnreadableError] = {}
+
+    @cached_property
+    def touched(self) -> dict[Address, None]:
+        """What the submission applies or deletes, of all that concerns Cluster API, in order."""
+        every = [*self.world.submitted.by_address, *self.world.deleted]
+        return dict.fromkeys(a for a in every if a.group.endswith(names.CORE) or self._is_used(a))
+
+    def _is_used(self, address: Address) -> bool:
+        """A provider may keep its templates in a group of its own."""
+        is_template = address.kind.endswith("Template") and "." in address.group
+        return is_template and any(address in found.template_addresses for found in self.classes)
 
     def listing(self, kind: str, group: str = names.CORE) -> Sequence[Resource]:
         """Every stored object of a kind, or none if they cannot be read: see `unreadable`."""
@@ -81,6 +89,9 @@ class Fleet:
         """Whether the submission changes the object, and the API server would let it."""
         change = self.world.change(address) if address in self.touched else None
         return change is not None and change.action not in ("unchanged", "rejected")
+
+    def is_class_edited(self, layout: ClusterClass) -> bool:
+        return any(map(self.is_edited, (layout.address, *layout.template_addresses)))
 
     def source(self, resource: Resource) -> Resource:
         """An applied object as it is written in its file, where lists may be in another order."""

@@ -95,9 +95,7 @@ class RoleReporter:
             value
             for blueprint, derived in sides
             if blueprint and derived
-            for value in derived_secrets(
-                blueprint.cluster_class, blueprint.cluster.class_role(role), derived
-            )
+            for value in derived_secrets(blueprint, role, part, derived)
         ]
 
     def _machines(self, changes: dict[Part, Change]) -> None:

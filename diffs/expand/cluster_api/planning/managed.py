@@ -72,7 +72,8 @@ class ManagedPlanner:
 
     def _plans(self, blueprint: Blueprint, halted: bool) -> list[RolePlan]:
         cluster, layout = blueprint.cluster, blueprint.cluster_class
-        if not halted and self._is_edited(blueprint):
+        fleet = self.admission.fleet
+        if not halted and (fleet.is_edited(cluster.address) or fleet.is_class_edited(layout)):
             self._name_extensions(blueprint)
         verdict = layout.variables.check(cluster)
         if problems := summarise(verdict.problems):
@@ -85,15 +86,8 @@ class ManagedPlanner:
         if rules := summarise(verdict.unevaluated):
             self.report.say("warning", "unevaluated-rule", f"a CEL rule was not evaluated: {rules}")
         self.current.complete()
-        compare = self.admission.fleet.world.compare
-        return Reconciler(
-            compare, blueprint, self.current, self.admission.core_version(layout)
-        ).plans()
-
-    def _is_edited(self, blueprint: Blueprint) -> bool:
-        fleet, layout = self.admission.fleet, blueprint.cluster_class
-        inputs = (blueprint.cluster.address, layout.address, *layout.template_addresses)
-        return any(map(fleet.is_edited, inputs))
+        version, offline = self.admission.core_version(layout), fleet.world.baseline_kind != "live"
+        return Reconciler(fleet.world.compare, blueprint, self.current, version, offline).plans()
 
     def _name_extensions(self, blueprint: Blueprint) -> None:
         layout = blueprint.cluster_class

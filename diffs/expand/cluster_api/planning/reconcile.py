@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from diffs.expand.cluster_api.api.fields import name_of
 from diffs.expand.cluster_api.api.machines import kubernetes_version
+from diffs.expand.cluster_api.api.ownership import is_applied
 from diffs.expand.cluster_api.planning import writing
 from diffs.expand.cluster_api.planning.current import Current
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
@@ -87,6 +88,8 @@ class Reconciler:
     blueprint: Blueprint
     current: Current
     core_version: str
+    # A live server is always asked, since its webhooks may know better.
+    is_offline: bool
 
     def plans(self) -> list[RolePlan]:
         courses = plan_upgrade(self.blueprint, self.current.kubernetes_versions())
@@ -96,6 +99,9 @@ class Reconciler:
 
     def desired(self, role: Role, version: str, names: Mapping[Part, str]) -> dict[Part, Derived]:
         derived = derive(self.blueprint, role, version, names, core_version=self.core_version)
+        layouts = (found.cluster_class for found in (self.blueprint, self.current.old) if found)
+        if not any(layout.patches_metadata for layout in layouts):
+            return derived
         for part, stored in self.current.objects.get(role, {}).items():
             if part in derived and (role, part) not in self.current.assumed:
                 earlier = self.current.previous(role).get(part)
@@ -151,6 +157,8 @@ class Reconciler:
         if stored["kind"] != desired["kind"] and not desired["kind"].endswith("Template"):
             message = f"{role} cannot change its {stored['kind']} for a {desired['kind']}"
             raise ReconcileError("reconcile-failed", message)
+        if self.is_offline and is_applied(stored, desired):
+            return _untouched(stored).outcome
         earlier = self.current.previous(role).get(part)
         if self.blueprint.cluster_class.is_extended:
             # What is stored includes the extension's work, which our result lacks.

@@ -6,10 +6,9 @@ from functools import lru_cache
 
 from diffs.expand.cluster_api.api.conversion import kubeadm_path
 from diffs.expand.cluster_api.api.fields import overlaps, text
-from diffs.expand.cluster_api.topology.blueprint import ClusterClass
+from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived
-from diffs.expand.cluster_api.topology.inputs import ReconcileError, Role
-from diffs.expand.cluster_api.topology.patches import apply_patches
+from diffs.expand.cluster_api.topology.inputs import Part, ReconcileError, Role
 from diffs.model.change import Change
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.secrets import names_a_secret
@@ -77,12 +76,12 @@ def protect(change: Change, derived_values: Iterable[Json] = ()) -> set[str]:
     return scrubbed(found)
 
 
-def derived_secrets(layout: ClusterClass, role: Role, derived: Derived) -> list[Json]:
+def derived_secrets(blueprint: Blueprint, role: Role, part: Part, derived: Derived) -> list[Json]:
     """The values that patches make from secrets, however they transform them.
 
     The patches run again with other secrets. Whatever comes out differently depends on one.
     """
-    if derived.patched is None or derived.template is None or not derived.patched.writes:
+    if derived.patched is None or not derived.patched.writes:
         return []
     secrets = [path for path, _ in _in_value(derived.data | {"builtin": None}, ())]
     writes = [
@@ -96,9 +95,10 @@ def derived_secrets(layout: ClusterClass, role: Role, derived: Derived) -> list[
     for path in secrets:
         get_at(data, path[:-1])[path[-1]] = _other_than(get_at(data, path))
     real = derived.patched.template
-    operations = [op for op in layout.operations if op.selects(role, derived.template.body)]
     try:
-        other = apply_patches(layout, operations, derived.template.body, data).template
+        other = blueprint.cluster_class.patch(
+            blueprint.cluster.class_role(role), part, data
+        ).template
     except ReconcileError:
         other = None
     return [

@@ -21,6 +21,8 @@ class FleetPlanner:
 
     def units(self) -> list[Unit]:
         """Classes and templates come last, when what they reach is mostly known already."""
+        if not self.fleet.touched:
+            return []
         clusters = sorted(
             set(self.clusters()), key=lambda address: (address.namespace or "", address.name)
         )

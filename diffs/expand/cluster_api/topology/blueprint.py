@@ -15,7 +15,13 @@ from diffs.expand.cluster_api.topology.inputs import (
     Template,
     TemplateReference,
 )
-from diffs.expand.cluster_api.topology.patches import Operation, operations_of
+from diffs.expand.cluster_api.topology.patches import (
+    Operation,
+    Patched,
+    apply_patches,
+    operations_of,
+)
+from diffs.expand.cluster_api.topology.rendering import Renderer
 from diffs.expand.cluster_api.topology.variables import Variables
 from diffs.model.resource import Resource
 from diffs.model.values import Object
@@ -37,7 +43,13 @@ class ClusterClass(ClassLayout):
         self.is_extended = any(
             text(patch, "external", "generatePatchesExtension") for patch in self.external_patches
         )
+        self.patches_metadata = any(
+            text(operation.spec, "path").startswith("/spec/template/metadata")
+            or text(operation.spec, "path") in ("/spec", "/spec/template")
+            for operation in self.operations
+        )
         self._load = load
+        self._renderer = Renderer()
         self._selected: dict[tuple[Role, Part], list[Operation]] = {}
 
     @cached_property
@@ -48,13 +60,14 @@ class ClusterClass(ClassLayout):
             for role, references in self.references.items()
         }
 
-    def operations_for(self, role: Role, part: Part) -> list[Operation]:
+    def patch(self, role: Role, part: Part, data: Object) -> Patched:
+        """`role` is one of this class's own, and `data` holds the variables."""
+        template = self.templates[role][part].body
         if (role, part) not in self._selected:
-            template = self.templates[role][part].body
             self._selected[role, part] = [
                 op for op in self.operations if op.selects(role, template)
             ]
-        return self._selected[role, part]
+        return apply_patches(self, self._selected[role, part], template, data, self._renderer)
 
     def has_operation(self, operation: Operation) -> bool:
         """Whether an operation of any class is also in this one, wherever in its patch."""

@@ -26,7 +26,7 @@ from diffs.expand.cluster_api.topology.inputs import (
     Template,
 )
 from diffs.expand.cluster_api.topology.naming import default_name, templated_name
-from diffs.expand.cluster_api.topology.patches import Patched, apply_patches
+from diffs.expand.cluster_api.topology.patches import Patched
 from diffs.expand.cluster_api.topology.settings import SETTINGS
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.resource import group_of
@@ -173,10 +173,9 @@ class _Deriver:
         )
 
     def _patch(self, part: Part, derived: Derived, data: Object) -> None:
-        cluster_class, source = self.blueprint.cluster_class, self.templates[part].body
-        operations = cluster_class.operations_for(self.cluster.class_role(self.role), part)
+        source, class_role = self.templates[part].body, self.cluster.class_role(self.role)
         derived.data = data
-        derived.patched = apply_patches(cluster_class, operations, source, data)
+        derived.patched = self.blueprint.cluster_class.patch(class_role, part, data)
         # Only the inner spec is copied back, and a patch that removes it changes nothing.
         spec = dig(derived.patched.template, "spec", "template", "spec")
         spec = dig(source, "spec", "template", "spec") if spec is None else spec

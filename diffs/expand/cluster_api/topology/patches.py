@@ -3,20 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from diffs.expand.cluster_api.api.fields import maps, text
 from diffs.expand.cluster_api.topology.inputs import ClassLayout, ReconcileError, Role, named
-from diffs.gotemplate import Rendered, TemplateError, compile_template
-from diffs.load.documents import parse_documents
+from diffs.expand.cluster_api.topology.rendering import Output, Renderer
+from diffs.gotemplate import TemplateError
 from diffs.model.errors import InputError
 from diffs.model.json_patch import JsonPatchError, apply_operation
 from diffs.model.paths import Path, get_at, starts_with
 from diffs.model.values import (
     ABSENT,
-    RANDOM_SUFFIX,
-    UNKNOWN,
     Json,
     Object,
     as_list,
@@ -95,10 +93,14 @@ def variable_path(expression: str) -> Path:
 
 
 def apply_patches(
-    layout: ClassLayout, operations: list[Operation], template: Object, data: Object
+    layout: ClassLayout,
+    operations: list[Operation],
+    template: Object,
+    data: Object,
+    renderer: Renderer,
 ) -> Patched:
     """Run the operations that select this template, in order. `data` holds the variables."""
-    run = _Run(Patched(clone(template) if operations else template), data)
+    run = _Run(Patched(clone(template) if operations else template), data, renderer)
     for operation in operations:
         try:
             run.apply(operation)
@@ -110,27 +112,12 @@ def apply_patches(
     return run.result
 
 
-def rendered_value(output: str) -> Json:
-    """A template's output is read as YAML 1.1. The result is shared: do not change it."""
-    return _parse(output) if len(output) < 10_000 else _parse.__wrapped__(output)
-
-
-@lru_cache(maxsize=4096)
-def _parse(output: str) -> Json:
-    documents = parse_documents(output)
-    return documents[0].value if documents else None
-
-
 class _Run:
-    def __init__(self, result: Patched, data: Object) -> None:
+    def __init__(self, result: Patched, data: Object, renderer: Renderer) -> None:
+        self._renderer = renderer
         self.result = result
         self._data = data
         self._conditions: dict[str, tuple[bool, frozenset[Path]]] = {"": (True, frozenset())}
-        # A user's own value may look like a made-up name; it must not be taken for unknown.
-        own_values = canonical(data | {"builtin": dig(data, "builtin", "cluster")})
-        self._markers = (
-            (UNKNOWN,) if RANDOM_SUFFIX.encode() in own_values else (UNKNOWN, RANDOM_SUFFIX)
-        )
 
     def apply(self, operation: Operation) -> None:
         enabled, condition_reads = self._is_enabled(operation)
@@ -147,8 +134,8 @@ class _Run:
     def _is_enabled(self, operation: Operation) -> tuple[bool, frozenset[Path]]:
         source = operation.enabled_if
         if source not in self._conditions:
-            rendered = self._render(operation, source)
-            self._conditions[source] = rendered_value(rendered.text) is True, rendered.reads
+            rendered, value = self._render(operation, source)
+            self._conditions[source] = value is True, rendered.reads
         return self._conditions[source]
 
     def _value(self, operation: Operation) -> tuple[Json, frozenset[Path]]:
@@ -161,12 +148,13 @@ class _Run:
                 raise JsonPatchError(f"variable {expression} is not set")
             return value, frozenset({path})
         if source := text(spec, "valueFrom", "template"):
-            rendered = self._render(operation, source)
-            return rendered_value(rendered.text), rendered.reads
+            rendered, value = self._render(operation, source)
+            return value, rendered.reads
         return spec.get("value"), frozenset()
 
-    def _render(self, operation: Operation, source: str) -> Rendered:
-        rendered = compile_template(source).render(self._data, self._markers)
+    def _render(self, operation: Operation, source: str) -> Output:
+        output = self._renderer.render(source, self._data)
+        rendered = output.rendered
         if rendered.random:
             calls = ", ".join(sorted(rendered.random))
             reason = (
@@ -177,7 +165,7 @@ class _Run:
             self.result.unstable[operation.patch] = "branches on a value that is not known yet"
         if rendered.unordered:
             self.result.unordered.add(operation.patch)
-        return rendered
+        return output
 
 
 def _shifted(write: Write, items: Path) -> Write:

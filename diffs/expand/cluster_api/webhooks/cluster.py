@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from diffs.expand.cluster_api.api import names
 from diffs.expand.cluster_api.api.fields import annotations_of, maps, text
 from diffs.expand.cluster_api.api.machines import kubernetes_version
-from diffs.expand.cluster_api.api.semver import parse_version, with_v
+from diffs.expand.cluster_api.api.semver import parse_version
 from diffs.expand.cluster_api.topology.desired import health_check_of
 from diffs.expand.cluster_api.topology.inputs import (
     TOPOLOGY,
@@ -24,7 +24,7 @@ from diffs.expand.cluster_api.topology.upgrade import (
 from diffs.expand.cluster_api.webhooks.compatibility import incompatibilities
 from diffs.expand.cluster_api.webhooks.syntax import is_label_value, metadata_problems
 from diffs.merge.problem import Problem, forbidden, invalid, required
-from diffs.model.values import as_list, as_map, dig
+from diffs.model.values import Object, as_list, dig
 
 _VERSION = (*TOPOLOGY, "version")
 
@@ -124,9 +124,13 @@ def _unfinished(observed: State, version: str) -> Iterator[str]:
     for role, parts in observed.items():
         if role.family == "cluster" or "main" not in parts:
             continue
-        status = as_map(parts["main"].get("status"))
-        # An object without any status was not exported from a running cluster.
-        running = with_v(text(status, "version")) if role.name is None and status else version
-        reached = parse_version(running)
-        if kubernetes_version(parts["main"]) != version or reached != parse_version(version):
+        if kubernetes_version(parts["main"]) != version or _is_behind(parts["main"], version):
             yield str(role)
+
+
+def _is_behind(group: Object, version: str) -> bool:
+    """A control plane's status has the version of its oldest machine, once it has one."""
+    running, wanted = parse_version(text(group, "status", "version")), parse_version(version)
+    if running and wanted:
+        return running < wanted
+    return group["kind"] == names.KCP and bool(dig(group, "status", "observedGeneration"))

@@ -31,7 +31,7 @@ _CLUSTER_CONFIGURATION = keys("spec.kubeadmConfigSpec.clusterConfiguration")
 
 def is_immutable_template(address: Address) -> bool | None:
     """None for an infrastructure provider that we do not know: most refuse, some do not."""
-    if address.group != INFRASTRUCTURE:
+    if not address.group.endswith(INFRASTRUCTURE):
         return address.kind == f"{KCP}Template"
     if (
         not address.kind.endswith(("MachineTemplate", "ClusterTemplate"))
