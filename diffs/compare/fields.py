@@ -113,9 +113,9 @@ def _child(
     new: Json,
 ) -> FieldChange:
     def below(at: Path | None, index: str | int | None, value: Json) -> Path | None:
-        if value is ABSENT or at is None or index is None:
-            return None
-        return at if parent.embedded else (*at, index)
+        if parent.embedded:
+            return at
+        return None if value is ABSENT or at is None or index is None else (*at, index)
 
     before_at, after_at = (
         below(parent.before_at, old_step, old),

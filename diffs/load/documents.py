@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 
 import yaml
 
+from diffs.load.block_yaml import BlockReader
 from diffs.load.json_builder import json_documents, json_positions
+from diffs.load.parsed import Parsed
 from diffs.load.positions import Position, yaml_positions
 from diffs.load.scalars import KUBECTL, Dialect
-from diffs.load.yaml_builder import Parsed, YamlBuilder
+from diffs.load.yaml_builder import YamlBuilder
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.model.paths import Path, get_at
@@ -79,6 +81,7 @@ class Parser:
     ) -> None:
         self.limits = limits
         self._dialect = dialect
+        self._block_reader = BlockReader(dialect, limits.max_depth)
         self._builder = YamlBuilder(dialect, limits)
         self._seen: dict[str, tuple[Parsed, str]] | None = {} if share else None
 
@@ -126,7 +129,7 @@ class Parser:
 
     def _build(self, source: str, file: str | None, first_line: int) -> Parsed:
         try:
-            return self._builder.build(source)
+            return self._block_reader.read(source) or self._builder.build(source)
         except LimitError as error:
             raise LimitError(error.cause, file, first_line + (error.line or 0)) from None
         except InputError as error:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NoReturn
 
+from diffs.load.parsed import Parsed, depth_of, too_deep
 from diffs.load.positions import Position
 from diffs.load.scalars import normal_number
-from diffs.load.yaml_builder import Parsed, depth_of, too_deep
 from diffs.model.limits import Limits
 from diffs.model.paths import Step
 from diffs.model.values import Json

@@ -3,13 +3,13 @@
 import base64
 import binascii
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, Final
 
 import orjson
 from yaml import events
 from yaml._yaml import CParser
 
+from diffs.load.parsed import ITEM_DEPTH, Parsed, depth_of, too_deep
 from diffs.load.scalars import Dialect, ScalarError, read_plain
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import MEGABYTE, Limits
@@ -20,36 +20,6 @@ _TAG_TYPES: Final = {"int": int, "float": (int, float), "bool": bool, "null": ty
 # What aliases may add to one input, in bytes of JSON. A node counts extra: it takes more memory.
 _ALIAS_BUDGET: Final = 24 * MEGABYTE
 _NODE_WEIGHT: Final = 24
-# The items of a List are the deepest objects whose line is noted as the value is built.
-_ITEM_DEPTH: Final = 2
-
-
-@dataclass(slots=True)
-class Parsed:
-    """One document. Lines count from 0 at its start."""
-
-    value: Json = None
-    line: int = 0
-    duplicate_keys: list[tuple[str, int]] = field(default_factory=list)
-    item_lines: dict[int, int] = field(default_factory=dict)  # By the id() of the item.
-
-
-def too_deep(limits: Limits, line: int) -> LimitError:
-    cause = f"nesting is deeper than {limits.max_depth} levels (TOPOPLAN_MAX_DEPTH)"
-    return LimitError(cause, None, line)
-
-
-def depth_of(value: Json) -> int:
-    depth, level = 0, [value] if isinstance(value, dict | list) else []
-    while level:
-        depth += 1
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))
-        ]
-    return depth
 
 
 def events_of(text: str) -> Iterator[Any]:
@@ -93,7 +63,7 @@ class YamlBuilder:
             raise too_deep(self._limits, _line(event))
         elif kind is events.MappingStartEvent:
             value = self._mapping(depth + 1)
-            if depth <= _ITEM_DEPTH:
+            if depth <= ITEM_DEPTH:
                 self._parsed.item_lines[id(value)] = _line(event)
         else:
             value = []

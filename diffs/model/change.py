@@ -21,7 +21,7 @@ class FieldChange:
 
     `path` names list items by key. `before_at` and `after_at` find the same field by index in
     each side, and are None where it is absent. For a field of a document held in a string they
-    stop at the string, and `embedded` is true.
+    both point to the string, and `embedded` is true.
     """
 
     path: Path

@@ -172,7 +172,7 @@ def diff_lines(change: Change, most: int) -> list[str]:
     lines = []
     for hunk in hunks(rows):
         if change.fields:
-            lines.append(f"@@ {describe(hunk.path)} @@".replace("  ", " "))
+            lines.append(f"@@ {describe(hunk.path) or change.kind} @@")
         for sign, row in unified(rows[hunk.start : hunk.stop]):
             line = row.before if sign == "-" and row.before else row.line
             lines.append(f"{sign} {line.text}")

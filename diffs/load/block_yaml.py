@@ -1,0 +1,144 @@
+"""A quick reader for the plain block YAML that most manifests are written in.
+
+Manifests repeat the same lines, so each distinct line is analysed once. On anything out of the
+ordinary, faults included, it gives up and libyaml reads the document.
+"""
+
+import re
+from typing import Final, NamedTuple
+
+from diffs.load.parsed import ITEM_DEPTH, Parsed
+from diffs.load.scalars import Dialect, ScalarError
+from diffs.model.values import Json
+
+_LINE = re.compile(
+    r"(?P<indent> *)(?P<dash>- )?(?:(?P<key>[A-Za-z_/.][\w./:-]{0,200}):(?: +|\Z))?(?P<rest>.*)",
+    re.ASCII,
+)
+_PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-])(?:[^ :]|:(?=[^ ])| +(?=[^ #]))*\Z")
+_QUOTED = re.compile(r""""([^"\\]*)"\Z|'([^']*)'\Z""")
+_MOST_LINES_KEPT: Final = 100_000
+
+# What follows a key or a dash, when it is not a scalar.
+_NESTED: Final = "nested"
+_EMPTY_MAP: Final = "{}"
+_EMPTY_LIST: Final = "[]"
+_LITERALS: Final = ("|", "|-")
+
+
+class _UnusualError(Exception):
+    pass
+
+
+class _Line(NamedTuple):
+    """`level` is twice the column, plus one for a dash: a list may start in its key's column."""
+
+    level: int
+    key: str | None = None
+    special: str | None = None
+    value: Json = None
+
+
+_BLANK: Final = _Line(-1)
+
+
+class BlockReader:
+    def __init__(self, dialect: Dialect, max_depth: int) -> None:
+        self._dialect = dialect
+        self._max_depth = max_depth
+        self._lines: dict[str, _Line] = {}
+
+    def read(self, text: str) -> Parsed | None:
+        """The document if it is a map in plain block style, else None."""
+        if len(self._lines) > _MOST_LINES_KEPT:
+            self._lines.clear()
+        try:
+            return self._read(text.split("\n"))
+        except (_UnusualError, ScalarError):
+            return None
+
+    def _read(self, lines: list[str]) -> Parsed:  # noqa: C901 - calls would double the time.
+        known, deepest = self._lines, self._max_depth - 3
+        parsed = Parsed({})
+        here, here_level = parsed.value, 0
+        around: list[tuple[Json, int]] = []
+        open_key: str | None = None
+        resume_at = 0
+        for number, text in enumerate(lines):
+            if number < resume_at:
+                continue
+            level, key, special, value = known.get(text) or self._analyse(text)
+            if level < 0:
+                parsed.line += not parsed.value
+                continue
+            if open_key is not None and level > here_level:
+                around.append((here, here_level))
+                here[open_key] = [] if level & 1 else {}
+                here, here_level = here[open_key], level
+            while level < here_level:
+                here, here_level = around.pop()
+            if level != here_level or len(around) > deepest:
+                raise _UnusualError
+            if level & 1 and key is not None:
+                around.append((here, here_level))
+                here.append({})
+                here, here_level = here[-1], level + 3
+                if len(around) == ITEM_DEPTH:
+                    parsed.item_lines[id(here)] = number
+            open_key = key if special is _NESTED else None
+            if special in _LITERALS:
+                value, resume_at = self._literal(lines, number + 1, here_level // 2, special)
+            elif special is not None and special is not _NESTED:
+                value = {} if special == _EMPTY_MAP else []
+            if key is None:
+                here.append(value)
+            elif key in here:
+                raise _UnusualError
+            else:
+                here[key] = value
+        if not parsed.value:
+            raise _UnusualError
+        return parsed
+
+    def _analyse(self, text: str) -> _Line:
+        found = _LINE.fullmatch(text)
+        if found is None or not text.isprintable():
+            raise _UnusualError
+        indent, dash, key, rest = found.groups()
+        level, plain = 2 * len(indent) + bool(dash), self._dialect.plain
+        if not dash and key is None:
+            if rest[:1] not in ("", "#"):
+                raise _UnusualError
+            line = _BLANK
+        elif key is not None and (type(plain(key)) is not str or key.endswith(":")):
+            raise _UnusualError
+        elif key is not None and not rest:
+            line = _Line(level, key, _NESTED, plain(""))
+        elif rest in (_EMPTY_MAP, _EMPTY_LIST, *_LITERALS):
+            line = _Line(level, key, rest)
+        elif quoted := _QUOTED.match(rest):
+            line = _Line(level, key, None, self._string(quoted[1] or quoted[2] or ""))
+        elif _PLAIN.match(rest):
+            line = _Line(level, key, None, plain(rest))
+        else:
+            raise _UnusualError
+        self._lines[text] = line
+        return line
+
+    def _literal(self, lines: list[str], start: int, column: int, style: str) -> tuple[Json, int]:
+        """A block scalar under a key or dash in `column`, and the number of the line after it."""
+        first = lines[start] if start < len(lines) else ""
+        width = len(first) - len(first.lstrip(" "))
+        if width <= column or width == len(first):
+            raise _UnusualError
+        margin, end = " " * width, start
+        while end < len(lines) and (not lines[end] or lines[end].startswith(margin)):
+            end += 1
+        body = [line[width:] for line in lines[start:end]]
+        ends_cleanly = lines[end].strip() if end < len(lines) else not lines[-1]
+        if not ends_cleanly or not "".join(body).isprintable():
+            raise _UnusualError
+        return self._string("\n".join(body).rstrip("\n") + ("\n" if style == "|" else "")), end
+
+    def _string(self, text: str) -> Json:
+        return self._dialect.quoted(text) if self._dialect.quoted else text
