@@ -41,9 +41,14 @@ class BuildMetadata:
             annotate(body, ORIGIN, _dump(origin))
 
     def note_transformer(self, objects: Collection, origin: Object) -> None:
-        if "transformerAnnotations" in self._options:
-            text = _dump([origin])
-            for body in map(nodes_of, objects):
+        if not self._options:
+            return
+        text = _dump([origin])
+        for body in map(nodes_of, objects):
+            set_meta_map(body, "annotations", meta_map(body, "annotations"))
+            if not annotation(body, ORIGIN):
+                self.note_origin(body, origin)
+            elif "transformerAnnotations" in self._options:
                 annotate(body, _TRANSFORMATIONS, annotation(body, _TRANSFORMATIONS) + text)
                 objects.budget.spend(len(annotation(body, _TRANSFORMATIONS)) // 100)
 

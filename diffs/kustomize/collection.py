@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from diffs.kustomize.budget import Budget
-from diffs.kustomize.identity import Id, all_ids, current_id
+from diffs.kustomize.identity import Id, current_id, previous_ids
 from diffs.kustomize.nodes import Map
 from diffs.kustomize.places import StepError
 from diffs.kustomize.schema import Schema
@@ -25,6 +25,7 @@ class Collection:
         self.schema = schema
         self.budget = budget
         self._positions: dict[Resource, int] = {}
+        self._ids: dict[Resource, Id] = {}
         self._counter = count()
         self._index: dict[Id | str, set[Resource]] = {}
         self._unindexed: set[Resource] = set()
@@ -35,14 +36,16 @@ class Collection:
         return iter(list(self._positions))
 
     def id(self, resource: Resource) -> Id:
-        return current_id(nodes_of(resource), self.schema)
+        return self._ids[resource]
 
     def ids(self, resource: Resource) -> list[Id]:
-        return all_ids(nodes_of(resource), self.schema)
+        """The original id first, the current one last."""
+        return [*previous_ids(nodes_of(resource)), self._ids[resource]]
 
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
             self._positions[resource] = next(self._counter)
+            self._ids[resource] = current_id(nodes_of(resource), self.schema)
             self._unindexed.add(resource)
             self._check_unique(resource)
 
@@ -57,9 +60,10 @@ class Collection:
                 change(nodes_of(resource))
             except StepError as error:
                 raise StepError(f"{before}: {error}") from None
+            self._ids[resource] = after = current_id(nodes_of(resource), self.schema)
             if not resource.body:
                 self.remove(resource)
-            elif self.id(resource) != before:
+            elif after != before:
                 self._unindexed.add(resource)
                 self._unchecked[resource] = None
 

@@ -69,7 +69,7 @@ def _leaves(node: yaml.Node, path: Path, seen: set[int]) -> Iterator[tuple[Path,
 def _with_comments(text: str, original: list[str], before: yaml.Node) -> str:
     """Put each comment back above, or after, the line of the same field."""
     lines = text.split("\n")
-    after = yaml.compose(text, yaml.SafeLoader)
+    after = next(yaml.compose_all(text, yaml.SafeLoader))
     rows = {path: node.start_mark.line for path, node in _leaves(after, (), set())}
     last_on_line = {node.start_mark.line: (path, node) for path, node in _leaves(before, (), set())}
     done = 0

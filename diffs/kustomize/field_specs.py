@@ -86,8 +86,15 @@ class Fields:
 
 def fields_at(body: Map, path: str, blank: Blank | None = None) -> list[tuple[Map, str]]:
     """Each field as its map and key. The path fans out over any list that it meets."""
-    *parents, last = split_path(path, "/")
-    level: list[Node] = [body]
+    parts = split_path(path, "/")
+    node, done = body, 0
+    # Most paths start with plain maps, and end at a field that is not there.
+    while done < len(parts) - 1 and type(child := node.get(parts[done])) is Map:
+        node, done = child, done + 1
+    if not blank and parts[done] and parts[done].removesuffix("[]") not in node:
+        return []
+    *parents, last = parts[done:]
+    level: list[Node] = [node]
     for part in parents:
         level = [parent[key] for parent, key in _step(level, part, blank and (Map, blank[1]), path)]
         if not level:

@@ -4,6 +4,7 @@ As in kustomize, history is kept in annotations until the build ends. Patches ca
 `/metadata/annotations` exists because of it, and replacing the annotations erases it.
 """
 
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from diffs.kustomize.nodes import Map, Scalar, expect, is_null, new_map, scalar, text_of
@@ -15,13 +16,15 @@ INTERNAL: Final = "internal.config.kubernetes.io/"
 PREFIXES: Final = INTERNAL + "prefixes"
 SUFFIXES: Final = INTERNAL + "suffixes"
 NEEDS_HASH: Final = INTERNAL + "needsHashSuffix"
-BEHAVIOR: Final = INTERNAL + "generatorBehavior"
 _KINDS: Final = INTERNAL + "previousKinds"
 _NAMESPACES: Final = INTERNAL + "previousNamespaces"
 _NAMES: Final = INTERNAL + "previousNames"
-_OTHERS: Final = "allowNameChange allowKindChange refBy path index seqindent id helm-generated"
+_HISTORY: Final = (_KINDS, _NAMESPACES, _NAMES)
+_OTHERS: Final = (
+    "allowNameChange allowKindChange generatorBehavior refBy path index seqindent id helm-generated"
+)
 BUILD_ANNOTATIONS: Final = frozenset(
-    {PREFIXES, SUFFIXES, NEEDS_HASH, BEHAVIOR, _KINDS, _NAMESPACES, _NAMES}
+    {PREFIXES, SUFFIXES, NEEDS_HASH, *_HISTORY}
     | {INTERNAL + name for name in _OTHERS.split()}
     | {"config.kubernetes.io/path", "config.kubernetes.io/index", "config.k8s.io/id"}
 )
@@ -56,8 +59,16 @@ class Id(NamedTuple):
 
 
 def gvk_of(body: Map) -> Gvk:
-    group, slash, version = text_of(body.get("apiVersion")).partition("/")
-    kind = text_of(body.get("kind"))
+    return _gvk(text_of(body.get("apiVersion")), text_of(body.get("kind")))
+
+
+def _gvk(api_version: str, kind: str) -> Gvk:
+    return _parse_gvk(str(api_version), str(kind))  # The cache must not keep nodes alive.
+
+
+@lru_cache(maxsize=1024)
+def _parse_gvk(api_version: str, kind: str) -> Gvk:
+    group, slash, version = api_version.partition("/")
     return Gvk(group, version, kind) if slash else Gvk("", group, kind)
 
 
@@ -116,28 +127,32 @@ def add_to_list(body: Map, key: str, value: str) -> None:
 
 
 def current_id(body: Map, schema: Schema) -> Id:
-    gvk = gvk_of(body)
-    if schema.is_cluster_scoped(text_of(body.get("apiVersion")), gvk.kind):
-        return Id(gvk, CLUSTER_SCOPE, meta_text(body, "name"))
-    return Id(gvk, meta_text(body, "namespace") or "default", meta_text(body, "name"))
+    api_version, kind = text_of(body.get("apiVersion")), text_of(body.get("kind"))
+    metadata = as_map(body.get("metadata"))
+    namespace = text_of(metadata.get("namespace")) or "default"
+    if schema.is_cluster_scoped(api_version, kind):
+        namespace = CLUSTER_SCOPE
+    return Id(_gvk(api_version, kind), namespace, text_of(metadata.get("name")))
 
 
 def previous_ids(body: Map) -> list[Id]:
-    names = listed(body, _NAMES)
-    if not names:
+    annotations = as_map(as_map(body.get("metadata")).get("annotations"))
+    if not text_of(annotations.get(_NAMES)):
         return []
-    group, version, _ = gvk_of(body)
-    history = zip(listed(body, _KINDS), listed(body, _NAMESPACES), names, strict=False)
-    return [Id(Gvk(group, version, kind), namespace, name) for kind, namespace, name in history]
+    api_version = text_of(body.get("apiVersion"))
+    columns = [text_of(annotations.get(key)).split(",") for key in _HISTORY]
+    history = zip(*columns, strict=False)
+    return [Id(_gvk(api_version, kind), namespace, name) for kind, namespace, name in history]
 
 
-def all_ids(body: Map, schema: Schema) -> list[Id]:
-    """The original id first, the current one last."""
-    return [*previous_ids(body), current_id(body, schema)]
+def original_gvk(body: Map) -> Gvk:
+    kind = annotation(body, _KINDS).partition(",")[0] or text_of(body.get("kind"))
+    return _gvk(text_of(body.get("apiVersion")), kind)
 
 
 def remember_id(body: Map, schema: Schema) -> None:
-    now = current_id(body, schema)
-    add_to_list(body, _KINDS, now.gvk.kind)
-    add_to_list(body, _NAMESPACES, now.namespace)
-    add_to_list(body, _NAMES, now.name)
+    gvk, namespace, name = current_id(body, schema)
+    annotations = child_map(child_map(body, "metadata"), "annotations")
+    for key, value in zip(_HISTORY, (gvk.kind, namespace, name), strict=True):
+        text = f"{annotations[key]},{value}" if key in annotations else value
+        annotations[key] = scalar(text, annotations.place, quoted=True)

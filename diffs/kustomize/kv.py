@@ -1,4 +1,4 @@
-"""The key-value pairs of a generator. Messages never quote a literal or a line: it may be secret."""
+"""A generator's key-value pairs. Messages never quote a literal or a line: it may be secret."""
 
 import posixpath
 from collections.abc import Iterator

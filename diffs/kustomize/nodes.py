@@ -4,7 +4,7 @@ Every node carries the place that wrote it, so provenance survives any reorderin
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Final, TypeAlias
@@ -33,10 +33,12 @@ _NEEDS_QUOTES = re.compile(r"\A[\s#,\[\]{}&*!|>'\"%@`]|\A[-?:](\s|\Z)|\A---|:(\s
 class Scalar(str):
     """The text of a scalar. `basis` holds the earlier values that it was made from."""
 
-    __slots__ = ("basis", "place", "quoted", "tag")
+    __slots__ = ("basis", "place", "quoted", "shared_by", "tag")
     basis: tuple[Node, ...]
     place: Place
     quoted: bool
+    # The maps that got this one node from a label or annotation transformer.
+    shared_by: Sequence["Map"]
     tag: str
 
 
@@ -67,6 +69,7 @@ def scalar(
 ) -> Scalar:
     node = Scalar(text)
     node.place, node.tag, node.quoted, node.basis = place, tag, quoted, basis
+    node.shared_by = ()
     return node
 
 
@@ -126,12 +129,15 @@ PATCH_DIALECT: Final = Dialect(plain_key, _Quoted, merge_overwrites=False)
 
 def to_node(value: Json, place: Place, quoted: bool = False) -> Node:
     """The nodes of a parsed value. `quoted` is for JSON, where all strings are."""
-    if isinstance(value, NotText):
-        return scalar(value, place, tag_of(value))
     if isinstance(value, str):
+        if type(value) is NotText:
+            return scalar(value, place, tag_of(value))
         return scalar(value, place, STRING, quoted or type(value) is _Quoted)
     if isinstance(value, dict):
-        return new_map(place, [(k, to_node(v, place.child(k), quoted)) for k, v in value.items()])
+        node = new_map(place)
+        for key, item in value.items():
+            node[key] = to_node(item, place.child(key), quoted)
+        return node
     if isinstance(value, list):
         return new_seq(place, [to_node(v, place.child(i), quoted) for i, v in enumerate(value)])
     text = "null" if value is None else str(value).lower()
@@ -226,7 +232,7 @@ def text_of(node: Node) -> str:
 
 def expect(node: Node, kind: type) -> None:
     if not is_null(node) and not isinstance(node, kind):
-        names = {Scalar: "a single value", Map: "a map", Seq: "a list"}
+        names: dict[type, str] = {Scalar: "a single value", Map: "a map", Seq: "a list"}
         raise StepError(f"expected {names[kind]} but found {names[type(node)]}")
 
 
@@ -240,4 +246,16 @@ def overwrite(old: Node, new: Scalar) -> Scalar:
 
 
 def put(mapping: Map, key: str, value: Scalar) -> None:
-    mapping[key] = overwrite(mapping.get(key), value)
+    assign(mapping, key, overwrite(mapping.get(key), value))
+
+
+def assign(parent: Node, key: Any, value: Scalar) -> None:
+    """Kustomize edits a node in place, so a label changed here changes wherever it is shared."""
+    old = parent.get(key) if isinstance(parent, Map) else None
+    if isinstance(old, Scalar) and old.shared_by and old is not value:
+        value = scalar(value, value.place, value.tag, value.quoted, value.basis)
+        value.shared_by = old.shared_by
+        for holder in old.shared_by:
+            if holder.get(key) is old:
+                holder[key] = value
+    parent[key] = value

@@ -30,7 +30,7 @@ class Place(NamedTuple):
     step: Step = ""
 
     def child(self, step: Step) -> "Place":
-        return Place(self.sheet, self, step)
+        return tuple.__new__(Place, (self.sheet, self, step))  # Twice as fast as Place(...).
 
     @property
     def path(self) -> Path:

@@ -16,6 +16,7 @@ from diffs.kustomize.identity import (
     current_id,
     listed,
     meta_text,
+    original_gvk,
     previous_ids,
 )
 from diffs.kustomize.nodes import UNTAGGED, Map, Node, Scalar, Seq, is_null, overwrite, scalar
@@ -40,7 +41,7 @@ def follow_references(objects: Collection, references: dict[Gvk, Specs]) -> None
         return [(to, spec.path) for to, specs in ordered for spec in specs if spec.gvk.selects(gvk)]
 
     for resource in objects:
-        if fields := fields_of(objects.ids(resource)[0].gvk):
+        if fields := fields_of(original_gvk(nodes_of(resource))):
             objects.budget.spend(len(fields) // 4)
             with blamed_on(nodes_of(resource).place):
                 objects.edit([resource], partial(resolver.update, fields))
@@ -66,9 +67,8 @@ class _Resolver:
         self._namespace = current_id(body, self._objects.schema).namespace
         self._visible = {self._namespace, CLUSTER_SCOPE} | _subject_namespaces(body)
         for target, path in fields:
-            kinds = [target, *_role_kind(body, path)]
             for parent, key in fields_at(body, path):
-                value = parent[key]
+                value, kinds = parent[key], [target, *_role_kind(body, path)]
                 if isinstance(value, Seq):
                     value[:] = [self._updated(item, kinds, path) for item in value]
                 else:

@@ -11,7 +11,7 @@ from diffs.kustomize.field_paths import Matcher, Slot, look_up, parse_path
 from diffs.kustomize.field_specs import read_gvk
 from diffs.kustomize.identity import Id, meta_text
 from diffs.kustomize.kustomization import REPLACEMENT
-from diffs.kustomize.nodes import Map, Node, Scalar, copy, is_null, scalar, text_of, weight
+from diffs.kustomize.nodes import Map, Node, Scalar, assign, copy, is_null, scalar, text_of, weight
 from diffs.kustomize.places import Place, StepError
 from diffs.kustomize.selectors import Selector
 from diffs.model.resource import Resource
@@ -145,15 +145,13 @@ def _crosses_null(body: Map, path: str) -> bool:
 
 def _set(slot: Slot, value: Node, options: Entry, place: Place) -> None:
     old = slot.parent[slot.key]
-    text, basis = text_of(value), (value,)
+    text, basis = text_of(value), [value]
     if delimiter := options.text("delimiter"):
         pieces, index = _pieces(old, options), options.number("index")
         pieces[max(index, 0) : max(index + 1, 0)] = [text]
-        slot.parent[slot.key] = scalar(
-            delimiter.join(pieces), place, old.tag, old.quoted, (value, old)
-        )
-    elif isinstance(old, Scalar):
-        slot.parent[slot.key] = scalar(text, place, old.tag, old.quoted, basis)
+        text, basis = delimiter.join(pieces), [value, old]
+    if isinstance(old, Scalar):
+        assign(slot.parent, slot.key, scalar(text, place, old.tag, old.quoted, tuple(basis)))
     else:
         slot.parent[slot.key] = copy(value, place)
 

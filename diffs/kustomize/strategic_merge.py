@@ -9,6 +9,7 @@ from diffs.kustomize.nodes import (
     Node,
     Scalar,
     Seq,
+    assign,
     expect,
     is_null,
     new_seq,
@@ -56,7 +57,7 @@ class Merger:
             target = patch
         patch = patch or {}
         self._budget.spend(len(target) + len(patch))
-        for key in [*target, *(key for key in patch if key not in target)]:
+        for key in sorted({**target, **patch}):
             old, new = target.get(key), patch.get(key)
             try:
                 merged = self.merge(old, new, self._schema.field(shape, key))
@@ -67,7 +68,7 @@ class Merger:
                 if old is not None and new is not None:
                     target.removals += (new.place,)
             elif isinstance(merged, Scalar):
-                target[key] = overwrite(None if merged is old else old, merged)
+                assign(target, key, overwrite(None if merged is old else old, merged))
             else:
                 target[key] = merged
         return target

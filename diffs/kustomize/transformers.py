@@ -7,13 +7,11 @@ from diffs.kustomize.collection import Collection
 from diffs.kustomize.entries import Entry
 from diffs.kustomize.field_specs import Fields, Specs, fields_at, specs_by_kind
 from diffs.kustomize.identity import (
-    CLUSTER_SCOPE,
     PREFIXES,
     SUFFIXES,
     Gvk,
     add_to_list,
-    all_ids,
-    current_id,
+    original_gvk,
     remember_id,
 )
 from diffs.kustomize.nodes import (
@@ -25,6 +23,7 @@ from diffs.kustomize.nodes import (
     is_null,
     plain_key,
     put,
+    reads_as_other_type,
     scalar,
     text_of,
 )
@@ -77,9 +76,10 @@ class NamespaceSetter:
                 set_scalar(parent, key, self._namespace)
 
     def _targets(self, body: Map) -> Iterator[tuple[Map, str]]:
-        if current_id(body, self._schema).namespace != CLUSTER_SCOPE:
+        kind = text_of(body.get("kind"))
+        if not self._schema.is_cluster_scoped(text_of(body.get("apiVersion")), kind):
             yield from fields_at(body, "metadata/namespace", (Scalar, self._namespace.place))
-        if body.get("kind") in _BINDINGS and self._subjects:
+        if kind in _BINDINGS and self._subjects:
             field, wanted = self._subjects
             expect(body.get("subjects"), Seq)
             for subject in as_list(body.get("subjects")):
@@ -105,7 +105,7 @@ def add_affix(objects: Collection, affix: Scalar, specs: Specs, is_prefix: bool)
     specs_for = specs_by_kind(specs)
 
     def change(body: Map) -> None:
-        gvk = all_ids(body, objects.schema)[0].gvk
+        gvk = original_gvk(body)
         if any(skipped.selects(gvk) for skipped in _NEVER_RENAMED):
             return
         for spec in specs_for(gvk):
@@ -134,12 +134,18 @@ def add_pairs(objects: Collection, pairs: dict[str, Scalar], specs: Specs) -> No
     size = sum(1 + (len(key) + len(value)) // 10 for key, value in entries)
 
     def change(body: Map) -> None:
-        for parent, field in fields(body):
-            expect(parent[field], Map)
-            if not is_null(parent[field]):
-                objects.budget.spend(size)
-                for key, value in entries:
-                    put(parent[field], key, value)
+        maps = [parent[field] for parent, field in fields(body) if not is_null(parent[field])]
+        for mapping in maps:
+            expect(mapping, Map)
+        objects.budget.spend(size * len(maps))
+        for key, value in entries:
+            shared = scalar(value, value.place, quoted=reads_as_other_type(value))
+            shared.shared_by = [mapping for mapping in maps if key not in mapping]
+            for mapping in maps:
+                if key in mapping:
+                    put(mapping, key, value)
+            for mapping in shared.shared_by:
+                mapping[key] = shared
 
     objects.edit(objects, change)
 

@@ -1,14 +1,27 @@
 """`vars`: `$(NAME)` is expanded once, when every name is final."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
+from diffs.kustomize.budget import Budget
 from diffs.kustomize.collection import Collection
 from diffs.kustomize.context import blamed_on
 from diffs.kustomize.entries import Entry
 from diffs.kustomize.field_paths import look_up, parse_path
 from diffs.kustomize.field_specs import Fields, Specs, read_gvk
-from diffs.kustomize.nodes import NULL, STRING, UNTAGGED, Map, Node, Scalar, Seq, scalar, value_of
+from diffs.kustomize.nodes import (
+    NULL,
+    STRING,
+    UNTAGGED,
+    Map,
+    Node,
+    Scalar,
+    Seq,
+    assign,
+    scalar,
+    value_of,
+)
 from diffs.kustomize.places import StepError
 from diffs.model.resource import Resource
 
@@ -74,22 +87,14 @@ def expand_variables(objects: Collection, variables: dict[str, Variable], specs:
             if (value := _value(variable)) is not None:
                 values[name] = value
 
-    def expanded(node: Node) -> Node:
-        if not _is_text(node) or "$" not in node:
-            return node
-        used = [values[use[1]] for use in _USE.finditer(node) if use[1] in values]
-        objects.budget.spend(sum(map(len, used)) // 10)
-        text = _USE.sub(lambda use: "$" if use[1] is None else values.get(use[1], use[0]), node)
-        if not used:
-            return scalar(text, node.place, basis=node.basis)
-        tag = used[0].tag if _USE.fullmatch(node) else STRING
-        return scalar(text, used[0].place, tag, basis=(*used[0].basis, *used[1:], node))
+    expanded = partial(_expanded, values, objects.budget)
 
     def change(body: Map) -> None:
         for parent, key in fields(body):
             node = parent[key]
             if isinstance(node, Map):
-                node.update({name: expanded(item) for name, item in node.items()})
+                for name in node:
+                    assign(node, name, expanded(node[name]))
             elif isinstance(node, Seq):
                 if not all(map(_is_text, node)):
                     raise StepError(f"with vars in use, every item of {key} must be a string")
@@ -100,6 +105,18 @@ def expand_variables(objects: Collection, variables: dict[str, Variable], specs:
     if variables:
         fields = Fields(specs)
         objects.edit(objects, change)
+
+
+def _expanded(values: dict[str, Scalar], budget: Budget, node: Node) -> Node:
+    if not _is_text(node) or "$" not in node:
+        return node
+    used = [values[use[1]] for use in _USE.finditer(node) if use[1] in values]
+    budget.spend(sum(map(len, used)) // 10)
+    text = _USE.sub(lambda use: "$" if use[1] is None else values.get(use[1], use[0]), node)
+    if not used:
+        return scalar(text, node.place, basis=node.basis)
+    tag = used[0].tag if _USE.fullmatch(node) else STRING
+    return scalar(text, used[0].place, tag, basis=(*used[0].basis, *used[1:], node))
 
 
 def _is_text(node: Node) -> bool:

@@ -1,0 +1,71 @@
+"""Builds compared with kustomize 5.8.1: its recorded output, and the program itself."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from diffs.kustomize.build import build
+from diffs.load.trees import DiskTree
+from diffs.model.errors import InputError
+from tests.support.needs import program, shared_cases
+from tests.support.overlays import (
+    RandomTree,
+    built,
+    comparable,
+    ours,
+    printed,
+    theirs,
+    write_tree,
+)
+
+LINES = Path(__file__).with_name("kustomize_cases.jsonl").read_text().splitlines()
+CASES = [json.loads(line) for line in LINES]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_recorded_case(case):
+    files = {name: text.encode(errors="surrogateescape") for name, text in case["files"].items()}
+    if case["expected"] is not None:
+        assert ours(files, case["build"]) == printed(case["expected"])
+        return
+    with pytest.raises(InputError) as failure:
+        built(files, f"/{case['build']}")
+    assert failure.value.file
+
+
+@pytest.mark.parametrize("case", shared_cases("corpus/kustomize/real-*"))
+def test_real_repository(case):
+    folder = case / "input" / json.loads((case / "case.json").read_text())["build"]
+    bodies = [resource.body for resource in build(DiskTree(), str(folder)).resources]
+    assert comparable(bodies) == printed((case / "expected.yaml").read_text())
+
+
+@pytest.mark.parametrize("seed", [*range(40), 54, 63, 107])
+def test_generated_tree_builds_as_with_kustomize(seed, tmp_path):
+    files = RandomTree(random.Random(seed)).files
+    assert ours(files, "top") == theirs(program("kustomize"), write_tree(tmp_path, files) / "top")
+
+
+def test_most_generated_trees_build():
+    results = [ours(RandomTree(random.Random(seed)).files, "top") for seed in range(20)]
+    assert results.count("fails") < 10
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "# head\nz: 1  # why\n\ndb:\n    # the host\n    host: 'old'\n    list:\n      - a\n",
+        'db: {host: old, port: 1}\ntext: |\n  # not a comment\n  two\nlast: "x"\n# foot\n',
+        '{\n  "z": [],\n  "db": {"host": "old", "a": "<"}\n}\n',
+    ],
+)
+def test_document_in_a_string_is_rewritten_as_with_kustomize(document, tmp_path):
+    target = {"select": {"name": "app"}, "fieldPaths": ["data.file.db.host"]}
+    kustomization = {
+        "configMapGenerator": [{"name": "app", "files": ["file"]}],
+        "replacements": [{"sourceValue": "new", "targets": [target]}],
+    }
+    files = {"kustomization.yaml": json.dumps(kustomization), "file": document}
+    assert ours(files, "") == theirs(program("kustomize"), write_tree(tmp_path, files)) != "fails"
