@@ -4,6 +4,9 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# An editable install is compiled on first use; without this, on every use.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint benchmark tools
 
 run: .venv/run.installed
