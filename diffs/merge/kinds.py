@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 
+import orjson
+
 from diffs.merge import names, openapi
 from diffs.merge.builtin import table
 from diffs.merge.builtin.encoding import settle
@@ -15,7 +17,7 @@ from diffs.merge.write import Write
 from diffs.model.change import Fidelity
 from diffs.model.outcome import Notice
 from diffs.model.paths import describe
-from diffs.model.values import ABSENT, Object
+from diffs.model.values import ABSENT, Json, Object
 
 
 class Kind(ABC):
@@ -98,6 +100,7 @@ class CustomKind(SchemalessKind):
     def __init__(self, schema: Object, guards_status: bool, converts_trivially: bool) -> None:
         super().__init__()
         self._schema = schema | {EMBEDDED: True}
+        self._embeds = EMBEDDED.encode() in orjson.dumps(schema)
         self.guards_status = guards_status
         self.converts_trivially = converts_trivially
 
@@ -110,9 +113,21 @@ class CustomKind(SchemalessKind):
 
     def settle(self, body: Object, problems: list[Problem]) -> Object:
         defaulted = openapi.apply_defaults(body, self._schema)
-        settled = super().settle(openapi.prune(defaulted, self._schema, keep_nulls=True), problems)
+        pruned = openapi.prune(defaulted, self._schema, keep_nulls=True)
+        if self._embeds:
+            pruned = self._settle_embedded(pruned, self._shape)
+        settled = super().settle(pruned, problems)
         settled.pop("status", None)
         return settled
+
+    def _settle_embedded(self, value: Json, shape: Shape) -> Json:
+        if shape is self._metadata:
+            return settle(value, shape, [])
+        if isinstance(value, dict) and shape is not DEDUCED:
+            return {k: self._settle_embedded(v, shape.child(k)) for k, v in value.items()}
+        if isinstance(value, list) and shape.element is not None:
+            return [self._settle_embedded(item, shape.element) for item in value]
+        return value
 
     def validate(self, write: Write) -> list[Problem]:
         from diffs.merge.builtin.validation import metadata_problems

@@ -40,8 +40,8 @@ def idle_edits(merger: Merger, previous: Object | None, after: Object) -> Iterat
         for path in outermost(idle):
             if reason := why(path, _value(after, path), merger):
                 grouped[verb, reason].append(path)
-    for (verb, (severity, reason)), listed in grouped.items():
-        yield Notice(severity, NO_EFFECT, f"{verb} {listing(listed)} has no effect: {reason}.")
+    for (verb, (severity, cause)), listed in grouped.items():
+        yield Notice(severity, NO_EFFECT, f"{verb} {listing(listed)} has no effect: {cause}.")
 
 
 def _value(body: Object, path: FieldPath) -> Json:

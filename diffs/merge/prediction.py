@@ -122,7 +122,7 @@ class Prediction:
         old = stored if comparable else None
         immutability = not self.options.topology_dry_run
         if comparable or not stored:
-            self.kind.prepare(Write(new, old, self.context))
+            self.kind.prepare(Write(new, old, self.context, notices=self.notices))
         if not check or same(new, stored):
             return new, []
         # Status is not applied, but rules may read it.

@@ -9,6 +9,8 @@ from diffs.merge.builtin.defaults import is_external
 from diffs.merge.write import Write
 from diffs.model.values import Object
 
+_USUAL_NODE_PORTS = range(30000, 32768)
+
 
 def has_cluster_ip(spec: Object) -> bool:
     return bool(spec["type"] != "ExternalName")
@@ -55,6 +57,13 @@ def prepare_service(write: Write) -> None:
         spec["clusterIPs"] = [spec["clusterIP"]]
     if old:
         _drop_unneeded(spec, old)
+    if unusual := sorted(
+        p for p in _node_ports(spec) - _node_ports(old) if p not in _USUAL_NODE_PORTS
+    ):
+        write.cannot_tell(
+            f"The server will reject node port {unusual[0]} unless its range was widened from "
+            "the default, 30000-32767."
+        )
     if has_cluster_ip(spec):
         _choose_families(spec, old)
     else:
@@ -96,7 +105,9 @@ def _choose_families(spec: Object, old: Object) -> None:
     usual = "RequireDualStack" if bare else "SingleStack"
     policy = spec.setdefault("ipFamilyPolicy", old.get("ipFamilyPolicy", usual))
     given = [_family(address) for address in spec.get("clusterIPs", ()) if address != "None"]
-    families = spec.setdefault("ipFamilies", given or old.get("ipFamilies", ["IPv4"])[:])
+    families = spec["ipFamilies"] = list(
+        spec.get("ipFamilies") or given or old.get("ipFamilies", ["IPv4"])
+    )
     if policy == "SingleStack":
         for key in ("ipFamilies", "clusterIPs"):
             if key in old and spec.get(key) == old[key]:

@@ -13,7 +13,7 @@ from diffs.merge.openapi.structure import EMBEDDED
 from diffs.merge.problem import Problem, duplicate, invalid, required, type_name, unsupported
 from diffs.model.values import Json, Object, as_list, as_map, canonical, dig, same
 
-_SIZES = {
+_SIZES: dict[type, tuple[str, str, str]] = {
     str: ("minLength", "maxLength", "characters"),
     list: ("minItems", "maxItems", "items"),
     dict: ("minProperties", "maxProperties", "properties"),

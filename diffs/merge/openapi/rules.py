@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from diffs.merge.openapi.cel import NotEvaluatedError, RuleError, evaluate
 from diffs.merge.openapi.formats import has_format, parse_bytes
-from diffs.merge.openapi.structure import field_schema
+from diffs.merge.openapi.structure import EMBEDDED, field_schema
 from diffs.merge.problem import Problem, type_name
 from diffs.model.paths import Path
 from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical
@@ -18,6 +18,7 @@ _RESERVED = re.compile(
     "|namespace|return|var|void|while"
 )
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
+_VISIBLE = ("name", "generateName")
 _CONVERSIONS = {"duration": "duration", "date-time": "timestamp"}
 _REASONS = {
     "FieldValueForbidden": "Forbidden",
@@ -32,16 +33,19 @@ def check_rules(
     """The rules on one value that fail, and those that cannot be evaluated."""
     failed, unevaluated = [], []
     has_old = old is not ABSENT and old is not None
-    variables: Object = {}
+    # By whether the rule compares with the old value.
+    bindings: dict[bool, Object] = {}
     for rule in map(as_map, as_list(schema.get("x-kubernetes-validations"))):
         text = str(rule.get("rule", "true"))
         optional = rule.get("optionalOldSelf") is True
-        if not (transitions and (has_old or optional) if _uses_old(text) else not excused):
+        compares = _uses_old(text)
+        applies = transitions and (has_old or optional) if compares else not excused
+        if not applies:
             continue
-        variables = variables or {
-            "self": _typed(value, schema),
-            "oldSelf": _typed(old, schema) if has_old else None,
-        }
+        if compares not in bindings:
+            earlier = _typed(old, schema, True) if compares and has_old else None
+            bindings[compares] = {"self": _typed(value, schema, compares), "oldSelf": earlier}
+        variables = bindings[compares]
         try:
             if evaluate(_program(text, schema, optional, has_old), variables) is True:
                 continue
@@ -94,22 +98,23 @@ def _program(text: str, schema: Object, optional: bool, has_old: bool) -> str:
     return f"cel.bind(oldSelf, {earlier}, {text}\n)"
 
 
-def _typed(value: Json, schema: Object) -> Json:
+def _typed(value: Json, schema: Object, comparable: bool) -> Json:
+    """With `comparable`, sets and keyed lists are sorted: CEL finds them equal in any order."""
     if isinstance(value, dict):
         declared = as_map(schema.get("properties"))
+        if schema.get(EMBEDDED) is True:
+            metadata = as_map(value.get("metadata"))
+            value = value | {"metadata": {k: metadata[k] for k in _VISIBLE if k in metadata}}
         return {
-            alias: _typed(child, field_schema(schema, name) or {})
+            alias: _typed(child, field_schema(schema, name) or {}, comparable)
             for name, child in value.items()
             if child is not None or name not in declared
             for alias in (_aliases(name) if name in declared else (name,))
         }
     if isinstance(value, list):
-        # Sets and keyed lists are equal in any order.
-        unordered = schema.get("x-kubernetes-list-type") in ("set", "map")
-        items = as_map(schema.get("items"))
-        return [
-            _typed(item, items) for item in (sorted(value, key=canonical) if unordered else value)
-        ]
+        if comparable and schema.get("x-kubernetes-list-type") in ("set", "map"):
+            value = sorted(value, key=canonical)
+        return [_typed(item, as_map(schema.get("items")), comparable) for item in value]
     if type(value) is int and schema.get("type") == "number":
         return float(value)
     if isinstance(value, str) and schema.get("format") == "byte" and has_format(value, "byte"):

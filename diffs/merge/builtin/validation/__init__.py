@@ -1,7 +1,6 @@
 """The server's validation of built-in kinds. Each module has checks by Go type."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from diffs.merge import names
 from diffs.merge.builtin.table import OBJECT_META, shape_named, struct
@@ -14,12 +13,12 @@ from diffs.merge.builtin.validation import (
     storage,
     workloads,
 )
-from diffs.merge.builtin.validation.checks import Check
+from diffs.merge.builtin.validation.checks import Check, Rule
 from diffs.merge.builtin.validation.updates import update_problems
 from diffs.merge.fields.shape import Shape
-from diffs.merge.problem import Problem, invalid, required, unsupported
+from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.merge.write import Write
-from diffs.model.values import Json, Object
+from diffs.model.values import Json, Object, as_list
 
 _CHECKS: dict[str, list[Check]] = defaultdict(list)
 for _module in (metadata, containers, pods, workloads, network, storage, cluster):
@@ -38,11 +37,12 @@ _OPTIONAL = frozenset(
     }
 )
 _UNCHECKED = frozenset({("autoscaling.v2.MetricIdentifier", "selector")})
-_NAME_RULES: dict[str, Callable[[str], str | None]] = {
+_NAME_RULES: dict[str, Rule] = {
     "apps.v1.StatefulSet": names.dns_label,
     "core.v1.Namespace": names.dns_label,
     "core.v1.Service": names.dns_1035_label,
 }
+_ANY_FINALIZER = ("apiextensions.", "apiregistration.", "admissionregistration.", "policy.")
 _FREELY_NAMED = (
     "rbac.",
     "policy.",
@@ -61,19 +61,31 @@ def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
         problems = [problem for problem in problems if problem not in excused]
     usual = names.path_segment if shape.name.startswith(_FREELY_NAMED) else names.dns_subdomain
     problems += _name_problems(write, _NAME_RULES.get(shape.name, usual))
-    if not shape.name.startswith(("apiextensions.", "apiregistration.")):
-        problems += metadata.finalizer_problems(write.new["metadata"])
+    lenient = shape.name.startswith(_ANY_FINALIZER)
+    problems += _finalizer_problems(
+        write, names.qualified_name if lenient else metadata.standard_finalizer
+    )
     if write.old is not None and write.check_immutability:
         problems += update_problems(write, write.old, shape.name)
     return problems
 
 
-def metadata_problems(write: Write, name_rule: Callable[[str], str | None]) -> list[Problem]:
+def metadata_problems(write: Write, name_rule: Rule) -> list[Problem]:
     found = _problems(write.new["metadata"], shape_named(OBJECT_META))
-    return _name_problems(write, name_rule) + [problem.under("metadata") for problem in found]
+    problems = _name_problems(write, name_rule) + _finalizer_problems(write, names.qualified_name)
+    return problems + [problem.under("metadata") for problem in found]
 
 
-def _name_problems(write: Write, rule: Callable[[str], str | None]) -> list[Problem]:
+def _finalizer_problems(write: Write, rule: Rule) -> list[Problem]:
+    new, old = write.new["metadata"], write.old["metadata"] if write.old else {}
+    added = [n for n in new.get("finalizers", ()) if n not in as_list(old.get("finalizers"))]
+    if added and "deletionTimestamp" in old:
+        detail = "no new finalizers can be added if the object is being deleted"
+        return [forbidden(detail, "metadata", "finalizers")]
+    return [invalid(fault, "metadata", "finalizers") for fault in map(rule, added) if fault]
+
+
+def _name_problems(write: Write, rule: Rule) -> list[Problem]:
     meta = write.new["metadata"]
     if write.old is not None:
         return []

@@ -15,11 +15,10 @@ def _annotations_and_owners(metadata: Object) -> Iterator[Problem]:
         yield invalid("only one reference can have controller set to true", "ownerReferences")
 
 
-def finalizer_problems(metadata: Object) -> Iterator[Problem]:
-    for index, name in enumerate(metadata.get("finalizers", ())):
-        if "/" not in name and name not in ("kubernetes", "orphan", "foregroundDeletion"):
-            detail = "name is neither a standard finalizer name nor is it fully qualified"
-            yield invalid(detail, "metadata", "finalizers", index)
+def standard_finalizer(name: str) -> str | None:
+    if "/" not in name and name not in ("kubernetes", "orphan", "foregroundDeletion"):
+        return "name is neither a standard finalizer name nor is it fully qualified"
+    return names.qualified_name(name)
 
 
 def requirement_values(requirement: Object) -> Iterator[Problem]:
@@ -49,8 +48,8 @@ CHECKS: dict[str, list[Check]] = {
     "meta.v1.ObjectMeta": [
         labels("labels"),
         _annotations_and_owners,
-        fields(finalizers=names.qualified_name),
     ],
+    "core.v1.NamespaceSpec": [fields(finalizers=standard_finalizer)],
     "meta.v1.LabelSelector": [labels("matchLabels")],
     "meta.v1.LabelSelectorRequirement": [
         fields(

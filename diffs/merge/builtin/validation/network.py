@@ -76,6 +76,8 @@ def _service_ports(spec: Object) -> Iterator[Problem]:
 def _endpoint_slice(body: Object) -> Iterator[Problem]:
     rule = names.dns_subdomain if body["addressType"] == "FQDN" else ip_address
     check = fields(addresses=rule, hostname=names.dns_label, nodeName=names.dns_subdomain)
+    if sum(not port["name"] for port in body["ports"] or ()) > 1:
+        yield duplicate("", "ports")
     for index, endpoint in enumerate(body["endpoints"] or ()):
         yield from (problem.under("endpoints", index) for problem in check(endpoint))
 
@@ -131,6 +133,7 @@ CHECKS: dict[str, list[Check]] = {
             "allocateLoadBalancerNodePorts",
         ),
         fields(
+            ipFamilies=among("IPv4", "IPv6"),
             externalIPs=ip_address,
             loadBalancerSourceRanges=_cidr,
             loadBalancerClass=names.qualified_name,
