@@ -177,7 +177,8 @@ SHUTDOWN_SECONDS = env.number("SHUTDOWN_SECONDS", 5)
 # Imported once by each worker, instead of by each job's process.
 WORKER_PRELOAD = ["dashboard.urls", "dashboard.plans.worker", "deepdiff"]
 
-CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+BROKER_FILE = DATA_DIR / "broker.sqlite3"
+CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     {**_redis_timeouts, "max_retries": 0} if REDIS_URL else {"connect_args": {"timeout": 10}}
 )

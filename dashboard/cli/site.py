@@ -34,7 +34,7 @@ def start_django() -> None:
 def prepare_broker() -> None:
     from django.conf import settings
 
-    if not settings.REDIS_URL:
+    if not (settings.REDIS_URL or settings.BROKER_FILE.exists()):
         from dashboard.core.jobs import sqlite_broker
 
         sqlite_broker.create_tables()

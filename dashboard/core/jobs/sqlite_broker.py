@@ -10,8 +10,6 @@ from kombu.transport.sqlalchemy import Channel, Transport
 from dashboard.celery import app
 from dashboard.core.jobs.broker import QUEUES
 
-_SCHEME = "sqla+sqlite:///"
-
 # It cannot be set as a transport option, and the default of a second is felt on every upload.
 Transport.polling_interval = 0.05
 os.register_at_fork(after_in_child=Channel._engines.clear)
@@ -26,6 +24,5 @@ def create_tables() -> None:
 
 def purge() -> None:
     """The transport only hides the messages that it has delivered."""
-    path = settings.CELERY_BROKER_URL.removeprefix(_SCHEME)
-    with closing(sqlite3.connect(path, timeout=10)) as database, database:
+    with closing(sqlite3.connect(settings.BROKER_FILE, timeout=10)) as database, database:
         database.execute("DELETE FROM kombu_message WHERE NOT visible")

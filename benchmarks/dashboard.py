@@ -1,0 +1,101 @@
+"""A real `topoplan serve`: an upload against the command line, and two workers against one."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from benchmarks.harness import TOPOPLAN, Result, report, run
+from tests.support.fleets import Fleet
+
+OBJECTS = 3_000
+CLUSTERS = 1_000
+
+
+def measure(folder: Path) -> Iterator[Result]:
+    yield _upload_against_command_line(folder)
+    yield _two_workers_against_one(folder)
+
+
+def _upload_against_command_line(folder: Path) -> Result:
+    generator = Path(__file__).with_name("make_manifests.py")
+    subprocess.run([sys.executable, generator, folder, str(OBJECTS), "bench"], check=True)
+    desired, current = folder / "desired.yaml", folder / "current.yaml"
+    alone = run([TOPOPLAN, "plan", "-f", desired, "--current", current], exits=[1]).seconds
+    with _serving(folder / "upload", workers=2) as client:
+        served = _time_to_page(client, desired=desired.read_bytes(), current=current.read_bytes())
+    return Result(
+        f"Upload to finished page, {OBJECTS:,} objects a side",
+        f"{served:.2f} s, {served / alone:.2f} times the command line's {alone:.2f} s",
+        "at most 2 times",
+        served <= 2 * alone,
+    )
+
+
+def _two_workers_against_one(folder: Path) -> Result:
+    fleet = Fleet(*(f"cluster-{number}" for number in range(CLUSTERS)))
+    base = json.dumps(fleet.objects()).encode()
+    fleet.swap_worker_image("os:2")
+    desired = json.dumps(fleet.objects()).encode()
+    seconds = []
+    for workers in (1, 2):
+        with _serving(folder / f"workers-{workers}", workers) as client:
+            seconds.append(_time_to_page(client, desired=desired, base=base))
+    one, two = seconds
+    return Result(
+        f"A {CLUSTERS:,}-cluster plan on two workers",
+        f"{two:.1f} s, {one / two:.2f} times as fast as on one ({one:.1f} s)",
+        "at least 1.5 times",
+        one >= 1.5 * two,
+    )
+
+
+@contextmanager
+def _serving(data_dir: Path, workers: int) -> Iterator[httpx.Client]:
+    """A client that is signed in to both the pages and the API."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TOPOPLAN_")}
+    environment |= {"TOPOPLAN_DATA_DIR": str(data_dir), "TOPOPLAN_WORKER_CONCURRENCY": str(workers)}
+    create = [TOPOPLAN, "token", "create", "admin", "--role", "admin"]
+    made = subprocess.run(create, env=environment, capture_output=True, text=True, check=True)
+    serve = [TOPOPLAN, "serve", "--port", "0"]
+    with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = next(line.strip() for line in server.stdout if line.startswith("http"))
+            with httpx.Client(
+                base_url=link.partition("/login")[0],
+                headers={"Authorization": f"Bearer {made.stdout.strip()}"},
+                timeout=60,
+                trust_env=False,
+            ) as client:
+                client.get(link)
+                client.post(link, data={"csrfmiddlewaretoken": client.cookies.get("csrftoken")})
+                yield client
+        finally:
+            server.terminate()
+
+
+def _time_to_page(client: httpx.Client, repeats: int = 3, **sides: bytes) -> float:
+    """The quickest of several runs. Nothing is cached between them."""
+    files = {side: (f"{side}.yaml", data) for side, data in sides.items()}
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        plan = client.post("/api/v1/plans", files=files).raise_for_status().json()
+        while plan["status"] != "done":
+            if plan["status"] == "failed":
+                raise SystemExit(plan["error"])
+            time.sleep(max(0.05, (time.perf_counter() - started) / 40))
+            plan = client.get(f"/api/v1/plans/{plan['id']}").json()
+        client.get(plan["url"]).raise_for_status()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+if __name__ == "__main__":
+    report(measure)

@@ -1,0 +1,106 @@
+"""A real `topoplan serve` under faults. Every accepted plan ends once."""
+
+import os
+import signal
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import redis
+
+from tests.support.faults import (
+    assert_done_once,
+    descendants,
+    held,
+    holdable_server,
+    parents,
+    wait_until_gone,
+)
+from tests.support.loopback import kubeconfig_text, serving, status
+from tests.support.server import finished, submit
+from tests.support.uploads import config_maps
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with holdable_server(tmp_path_factory.mktemp("faults"), JOB_MEMORY_MB=600) as running:
+        yield running
+
+
+@pytest.fixture
+def api(server):
+    with server.api("root", "admin") as client:
+        yield client
+
+
+def flush_broker(server):
+    if url := server.environment.get("TOPOPLAN_REDIS_URL"):
+        redis.from_url(url).flushdb()
+    else:
+        with closing(sqlite3.connect(server.data_dir / "broker.sqlite3", timeout=60)) as broker:
+            broker.execute("DELETE FROM kombu_message")
+            broker.commit()
+
+
+@pytest.mark.parametrize("generations", [0, 1, 2], ids=["job", "pool process", "whole worker"])
+def test_a_plan_survives_the_death_of_its_worker(server, api, generations):
+    with held(server, api) as (plan, job):
+        victim = job
+        for _ in range(generations):
+            victim = parents()[victim]
+        assert victim in descendants(server.process.pid)
+        os.kill(victim, signal.SIGKILL)
+        wait_until_gone({job})
+    assert_done_once(api, plan)
+
+
+def test_killing_the_server_leaves_no_orphans_and_loses_no_plan(server, api):
+    with held(server, api) as (running, _):
+        waiting = [submit(api, config_maps(name="hold")) for _ in range(3)]
+        family = descendants(server.process.pid)
+        server.process.kill()
+        server.process.wait()
+        wait_until_gone(family)
+    flush_broker(server)
+    server.start()
+    for plan in (running, *waiting):
+        assert_done_once(api, plan)
+
+
+def test_cancelling_ends_the_process(server, api):
+    with held(server, api) as (plan, job):
+        assert api.post(f"/plans/{plan}/cancel").json()["status"] == "failed"
+        wait_until_gone({job})
+
+
+def test_a_job_past_its_memory_fails_with_the_cause(api):
+    assert "TOPOPLAN_JOB_MEMORY_MB" in finished(api, submit(api, config_maps(name="hog")))["error"]
+
+
+def test_a_cluster_that_only_answers_429_fails_the_plan_with_the_cause(api):
+    with serving(lambda _: status(429, "slow down", Retry_After="0")) as url:
+        kubeconfig = kubeconfig_text({"server": url}, {"token": "t"})
+        assert api.post("/targets", json={"name": "busy", "kubeconfig": kubeconfig}).is_success
+        assert "429" in finished(api, submit(api, config_maps(), target="busy"))["error"]
+
+
+def test_fifty_clients_at_once_see_no_server_error(api):
+    def client(number):
+        plan = submit(api, config_maps(2, str(number)))
+        return plan, [api.get(path).status_code for path in ("/plans?limit=5", f"/plans/{plan}")]
+
+    with ThreadPoolExecutor(50) as pool:
+        results = list(pool.map(client, range(50)))
+    assert {code for _, codes in results for code in codes} == {200}
+    for plan, _ in reversed(results):
+        assert_done_once(api, plan)
+
+
+def test_sigterm_stops_everything_even_a_busy_worker(server, api):
+    with held(server, api):
+        family = descendants(server.process.pid)
+        server.stop()
+        assert server.process.returncode == 0
+        wait_until_gone(family)
+    server.start()
