@@ -18,6 +18,7 @@ from diffs.merge.emulated import EmulatedApply
 from diffs.model.baseline import Store
 from diffs.model.errors import TopoplanError, UnreadableError
 from diffs.model.plan import Plan
+from diffs.model.wording import count
 from diffs.planning.planner import Planner
 from diffs.planning.request import PlanInputs, PlanOptions
 from diffs.planning.world import PlanWorld
@@ -51,7 +52,8 @@ def apply_plan(
     steps = mask(_perform(execution, works, lambda step: journal(mask(step)), scrub))
     checks = tuple(mask(replace(c, message=scrub(c.message))) for c in execution.read_back())
     stopped = next((step for step in steps if step.state != "written"), None)
-    tally = f"{sum(step.state == 'written' for step in steps)} of {len(steps)} objects written."
+    written = sum(step.state == "written" for step in steps)
+    tally = f"{written:,} of {count(len(steps), 'object')} written."
     if stopped is not None:
         message = f"Stopped at {stopped.address}, with {tally} {stopped.message}"
         return ApplyResult("failed", message, plan, steps, checks)

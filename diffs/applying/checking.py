@@ -11,6 +11,7 @@ from diffs.model.change import Change, FieldChange
 from diffs.model.paths import describe, leaves, starts_with
 from diffs.model.resource import without_server_fields
 from diffs.model.values import UNKNOWN, Json, Object, dig
+from diffs.model.wording import some_of
 
 _LISTED: Final = 8
 
@@ -73,6 +74,4 @@ def _undoes(later: FieldChange, change: Change) -> bool:
 
 
 def _paths(fields: Iterable[FieldChange]) -> str:
-    paths = [describe(field.path) for field in fields]
-    rest = f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else ""
-    return ", ".join(paths[:_LISTED]) + rest
+    return some_of([describe(field.path) for field in fields], _LISTED)

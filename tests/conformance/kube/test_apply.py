@@ -244,3 +244,26 @@ def test_a_result_that_differs_from_the_plan_is_reported(site):
         result = Approved(site, [config_map("c", a="planned")]).apply(from_text(kubeconfig))
     assert result.matches is False
     assert "data.a" in result.checks[0].message
+
+
+def test_a_crd_that_cannot_be_established_stops_the_apply(site):
+    site.install(site.crd("size"))
+    clash = site.crd("size")
+    clash["metadata"]["name"] = f"others.{site.group}"
+    clash["spec"]["names"]["plural"] = "others"
+    result = Approved(site, [config_map("later"), clash]).apply()
+    assert [step.state for step in result.steps] == ["partial", "pending"]
+    assert "already in use" in result.message
+
+
+def test_a_new_namespaces_default_account_may_appear_first(site):
+    fresh = f"{site.namespace}-new"
+    account = make("v1", "ServiceAccount", "default", fresh, automountServiceAccountToken=False)
+    approved = Approved(site, [account, make("v1", "Namespace", fresh)])
+
+    def controller():
+        if approved.journal[-1].position == 1:
+            site.server.kubectl("-n", fresh, "create", "serviceaccount", "default")
+
+    result = approved.apply(on_start=controller)
+    assert (result.status, result.matches) == ("done", True)
