@@ -97,10 +97,9 @@ def test_from_upload_through_a_worker_to_the_diff(visit):
 def test_an_error_costs_neither_the_files_nor_the_typing(visit):
     page = visit("/plans/new")
     page.get_by_label("Title").fill("Second try")
-    transfer = page.evaluate_handle(
-        "text => { const t = new DataTransfer(); t.items.add(new File([text], 'old.json')); return t }",
-        json.dumps(config_map("a", mode="old")),
-    )
+    transfer = page.evaluate_handle("new DataTransfer()")
+    old = json.dumps(config_map("a", mode="old"))
+    transfer.evaluate("(t, text) => t.items.add(new File([text], 'old.json'))", old)
     page.dispatch_event("[data-field=base]", "drop", {"dataTransfer": transfer})
     page.get_by_label("Or paste the new version").fill("kind: [")
     page.get_by_role("button", name="Make the plan").click()

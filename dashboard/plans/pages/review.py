@@ -23,7 +23,7 @@ from dashboard.plans.pages.links import PlanLinks
 from dashboard.plans.pages.requests import is_fragment, number
 from diffs.report.document import change_from_json
 from diffs.report.html.changes import layout_switch
-from diffs.report.html.overview import BASELINES, Review, later_items
+from diffs.report.html.overview import Review, later_items
 from diffs.report.html.side_by_side import Diff
 from diffs.report.overview.whole import Overview
 from diffs.report.sections import OVERVIEW
@@ -50,7 +50,9 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
     }
     drawn = {name: SafeString(part) for name, part in parts.items()}
     context = _listed(request, plan, overview, _ROOM - sum(map(len, drawn.values())))
-    context |= _header(request, plan) | drawn | {"menus": context["filters"].menus(overview)}
+    context |= (
+        _header(request, plan, overview) | drawn | {"menus": context["filters"].menus(overview)}
+    )
     return render(request, "plans/detail.html", context)
 
 
@@ -78,7 +80,7 @@ def change(request: HttpRequest, plan_id: int) -> HttpResponse:
     if is_fragment(request):
         return render(request, "plans/change_body.html", {"plan": plan, "card": card})
     context = {"plan": plan, "row": row, "cards": [card]}
-    return render(request, "plans/change.html", context | _header(request, plan))
+    return render(request, "plans/change.html", context | _header(request, plan, _overview(plan)))
 
 
 @require_safe
@@ -129,9 +131,9 @@ def _is_unified(request: HttpRequest) -> bool:
     return request.GET.get("view") == "unified"
 
 
-def _header(request: HttpRequest, plan: Plan) -> dict[str, Any]:
+def _header(request: HttpRequest, plan: Plan, overview: Overview) -> dict[str, Any]:
     return {
-        "baseline": BASELINES[plan.basis["baseline"]],
+        "baseline": overview["compared_with"],
         "baseline_is_old": plan.baseline_at and timezone.now() - plan.baseline_at > _OLD_BASELINE,
         "layout_switch": layout_switch("unified" if _is_unified(request) else "split"),
     }

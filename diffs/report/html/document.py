@@ -13,7 +13,7 @@ from diffs.model.plan import Plan
 from diffs.model.wording import count
 from diffs.report.html.changes import change_cards, layout_switch
 from diffs.report.html.links import WithinFile
-from diffs.report.html.overview import BASELINES, Review
+from diffs.report.html.overview import Review
 from diffs.report.overview.order import Tiers, tiers
 from diffs.report.overview.whole import overview_of
 
@@ -27,7 +27,7 @@ def render_html(plan: Plan, title: str = "Plan") -> str:
     review = Review(overview, WithinFile(), pages)
     basis = plan.basis
     where = (
-        ("Compared with", BASELINES[basis.baseline]),
+        ("Compared with", overview["compared_with"]),
         ("Strategy", basis.strategy),
         ("Field manager", basis.field_manager),
     )

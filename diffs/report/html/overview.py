@@ -17,14 +17,6 @@ from diffs.report.overview.findings import RISK_TONES, Finding
 from diffs.report.overview.listing import Listing, Ref
 from diffs.report.overview.whole import Overview
 
-BASELINES: Final = {
-    "none": "nothing, so every object is new",
-    "base": "the previous revision",
-    "snapshot": "a snapshot",
-    "live": "the live cluster",
-}
-
-
 _LEGEND: Final = [action_badge(action) for action in ("create", "update", "replace", "delete")]
 
 

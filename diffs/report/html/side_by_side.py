@@ -42,7 +42,8 @@ class Diff:
             return Markup()
         if self._one_sided:
             return Markup('<div class="diff one-sided">{}</div>').format(self.rest(0, limit // 2))
-        sides = '<div class="sides" aria-hidden="true"><span>Before</span><span>After</span></div>'
+        after = "Attempted" if self._change.action == "rejected" else "After"
+        sides = f'<div class="sides"><span>Before</span><span>{after}</span></div>'
         return Markup(f'<div class="diff">{sides}{self.rest(0, limit)}</div>')
 
     def rest(self, start: int, limit: int = PAGE_ROWS) -> Markup:

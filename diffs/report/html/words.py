@@ -33,6 +33,16 @@ def masked(text: str) -> str:
 
 
 def marked(old: str, new: str) -> tuple[str, str]:
+    depth = Prefix.similarity(old, new) + 2
+    starts = {old[:depth].lstrip(), new[:depth].lstrip()}
+    if starts == {"- ", ""} and old[depth:] != new[depth:]:
+        # A list item's dash passes to another line when its first key comes or goes.
+        old_html, new_html = _marked(old[depth:], new[depth:])
+        return old[:depth] + old_html, new[:depth] + new_html
+    return _marked(old, new)
+
+
+def _marked(old: str, new: str) -> tuple[str, str]:
     left, right = _WORD.findall(old), _WORD.findall(new)
     pieces = _pieces(left, right) if len(left) + len(right) <= _MAX_WORDS else _ends(old, new)
     shared = sum(len(text.strip()) for equal, text, _ in pieces if equal)

@@ -33,6 +33,7 @@ def risks(plan: Plan, lister: Lister) -> Listing[Finding]:
     found = [
         _finding(lister, RISK_TONES[risk.level], risk.level, risk.message, risk.addresses)
         for risk in plan.risks
+        if risk.rule != NO_EFFECT  # They have a section of their own, which says why.
     ]
     return lister.listing("findings", found, 8)
 

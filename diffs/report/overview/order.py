@@ -7,7 +7,7 @@ from diffs.model.change import Action, Change, FieldChange
 from diffs.model.plan import Plan
 from diffs.model.values import ABSENT, RANDOM_SUFFIX, canonical
 
-_WORST_FIRST: Final[tuple[Action, ...]] = (
+WORST_FIRST: Final[tuple[Action, ...]] = (
     "rejected", "delete", "replace", "update", "forget", "create", "read", "unchanged",
 )  # fmt: skip
 
@@ -37,7 +37,7 @@ def tiers(plan: Plan) -> Tiers:
 def _gravity(change: Change) -> tuple[bool, int]:
     """Refusals and deletions, then what was submitted, then what follows from it."""
     follows = change.origin.owner is not None and change.action not in ("rejected", "delete")
-    return follows, _WORST_FIRST.index(change.action)
+    return follows, WORST_FIRST.index(change.action)
 
 
 def _edits(change: Change) -> Hashable:

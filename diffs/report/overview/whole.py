@@ -11,16 +11,20 @@ from diffs.report.overview.edits import Image, RepeatedEdit
 from diffs.report.overview.findings import Finding
 from diffs.report.overview.fleet import Fleet, Stage, Tree
 from diffs.report.overview.listing import Lister, Listing
-from diffs.report.overview.order import tiers
+from diffs.report.overview.order import WORST_FIRST, tiers
 
 _MAX_CHOICES: Final = 100
+_BASELINES: Final = {
+    "none": "nothing, so every object is new",
+    "base": "the previous revision",
+    "snapshot": "a snapshot",
+    "live": "the live cluster",
+}
 
 
 class Overview(TypedDict):
     headline: str
-    baseline: str
-    strategy: str
-    field_manager: str
+    compared_with: str
     has_changes: bool
     has_spec_changes: bool
     has_errors: bool
@@ -53,16 +57,15 @@ class Overview(TypedDict):
 def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
     """The overview, and the later pages of its lists by number."""
     lister, order = Lister(plan.changes), tiers(plan)
+    summary = plan.summary
     overview = Overview(
         headline=plan.headline,
-        baseline=plan.basis.baseline,
-        strategy=plan.basis.strategy,
-        field_manager=plan.basis.field_manager,
+        compared_with=_compared_with(plan),
         has_changes=plan.has_changes,
         has_spec_changes=plan.has_spec_changes,
         has_errors=plan.has_errors,
         has_unknowns=plan.has_unknowns,
-        summary=[(action, number) for action, number in plan.summary.items() if number],
+        summary=[(action, summary[action]) for action in WORST_FIRST if summary[action]],
         blockers=findings.blockers(plan, lister),
         risk_levels=list(Counter(risk.level for risk in plan.risks).items()),
         risks=findings.risks(plan, lister),
@@ -86,6 +89,14 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
         namespaces=_commonest([change.namespace for change in plan.changes if change.namespace]),
     )
     return overview, lister.pages
+
+
+def _compared_with(plan: Plan) -> str:
+    producers = {change.origin.by for change in (*plan.changes, *plan.drift)}
+    if producers == {"terraform"}:
+        return "Terraform's state"
+    baseline = _BASELINES[plan.basis.baseline]
+    return f"Terraform's state; manifests with {baseline}" if "terraform" in producers else baseline
 
 
 def _commonest(values: list[str]) -> list[str]:
