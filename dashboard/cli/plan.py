@@ -29,7 +29,7 @@ _ALLOCATIONS_PER_COLLECTION: Final = 200_000
 @options.cluster_options
 @options.namespace_option
 @options.apply_options
-@click.option("--ignore-file", "--ignore", metavar="FILE", help="Ignore rules, as YAML.")
+@click.option("--ignore-file", metavar="FILE", help="Ignore rules, as YAML.")
 @click.option("--cluster", multiple=True, metavar="NAME", help="Show only this Cluster's part.")
 @click.option("-o", "--output", type=click.Choice(FORMATS), default="text", show_default=True)
 def command(

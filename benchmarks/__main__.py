@@ -1,0 +1,19 @@
+"""Every benchmark, or those named, as the table in docs/performance.md."""
+
+import sys
+from importlib import import_module
+
+from benchmarks.harness import report
+
+NAMES = (
+    "offline",
+    "live",
+    "kustomize",
+    "cluster_api",
+    "crossplane",
+    "terraform",
+    "page",
+    "dashboard",
+)
+
+report(*(import_module(f"benchmarks.{name}").measure for name in sys.argv[1:] or NAMES))
