@@ -1,5 +1,6 @@
 """`topoplan render`."""
 
+import gc
 from typing import Any
 
 import click
@@ -21,6 +22,7 @@ from diffs.report.yaml_lines import to_yaml
 @click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml")
 def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     """Print the objects that would be submitted. Secrets are not hidden."""
+    gc.disable()  # The process is short, and keeps nearly all that it makes.
     inputs = options.InputPaths(**paths).read()
     for found in inputs.desired.diagnostics:
         if found.severity != "note":

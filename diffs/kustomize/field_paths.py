@@ -99,8 +99,7 @@ class Matcher:
         in_list = part == "*" or _is_filter(part) or _INDEX.match(part)
         expect(node, Seq if in_list else Map)
         if is_null(node):
-            # Kustomize "creates" below a null, where it is never printed.
-            return self._keys(self._blank((part,)), part, rest)[:0]
+            return []
         if part == "*":
             return list(range(len(node)))
         if _is_filter(part):

@@ -74,7 +74,7 @@ class TreeLoader:
             raise self._error(f"{path} {cause}", named_by)
         data = self._tree.read(file)
         if file in self._loaded:
-            self._budget.spend(len(data))
+            self._budget.spend(len(data) // 4)
         self._loaded.add(file)
         return File(self._tree.display(file), data)
 

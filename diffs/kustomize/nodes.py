@@ -124,7 +124,9 @@ def plain_key(text: str) -> str:
 
 
 DIALECT: Final = Dialect(plain_key, _Quoted, refuse_duplicate_keys=True, merge_overwrites=False)
-PATCH_DIALECT: Final = Dialect(plain_key, _Quoted, merge_overwrites=False)
+PATCH_DIALECT: Final = Dialect(
+    plain_key, _Quoted, first_duplicate_wins=True, merge_overwrites=False
+)
 
 
 def to_node(value: Json, place: Place, quoted: bool = False) -> Node:

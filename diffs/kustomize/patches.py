@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import orjson
+
 from diffs.kustomize.collection import Collection
 from diffs.kustomize.context import Context, blamed_on
 from diffs.kustomize.entries import Entry
@@ -96,6 +98,12 @@ def _apply_operations(
     context: Context, entry: Entry, source: File | Scalar, remember: bool
 ) -> None:
     operations, place = context.reader.settings(source)
+    data = source.data if isinstance(source, File) else source.encode()
+    if data.startswith(b"["):
+        try:
+            orjson.loads(data)
+        except orjson.JSONDecodeError:
+            raise StepError("a patch that starts with [ must be valid JSON") from None
     if not isinstance(operations, list) or not all(isinstance(op, dict) for op in operations):
         raise StepError("a JSON patch must be a list of operations")
     if not operations:

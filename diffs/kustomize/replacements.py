@@ -138,9 +138,10 @@ def _copy_to(context: Context, value: Node, target: Entry, body: Map) -> None:
 
 
 def _crosses_null(body: Map, path: str) -> bool:
+    """Kustomize "creates" a field below a written-out null, where it is never printed."""
     parts = parse_path(path)
     nodes = (look_up(body, parts[:end]) for end in range(1, len(parts)) if "*" not in parts[:end])
-    return any(node is not None and is_null(node) for node in nodes)
+    return any(node and is_null(node) for node in nodes)
 
 
 def _set(slot: Slot, value: Node, options: Entry, place: Place) -> None:

@@ -20,6 +20,7 @@ from diffs.kustomize.nodes import (
     Seq,
     assign,
     scalar,
+    tag_of,
     value_of,
 )
 from diffs.kustomize.places import StepError
@@ -77,7 +78,8 @@ def _value(variable: Variable) -> Node:
     if node.tag in (STRING, UNTAGGED, NULL, "timestamp"):
         return scalar(node, place, basis=(node,))
     typed = value_of(scalar(node, node.place, node.tag))
-    return scalar(str(typed).lower(), place, UNTAGGED, basis=(node,))
+    text = str(typed).lower()
+    return scalar(text, place, tag_of(text), basis=(node,))
 
 
 def expand_variables(objects: Collection, variables: dict[str, Variable], specs: Specs) -> None:
@@ -108,7 +110,7 @@ def expand_variables(objects: Collection, variables: dict[str, Variable], specs:
 
 
 def _expanded(values: dict[str, Scalar], budget: Budget, node: Node) -> Node:
-    if not _is_text(node) or "$" not in node:
+    if not _is_text(node) or (node.tag == STRING and "$" not in node):
         return node
     used = [values[use[1]] for use in _USE.finditer(node) if use[1] in values]
     budget.spend(sum(map(len, used)) // 10)

@@ -72,6 +72,7 @@ class Dialect:
     # For keys that `plain` did not read as a string.
     key: Callable[[Json], str] = key_text
     refuse_duplicate_keys: bool = False
+    first_duplicate_wins: bool = False
     # kubectl lets `<<` overwrite the keys written above it.
     merge_overwrites: bool = True
 

@@ -114,6 +114,8 @@ class YamlBuilder:
                 continue
             if key in mapping and key not in merged_keys:
                 self._duplicate(key, event)
+                if self._dialect.first_duplicate_wins:
+                    continue
             mapping[key] = value
         return mapping
 

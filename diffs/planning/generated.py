@@ -6,7 +6,6 @@ Only the plan's view is joined. An apply still creates one object, and may delet
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Final
 
 from diffs.assess.name_hashes import stem_of

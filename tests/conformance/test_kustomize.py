@@ -69,3 +69,58 @@ def test_document_in_a_string_is_rewritten_as_with_kustomize(document, tmp_path)
     }
     files = {"kustomization.yaml": json.dumps(kustomization), "file": document}
     assert ours(files, "") == theirs(program("kustomize"), write_tree(tmp_path, files)) != "fails"
+
+
+APP = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  creationTimestamp: null
+  annotations:
+spec:
+  replicas: 1
+  selector:
+  template:
+    spec:
+      containers:
+      - name: main
+        image: nginx:1.20
+        env: [{name: N, value: "1"}]
+        args: [--x]
+"""
+HEAD = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web"
+EVERY = "target: {kind: Deployment}"
+CORNERS = [
+    "configMapGenerator: [{name: a, literals: [80=x]}]",
+    "configMapGenerator: [{name: a, literals: [true=x, on=y], options: {labels: {'1': a}}}]",
+    "configMapGenerator: [{name: '1', literals: [on=y, a=2024-01-02, b=null]}]",
+    "commonAnnotations: {'80': x}",
+    "commonLabels: {a: '', b: null}\nnamespace: '1'",
+    "namePrefix: ''\nimages: [{name: nginx, newTag: '1.10'}, {name: ''}]\n---\nignored: true",
+    f"patches: [{{patch: '{HEAD}}}, spec: {{replicas: 2, replicas: 3}}}}'}}]",
+    f"patches: [{{patch: '{HEAD}, labels: {{a: null, b: 1}}}}}}', {EVERY}}}]",
+    f"patches: [{{patch: '{HEAD}, annotations: null}}, spec: {{$patch: replace}}}}'}}]",
+    f"patches: [{{patch: '{HEAD}}}, $patch: delete}}', {EVERY}}}]",
+    "patches: [{patch: '# nothing'}]",
+    f"patches: [{{patch: '[]', {EVERY}}}]",
+    f"patches: [{{patch: '- {{op: add, path: spec/x, value: 1000000}}', {EVERY}}}]",
+    f"patches: [{{patch: '[{{op: add, path: /x, value: 1}}]', {EVERY}}}]",
+    f"patches: [{{patch: '- {{op: remove, path: /metadata/annotations}}', {EVERY}}}]",
+    "replacements: [{sourceValue: a, targets: []}]",
+    "replacements: [{sourceValue: a, targets: [{select: {}, fieldPaths: [spec.selector]}]}]",
+    "replacements: [{sourceValue: a, targets: [{select: {}, options: {create: true},"
+    " fieldPaths: [metadata.annotations.a]}]}]",
+    "replacements: [{sourceValue: a, targets: [{select: {}, options: {create: true},"
+    " fieldPaths: [metadata.creationTimestamp.a]}]}]",
+    "replacements: [{source: {fieldPath: spec.template}, targets: [{select: {},"
+    " options: {create: true}, fieldPaths: [spec.copy, spec.replicas]}]}]",
+    "replacements: [{source: {fieldPath: spec.replicas}, targets: [{select: {},"
+    " fieldPaths: ['spec.template.spec.containers.0.args.[=--x]', metadata.name]}]}]",
+]
+
+
+@pytest.mark.parametrize("text", CORNERS)
+def test_corner_builds_as_with_kustomize(text, tmp_path):
+    files = {"kustomization.yaml": f"resources: [app.yaml]\n{text}", "app.yaml": APP}
+    assert ours(files, "") == theirs(program("kustomize"), write_tree(tmp_path, files))

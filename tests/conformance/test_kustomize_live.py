@@ -3,14 +3,14 @@
 from diffs.applying.apply import apply_plan
 from diffs.planning.planner import Planner
 from diffs.report.document import dump
-from tests.support.live import Site, container, deployment
+from tests.support.live import Site, deployment
 from tests.support.overlays import built, comparable, write_tree
 
 KEY = b"k" * 32
 
 
 def tree(password):
-    app = deployment("web", **container(envFrom=[{"secretRef": {"name": "db"}}]))
+    app = deployment("web", envFrom=[{"secretRef": {"name": "db"}}])
     generator = f"secretGenerator: [{{name: db, literals: [USER=me, PASSWORD={password}]}}]"
     return {
         "kustomization.yaml": f"resources: [app.json]\n{generator}",

@@ -146,7 +146,7 @@ def test_a_value_that_keeps_doubling_is_stopped():
 
 
 def test_a_patch_that_matches_nothing_is_reported():
-    text = "patches:\n- target: {name: '(w+)+x'}\n  patch: '[{op: remove, path: /spec}]'"
+    text = "patches:\n- target: {name: '(w+)+x'}\n  patch: '- {op: remove, path: /spec}'"
     (found,) = built(with_app(text)).diagnostics
     assert (found.code, found.line) == ("no-effect", 3)
 
