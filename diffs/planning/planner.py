@@ -117,13 +117,7 @@ class Planner:
             joined.extend(part)
         joined.changes = _one_per_address(joined.changes)
         pair_generated(joined, self.world)
-        # An expander may overrule a rejection that the server made without the rest of the input.
-        accepted = {change.address for change in joined.changes if change.action != "rejected"}
-        joined.diagnostics = [
-            found
-            for found in dict.fromkeys(joined.diagnostics)
-            if found.code != "rejected" or found.address not in accepted
-        ]
+        joined.diagnostics = list(dict.fromkeys(joined.diagnostics))
         return joined
 
     def _general_diagnostics(self) -> Iterator[Diagnostic]:

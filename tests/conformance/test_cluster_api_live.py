@@ -142,4 +142,4 @@ def test_a_cluster_may_use_a_variable_that_the_same_change_defines(site):
     fleet.define("zone", type="string")
     fleet.patch("zone", "{name: zone, value: {{ .zone }} }")
     plan = site.plan(site.own(fleet.objects()))
-    assert (len(plan.rollouts), plan.blocked) == (2, False)
+    assert (len(plan.rollouts), plan.has_errors, plan.has_unknowns) == (2, False, True)

@@ -140,7 +140,10 @@ def test_an_unfilled_placeholder_gets_a_warning():
 @pytest.mark.parametrize(
     ("edit", "why"),
     [
-        (lambda fleet: fleet.patch("p", "a", enabledIf="false"), "the same objects"),
+        (
+            lambda fleet: fleet.patch("p", "a", enabledIf="false"),
+            "the objects of alpha are the same",
+        ),
         (
             lambda fleet: fleet.spec["workers"]["machineDeployments"].append(
                 fleet.worker | {"class": "gpu"}

@@ -261,3 +261,19 @@ def test_a_cluster_without_a_topology(edit, rolled, remarks):
     assert [(r.topology_name, r.machines) for r in plan.rollouts] == rolled
     assert [owner.name for owner in plan.owners] == ["solo"]
     assert codes(plan) == remarks
+
+
+def test_a_patch_below_a_provider_default_still_gives_the_rollouts_from_a_base():
+    fleet = Fleet()
+    machine = template(INFRA, "AzureMachineTemplate", "vm", {"vmSize": "D4"})
+    fleet.templates.append(machine)
+    fleet.worker["infrastructure"] = reference(machine)
+    operation = fleet.patch("disk", "64", "/spec/template/spec/osDisk/sizeGB", machine)
+    assert codes(plan_of(fleet.objects()), "error") == {"patch-failed"}
+    base = fleet.objects()
+    operation["valueFrom"]["template"] = "128"
+    text = yaml.safe_dump_all(fleet.objects())
+    plan = plan_of(text, base=base)
+    assert (rollouts(plan), plan.blocked) == (WORKERS, False)
+    assert "presumed-default" in codes(plan)
+    assert cited_lines(plan, text) == {("template: '128'", "disk", None)}

@@ -6,7 +6,7 @@ from diffs.expand.cluster_api import convert
 from diffs.expand.cluster_api.api.conversion import at_version, path_in
 from diffs.expand.cluster_api.api.durations import to_duration, to_seconds
 from diffs.model.values import clone
-from tests.support.fleets import CORE, Fleet, converged, generated, manifest, rollouts
+from tests.support.fleets import CORE, Fleet, converged, generated, manifest, message, rollouts
 from tests.support.plans import plan_of
 
 
@@ -85,3 +85,12 @@ def test_paths_are_converted_too():
 )
 def test_durations(text, seconds):
     assert (to_seconds(text), to_duration(seconds)) == (seconds, text)
+
+
+def test_a_v1beta1_patch_may_write_into_a_struct_that_the_file_leaves_out():
+    fleet = Fleet()
+    fleet.patch(
+        "ca", "{kubeConfigPath: /k}", "/spec/template/spec/joinConfiguration/discovery/file"
+    )
+    assert "discovery does not exist" in message(plan_of(fleet.objects()), "patch-failed")
+    assert not plan_of(in_v1beta1(fleet)).blocked

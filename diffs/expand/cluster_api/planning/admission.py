@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from diffs.expand.cluster_api.api.conversion import at_version, to_hub
-from diffs.expand.cluster_api.api.defaults import with_defaults_of
 from diffs.expand.cluster_api.api.fields import maps, text, version_of
 from diffs.expand.cluster_api.api.names import CORE, KCP, V1BETA1, V1BETA2
 from diffs.expand.cluster_api.api.ownership import written_spec
@@ -31,7 +29,7 @@ from diffs.merge.problem import Problem
 from diffs.model.errors import UnreadableError
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import get_at
-from diffs.model.resource import Address, Resource
+from diffs.model.resource import Address
 from diffs.model.values import UNKNOWN, Object, dig
 
 
@@ -54,48 +52,29 @@ class Admission:
         return self.fleet.new_class(cluster.class_address) if cluster.class_address else None
 
     @cached_property
-    def server_saw_old_class(self) -> bool:
-        """A live dry run validates and defaults against the stored class, not the submitted one."""
-        if self.fleet.world.baseline_kind != "live" or not (self.manifest and self.change):
-            return False
-        address = Cluster(self.manifest.body, self.manifest).class_address
-        answered = self.change.action != "rejected" or f"cluster.{CORE}" in (
-            self.change.error or ""
-        )
-        return answered and address is not None and self.fleet.is_edited(address)
-
-    @cached_property
     def proposed(self) -> Cluster | None:
         """The submitted Cluster, defaulted. None if the API server itself refuses it."""
         if self.manifest is None or self.change is None:
             return None
         after = self.fleet.world.after.get(self.address)
-        if self.change.action != "rejected" and after:
-            cluster = Cluster(after.body, self.manifest)
-        elif self.server_saw_old_class:
-            cluster = self._laid_over_stored(self.manifest)
-        else:
+        if after is None or self.change.action == "rejected":
             return None
+        cluster = Cluster(after.body, self.manifest)
         if self.stored and self._written and cluster.topology:
-            if sent := self._sent(self._written):
+            if sent := self._sent(self._written, cluster):
                 cluster = _with_own_variables(cluster)
             cluster = keep_stored_defaults(self.stored, sent or self._written, cluster)
         return _defaulted(cluster, self.class_of(cluster))
 
-    def _sent(self, written: Cluster) -> Cluster | None:
+    def _sent(self, written: Cluster, applied: Cluster) -> Cluster | None:
         """What clients had sent, for when the World's merge of the variables cannot be trusted."""
         found, base = written.source, self.fleet.world.base
-        if self.server_saw_old_class:
+        is_live = self.fleet.world.baseline_kind == "live"
+        if is_live and applied.class_address and self.fleet.is_edited(applied.class_address):
+            # The dry run took its defaults from the stored class, not the submitted one.
             return Cluster(found.body | {"spec": written_spec(found.body) or {}}, found)
         earlier = base.get(self.address) if base and "managedFields" not in found.metadata else None
         return Cluster(earlier.body, earlier) if earlier else None
-
-    def _laid_over_stored(self, manifest: Resource) -> Cluster:
-        if self._written is None:
-            return Cluster(manifest.body, manifest)
-        stored, wanted = self._written.body, to_hub(manifest.body)
-        spec = with_defaults_of(stored.get("spec"), written_spec(stored), wanted.get("spec"))
-        return Cluster(apply_merge_patch(stored, wanted) | {"spec": spec}, manifest)
 
     def refusal(self, observed: State) -> str | None:
         """Why the Cluster webhooks would refuse the manifest, even an unchanged one."""
@@ -128,10 +107,6 @@ class Admission:
         replaced = _defaulted(replaced, self.class_of(replaced))
         left, right = (values_by_name(get_at(c.body, VARIABLES)) for c in (self.proposed, replaced))
         return [name for name in {**left, **right} if differs(left, right, (name,))]
-
-    def shown(self, cluster: Cluster) -> Object:
-        """A Cluster in the API version of its manifest."""
-        return at_version(cluster.body, version_of((self.manifest or cluster.source).body))
 
     def blueprint(self, cluster: Cluster, layout: ClusterClass | None) -> Blueprint:
         if layout is None:

@@ -16,9 +16,9 @@ from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Part, Role, diffe
 from diffs.expand.cluster_api.topology.patches import Operation, Write
 from diffs.expand.cluster_api.topology.settings import SETTINGS
 from diffs.expand.cluster_api.topology.variables import VARIABLES, overrides_path
-from diffs.model.paths import Key, Path, Step, describe, get_at, locate, starts_with
+from diffs.model.paths import Key, Path, Step, describe, get_at, leaves, locate, starts_with
 from diffs.model.provenance import Cause
-from diffs.model.values import ABSENT, Json, Object, as_map
+from diffs.model.values import ABSENT, Json, Object
 
 _VERSION_FIELDS = (("spec", "version"), ("spec", "template", "spec", "version"))
 
@@ -136,21 +136,13 @@ class Causes:
     def _patch(self, operation: Operation) -> Cause:
         """The edited line of an operation, or of what took its place in the new class."""
         layout = self.new.cluster_class
-        pairs = [
-            (
-                get_at(self.old.cluster_class.body, path) if self.old else None,
-                get_at(layout.body, path),
-                path,
-            )
-            for path in (
-                operation.path,
-                (*operation.path[:3], "enabledIf"),
-                (*operation.path[:5], "selector"),
-            )
-        ]
-        where = next((path for old, new, path in pairs if old != new), operation.path)
-        if where == operation.path:
-            where += ("valueFrom" if "valueFrom" in as_map(pairs[0][1]) else "value",)
+        old = self.old.cluster_class.body if self.old else None
+        own, patch, definition = operation.path, operation.path[:3], operation.path[:5]
+        places = (own, (*patch, "enabledIf"), (*definition, "selector"))
+        where = next((path for path in places if differs(old, layout.body, path)), own)
+        before, after = get_at(old, where), get_at(layout.body, where)
+        if before is not ABSENT and after is not ABSENT:
+            where += next((path for path, _ in leaves(after) if differs(before, after, path)), ())
         return layout.cause(where, patch=operation.patch)
 
     def _variable(self, read: Path, patch: str) -> Cause:

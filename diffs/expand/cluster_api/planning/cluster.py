@@ -1,6 +1,5 @@
 """Plans one Cluster. Whatever goes wrong here stays with that Cluster."""
 
-from diffs.compare.changes import describe_change
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.current import Current
 from diffs.expand.cluster_api.planning.fleet import Fleet
@@ -11,12 +10,10 @@ from diffs.expand.cluster_api.planning.standalone import plan_groups
 from diffs.expand.cluster_api.planning.submitted import review
 from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Cluster, differs, is_paused
 from diffs.expand.cluster_api.topology.variables import VARIABLES
-from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.errors import UnreadableError
-from diffs.model.outcome import Outcome
 from diffs.model.provenance import Cause
-from diffs.model.resource import Address, without_server_fields
+from diffs.model.resource import Address
 
 
 def plan_cluster(fleet: Fleet, address: Address) -> ClusterReport:
@@ -29,7 +26,7 @@ def plan_cluster(fleet: Fleet, address: Address) -> ClusterReport:
         definition = _plan(Admission(fleet, address), report)
     except UnreadableError as error:
         report.say("error", "unknown-current-state", f"its objects cannot be read: {error}")
-    # Where an object is both submitted and managed, the submitted change is the one that is applied.
+    # Of an object that is both submitted and managed, the submitted change is the one applied.
     submitted = {
         str(found) for found in fleet.machine_groups.get(address, ()) if found in fleet.touched
     }
@@ -43,12 +40,10 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
     if not report.where.file and admission.found:
         report.where = Cause(admission.found.origin.file, admission.found.origin.line)
     wanted = admission.proposed or stored
-    current = Current(admission, wanted and admission.class_of(wanted))
+    current = Current(admission, admission.class_of(wanted) if wanted else None)
     refusal = admission.refusal(current.objects)
     if admission.change:
-        report.findings.extend(
-            review(fleet.world, admission.address, refusal, _emulated_change(admission))
-        )
+        report.findings.extend(review(fleet.world, admission.address, refusal))
     for found in (stored, admission.proposed):
         report.findings.secrets |= scrubbed(secrets_in(found.body if found else None))
     refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)
@@ -72,18 +67,6 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
         fleet, report, bool(cluster and is_paused(cluster.body)), bool(cluster and cluster.topology)
     )
     return wanted.class_address if wanted else None
-
-
-def _emulated_change(admission: Admission) -> Change | None:
-    """Takes the place of a live answer that was given with the old class in force."""
-    manifest, stored, proposed = admission.manifest, admission.stored, admission.proposed
-    if not (manifest and proposed and admission.server_saw_old_class):
-        return None
-    before = without_server_fields(admission.shown(stored)) if stored else None
-    outcome = Outcome(before, without_server_fields(admission.shown(proposed)), "emulated")
-    change = admission.change
-    is_refused = change is not None and change.action == "rejected"
-    return describe_change(manifest, outcome).changes[0] if is_refused else None
 
 
 def _remark_on_order(admission: Admission, report: ClusterReport) -> None:
@@ -111,8 +94,9 @@ def _remark_on_order(admission: Admission, report: ClusterReport) -> None:
 def _remark_on_manifest(admission: Admission, cluster: Cluster, report: ClusterReport) -> None:
     if names := admission.client_side_differences():
         message = (
-            f"this plan keeps the stored defaults of {', '.join(names)}, as a server-side apply does. "
-            "A client-side `kubectl apply` would replace them with today's, and may replace machines"
+            f"this plan keeps the stored defaults of {', '.join(names)}, as a server-side apply "
+            "does. A client-side `kubectl apply` would replace them with today's, and may "
+            "replace machines"
         )
         report.say("warning", "client-side-apply", message, cluster.cause(VARIABLES))
     stored = admission.stored

@@ -1,6 +1,7 @@
 """A Cluster's generated objects as they are now: read from the baseline, or else worked out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from diffs.expand.cluster_api.api import names
 from diffs.expand.cluster_api.api.fields import labels_of, maps, name_of, text
@@ -27,6 +28,7 @@ from diffs.expand.cluster_api.topology.inputs import (
     is_paused,
 )
 from diffs.expand.cluster_api.topology.naming import EARLIER_SUFFIX
+from diffs.expand.cluster_api.topology.patches import Operation
 from diffs.model.resource import Address
 from diffs.model.values import Object, dig
 
@@ -64,7 +66,10 @@ class Current:
         if self._faults:
             raise ReconcileError("reconcile-failed", self._faults[0])
         try:
-            self.old = self._admission.blueprint(stored, self._admission.old_class)
+            old = self._admission.blueprint(stored, self._admission.old_class)
+            # A base is said to be running, and lacks the defaults that a provider adds.
+            is_base = self._fleet.world.baseline_kind == "base"
+            self.old = replace(old, is_proven=lambda _: is_base)
         except ReconcileError as error:
             self._underivable = error
         for role in stored.sections:
@@ -80,6 +85,15 @@ class Current:
                 except ReconcileError as error:
                     self._underivable = error
         return self._previous[role]
+
+    def presumed(self) -> list[Operation]:
+        """The old operations whose targets the provider must have defaulted."""
+        return [
+            operation
+            for parts in self._previous.values()
+            for derived in parts.values()
+            for operation in (derived.patched.presumed if derived.patched else ())
+        ]
 
     def kubernetes_versions(self) -> dict[Role, str]:
         return {
@@ -150,7 +164,7 @@ class Current:
             return
         previous = self.previous(role)
         if not previous and (whole or missing):
-            message = f"{role} is not in the baseline, and cannot be worked out from it: {self._underivable}"
+            message = f"the baseline lacks {role}, which cannot be derived: {self._underivable}"
             raise ReconcileError("unknown-current-state", message)
         for part, derived in previous.items():
             if part not in objects and (

@@ -60,7 +60,7 @@ class RoleReporter:
             if remark.severity != "note":
                 report.findings.diagnostics.append(replace(remark, address=change.address))
             elif remark.code != NO_EFFECT:
-                # A note is about the kind, so it reads the same for every Cluster and is shown once.
+                # A note is about the kind. Without an address it is shown once for the fleet.
                 report.findings.diagnostics.append(Diagnostic("note", remark.code, remark.message))
         if change.action == "unchanged":
             return change

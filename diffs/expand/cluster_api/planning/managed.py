@@ -1,6 +1,6 @@
 """Plans the objects that a Cluster's topology manages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from diffs.expand.cluster_api.api import names
 from diffs.expand.cluster_api.api.fields import annotations_of, text
@@ -24,6 +24,7 @@ from diffs.expand.cluster_api.topology.inputs import (
     is_paused,
     named,
 )
+from diffs.expand.cluster_api.topology.patches import Operation
 from diffs.expand.cluster_api.topology.upgrade import deferral, plan_extension
 from diffs.model.values import dig, same
 
@@ -55,6 +56,7 @@ class ManagedPlanner:
         halt = _halt(cluster)
         try:
             blueprint = self.admission.blueprint(cluster, self.admission.class_of(cluster))
+            blueprint = replace(blueprint, is_proven=self._is_proven)
             plans = self._plans(blueprint, halted=halt is not None)
         except ReconcileError as error:
             self._failed(cluster, error, halt)
@@ -69,6 +71,10 @@ class ManagedPlanner:
                 for change in (change for part, change in changes.items() if part != "healthCheck"):
                     change.fidelity = "unknown"
                     change.action = "update" if change.action == "unchanged" else change.action
+
+    def _is_proven(self, operation: Operation) -> bool:
+        target = operation.spec.get("path")
+        return any(old.spec.get("path") == target for old in self.current.presumed())
 
     def _plans(self, blueprint: Blueprint, halted: bool) -> list[RolePlan]:
         cluster, layout = blueprint.cluster, blueprint.cluster_class
@@ -94,8 +100,8 @@ class ManagedPlanner:
         for patch in layout.external_patches:
             name, extensions = text(patch, "name"), ", ".join(extension_names(patch))
             message = (
-                f"external patch {name} calls {extensions or 'an extension'}, which cannot be run here, "
-                "so the result is unknown. What is listed follows from the inline patches alone"
+                f"external patch {name} calls {extensions or 'an extension'}, which cannot be run "
+                "here, so the result is unknown. What is listed follows from inline patches alone"
             )
             where = layout.cause(("spec", "patches", named(name)))
             self.report.say("error", "unknown-external-patch", message, where)
@@ -148,6 +154,12 @@ class ManagedPlanner:
         if any(plan.course.steps for plan in plans):
             self._remark_on_upgrade(blueprint)
         self._remark_on_history(blueprint.cluster)
+        for operation in self.current.presumed():
+            message = (
+                f"patch {operation.patch} writes to {operation.spec.get('path')}, which its "
+                "template lacks. As the base is running, a provider default is taken to supply it"
+            )
+            self.report.say("warning", "presumed-default", message)
 
     def _remark_on_patches(self, blueprint: Blueprint, plan: RolePlan) -> None:
         for write in plan.writes.values():
@@ -166,8 +178,8 @@ class ManagedPlanner:
                 for at, v in write.derived.patched_metadata()
             ):
                 message = (
-                    f"patches set template metadata for {plan.role}. Cluster API before v1.14 drops "
-                    "it, as this plan does; later releases copy it, which replaces cloned templates"
+                    f"patches set template metadata for {plan.role}. Releases before v1.14 drop "
+                    "it, as this plan does; later ones copy it, which replaces cloned templates"
                 )
                 self.report.say("warning", "patched-metadata", message)
 

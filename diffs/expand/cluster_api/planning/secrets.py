@@ -96,9 +96,7 @@ def derived_secrets(blueprint: Blueprint, role: Role, part: Part, derived: Deriv
         get_at(data, path[:-1])[path[-1]] = _other_than(get_at(data, path))
     real = derived.patched.template
     try:
-        other = blueprint.cluster_class.patch(
-            blueprint.cluster.class_role(role), part, data
-        ).template
+        other = blueprint.patch(role, part, data).template
     except ReconcileError:
         other = None
     return [

@@ -81,7 +81,7 @@ class SharedObjects:
         if self.fleet.unreadable("Cluster") or new is None or (old and same(old.spec, new.spec)):
             return
         if not users:
-            message = "This ClusterClass reaches no cluster: no Cluster in the input or the baseline uses it."
+            message = "This class reaches no cluster: none in the input or the baseline uses it."
             yield Diagnostic.about(manifest, "warning" if old else "note", NO_EFFECT, message)
         elif old:
             defaults = list(self._default_remarks(old, new, users))
@@ -107,10 +107,7 @@ class SharedObjects:
         if len(paused) == len(users):
             return f"every Cluster that uses it is paused ({listed(paused)})"
         running = [user for user in users if user not in paused]
-        why = f"with their variables, overrides and patches, {listed(running)} derive the same objects"
-        why = (
-            why.replace("their", "its").replace("derive ", "derives ") if len(running) == 1 else why
-        )
+        why = f"once patched and overridden,  the objects of {listed(running)} are the same"
         return why + (f"; paused: {listed(paused)}" if paused else "")
 
     def _unused_worker_classes(
@@ -165,7 +162,7 @@ class SharedObjects:
         before, after = world.before.get(address, manifest.api_version), world.after.get(address)
         spec_edited = bool(before and after and inner_spec_changes(before.body, after.body))
         if spec_edited and is_immutable_template(address) is None:
-            message = "Most providers refuse an edit to a template's spec. This plan assumes that yours takes it."
+            message = "Most providers refuse edits to a template's spec. Yours is taken to accept."
             yield Diagnostic.about(manifest, "warning", "immutable-template", message)
         groups = [group.address for _, group in self.groups_by_reference.get(address, ())]
         classes = [found for found in self.fleet.classes if address in found.template_addresses]
@@ -174,7 +171,7 @@ class SharedObjects:
         ]
         why = None
         if groups and spec_edited:
-            why = f"{listed(groups)} replaces machines only when it points to a template of another name"
+            why = f"{listed(groups)} must point to a template of a new name to replace any"
         elif classes and before:
             why = self._why_idle(users, address) if users else "no Cluster uses its class"
         elif (

@@ -22,12 +22,9 @@ from diffs.model.values import canonical
 _PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])")
 
 
-def review(
-    world: World, address: Address, refusal: str | None, change: Change | None = None
-) -> Findings:
-    """`refusal` is a webhook's. `change` stands in for the one that the planner made."""
-    original = world.change(address)
-    change = change or original
+def review(world: World, address: Address, refusal: str | None) -> Findings:
+    """`refusal` is a webhook's."""
+    change = original = world.change(address)
     manifest = world.submitted.get(address)
     if change is None:
         return Findings()
@@ -86,7 +83,7 @@ def _placeholders(manifest: Resource) -> list[Diagnostic]:
     listed = ", ".join(f"${{{name}}}" for name in sorted(found))
     message = (
         f"Unfilled placeholders are planned as plain text: {listed}. "
-        "Unless a shell on the machine is meant to expand them, run `clusterctl generate yaml` first."
+        "Unless a shell on the machine is to expand them, run `clusterctl generate yaml` first."
     )
     place = next(iter(manifest.explain(list(found.values())[-1])), manifest.origin)
     return [

@@ -60,14 +60,18 @@ class ClusterClass(ClassLayout):
             for role, references in self.references.items()
         }
 
-    def patch(self, role: Role, part: Part, data: Object) -> Patched:
+    def patch(
+        self, role: Role, part: Part, data: Object, is_proven: Callable[[Operation], bool]
+    ) -> Patched:
         """`role` is one of this class's own, and `data` holds the variables."""
         template = self.templates[role][part].body
         if (role, part) not in self._selected:
             self._selected[role, part] = [
                 op for op in self.operations if op.selects(role, template)
             ]
-        return apply_patches(self, self._selected[role, part], template, data, self._renderer)
+        return apply_patches(
+            self, self._selected[role, part], template, data, self._renderer, is_proven
+        )
 
     def has_operation(self, operation: Operation) -> bool:
         """Whether an operation of any class is also in this one, wherever in its patch."""
@@ -95,6 +99,11 @@ class Blueprint:
     # Whether the control plane has the field layout of the v1beta1 contract.
     old_contract: bool
     uid: str
+    # Whether the baseline shows that an operation works, though its target is not in the template.
+    is_proven: Callable[[Operation], bool] = lambda _: False
+
+    def patch(self, role: Role, part: Part, data: Object) -> Patched:
+        return self.cluster_class.patch(self.cluster.class_role(role), part, data, self.is_proven)
 
     def class_section(self, role: Role) -> Section:
         class_role = self.cluster.class_role(role)

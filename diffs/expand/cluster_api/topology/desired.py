@@ -173,9 +173,9 @@ class _Deriver:
         )
 
     def _patch(self, part: Part, derived: Derived, data: Object) -> None:
-        source, class_role = self.templates[part].body, self.cluster.class_role(self.role)
+        source = self.templates[part].body
         derived.data = data
-        derived.patched = self.blueprint.cluster_class.patch(class_role, part, data)
+        derived.patched = self.blueprint.patch(self.role, part, data)
         # Only the inner spec is copied back, and a patch that removes it changes nothing.
         spec = dig(derived.patched.template, "spec", "template", "spec")
         spec = dig(source, "spec", "template", "spec") if spec is None else spec

@@ -1,12 +1,14 @@
 """A class's patches, applied to a private copy of a template."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from diffs.expand.cluster_api.api.conversion import moves_of
 from diffs.expand.cluster_api.api.fields import maps, text
+from diffs.expand.cluster_api.topology.implied import add_implied_maps
 from diffs.expand.cluster_api.topology.inputs import ClassLayout, ReconcileError, Role, named
 from diffs.expand.cluster_api.topology.rendering import Output, Renderer
 from diffs.gotemplate import TemplateError
@@ -67,6 +69,8 @@ class Patched:
     # Patches whose output differs from run to run, each with the reason.
     unstable: dict[str, str] = field(default_factory=dict)
     unordered: set[str] = field(default_factory=set)
+    # Operations that only work if the provider defaults a field that the template lacks.
+    presumed: list[Operation] = field(default_factory=list)
 
 
 def matches_name(pattern: str, name: str) -> bool:
@@ -98,12 +102,16 @@ def apply_patches(
     template: Object,
     data: Object,
     renderer: Renderer,
+    is_proven: Callable[[Operation], bool],
 ) -> Patched:
-    """Run the operations that select this template, in order. `data` holds the variables."""
+    """Run the operations that select this template, in order. `data` holds the variables.
+
+    `is_proven` says whether an operation is known to work on the real template.
+    """
     run = _Run(Patched(clone(template) if operations else template), data, renderer)
     for operation in operations:
         try:
-            run.apply(operation)
+            run.apply(operation, is_proven)
         except (TemplateError, JsonPatchError, InputError) as error:
             cause = f"its output is {error.cause}" if isinstance(error, InputError) else error
             message = f"patch {operation.patch} fails on the {template['kind']}: {cause}"
@@ -119,14 +127,21 @@ class _Run:
         self._data = data
         self._conditions: dict[str, tuple[bool, frozenset[Path]]] = {"": (True, frozenset())}
 
-    def apply(self, operation: Operation) -> None:
+    def apply(self, operation: Operation, is_proven: Callable[[Operation], bool]) -> None:
         enabled, condition_reads = self._is_enabled(operation)
         if not enabled:
             return
         value, reads = self._value(operation)
         template, writes = self.result.template, self.result.writes
         step = {"op": operation.spec.get("op"), "path": operation.spec.get("path"), "value": value}
-        path = apply_operation(template, step)
+        try:
+            path = apply_operation(template, step)
+        except JsonPatchError:
+            presumed = moves_of(template) is None and is_proven(operation)
+            if not add_implied_maps(template, text(step, "path"), presumed):
+                raise
+            self.result.presumed += [operation] if presumed else []
+            path = apply_operation(template, step)
         if path[-1] == 0:
             writes[:] = [_shifted(write, path[:-1]) for write in writes]
         writes.append(Write(path, operation, reads | condition_reads))
