@@ -14,7 +14,8 @@ from dashboard.core.validation import save_valid
 
 
 def find_user(name: str) -> User | None:
-    return User.objects.filter(username__iexact=User.normalize_username(name)).first()
+    # No name is this long, and SQLite refuses a very long pattern.
+    return User.objects.filter(username__iexact=User.normalize_username(name)[:200]).first()
 
 
 def list_users(actor: User) -> QuerySet[User]:

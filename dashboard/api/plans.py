@@ -48,6 +48,7 @@ class PlanOut(Accepted):
     root_choices: list[str] = Field(description="If it failed for want of a `root`.")
     review_state: State
     override_reason: str | None
+    applied_at: datetime | None
     headline: str | None = None
     has_changes: bool | None = None
     has_spec_changes: bool | None = None
@@ -174,6 +175,7 @@ def _describe(request: ApiRequest, plans: list[Plan]) -> list[dict[str, Any]]:
             "root_choices": plan.root_choices,
             "review_state": found[plan.pk].state,
             "override_reason": plan.override_reason or None,
+            "applied_at": plan.applied_at,
             **{name: getattr(plan, name) for name in _RESULT if plan.status == jobs.Status.DONE},
         }
         for plan in plans

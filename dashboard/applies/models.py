@@ -6,6 +6,7 @@ from dashboard.accounts.models import User
 from dashboard.core.fields import JsonTextField
 from dashboard.core.jobs.models import UNFINISHED, Job, Status
 from dashboard.plans.models import Plan
+from dashboard.reviews.decisions import lock
 from dashboard.targets.models import Target
 
 STALE = "stale"
@@ -20,6 +21,8 @@ class Apply(Job):
     target = models.ForeignKey(Target, models.PROTECT, related_name="applies")
     started_by = models.ForeignKey(User, models.PROTECT, related_name="applies")
     locks_target = models.BooleanField(default=False)
+    # On whose word it was started. The plan's own standing changes as approvals expire.
+    authority = JsonTextField(default=dict)
     message = models.TextField(blank=True)
     # For a stale apply, how the fresh plan differs from the approved one.
     differences = JsonTextField(default=list)
@@ -51,6 +54,9 @@ class Apply(Job):
     @property
     def outcome(self) -> str:
         return self.error or self.message
+
+    def lock_parent(self) -> None:
+        lock(self.plan)
 
     def run(self) -> None:
         from dashboard.applies.worker import run_apply

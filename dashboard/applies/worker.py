@@ -10,7 +10,7 @@ from dashboard.applies.models import STALE, Apply, JournalEntry, StepState
 from dashboard.applies.services import why_not_now
 from dashboard.core.errors import ConflictError
 from dashboard.core.fields import storable
-from dashboard.core.jobs.models import UNFINISHED
+from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
@@ -32,7 +32,7 @@ def run_apply(apply: Apply) -> None:
         apply.defer(_WAIT_SECONDS)
         return
     plan = _still_allowed(apply)
-    connection = connect(apply.target)
+    connection = plan.target and connect(plan.target)
     assert connection is not None
     inputs, options = stored_inputs(plan)
     journal = _Journal(apply)
@@ -105,6 +105,8 @@ def _store(apply: Apply, result: ApplyResult) -> None:
         JournalEntry.objects.bulk_update(entries, ["matches", "message"], _BATCH)
         message = storable(result.message)
         apply.finish(result.status, message=message, matches=result.matches, differences=found)
+        if result.status == Status.DONE:
+            Plan.objects.filter(pk=apply.plan_id).update(applied_at=apply.finished_at)
         wrap_up(apply)
 
 

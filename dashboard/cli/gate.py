@@ -5,35 +5,25 @@ from urllib.parse import quote
 
 import click
 
+from dashboard.cli import options
 from dashboard.cli.client import ApiError, Client, url_option
 from dashboard.cli.packing import pack
-from diffs.load.sources import open_path
 from diffs.model.limits import Limits
 
 
 @click.command()
-@click.option(
-    "-f",
-    "--filename",
-    "paths",
-    metavar="PATH",
-    multiple=True,
-    required=True,
-    help="What is about to be deployed.",
-)
-@click.option("--root", help="The Kustomize overlay to build, as given to `submit`.")
-@click.option("-n", "--namespace", default="default", help="For objects that name none.")
+@options.desired_options
+@options.namespace_option
 @click.option("--target", required=True, metavar="NAME", help="Where it is going.")
 @url_option
-def command(
-    paths: tuple[str, ...], root: str | None, namespace: str, target: str, url: str
-) -> None:
+def command(namespace: str, target: str, url: str, **given: Any) -> None:
     """Exit 0 only if exactly this input has a valid approval for the target.
 
     Exits 1 if it has none, and 2 if the question could not be answered.
     """
     client, limits = Client(url), Limits.from_environment()
-    packed = pack([open_path(path, limits) for path in paths], limits, root)
+    paths = options.InputPaths(**given)
+    packed = pack(paths.open(limits)["desired"], limits, paths.root)
     form = [*packed.form("desired"), ("namespace", namespace)]
     try:
         approval = client.post(f"/targets/{quote(target, safe='')}/gate", form)
@@ -42,7 +32,8 @@ def command(
             raise
         click.echo(f"Not approved. {refusal.problem['detail']}")
         raise SystemExit(1) from None
-    click.echo(f"{_sentence(approval)} Valid until {approval['expires_at'][:16]} UTC.")
+    until = approval["expires_at"][:16].replace("T", " ")
+    click.echo(f"{_sentence(approval)} Valid until {until} UTC.")
     if approval["blocked"]:
         click.echo("warning: the plan has errors, or parts that could not be predicted", err=True)
     click.echo(approval["url"])

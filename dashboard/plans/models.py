@@ -59,6 +59,7 @@ class Plan(models.Model):
     digest = models.CharField(max_length=64, blank=True)
 
     override_reason = models.TextField(blank=True)
+    applied_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

@@ -56,6 +56,7 @@ def decide(
     _check_complete(review)
     with transaction.atomic():
         lock(plan)
+        plan.refresh_from_db(fields=["applied_at"])
         before = standing_of(plan)
         _check_open(review, before)
         review.save()
@@ -92,6 +93,8 @@ def _check_complete(review: Review) -> None:
 
 
 def _check_open(review: Review, standing: Standing) -> None:
+    if review.plan.applied_at:
+        raise ConflictError("The plan has been applied, so its review is closed.")
     if standing.state == "superseded":
         raise ConflictError("A newer revision has superseded this plan. Review that one.")
     if standing.rejection:

@@ -6,7 +6,8 @@ from typing import Final
 
 from diffs.compare.fields import field_changes
 from diffs.model.change import Change
-from diffs.model.values import Object, same
+from diffs.model.paths import Path
+from diffs.model.values import Object, canonical, same
 from diffs.report.document import change_from_json, change_to_json
 
 MOST_SHOWN: Final = 100
@@ -31,44 +32,58 @@ class Difference:
 
 
 def differences(earlier: Iterable[Change], later: Iterable[Change]) -> Iterator[Difference]:
-    """Hidden values look alike whatever they are, so objects that hold one come last."""
+    """What changes the effect comes first."""
     old = {change.address: change for change in earlier}
-    unsure = []
+    minor: list[Difference] = []
     for new in later:
         previous = old.pop(new.address, None)
         if previous is None:
             if new.action != "unchanged":
                 yield Difference(new.address, f"Not in the earlier plan; now {new.action}.", new)
-        elif difference := _between(previous, new):
-            yield difference
-        elif new.sensitive and new.action != "unchanged":
-            unsure.append(Difference(new.address, "Holds hidden values, which may differ."))
+            continue
+        if _effect(previous) == _effect(new):
+            minor += _around_the_same_edit(previous, new)
+        else:
+            yield from _between(previous, new)
+        # Hidden values look alike whatever they are.
+        if new.sensitive and new.action != "unchanged":
+            minor.append(Difference(new.address, "Holds hidden values, which may differ."))
     for gone in old.values():
         if gone.action != "unchanged":
             yield Difference(gone.address, f"Was {gone.action}; no longer in the plan.")
-    yield from unsure
+    yield from minor
 
 
-def _between(old: Change, new: Change) -> Difference | None:
-    if old.action != new.action:
-        sentence = f"Was {old.action}; now {new.action}."
-        if old.after is not None and new.after is not None and not same(old.after, new.after):
-            return Difference(new.address, sentence, _drawn(new, old.after, new.after))
-        return Difference(new.address, sentence, None if new.action == "unchanged" else new)
-    if (
-        not same(old.before, new.before)
-        and old.before
-        and new.before
-        and same(old.after, new.after)
-    ):
-        sentence = "The result is the same, but the object that it starts from has changed."
-        return Difference(new.address, sentence, _drawn(new, old.before, new.before))
-    if not same(old.after, new.after) and old.after and new.after:
-        return Difference(new.address, "The result differs.", _drawn(new, old.after, new.after))
-    if (old.conflicts, old.error) != (new.conflicts, new.error):
-        return Difference(new.address, "Its conflicts or errors differ.", new)
-    return None
+def _effect(change: Change) -> bytes:
+    shown = change_to_json(change)
+    edits = [[f.get(key) for key in ("path", "op", "before", "after")] for f in shown["fields"]]
+    created = change.after if change.before is None else None
+    return canonical([change.action, edits, created, shown["conflicts"], change.error])
 
 
-def _drawn(change: Change, left: Object, right: Object) -> Change:
-    return replace(change, before=left, after=right, fields=field_changes(left, right), patch=None)
+def _between(old: Change, new: Change) -> Iterator[Difference]:
+    lead = "" if old.action == new.action else f"Was {old.action}; now {new.action}. "
+    result, start = _drawn(new, old.after, new.after), _drawn(new, old.before, new.before)
+    if result:
+        yield Difference(new.address, f"{lead}The result differs.", result)
+    if start and not (result and _paths(start) <= _paths(result)):
+        yield Difference(new.address, f"{lead}The object that it starts from differs.", start)
+    if not (result or start):
+        sentence = lead.strip() or "Its conflicts or errors differ."
+        yield Difference(new.address, sentence, None if new.action == "unchanged" else new)
+
+
+def _around_the_same_edit(old: Change, new: Change) -> Iterator[Difference]:
+    if drawn := _drawn(new, old.after or old.before, new.after or new.before):
+        yield Difference(new.address, "The edit is the same, but other fields differ.", drawn)
+
+
+def _drawn(change: Change, left: Object | None, right: Object | None) -> Change | None:
+    if left is None or right is None or same(left, right):
+        return None
+    fields = field_changes(left, right)
+    return replace(change, before=left, after=right, fields=fields, patch=None, ignored=False)
+
+
+def _paths(change: Change) -> set[Path]:
+    return {field.path for field in change.fields}

@@ -25,6 +25,7 @@ def awaiting_review(user: User, cursor: str | None, limit: int) -> Page[Plan]:
     candidates = (
         visible_plans(user)
         .filter(status=Status.DONE, finished_at__gt=timezone.now() - RECENT, superseded_by=None)
+        .filter(applied_at=None)
         .exclude(author=user)
         .exclude(reviews__decision=Decision.REJECT)
         .prefetch_related("target__visible_to", "target__approver_groups")

@@ -38,8 +38,8 @@ def find_entries(
 ) -> QuerySet[Entry]:
     """`action` may be a prefix, such as "apply.". Dates are in UTC, and both are included."""
     conditions = {
-        "actor__iexact": actor,
-        "action__startswith": action,
+        "actor__iexact": actor[:200],
+        "action__startswith": action[:200],
         "target": target,
         "plan": plan,
         "at__gte": since and datetime.combine(since, time.min, UTC),

@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("locks_target", models.BooleanField(default=False)),
+                ("authority", dashboard.core.fields.JsonTextField(default=dict)),
                 ("message", models.TextField(blank=True)),
                 ("differences", dashboard.core.fields.JsonTextField(default=list)),
                 ("matches", models.BooleanField(null=True)),

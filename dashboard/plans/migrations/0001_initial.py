@@ -67,6 +67,7 @@ class Migration(migrations.Migration):
                 ("effect_digest", models.CharField(blank=True, max_length=64)),
                 ("digest", models.CharField(blank=True, max_length=64)),
                 ("override_reason", models.TextField(blank=True)),
+                ("applied_at", models.DateTimeField(null=True)),
                 (
                     "author",
                     models.ForeignKey(

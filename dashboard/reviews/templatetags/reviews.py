@@ -40,7 +40,7 @@ def review_panel(context: RequestContext, plan: Plan) -> dict[str, Any]:
         "user": user,
         "plan": plan,
         "standing": standing,
-        "is_open": standing.state not in ("superseded", "rejected"),
+        "is_open": standing.state not in ("superseded", "rejected") and not plan.applied_at,
         "why_not": policy.why_not_reviewer(user, plan),
         "skips_baseline": policy.skips_target_baseline(plan),
         "has_approved": standing.is_approved_by(user),

@@ -67,7 +67,7 @@ def names(site):
     return site.kubectl("get", "configmaps", "-o=jsonpath={.items[*].metadata.name}").stdout.split()
 
 
-def test_an_apply_writes_what_was_shown_once_and_reads_it_back(site, approved, author):
+def test_an_apply_writes_what_was_shown_once_and_reads_it_back(site, approved, admin, author):
     base = [config_map("kept", mode="old"), config_map("gone"), config_map("same")]
     site.apply(*base, config_map("bystander"))
     secret = make("v1", "Secret", "db", stringData={"password": "hunter2-hunter2"})
@@ -84,8 +84,13 @@ def test_an_apply_writes_what_was_shown_once_and_reads_it_back(site, approved, a
     began, ended = Entry.objects.filter(action__startswith="apply.")
     assert (began.actor, began.facts["approved_by"]) == ("ann", ["bob"])
     assert (ended.action, ended.facts["steps"]) == ("apply.done", {"written": 3})
+    assert admin.review(plan, "reject", comment="Too late.").status_code == 409
+    admin.patch("/users/bob", is_active=False)
+    assert admin.get("/reviews/awaiting").json()["items"] == []
     record = author.browser.get(f"/plans/{plan.pk}/record").text
-    assert all(fact in record for fact in (plan.digest, "As planned", ended.hash))
+    assert all(
+        fact in record for fact in (plan.digest, "approval of bob", "As planned", ended.hash)
+    )
     assert "hunter2" not in record + str([apply, *Entry.objects.values()])
 
 

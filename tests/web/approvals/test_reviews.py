@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from dashboard.accounts.demo import demo_users
 from dashboard.audit.models import Entry
 from dashboard.plans.models import Plan
 from dashboard.plans.requests import PlanRequest
@@ -289,3 +290,20 @@ def test_a_longer_list_of_plans_takes_no_more_queries(admin, author, bob):
         return len(captured)
 
     assert queries() == queries() == queries()
+
+
+def test_one_newcomer_tries_both_sides_of_a_review_in_the_demo(client, settings):
+    settings.DEMO = True
+    example_author, newcomer = demo_users()
+    example = Member(example_author.username, "planner").plan()
+    own = Member(newcomer.username, "planner").plan([OTHER])
+    client.force_login(newcomer)
+
+    def approve(plan):
+        form = {"decision": "approve", "digest": plan.digest}
+        return client.post(f"/plans/{plan.pk}/reviews", form).status_code
+
+    assert (approve(example), approve(own)) == (302, 403)
+    assert "Review it as demo-author" in client.get(own.get_absolute_url()).text
+    back = client.post("/account/switch", {"next": own.get_absolute_url()})
+    assert (back.url, approve(own)) == (own.get_absolute_url(), 302)
