@@ -20,22 +20,36 @@ from diffs.report.document import plan_from_json, plan_to_json
 from diffs.report.html import render_html
 from diffs.report.markdown import render_markdown
 from diffs.report.text import render_text
+from diffs.terraform.terraformer.errors import (
+    LockedError,
+    RunError,
+    StalePlanError,
+    StateNotFoundError,
+    StateNotSavedError,
+    VariablesNotFoundError,
+)
 
 __all__ = [
     "EmulatedApply",
     "InputError",
     "Limits",
     "LiveCluster",
+    "LockedError",
     "PatchHelper",
     "PatchHelperFactory",
     "PatchOptions",
     "Plan",
     "PlanInputs",
     "PlanOptions",
+    "RunError",
     "Schemas",
+    "StalePlanError",
+    "StateNotFoundError",
+    "StateNotSavedError",
     "TerraformerFactory",
     "TopoplanError",
     "TwoWayMerge",
+    "VariablesNotFoundError",
     "build",
     "connect",
     "make_plan",

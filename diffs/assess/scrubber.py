@@ -35,10 +35,11 @@ class Scrubber:
     def __init__(self, secrets: Iterable[str], public: Collection[str] = ()) -> None:
         """`public` are names that the plan shows anyway: hiding one would only confirm a guess."""
         self._given = set(secrets) - {"", SENSITIVE}
-        self._by_start: dict[str, list[str]] = {}
         spellings = {s for secret in self._given for s in _spellings(secret) if s not in public}
-        for spelling in filter(_is_unlikely_by_chance, spellings):
-            self._by_start.setdefault(spelling[:_SHORTEST], []).append(spelling)
+        self._known = set(filter(_is_unlikely_by_chance, spellings))
+        self._lengths: dict[str, set[int]] = {}
+        for spelling in self._known:
+            self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
         self._public = public
         self._done: dict[tuple[str, bool], str] = {}
 
@@ -59,21 +60,27 @@ class Scrubber:
         return _QUOTED.sub(unless_secret, self.text(text))
 
     def _known_spans(self, text: str, structural: bool) -> Iterator[tuple[int, int]]:
-        starts: Iterable[str] = self._by_start
-        if len(self._by_start) > _FEW:
-            starts = self._by_start.keys() & {text[i : i + _SHORTEST] for i in range(len(text))}
-        for secret in (s for start in starts if start in text for s in self._by_start[start]):
+        for start, end in self._occurrences(text):
+            secret = text[start:end]
             is_short = len(secret) < _DISTINCTIVE
             if structural and is_short and secret.isalpha() and secret.islower():
                 continue
-            needs_edges = is_short and (secret.isalpha() or secret.isdigit())
-            start = text.find(secret)
+            in_a_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
+            if not (in_a_word and is_short and (secret.isalpha() or secret.isdigit())):
+                yield start, end
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, int]]:
+        """Found by their first characters, so that thousands of secrets cost no more than few."""
+        openings: Iterable[str] = self._lengths
+        if len(self._lengths) > _FEW:
+            openings = self._lengths.keys() & {text[i : i + _SHORTEST] for i in range(len(text))}
+        for opening in openings:
+            start = text.find(opening)
             while start >= 0:
-                end = start + len(secret)
-                in_a_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
-                if not (needs_edges and in_a_word):
-                    yield start, end
-                start = text.find(secret, end)
+                for length in self._lengths[opening]:
+                    if start + length <= len(text) and text[start : start + length] in self._known:
+                        yield start, start + length
+                start = text.find(opening, start + 1)
 
 
 def spelled_out(text: str) -> Iterator[tuple[int, int]]:
