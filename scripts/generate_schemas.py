@@ -104,6 +104,10 @@ class Table:
     def struct(self, schema: Schema, tags: dict[str, GoField]) -> Schema:
         properties = schema.get("properties", {})
         fields = {name: self.reference(child) for name, child in properties.items()}
+        for name, reference in fields.items():
+            # The server rounds lists of resources up to thousandths, except a RuntimeClass's.
+            if reference == {"map": "quantity"} and name != "podFixed":
+                fields[name] = {"map": "resource-amount"}
         tags = {name: tags.get(name, GoField(False, "omitempty")) for name in fields}
         always = [
             name

@@ -26,7 +26,6 @@ _ZEROS: dict[str, Json] = {
 }
 # Encoded as structs are, so an empty one is not left out.
 _KEPT_WHEN_ZERO = frozenset({ANY, "int-or-string"})
-_RESOURCE_AMOUNT = Shape("resource-amount")
 
 
 def settle(value: Json, shape: Shape, problems: list[Problem]) -> Json:
@@ -42,7 +41,6 @@ def settle(value: Json, shape: Shape, problems: list[Problem]) -> Json:
     if shape.type == LIST and isinstance(value, list):
         return [_settle_at(index, item, inner, problems) for index, item in enumerate(value)]
     if shape.type == MAP and isinstance(value, dict):
-        inner = _RESOURCE_AMOUNT if inner.type == "quantity" else inner
         return {key: _settle_at(key, child, inner, problems) for key, child in value.items()}
     if shape.type == ANY:
         return value

@@ -66,6 +66,11 @@ def prepare_service(write: Write) -> None:
         )
     if has_cluster_ip(spec):
         _choose_families(spec, old)
+        needs_more = set(spec["ipFamilies"]) - set(
+            () if _is_bare(old) else old.get("ipFamilies", ())
+        )
+        if "IPv6" in needs_more and not _is_bare(spec):
+            write.cannot_tell("The server will reject this Service unless the cluster has IPv6.")
     else:
         spec.pop("internalTrafficPolicy", None)
 
@@ -99,9 +104,14 @@ def _drop_unneeded(spec: Object, old: Object) -> None:
             port.pop("nodePort", None)
 
 
+def _is_bare(spec: Object) -> bool:
+    """Headless and without a selector, so that it needs no address of any family."""
+    return spec.get("clusterIP") == "None" and "selector" not in spec
+
+
 def _choose_families(spec: Object, old: Object) -> None:
     """Where neither side tells, the cluster is taken to have IPv4 addresses only."""
-    bare = spec.get("clusterIP") == "None" and "selector" not in spec
+    bare = _is_bare(spec)
     usual = "RequireDualStack" if bare else "SingleStack"
     policy = spec.setdefault("ipFamilyPolicy", old.get("ipFamilyPolicy", usual))
     given = [_family(address) for address in spec.get("clusterIPs", ()) if address != "None"]

@@ -7,6 +7,7 @@ from diffs.merge.builtin.table import OBJECT_META, shape_named, struct
 from diffs.merge.builtin.validation import (
     cluster,
     containers,
+    definitions,
     metadata,
     network,
     pods,
@@ -21,7 +22,7 @@ from diffs.merge.write import Write
 from diffs.model.values import Json, Object, as_list
 
 _CHECKS: dict[str, list[Check]] = defaultdict(list)
-for _module in (metadata, containers, pods, workloads, network, storage, cluster):
+for _module in (metadata, containers, pods, workloads, network, storage, cluster, definitions):
     for _name, _checks in _module.CHECKS.items():
         _CHECKS[_name] += _checks
 
@@ -42,7 +43,14 @@ _NAME_RULES: dict[str, Rule] = {
     "core.v1.Namespace": names.dns_label,
     "core.v1.Service": names.dns_1035_label,
 }
-_ANY_FINALIZER = ("apiextensions.", "apiregistration.", "admissionregistration.", "policy.")
+_ANY_FINALIZER = (
+    "apiextensions.",
+    "apiregistration.",
+    "admissionregistration.",
+    "policy.",
+    "coordination.",
+    "node.",
+)
 _FREELY_NAMED = (
     "rbac.",
     "policy.",
@@ -97,9 +105,9 @@ def _name_problems(write: Write, rule: Rule) -> list[Problem]:
 
 def _problems(value: Json, shape: Shape) -> list[Problem]:
     problems: list[Problem] = []
-    if isinstance(value, list) and shape.element is not None and shape.element.name:
-        for index, item in enumerate(value):
-            problems += [problem.under(index) for problem in _problems(item, shape.element)]
+    if shape.element is not None and shape.element.name:
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            problems += [problem.under(step) for problem in _problems(item, shape.element)]
     elif isinstance(value, dict) and shape.name:
         problems += _struct_problems(value, shape)
         for key, child in value.items():

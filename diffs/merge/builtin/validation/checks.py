@@ -98,6 +98,7 @@ non_negative = at_least(0)
 positive = at_least(1)
 port_number = between(1, 65535)
 identifier = between(0, 2**31 - 1)
+absolute_path = satisfying(lambda path: path.startswith("/"), "must be an absolute path")
 
 
 def port(value: int | str) -> str | None:

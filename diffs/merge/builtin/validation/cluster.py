@@ -1,4 +1,4 @@
-"""Checks on configuration, access, storage and API extensions."""
+"""Checks on configuration, access and admission."""
 
 from collections.abc import Iterator
 
@@ -7,20 +7,20 @@ import orjson
 from diffs.merge import names
 from diffs.merge.builtin.validation.checks import (
     Check,
+    absolute_path,
     among,
     between,
-    exactly_when,
     fields,
     needs,
     one_of,
     port_number,
     satisfying,
-    unique,
+    unless_empty,
 )
+from diffs.merge.builtin.validation.containers import container_resources
 from diffs.merge.openapi.formats import parse_bytes
-from diffs.merge.openapi.keywords import compile_pattern
-from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
-from diffs.model.values import Object, as_map, dig
+from diffs.merge.problem import Problem, invalid, required, unsupported
+from diffs.model.values import Object, dig
 
 _MAX_DATA_BYTES = 1024 * 1024
 _RBAC = "rbac.authorization.k8s.io"
@@ -99,34 +99,6 @@ def _subject(subject: Object) -> Iterator[Problem]:
         yield from fields(name=names.dns_subdomain)(subject)
 
 
-def _definition(crd: Object) -> Iterator[Problem]:
-    spec = crd["spec"]
-    if crd["metadata"].get("name") != f"{spec['names']['plural']}.{spec['group']}":
-        yield invalid('must be spec.names.plural+"."+spec.group', "metadata", "name")
-    if sum(version["storage"] for version in spec["versions"] or ()) != 1:
-        yield invalid("must have exactly one version marked as storage version", "spec", "versions")
-
-
-def _schema(schema: Object) -> Iterator[Problem]:
-    if "pattern" in schema and compile_pattern(schema["pattern"]) is None:
-        yield invalid("must be a valid regular expression", "pattern")
-    if schema.get("type") == "array" and "items" not in schema:
-        yield required("items", detail="must be specified")
-    if schema.get("uniqueItems"):
-        yield forbidden("uniqueItems cannot be set to true", "uniqueItems")
-    if schema.get("x-kubernetes-list-type") == "map":
-        yield from needs("x-kubernetes-list-map-keys")(schema)
-    for name, child in as_map(schema.get("properties")).items():
-        untyped = ("type", "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields")
-        if "type" in schema and child.keys().isdisjoint(untyped):
-            yield required("properties", name, "type", detail="must not be empty")
-        yield from (p.under("properties", name) for check in _SCHEMA for p in check(child))
-
-
-_SCHEMA: list[Check] = [
-    fields(type=among("array", "boolean", "integer", "number", "object", "string")),
-    _schema,
-]
 _ADMISSION_RULE: list[Check] = [
     needs("operations", "apiGroups", "apiVersions", "resources"),
     fields(scope=among("*", "Cluster", "Namespaced")),
@@ -153,7 +125,9 @@ CHECKS: dict[str, list[Check]] = {
     "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
     "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
     "admissionregistration.v1.WebhookClientConfig": [one_of("url", "service")],
-    "admissionregistration.v1.ServiceReference": [fields(port=port_number)],
+    "admissionregistration.v1.ServiceReference": [
+        fields(port=port_number, path=unless_empty(absolute_path))
+    ],
     "admissionregistration.v1.RuleWithOperations": _ADMISSION_RULE,
     "admissionregistration.v1.NamedRuleWithOperations": _ADMISSION_RULE,
     "admissionregistration.v1.ValidatingAdmissionPolicySpec": [needs("matchConstraints")],
@@ -166,29 +140,5 @@ CHECKS: dict[str, list[Check]] = {
         one_of("name", "selector"),
         fields(name=names.path_segment, parameterNotFoundAction=among("Allow", "Deny")),
     ],
-    "apiextensions.v1.CustomResourceDefinition": [_definition],
-    "apiextensions.v1.CustomResourceDefinitionSpec": [
-        fields(
-            scope=among("Cluster", "Namespaced"),
-            group=satisfying(lambda group: "." in group, "should be a domain with a dot"),
-        ),
-        unique("name", "versions"),
-    ],
-    "apiextensions.v1.CustomResourceDefinitionNames": [
-        fields(
-            plural=names.dns_1035_label,
-            singular=names.dns_1035_label,
-            shortNames=names.dns_1035_label,
-        )
-    ],
-    "apiextensions.v1.CustomResourceDefinitionVersion": [
-        needs("schema"),
-        fields(name=names.dns_1035_label),
-    ],
-    "apiextensions.v1.CustomResourceValidation": [needs("openAPIV3Schema")],
-    "apiextensions.v1.CustomResourceConversion": [
-        fields(strategy=among("None", "Webhook")),
-        exactly_when("strategy", "Webhook", "webhook"),
-    ],
-    "apiextensions.v1.JSONSchemaProps": _SCHEMA,
+    "node.v1.Overhead": [fields(podFixed=container_resources)],
 }

@@ -10,6 +10,7 @@ from diffs.merge.builtin.validation.checks import (
     Check,
     among,
     between,
+    exactly_when,
     fields,
     labels,
     needs,
@@ -71,6 +72,13 @@ def _service_ports(spec: Object) -> Iterator[Problem]:
             if (key, entry[key], entry["protocol"]) in seen:
                 yield duplicate(entry[key], "ports", index, key)
             seen.add((key, entry[key], entry["protocol"]))
+
+
+def _subset(subset: Object) -> Iterator[Problem]:
+    if "addresses" not in subset and "notReadyAddresses" not in subset:
+        yield required(detail="must specify `addresses` or `notReadyAddresses`")
+    if len(ports := subset.get("ports", ())) > 1:
+        yield from (required("ports", i, "name") for i, p in enumerate(ports) if "name" not in p)
 
 
 def _endpoint_slice(body: Object) -> Iterator[Problem]:
@@ -150,6 +158,7 @@ CHECKS: dict[str, list[Check]] = {
         )
     ],
     "core.v1.ClientIPConfig": [fields(timeoutSeconds=between(1, 86400))],
+    "core.v1.EndpointSubset": [_subset],
     "core.v1.EndpointAddress": [fields(ip=ip_address)],
     "core.v1.EndpointPort": [fields(name=names.dns_label, port=port_number)],
     "discovery.v1.EndpointPort": [
@@ -167,6 +176,10 @@ CHECKS: dict[str, list[Check]] = {
         fields(name=names.port_name, number=port_number),
     ],
     "networking.v1.IngressClassSpec": [needs("controller")],
+    "networking.v1.IngressClassParametersReference": [
+        fields(scope=among("Cluster", "Namespace"), apiGroup=names.dns_subdomain),
+        exactly_when("scope", "Namespace", "namespace"),
+    ],
     "networking.v1.NetworkPolicyPort": [fields(port=port, endPort=port_number), _policy_port],
     "networking.v1.NetworkPolicyPeer": [_peer],
     "networking.v1.IPBlock": [fields(cidr=_cidr), _ip_block],

@@ -64,6 +64,12 @@ def _volume(volume: Object) -> list[Problem]:
     return [forbidden("may not specify more than 1 volume type", key) for key in sources[1:]]
 
 
+def _label_keys(term: Object) -> Iterator[Problem]:
+    for key in ("matchLabelKeys", "mismatchLabelKeys"):
+        if key in term and "labelSelector" not in term:
+            yield forbidden("must not be specified when labelSelector is not set", key)
+
+
 def _toleration(toleration: Object) -> Iterator[Problem]:
     exists = toleration.get("operator") == "Exists"
     if "key" not in toleration and not exists:
@@ -153,9 +159,10 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.NodeSelectorRequirement": [fields(key=names.qualified_name), requirement_values],
     "core.v1.PreferredSchedulingTerm": [fields(weight=between(1, 100))],
     "core.v1.WeightedPodAffinityTerm": [fields(weight=between(1, 100))],
-    "core.v1.PodAffinityTerm": [fields(topologyKey=names.qualified_name)],
+    "core.v1.PodAffinityTerm": [fields(topologyKey=names.qualified_name), _label_keys],
     "core.v1.TopologySpreadConstraint": [
         fields(maxSkew=positive, minDomains=positive),
+        _label_keys,
         only_when("whenUnsatisfiable", "DoNotSchedule", "minDomains"),
     ],
 }

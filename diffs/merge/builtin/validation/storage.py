@@ -7,6 +7,7 @@ from diffs.merge import names
 from diffs.merge.builtin.table import shape_named
 from diffs.merge.builtin.validation.checks import (
     Check,
+    absolute_path,
     among,
     amounts,
     between,
@@ -14,7 +15,6 @@ from diffs.merge.builtin.validation.checks import (
     needs,
     one_of,
     resource_names,
-    satisfying,
     unique,
     unless_empty,
 )
@@ -104,9 +104,7 @@ CHECKS: dict[str, list[Check]] = {
         fields(storageClassName=_class_name),
     ],
     "core.v1.VolumeNodeAffinity": [needs("required")],
-    "core.v1.NFSVolumeSource": [
-        fields(path=satisfying(lambda path: path.startswith("/"), "must be an absolute path"))
-    ],
+    "core.v1.NFSVolumeSource": [fields(path=absolute_path)],
     "core.v1.ResourceQuotaSpec": [
         fields(hard=amounts),
         fields(hard=resource_names(_QUOTA_RESOURCE)),

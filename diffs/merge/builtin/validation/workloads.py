@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from zoneinfo import ZoneInfo
 
 from diffs.merge import names
 from diffs.merge.builtin.validation.checks import (
@@ -12,6 +13,7 @@ from diffs.merge.builtin.validation.checks import (
     count_or_share,
     exactly_when,
     fields,
+    needs,
     non_negative,
     only_when,
     positive,
@@ -49,6 +51,13 @@ def _long_running(spec: Object) -> Iterator[Problem]:
         yield unsupported(pod["restartPolicy"], ["Always"], "template", "spec", "restartPolicy")
     if "activeDeadlineSeconds" in pod:
         yield forbidden("is not supported here", "template", "spec", "activeDeadlineSeconds")
+
+
+def _replication_spec(spec: Object) -> Iterator[Problem]:
+    yield from needs("selector", "template")(spec)
+    if "selector" in spec and "template" in spec:
+        yield from _selection(spec | {"selector": {"matchLabels": spec["selector"]}})
+        yield from _long_running(spec)
 
 
 def _deployment_spec(spec: Object) -> Iterator[Problem]:
@@ -93,6 +102,9 @@ def _job(job: Object) -> Iterator[Problem]:
         yield from (problem.under("spec") for problem in _selection(spec))
     elif spec["manualSelector"]:
         yield required("spec", "selector")
+    keys = dig(spec, "selector", "matchLabels") or ()
+    if not spec["manualSelector"] and not all(key.endswith("controller-uid") for key in keys):
+        yield invalid("`selector` not auto-generated; set manualSelector", "spec", "selector")
 
 
 def _cron_job(job: Object) -> Iterator[Problem]:
@@ -102,6 +114,13 @@ def _cron_job(job: Object) -> Iterator[Problem]:
         yield invalid(
             "`selector` will be auto-generated", "spec", "jobTemplate", "spec", "selector"
         )
+
+
+def _is_time_zone(name: str) -> bool:
+    try:
+        return bool(ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
+        return False
 
 
 def _is_schedule(text: str) -> bool:
@@ -167,6 +186,7 @@ _REFERENCE = fields(kind=names.path_segment, name=names.path_segment)
 CHECKS: dict[str, list[Check]] = {
     "apps.v1.DeploymentSpec": [*_CONTROLLER, _HISTORY, _deployment_spec],
     "apps.v1.DaemonSetSpec": [*_CONTROLLER, _HISTORY],
+    "core.v1.ReplicationControllerSpec": [_replication_spec],
     "apps.v1.ReplicaSetSpec": _CONTROLLER,
     "apps.v1.StatefulSetSpec": [
         *_CONTROLLER,
@@ -199,7 +219,7 @@ CHECKS: dict[str, list[Check]] = {
     "batch.v1.CronJobSpec": [
         fields(
             schedule=satisfying(_is_schedule, "must be a cron schedule of five fields"),
-            timeZone=satisfying(re.compile(r"(?!Local$)[\w+/-]+").fullmatch, "unknown time zone"),
+            timeZone=satisfying(_is_time_zone, "unknown time zone"),
             startingDeadlineSeconds=non_negative,
             successfulJobsHistoryLimit=non_negative,
             failedJobsHistoryLimit=non_negative,
