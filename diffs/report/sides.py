@@ -28,10 +28,21 @@ class Line:
 def sides(change: Change) -> tuple[list[Line], list[Line]]:
     before, after = _spread_json(change)
     old, new = _lines(before), _lines(after)
-    if masked := [f for f in change.fields if f.op == "change" and same(f.before, f.after)]:
+    masked = [field for field in change.fields if _is_masked(field, change)]
+    if not masked and [line.text for line in old] == [line.text for line in new]:
+        masked = list(change.fields)  # However it was hidden, a change must never look like none.
+    if masked:
         _mark_masked(old, [(f.before_at, f) for f in masked])
         _mark_masked(new, [(f.after_at, f) for f in masked])
     return old, new
+
+
+def _is_masked(field: FieldChange, change: Change) -> bool:
+    """Whether it reads the same on both sides, or lies within a value that is hidden whole."""
+    places = ((change.before, field.before_at), (change.after, field.after_at))
+    return (field.op == "change" and same(field.before, field.after)) or any(
+        at is not None and get_at(side, at) == SENSITIVE for side, at in places
+    )
 
 
 def _lines(body: Object | None) -> list[Line]:
