@@ -24,9 +24,10 @@ _SURELY_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 _TEMPLATE_ACTION = re.compile(r"^[^#\n'\"{]*(\{\{|\{%)", re.MULTILINE)
 _HINTS = {
-    "found character that cannot start any token": "a tab used as indentation, or @ or ` unquoted",
+    "found character that cannot start any token": "a tab as indentation, or an unquoted @",
     "mapping values are not allowed in this context": "wrong indentation, or an unquoted colon",
 }
+_PASTED = {"```": "a Markdown code fence", "\xa0": "a no-break space pasted from a web page"}
 UNRENDERED = "an unrendered template; render it first, for example with `helm template`"
 
 
@@ -135,7 +136,7 @@ class Parser:
         except InputError as error:
             cause, line = error.cause, error.line or 0
         except yaml.MarkedYAMLError as error:
-            cause, line = _describe(error)
+            cause, line = _describe(error, source)
         except yaml.reader.ReaderError as error:
             cause = "invalid YAML: a control character"
             line = source.encode().count(b"\n", 0, error.position)
@@ -168,14 +169,17 @@ def _split(text: str, file: str | None) -> Iterator[tuple[str, int]]:
     yield padded[start:].removeprefix("\ufeff"), line
 
 
-def _describe(error: yaml.MarkedYAMLError) -> tuple[str, int]:
+def _describe(error: yaml.MarkedYAMLError, source: str) -> tuple[str, int]:
     """The cause and line. libyaml's own text would quote the line, which may hold a secret."""
     problem, mark = str(error.problem), error.problem_mark
     if error.context_mark and ("end of stream" in problem or "expected ':'" in problem):
         mark = error.context_mark
     context = f" {error.context}" if error.context else ""
-    hint = f" ({_HINTS[problem]}?)" if problem in _HINTS else ""
-    return f"invalid YAML: {problem}{context}{hint}", mark.line if mark else 0
+    line = mark.line if mark else 0
+    nearby = source.split("\n")[max(line - 1, 0) : line + 1]
+    pasted = (hint for text, hint in _PASTED.items() if any(text in row for row in nearby))
+    hint = next(pasted, _HINTS.get(problem))
+    return f"invalid YAML: {problem}{context}" + (f" ({hint}?)" if hint else ""), line
 
 
 def _template_near(source: str, failed_line: int) -> re.Match[str] | None:

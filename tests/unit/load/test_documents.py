@@ -83,6 +83,8 @@ def test_how_a_file_was_saved_makes_no_difference(save):
         ("a: 1\nb: {{ .Values.b }}\n", 2, "unrendered template"),
         ("a: 1\n{{- if .Values.b }}\nb: 1\n{{- end }}\n", 2, "unrendered template"),
         ("{{- if .Values.b }}\nb: 1\n{{- end }}\n", 1, "unrendered template"),
+        ("```yaml\na: 1\n```", 1, "code fence"),
+        ("a:\xa01\nb: 2", 2, "no-break space"),
         ("a: 1\n--- b: 2", 2, "only a comment"),
         ("a: 1\n...\nb: 2", 3, "document start"),
         ("a: 1\nb: .inf", 2, "quote it"),
