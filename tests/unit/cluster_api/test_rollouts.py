@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from diffs.model.values import clone
 from tests.support.fleets import (
     BOOTSTRAP,
     CONTROL_PLANE,
@@ -116,6 +117,53 @@ def test_what_a_kubeadm_control_plane_compares(sections, replicas, expected):
     plan = plan_of(fleet.objects(), base=base)
     assert [(rollout.machines, rollout.certainty) for rollout in plan.rollouts] == expected
     assert generated(plan) == {("alpha", "KubeadmControlPlane", None, "update")}
+
+
+def test_removing_a_whole_kubeadm_section_gets_a_warning(baseline):
+    fleet = Fleet()
+    old = baseline(fleet.objects())
+    edit_control_plane(fleet)
+    del fleet.control_plane["spec"]["template"]["spec"]["kubeadmConfigSpec"]["joinConfiguration"]
+    plan = plan_of(fleet.objects(), **old)
+    assert rollouts(plan) == [("alpha", "KubeadmControlPlane", None)]
+    assert "all of joinConfiguration" in message(plan, "section-removed")
+
+
+def test_a_group_that_stops_setting_replicas_falls_back_to_one(baseline):
+    fleet = Fleet()
+    old = baseline(fleet.objects())
+    for group in fleet.groups():
+        del group["replicas"]
+    size = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
+    fleet.groups()[1]["metadata"] = {
+        "annotations": {size.format("min"): "1", size.format("max"): "5"}
+    }
+    groups = plan_of(fleet.objects(), **old).owners[0].groups
+    assert [group.note for group in groups] == [None, "scales from 2 to 1", None]
+
+
+def test_patched_template_metadata_counts_only_where_the_snapshot_shows_it():
+    fleet = Fleet()
+    operation = fleet.patch("tag", "{labels: {tier: a}}", "/spec/template/metadata")
+    current = converged(fleet.objects())
+    operation["valueFrom"]["template"] = "{labels: {tier: b}}"
+    plan = plan_of(fleet.objects(), current=current)
+    assert (rollouts(plan), "patched-metadata" in codes(plan)) == ([], True)
+    for body in current:
+        if body["kind"] == "KubeadmConfigTemplate" and body["metadata"]["name"] != "join":
+            body["spec"]["template"]["metadata"] = {"labels": {"tier": "a"}}
+    assert rollouts(plan_of(fleet.objects(), current=current)) == WORKERS
+
+
+def test_a_direct_edit_to_a_managed_group_still_rolls_it():
+    current = converged(Fleet().objects())
+    edited = clone(next(body for body in current if body["kind"] == "MachineDeployment"))
+    del edited["metadata"]["managedFields"]
+    edited["spec"]["template"]["spec"]["failureDomain"] = "z"
+    plan = plan_of([edited], current=current)
+    assert rollouts(plan) == WORKERS[:1]
+    assert "managed-by-topology" in codes(plan)
+    assert len({change.address for change in plan.changes}) == len(plan.changes)
 
 
 def test_rollout_after_replaces_only_machines_that_are_older():

@@ -54,6 +54,17 @@ def test_only_the_edit_shows_across_versions(old_form, new_form, baseline):
     assert len(rollouts(plan_of(new_form(fleet), **old))) == 2
 
 
+def test_a_retired_field_counts_only_while_the_baseline_is_v1beta1():
+    desired = in_v1beta1(Fleet())
+    bootstrap = next(body for body in desired if body["kind"] == "KubeadmConfigTemplate")
+    bootstrap["spec"]["template"]["spec"]["useExperimentalRetryJoin"] = True
+    assert len(plan_of(desired, base=in_v1beta1(Fleet())).rollouts) == 2
+    current = [
+        convert(body, body["apiVersion"][:-1] + "2") for body in converged(in_v1beta1(Fleet()))
+    ]
+    assert not plan_of(desired, current=current).has_changes
+
+
 def test_ownership_follows_a_field_to_its_new_place():
     stored = manifest(
         CORE, "Cluster", "alpha", {"topology": {"classRef": {"name": "c"}, "version": "v1.33.2"}}

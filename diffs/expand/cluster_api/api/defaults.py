@@ -1,6 +1,6 @@
 """What the mutating webhooks fill in, and when two objects mean the same."""
 
-from diffs.expand.cluster_api.api.conversion import kubeadm_path, path_in, to_hub
+from diffs.expand.cluster_api.api.conversion import kubeadm_path, moves_of, path_in, to_hub
 from diffs.expand.cluster_api.api.fields import (
     annotations_of,
     count,
@@ -102,7 +102,12 @@ def kubeadm_meaning(config: Json) -> Object:
 
 def same_spec(before: Object, after: Object) -> bool:
     """Whether the API server would find two specs equal, once converted and defaulted."""
-    return same(before.get("spec"), after.get("spec")) or same(_meaning(before), _meaning(after))
+    if same(before.get("spec"), after.get("spec")):
+        return True
+    # Where both are v1beta1, the server may be old enough to store what v1beta2 dropped.
+    if version_of(before) == version_of(after) == V1BETA1 and _retired(before) != _retired(after):
+        return False
+    return same(_meaning(before), _meaning(after))
 
 
 def same_metadata(before: Object, after: Object) -> bool:
@@ -110,6 +115,14 @@ def same_metadata(before: Object, after: Object) -> bool:
     return labels_of(before) == labels_of(after) and (
         annotations_of(before) | bookkeeping == annotations_of(after) | bookkeeping
     )
+
+
+def _retired(body: Object) -> list[Json]:
+    dropped = (move for move in moves_of(body) or () if not move.new)
+    found = (
+        (move.old, dig(scope, *move.old)) for move in dropped for scope in each(body, move.scope)
+    )
+    return [(path, value) for path, value in found if value]
 
 
 def _meaning(body: Object) -> Json:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from diffs.compare.changes import describe_change
 from diffs.expand.cluster_api.api.conversion import moves_of
+from diffs.expand.cluster_api.api.defaults import same_spec
 from diffs.expand.cluster_api.api.fields import version_of
-from diffs.expand.cluster_api.api.names import V1BETA1
+from diffs.expand.cluster_api.api.names import V1BETA1, V1BETA2
 from diffs.expand.cluster_api.planning.secrets import protect, scrubbed, secrets_in
-from diffs.expand.cluster_api.planning.writing import settled
 from diffs.expand.world import World
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
@@ -36,7 +36,7 @@ def review(world: World, address: Address, refusal: str | None) -> Findings:
         findings.diagnostics.append(
             Diagnostic("error", "rejected", message, str(address), place.file, place.line)
         )
-    elif manifest and _only_spelling_differs(change):
+    elif manifest and _only_spelling_differs(world, manifest, change):
         change = describe_change(
             manifest, Outcome(change.before, change.before, change.fidelity)
         ).changes[0]
@@ -57,16 +57,15 @@ def _refused(change: Change, manifest: Resource | None, refusal: str) -> Change:
     return replace(change, action="rejected", error=refusal)
 
 
-def _only_spelling_differs(change: Change) -> bool:
-    """v1beta1 has many ways to write one thing, and the server stores them all alike."""
-    before, after = change.before, change.after
-    if change.action != "update" or before is None or after is None or moves_of(after) is None:
+def _only_spelling_differs(world: World, manifest: Resource, change: Change) -> bool:
+    """v1beta1 has many ways to write one thing, and a server on v1beta2 stores them all alike."""
+    if change.action != "update" or change.after is None or version_of(change.after) != V1BETA1:
         return False
-    rest = ({**body["metadata"], "labels": 0, "annotations": 0} for body in (before, after))
-    return (
-        version_of(after) == V1BETA1
-        and next(rest) == next(rest)
-        and settled(before, after) is before
+    stored = world.before.get(manifest.address)
+    if stored is None or version_of(stored.body) != V1BETA2 or moves_of(stored.body) is None:
+        return False
+    return all(edit.path[0] == "spec" for edit in change.fields) and same_spec(
+        stored.body, change.after
     )
 
 

@@ -11,7 +11,7 @@ from diffs.expand.cluster_api.api.names import INFRASTRUCTURE, KCP
 from diffs.expand.cluster_api.api.semver import parse_version
 from diffs.merge.problem import Problem, duplicate, forbidden, invalid
 from diffs.model.resource import Address
-from diffs.model.values import Object, dig
+from diffs.model.values import Object, as_map, dig, same
 
 # Providers whose webhooks refuse an edit to the spec of their cluster and machine templates.
 _STRICT_PROVIDERS = (
@@ -104,6 +104,14 @@ def _control_plane_edit_problems(new: Object, old: Object) -> Iterator[Problem]:
             yield forbidden("cannot be modified", *_CLUSTER_CONFIGURATION, field)
     if bool(dig(before, "etcd", "external")) != bool(dig(after, "etcd", "external")):
         yield forbidden("cannot change between external and local", *_CLUSTER_CONFIGURATION, "etcd")
+
+
+def dropped_sections(after: Object, before: Object) -> list[str]:
+    """The control plane's list of editable fields does not cover the removal of these."""
+    if after["kind"] != KCP or same(before.get("spec"), after.get("spec")):
+        return []
+    old, new = (as_map(dig(to_hub(body), "spec", "kubeadmConfigSpec")) for body in (before, after))
+    return [section for section in old if section.endswith("Configuration") and section not in new]
 
 
 def skipped_minor(after: Object, before: Object) -> Iterator[Problem]:
