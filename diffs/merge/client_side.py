@@ -1,10 +1,14 @@
 """What kubectl and the server do for an object that was last applied client-side."""
 
-from diffs.merge.fields.compare import compare
+from collections.abc import Iterator
+
+from diffs.merge.fields.compare import Comparison, compare
 from diffs.merge.fields.managed import UPDATE, Owner, wrote_by
-from diffs.merge.fields.sets import FieldSet, field_set
+from diffs.merge.fields.sets import FieldSet, field_set, outermost
 from diffs.merge.fields.shape import Shape
 from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER, encode_last_applied, last_applied
+from diffs.merge.no_effect import listing
+from diffs.model.outcome import Notice
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.values import Object, dig
 
@@ -45,3 +49,16 @@ def migrate(owners: list[Owner]) -> list[Owner]:
     if ours.manager == KUBECTL and not any(o.is_applier(LAST_APPLIED_KEEPER) for o in kept):
         kept.append(Owner.applier(LAST_APPLIED_KEEPER, api_version, {ANNOTATION_PATH}))
     return [Owner(ours.record, fields), *kept]
+
+
+def losses(managers: list[str], change: Comparison) -> Iterator[Notice]:
+    """`change` is what kubectl's second apply does to the result of its first."""
+    paths = outermost((change.removed | change.written) - {ANNOTATION_PATH[:2]})
+    if paths:
+        yield Notice(
+            "note" if paths == [ANNOTATION_PATH] else "warning",
+            "client-side-migration",
+            "This object was applied client-side. A real apply takes over the fields of "
+            f"{' and '.join(managers)}, and so removes or resets {listing(paths)}. "
+            "A server-side dry run does not show that.",
+        )

@@ -87,8 +87,24 @@ def _why_idle(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
     return "note", "the server stores it as the value that it already has"
 
 
-def leftovers(merger: Merger, fresh: Object, after: Object) -> list[FieldPath]:
-    """The fields of `after` that creating the object from its manifest, as `fresh`, would lack."""
-    extra: FieldSet = compare(after, fresh, merger.shape).removed
+def leftovers(merger: Merger, fresh: Object, after: Object, recorded: bool) -> Iterator[Notice]:
+    """Fields that stay where no earlier manifest says whether they were ever ours.
+
+    `fresh` is what creating the object would give. `recorded` says that it has managedFields.
+    """
+    extra: FieldSet = compare(after, fresh, merger.shape).removed - {("metadata", "annotations")}
     extra = in_scope({path for path in extra if path[-1] not in _BOOKKEEPING}, merger.options)
-    return outermost(extra - {("metadata", "annotations")})
+    if not extra:
+        return
+    staying = f"Fields that the manifest lacks will stay: {listing(outermost(extra))}."
+    if recorded:
+        reason = f"{merger.options.field_manager} has not applied this object before"
+        yield Notice("note", NO_EFFECT, f"{staying} They belong to others, as {reason}.")
+    else:
+        yield Notice(
+            "warning",
+            "no-ownership",
+            f"{staying} The snapshot has no managedFields or last-applied annotation for this "
+            "object, so removals cannot be predicted. Give the previous revision with --base, "
+            "or take the snapshot with --show-managed-fields.",
+        )

@@ -7,23 +7,20 @@ from diffs.merge.builtin.autoscalers import convert_autoscaler
 from diffs.merge.fields.check import shape_problems
 from diffs.merge.fields.compare import compare
 from diffs.merge.fields.managed import UPDATE, Owner, read_owners
-from diffs.merge.fields.sets import FieldSet, outermost, parents
+from diffs.merge.fields.sets import FieldSet, parents
 from diffs.merge.helper import PatchOptions
 from diffs.merge.intent import filter_intent
 from diffs.merge.kinds import BuiltinKind, Kind
 from diffs.merge.managers import KUBECTL, last_applied
-from diffs.merge.no_effect import idle_edits, leftovers, listing
+from diffs.merge.no_effect import idle_edits, leftovers
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
-from diffs.merge.problem import Problem
+from diffs.merge.problem import Problem, rejection
 from diffs.merge.write import Write, is_from_server
 from diffs.model.baseline import Baseline
 from diffs.model.change import Conflict
-from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import Address, without_server_fields
-from diffs.model.values import Object, same
-
-_PROBLEMS_SHOWN = 10
+from diffs.model.values import Object, dig, same
 
 
 def created(kind: Kind, intent: Object, context: Baseline | None) -> Object:
@@ -141,7 +138,7 @@ class Prediction:
         return {"status": source["status"]} if source.get("status") is not None else {}
 
     def _conclude(self, problems: list[Problem]) -> Outcome:
-        error = self._refusal() or self._rejection(problems)
+        error = self._refusal() or rejection(Address.of(self.intent), problems)
         conflicts: tuple[Conflict, ...] = ()
         if error is None:
             first = self.merger
@@ -149,7 +146,7 @@ class Prediction:
             self._migrate()
             if self.before:
                 self.notices += idle_edits(first, self.previous, self.after)
-                self.notices += self._unmanaged(first)
+                self.notices += self._unseen_effects(first)
         notices = tuple(dict.fromkeys(self.notices))
         return Outcome(self.before or None, self.after, self.fidelity, conflicts, error, notices)
 
@@ -157,17 +154,6 @@ class Prediction:
         same_version = self.original.get("apiVersion") == self.intent["apiVersion"]
         # An older cluster shows that it still serves a version by having the object in it.
         return None if same_version and is_from_server(self.original) else self.kind.refusal
-
-    def _rejection(self, problems: list[Problem]) -> str | None:
-        if not problems:
-            return None
-        reasons = list(dict.fromkeys(map(str, problems)))
-        if len(reasons) > _PROBLEMS_SHOWN:
-            reasons[_PROBLEMS_SHOWN:] = [f"and {len(reasons) - _PROBLEMS_SHOWN} more"]
-        address = Address.of(self.intent)
-        kind = f"{address.kind}.{address.group}".rstrip(".")
-        listed = reasons[0] if len(reasons) == 1 else f"[{', '.join(reasons)}]"
-        return f'{kind} "{address.name}" is invalid: {listed}'
 
     def _conflicts(self) -> tuple[Conflict, ...]:
         if not self.is_recorded or not self.merger.others:
@@ -191,43 +177,16 @@ class Prediction:
         after, problems = self._store(again, check=True)
         if problems:
             return
-        lost = compare(self.after, after, self.shape)
-        if paths := outermost((lost.removed | lost.written) - {("metadata", "annotations")}):
-            only_annotation = paths == [client_side.ANNOTATION_PATH]
-            message = (
-                f"This object was applied client-side. A real apply takes over the fields of "
-                f"{' and '.join(names)}, and so removes or resets {listing(paths)}. "
-                "A server-side dry run does not show that."
-            )
-            self.notices.append(
-                Notice("note" if only_annotation else "warning", "client-side-migration", message)
-            )
+        self.notices += client_side.losses(names, compare(self.after, after, self.shape))
         self.merger, self.after = again, after
 
-    def _unmanaged(self, merger: Merger) -> Iterator[Notice]:
-        """Fields that are not in the manifest, where no earlier manifest says whether they were."""
+    def _unseen_effects(self, merger: Merger) -> Iterator[Notice]:
+        earlier = self.original.get("status") or dig(self.options.previous, "status")
         if not self.kind.guards_status and not same(
-            *(
-                body.get("status", self.original.get("status"))
-                for body in (self.modified, self.original)
-            )
+            self.modified.get("status") or earlier, earlier
         ):
             message = "This kind has no status subresource, so the apply also writes its status."
             yield Notice("warning", "status-applied", f"{message} The plan does not show that.")
-        if merger.previous or self.previous is not None:
-            return
-        extra = leftovers(merger, created(self.kind, self.intent, None), self.after)
-        if not extra:
-            return
-        staying = f"Fields that the manifest lacks will stay: {listing(extra)}."
-        if self.is_recorded:
-            reason = f"{self.options.field_manager} has not applied this object before"
-            yield Notice("note", NO_EFFECT, f"{staying} They belong to others, as {reason}.")
-        else:
-            yield Notice(
-                "warning",
-                "no-ownership",
-                f"{staying} The snapshot has no managedFields or last-applied annotation for this "
-                "object, so removals cannot be predicted. Give the previous revision with --base, "
-                "or take the snapshot with --show-managed-fields.",
-            )
+        if not merger.previous and self.previous is None:
+            fresh = created(self.kind, self.intent, None)
+            yield from leftovers(merger, fresh, self.after, self.is_recorded)

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import orjson
 
 from diffs.model.paths import Path, Step, describe
+from diffs.model.resource import Address
 from diffs.model.values import Json
+
+_SHOWN = 10
 
 
 class Problem(NamedTuple):
@@ -20,6 +23,18 @@ class Problem(NamedTuple):
 
     def under(self, *prefix: Step) -> "Problem":
         return Problem((*prefix, *self.path), self.message)
+
+
+def rejection(address: Address, problems: Iterable[Problem]) -> str | None:
+    """The server's message for these problems, or None if there are none."""
+    reasons = list(dict.fromkeys(map(str, problems)))
+    if not reasons:
+        return None
+    if len(reasons) > _SHOWN:
+        reasons[_SHOWN:] = [f"and {len(reasons) - _SHOWN} more"]
+    kind = f"{address.kind}.{address.group}".rstrip(".")
+    listed = reasons[0] if len(reasons) == 1 else f"[{', '.join(reasons)}]"
+    return f'{kind} "{address.name}" is invalid: {listed}'
 
 
 def required(*path: Step, detail: str = "") -> Problem:

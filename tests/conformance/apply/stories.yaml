@@ -119,3 +119,8 @@ pod:
   - spec: {tolerations: [{key: spot, operator: Exists}]}
   - spec: {activeDeadlineSeconds: 60}
   - spec: {restartPolicy: Never}
+emptied-struct:
+  - Deployment
+  - spec: {template: {spec: {dnsConfig: {searches: [example.com]}}}}
+  - spec: {template: {spec: {dnsConfig: {searches: null}}}}
+  - {}

@@ -65,6 +65,7 @@ def test_a_dump_given_as_base_is_a_manifest():
             "node port 80",
         ),
         ("Service", "spec: {ipFamilyPolicy: RequireDualStack}", "", "IPv6"),
+        ("PersistentVolumeClaim", "spec: {storageClassName: null}", "storageClassName", ""),
         ("Job", "spec: {parallelism: 5}", "", ""),
         ("Job", "spec: {template: {spec: {restartPolicy: OnFailure}}}", "immutable", ""),
         ("PersistentVolumeClaim", GROWN, "", "allowVolumeExpansion"),
@@ -218,6 +219,14 @@ def test_without_a_schema_the_owners_give_the_list_keys():
     assert outcome.after["spec"]["match"] == {"a": "one"}
     assert outcome.fidelity == "approximate"
     assert "CustomResourceDefinition" in said(outcome, "no-schema")
+
+
+def test_a_status_that_an_apply_would_write_is_pointed_out():
+    version = GADGET["spec"]["versions"][0] | {"subresources": {}}
+    unguarded = emulator(crd={"spec": GADGET["spec"] | {"versions": [version]}})
+    base, desired = example("Gadget", "status: {a: 1}"), example("Gadget", "status: {a: 2}")
+    assert said(against_base(base, desired, unguarded), "status-applied")
+    assert against_base(base, base, unguarded).notices == against_base(base, desired).notices == ()
 
 
 def test_the_scope_of_a_kind():

@@ -52,7 +52,7 @@ def damaged(random, body):
 
 
 @each_seed
-def test_applying_twice_is_applying_once(seed):
+def test_repeating_an_apply_converges(seed):
     random, emulate, shape = Random(1), emulator(), shape_of(seed)
     stored = emulate.adopt(seed := apply_merge_patch(seed, IDENTITY))
     for _ in range(15):
@@ -60,6 +60,9 @@ def test_applying_twice_is_applying_once(seed):
         arguments = clone([stored, desired])
         helper = emulate(stored, desired, FORCE)
         assert [stored, desired] == arguments
+        if helper.outcome.error is None:
+            # As on the server, a struct that is emptied goes first and comes back as `{}` next.
+            helper = emulate(helper.patch(), desired, FORCE)
         if helper.outcome.error is None:
             stored = helper.patch()
             assert not emulate(stored, desired).has_changes()

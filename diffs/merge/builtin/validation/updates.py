@@ -164,9 +164,6 @@ def _claim(write: Write, old: Object) -> Iterator[Problem]:
     # A base has no status, and a claim that was deployed is presumably bound.
     bound = dig(old, "status", "phase") in (None, "Bound")
     mutable = [key for key in ("volumeName", "storageClassName") if key not in before]
-    if not is_from_server(old):
-        # These were filled in by the cluster, so naming them may or may not be a change.
-        mutable += [key for key in ("volumeName", "storageClassName") if key not in after]
     if bound:
         mutable.append("volumeAttributesClassName")
         for spec in (before, after):
