@@ -116,17 +116,21 @@ class Unpacker:
 
     def _untar(self, stream: IO[bytes], archive: str, prefix: str) -> None:
         with tarfile.open(fileobj=stream, mode="r:", tarinfo=_SmallHeaders) as opened:
+            files, size = [], 0
             for entry in opened:
                 self._entries_left -= 1
                 if self._entries_left < 0:
                     raise self._too_many(archive)
                 name = safe_name(entry.name, archive)
-                if entry.isdir():
-                    continue
-                member = opened.extractfile(entry) if entry.isfile() else None
-                if member is None:
+                if entry.isfile():
+                    files.append((name, entry))
+                    size += entry.size
+                    self._require_room(size, archive)
+                elif not entry.isdir():
                     raise _link(name, archive)
-                self.add(prefix + name, entry.size, member.read, archive)
+            for name, entry in files:
+                if member := opened.extractfile(entry):
+                    self.add(prefix + name, entry.size, member.read, archive)
 
     def _require_room(self, size: int, container: str) -> None:
         if size > self._bytes_left:

@@ -8,7 +8,7 @@ import yaml
 
 from diffs.load.block_yaml import BlockReader
 from diffs.load.json_builder import json_documents, json_positions
-from diffs.load.parsed import Parsed
+from diffs.load.parsed import Parsed, too_deep
 from diffs.load.positions import Position, yaml_positions
 from diffs.load.scalars import KUBECTL, Dialect
 from diffs.load.yaml_builder import YamlBuilder
@@ -137,6 +137,8 @@ class Parser:
             cause, line = error.cause, error.line or 0
         except yaml.MarkedYAMLError as error:
             cause, line = _describe(error, source)
+            if "nesting depth" in cause:  # libyaml's own limit, met while it looked ahead.
+                cause = too_deep(self.limits, line).cause
         except yaml.reader.ReaderError as error:
             cause = "invalid YAML: a control character"
             line = source.encode().count(b"\n", 0, error.position)

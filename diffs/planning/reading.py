@@ -12,7 +12,7 @@ from diffs.load.text import decode
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError, LimitError
-from diffs.model.values import dig
+from diffs.model.values import as_list, dig
 from diffs.planning.request import Submission
 from diffs.terraform.plan_file import HCL, HCL_SUFFIXES, recognise_plan
 
@@ -101,6 +101,10 @@ class Reader:
         return plan is not None
 
     def _take_manifests(self, documents: list[Document], name: str) -> None:
+        listed = (
+            d.value if isinstance(d.value, list) else dig(d.value, "items") for d in documents
+        )
+        self._refuse_too_many(sum(len(as_list(items)) for items in listed), name)
         self._into.resources += resources_in(documents, name)
         self._into.diagnostics += warnings_in(documents, name)
         self._refuse_too_many(0, name)
