@@ -22,10 +22,14 @@ from dashboard.audit.log import ANONYMOUS, record
 from dashboard.core.errors import NotFoundError
 from dashboard.core.web import client_ip
 
+# Such a session may set a password without the old one, which is how a lost one is replaced.
+CAME_BY_LINK = "came_by_link"
+
 
 @transaction.atomic
 def start_session(request: HttpRequest, user: User, method: str) -> None:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+    request.session[CAME_BY_LINK] = method == "link"
     details = {"method": method, "address": client_ip(request)}
     record(user.username, "session.started", subject=user.username, details=details)
 

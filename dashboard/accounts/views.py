@@ -15,6 +15,7 @@ from dashboard.accounts import links, tokens, users
 from dashboard.accounts.access import signed_in
 from dashboard.accounts.forms import GroupForm, NewUserForm, TokenForm, UserForm
 from dashboard.accounts.models import Role, User, rank
+from dashboard.accounts.sign_in import CAME_BY_LINK
 from dashboard.audit.log import record
 from dashboard.core.errors import ConflictError
 from dashboard.core.forms import posted, shown_on
@@ -33,7 +34,8 @@ def password(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
     if user.sso_identity:
         raise ConflictError("You sign in through the identity provider, so you have no password.")
-    form_class = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
+    needs_old = user.has_usable_password() and not request.session.get(CAME_BY_LINK)
+    form_class = PasswordChangeForm if needs_old else SetPasswordForm
     form = form_class(user, posted(request))
     form.fields["new_password1"].help_text = "At least 12 characters."
     if not form.is_valid():
@@ -43,6 +45,7 @@ def password(request: HttpRequest) -> HttpResponse:
         user.save(update_fields=["password"])
         record(user.username, "user.password-set", subject=user.username)
     update_session_auth_hash(request, user)
+    request.session[CAME_BY_LINK] = False
     messages.success(request, "Your password is set. Your other sessions have ended.")
     return redirect("accounts:account")
 

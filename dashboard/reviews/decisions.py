@@ -61,7 +61,7 @@ def decide(
         _check_open(review, before)
         review.save()
         if decision == Decision.OVERRIDE:
-            plan.override_reason = f"{user}: {review.comment}"
+            plan.override_reason = f"{review.comment} (by {user})"
             plan.save(update_fields=["override_reason"])
         after = standing_of(plan)
         details = {"accept_unknown": review.accept_unknown, "review_state": after.state}

@@ -5,12 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from diffs.compare.fields import field_changes
-from diffs.model.change import Change
+from diffs.model.change import Action, Change
 from diffs.model.paths import Path
 from diffs.model.values import Object, canonical, same
 from diffs.report.document import change_from_json, change_to_json
 
 MOST_SHOWN: Final = 100
+_DONE: Final[dict[Action, str]] = {
+    "create": "created",
+    "update": "updated",
+    "replace": "replaced",
+    "delete": "deleted",
+    "unchanged": "left as it is",
+    "rejected": "rejected",
+    "read": "read",
+    "forget": "forgotten",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,8 @@ def differences(earlier: Iterable[Change], later: Iterable[Change]) -> Iterator[
         previous = old.pop(new.address, None)
         if previous is None:
             if new.action != "unchanged":
-                yield Difference(new.address, f"Not in the earlier plan; now {new.action}.", new)
+                sentence = f"It is new to the plan, and would be {_DONE[new.action]}."
+                yield Difference(new.address, sentence, new)
             continue
         if _effect(previous) == _effect(new):
             minor += _around_the_same_edit(previous, new)
@@ -47,10 +58,11 @@ def differences(earlier: Iterable[Change], later: Iterable[Change]) -> Iterator[
             yield from _between(previous, new)
         # Hidden values look alike whatever they are.
         if new.sensitive and new.action != "unchanged":
-            minor.append(Difference(new.address, "Holds hidden values, which may differ."))
+            minor.append(Difference(new.address, "It holds hidden values, which may differ."))
     for gone in old.values():
         if gone.action != "unchanged":
-            yield Difference(gone.address, f"Was {gone.action}; no longer in the plan.")
+            sentence = f"It was to be {_DONE[gone.action]}, and is no longer in the plan."
+            yield Difference(gone.address, sentence)
     yield from minor
 
 
@@ -62,12 +74,15 @@ def _effect(change: Change) -> bytes:
 
 
 def _between(old: Change, new: Change) -> Iterator[Difference]:
-    lead = "" if old.action == new.action else f"Was {old.action}; now {new.action}. "
+    lead = ""
+    if old.action != new.action:
+        lead = f"It was to be {_DONE[old.action]}, and would now be {_DONE[new.action]}. "
     result, start = _drawn(new, old.after, new.after), _drawn(new, old.before, new.before)
     if result:
-        yield Difference(new.address, f"{lead}The result differs.", result)
+        yield Difference(new.address, f"{lead}The earlier result, against the later:", result)
     if start and not (result and _paths(start) <= _paths(result)):
-        yield Difference(new.address, f"{lead}The object that it starts from differs.", start)
+        sentence = f"{lead}It has changed since the earlier plan was made:"
+        yield Difference(new.address, sentence, start)
     if not (result or start):
         sentence = lead.strip() or "Its conflicts or errors differ."
         yield Difference(new.address, sentence, None if new.action == "unchanged" else new)
@@ -75,7 +90,9 @@ def _between(old: Change, new: Change) -> Iterator[Difference]:
 
 def _around_the_same_edit(old: Change, new: Change) -> Iterator[Difference]:
     if drawn := _drawn(new, old.after or old.before, new.after or new.before):
-        yield Difference(new.address, "The edit is the same, but other fields differ.", drawn)
+        yield Difference(
+            new.address, "The edit is the same, but the fields around it are not:", drawn
+        )
 
 
 def _drawn(change: Change, left: Object | None, right: Object | None) -> Change | None:

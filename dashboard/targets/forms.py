@@ -3,9 +3,7 @@ from django import forms
 from dashboard.accounts.forms import GroupsField
 from dashboard.targets.models import DEFAULT_APPROVAL_HOURS, DEFAULT_APPROVALS, Source
 
-
-def _code_box(rows: int) -> forms.Textarea:
-    return forms.Textarea({"class": "mono", "rows": rows, "spellcheck": "false"})
+_CODE = {"class": "mono", "rows": 5, "spellcheck": "false"}
 
 
 class _WriteOnlyTextarea(forms.Textarea):
@@ -26,7 +24,7 @@ class TargetForm(forms.Form):
     )
     kubeconfig = forms.CharField(
         required=False,
-        widget=_WriteOnlyTextarea(_code_box(6).attrs),
+        widget=_WriteOnlyTextarea(_CODE),
         help_text="Stored encrypted and never shown again. It needs an inline token or "
         "certificate: exec, auth-provider and file paths are refused.",
     )
@@ -42,7 +40,7 @@ class TargetForm(forms.Form):
         label="If it replaces machines", min_value=0, initial=0
     )
     approval_hours = forms.IntegerField(
-        label="Hours an approval lasts", min_value=1, initial=DEFAULT_APPROVAL_HOURS
+        label="Valid for (hours)", min_value=1, initial=DEFAULT_APPROVAL_HOURS
     )
     approver_groups = GroupsField(
         label="Approvers must belong to", help_text="With none ticked, any approver who can see it."
@@ -55,7 +53,9 @@ class TargetForm(forms.Form):
     ignore_rules = forms.CharField(
         label="Rules, in YAML",
         required=False,
-        widget=_code_box(5),
+        widget=forms.Textarea(
+            {**_CODE, "placeholder": "- kind: Deployment\n  path: spec.replicas"}
+        ),
         help_text="Folds away changes by kind, path and manager. They are still counted, can be "
         "revealed and are part of what is approved.",
     )

@@ -22,3 +22,8 @@ def apply_panel(plan: Plan, standing: Standing, user: User) -> dict[str, Any]:
         "obstacle": obstacle,
         "may_start": is_free and not obstacle and standing.state == "approved" and user.can_plan,
     }
+
+
+@register.inclusion_tag("applies/banner.html")
+def apply_banner(plan: Plan) -> dict[str, Any]:
+    return {"apply": latest_apply(plan)}

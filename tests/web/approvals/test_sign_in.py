@@ -116,8 +116,8 @@ def test_sign_ins_are_audited_without_what_was_typed(client, ann):
     assert who(client) is None
 
 
-def test_a_user_sets_a_password_and_needs_it_to_change_it(client):
-    client.get(create_login_link(ensure_user("bob", "viewer")))
+def test_a_link_replaces_a_lost_password_once(client, ann):
+    client.get(create_login_link(ann))
 
     def choose(new, **more):
         form = {"new_password1": new, "new_password2": new, **more}
@@ -127,7 +127,7 @@ def test_a_user_sets_a_password_and_needs_it_to_change_it(client):
     assert choose(PASSWORD).status_code == 302
     assert choose("another long password").status_code == 200
     assert choose("another long password", old_password=PASSWORD).status_code == 302
-    assert attempt(Client(), "bob", "another long password").status_code == 302
+    assert attempt(Client(), "ann", "another long password").status_code == 302
 
 
 def test_forms_need_the_csrf_token(ann):
