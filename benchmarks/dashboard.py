@@ -1,6 +1,5 @@
 """A real `topoplan serve`: an upload against the command line, and two workers against one."""
 
-import json
 import os
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.harness import TOPOPLAN, Result, report, run
-from tests.support.fleets import Fleet
+from benchmarks.make_fleet import write_fleet
 
 OBJECTS = 3_000
 CLUSTERS = 1_000
@@ -29,7 +28,7 @@ def _upload_against_command_line(folder: Path) -> Result:
     desired, current = folder / "desired.yaml", folder / "current.yaml"
     alone = run([TOPOPLAN, "plan", "-f", desired, "--current", current], exits=[1]).seconds
     with _serving(folder / "upload", workers=2) as client:
-        served = _time_to_page(client, desired=desired.read_bytes(), current=current.read_bytes())
+        served = _time_to_page(client, desired=[desired], current=[current])
     return Result(
         f"Upload to finished page, {OBJECTS:,} objects a side",
         f"{served:.2f} s, {served / alone:.2f} times the command line's {alone:.2f} s",
@@ -39,14 +38,12 @@ def _upload_against_command_line(folder: Path) -> Result:
 
 
 def _two_workers_against_one(folder: Path) -> Result:
-    fleet = Fleet(*(f"cluster-{number}" for number in range(CLUSTERS)))
-    base = json.dumps(fleet.objects()).encode()
-    fleet.swap_worker_image("os:2")
-    desired = json.dumps(fleet.objects()).encode()
+    write_fleet(folder / "fleet", CLUSTERS)
+    sides = {side: sorted(folder.glob(f"fleet/{side}/*")) for side in ("desired", "base")}
     seconds = []
     for workers in (1, 2):
         with _serving(folder / f"workers-{workers}", workers) as client:
-            seconds.append(_time_to_page(client, desired=desired, base=base))
+            seconds.append(_time_to_page(client, **sides))
     one, two = seconds
     return Result(
         f"A {CLUSTERS:,}-cluster plan on two workers",
@@ -80,9 +77,9 @@ def _serving(data_dir: Path, workers: int) -> Iterator[httpx.Client]:
             server.terminate()
 
 
-def _time_to_page(client: httpx.Client, repeats: int = 3, **sides: bytes) -> float:
+def _time_to_page(client: httpx.Client, repeats: int = 3, **sides: list[Path]) -> float:
     """The quickest of several runs. Nothing is cached between them."""
-    files = {side: (f"{side}.yaml", data) for side, data in sides.items()}
+    files = [(side, (p.name, p.read_bytes())) for side, paths in sides.items() for p in paths]
     times = []
     for _ in range(repeats):
         started = time.perf_counter()

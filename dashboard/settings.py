@@ -175,7 +175,15 @@ WORKER_CONCURRENCY = env.number("WORKER_CONCURRENCY", min(4, max(2, os.cpu_count
 PLAN_SHARDS = env.number("PLAN_SHARDS", WORKER_CONCURRENCY)
 SHUTDOWN_SECONDS = env.number("SHUTDOWN_SECONDS", 5)
 # Imported once by each worker, instead of by each job's process.
-WORKER_PRELOAD = ["dashboard.urls", "dashboard.plans.worker", "deepdiff"]
+WORKER_PRELOAD = [
+    "dashboard.urls",
+    "dashboard.plans.worker",
+    "deepdiff",
+    "diffs.expand.cluster_api",
+    "diffs.kustomize.build",
+    "diffs.merge.builtin.validation",
+    "rapidfuzz.distance",
+]
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"

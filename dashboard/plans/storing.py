@@ -2,12 +2,13 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice
-from typing import TypeVar
+from typing import TypeAlias
 
 import orjson
+from django.db import connection
 from django.db.models import Model
 from django.utils import timezone
 
@@ -20,24 +21,23 @@ from dashboard.plans.signals import plan_finished
 from diffs.model import plan as engine
 from diffs.model.values import Object
 from diffs.planning.digests import Digests
-from diffs.report.document import dump
+from diffs.report.document import encode, plan_to_json
 from diffs.report.sections import review_order, sections
 
-M = TypeVar("M", bound=Model)
+_Row: TypeAlias = dict[str, str | int]
 
 _ROWS_PER_TRANSACTION = 2000
 _SEARCH_CHARACTERS = 4000
 
 
 def store_result(job: PlanJob, result: engine.Plan, digests: Digests) -> None:
-    plan, document = job.plan, dump(result)
+    plan, document = job.plan, plan_to_json(result)
     with job.holding():  # An earlier attempt may have left some.
         plan.changes.all().delete()
         plan.sections.all().delete()
-    _insert(job, ChangeRow, _change_rows(plan, result, orjson.loads(document)["changes"]))
-    pieces = (Section(plan=plan, name=n, page=page, data=d) for n, page, d in sections(result))
-    _insert(job, Section, pieces)
-    compressed = zlib.compress(document, 1)
+    _insert(job, ChangeRow, _change_rows(plan, result, document["changes"]))
+    _insert(job, Section, _section_rows(plan, result))
+    compressed = zlib.compress(encode(document), 1)
     with job.holding():
         Document.objects.create(plan=plan, compressed=compressed)
         Plan.objects.filter(pk=plan.pk).update(**_header(result, digests))
@@ -48,34 +48,43 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests) -> None:
         plan_finished.send(Plan, plan=plan)
 
 
-def _insert(job: PlanJob, model: type[M], rows: Iterable[M]) -> None:
-    remaining = iter(rows)
-    while batch := list(islice(remaining, _ROWS_PER_TRANSACTION)):
-        with job.holding():
-            model._default_manager.bulk_create(batch)
+def _insert(job: PlanJob, model: type[Model], rows: Iterator[_Row]) -> None:
+    """bulk_create would take several times as long as the database does."""
+    quote = connection.ops.quote_name
+    while batch := list(islice(rows, _ROWS_PER_TRANSACTION)):
+        columns, values = ", ".join(map(quote, batch[0])), ", ".join(["%s"] * len(batch[0]))
+        statement = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({values})"
+        with job.holding(), connection.cursor() as cursor:
+            cursor.executemany(statement, [tuple(row.values()) for row in batch])
 
 
-def _change_rows(plan: Plan, result: engine.Plan, changes: list[Object]) -> Iterator[ChangeRow]:
+def _section_rows(plan: Plan, result: engine.Plan) -> Iterator[_Row]:
+    for name, page, data in sections(result):
+        yield {"plan_id": plan.pk, "name": name, "page": page, "data": orjson.dumps(data).decode()}
+
+
+def _change_rows(plan: Plan, result: engine.Plan, changes: list[Object]) -> Iterator[_Row]:
     ranks = {id(change): rank for rank, change in enumerate(review_order(result))}
     for position, (change, data) in enumerate(zip(result.changes, changes, strict=True)):
-        yield ChangeRow(
-            plan_id=plan.pk,
-            position=position,
-            rank=ranks[id(change)],
-            address=storable(change.address),
-            address_key=ChangeRow.key_of(change.address),
-            action=change.action,
-            kind=storable(change.kind),
-            namespace=storable(change.namespace or ""),
-            name=storable(change.name),
-            owner=storable(change.origin.owner or ""),
-            has_changes=change.has_changes,
-            has_spec_changes=change.has_spec_changes,
-            ignored=bool(data.get("ignored")),
-            size=len(orjson.dumps(data)),
-            search=_search_text(data),
-            data=data,
-        )
+        encoded = orjson.dumps(data, option=orjson.OPT_SORT_KEYS)
+        yield {
+            "plan_id": plan.pk,
+            "position": position,
+            "rank": ranks[id(change)],
+            "address": storable(change.address),
+            "address_key": ChangeRow.key_of(change.address),
+            "action": change.action,
+            "kind": storable(change.kind),
+            "namespace": storable(change.namespace or ""),
+            "name": storable(change.name),
+            "owner": storable(change.origin.owner or ""),
+            "has_changes": change.has_changes,
+            "has_spec_changes": change.has_spec_changes,
+            "ignored": bool(change.ignored),
+            "size": len(encoded),
+            "search": _search_text(data),
+            "data": encoded.decode(),
+        }
 
 
 def _search_text(change: Object) -> str:

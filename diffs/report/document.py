@@ -19,9 +19,13 @@ FORMAT_VERSION: Final = 1
 
 
 def dump(plan: Plan) -> bytes:
+    return encode(plan_to_json(plan))
+
+
+def encode(document: Object) -> bytes:
     """The same plan always gives the same bytes, also after a trip through a database."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
-    return orjson.dumps(plan_to_json(plan), option=options)
+    return orjson.dumps(document, option=options)
 
 
 def plan_to_json(plan: Plan) -> Object:

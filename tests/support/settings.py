@@ -23,6 +23,6 @@ for _name in ("TOPOPLAN_DATABASE_URL", "TOPOPLAN_REDIS_URL"):
 if "DATABASE_URL" not in _variables:
     # A file, so that tests with threads meet the same locking as in production.
     DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}  # noqa: F405
-CELERY_BROKER_URL = "memory://"
+CELERY_BROKER_URL = "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = {}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -4,6 +4,7 @@ The parent keeps the lease alive and enforces the limits. When the child ends, i
 back to the system, with any secrets that it held.
 """
 
+import gc
 import logging
 import os
 import resource
@@ -25,6 +26,8 @@ from diffs.model.limits import MEGABYTE
 logger = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 0.5
+# A plan makes millions of containers and hardly a cycle.
+_ALLOCATIONS_PER_COLLECTION = 200_000
 # Native code aborts or crashes when an allocation fails.
 _ALLOCATION_SIGNALS = (signal.SIGABRT, signal.SIGSEGV)
 
@@ -59,6 +62,7 @@ def _be_the_child(job: Job, parent_gone: int) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold secrets.
         with suppress(ValueError, OSError):  # A stricter limit is in force, or this is macOS.
             resource.setrlimit(resource.RLIMIT_DATA, (settings.JOB_MEMORY_MB * MEGABYTE,) * 2)
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         execute(job)
         connections.close_all()
     except Exception:

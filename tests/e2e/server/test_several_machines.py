@@ -1,7 +1,6 @@
 """The web server, workers and scheduler as separate commands, on real PostgreSQL and Redis."""
 
 import json
-import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -112,7 +111,7 @@ def test_a_backup_restores_into_another_database(site, api, postgres, tmp_path):
     plan = finished(api, submit(api, config_maps()))
     copy = Server(tmp_path, DATABASE_URL=postgres.new_database())
     for machine in (site, copy):
-        machine.environment["PATH"] += os.pathsep + str(Path(program("pg_dump")).parent)
+        machine.environment["PATH"] = str(Path(program("pg_dump")).parent)
     assert site.run("backup", "create", tmp_path / "backup").returncode == 0
     assert "not empty" in site.run("backup", "restore", tmp_path / "backup").stderr
     assert copy.run("backup", "restore", tmp_path / "backup").returncode == 0
