@@ -6,7 +6,7 @@ from urllib.parse import quote_plus
 from diffs.gotemplate.dialect import Function
 from diffs.gotemplate.errors import TemplateError
 from diffs.gotemplate.fmt import sprint, sprintf, to_text
-from diffs.gotemplate.values import type_name
+from diffs.gotemplate.values import NilList, NilMap, type_name
 from diffs.model.values import Json
 
 _HTML: Final = str.maketrans(
@@ -23,8 +23,9 @@ def _equal(first: Json, second: Json, *others: Json) -> bool:
 
 
 def _same(left: Json, right: Json) -> bool:
-    if left is None or right is None:
-        return left is right
+    nils = [value is None or isinstance(value, NilMap | NilList) for value in (left, right)]
+    if any(nils):
+        return all(nils)
     _require_same_kind(left, right)
     if isinstance(left, list | dict):
         raise TemplateError(f"non-comparable type {type_name(left)}")

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from diffs.model.paths import Path
+
 # The longest text, in characters, that any one step may produce.
 MAX_TEXT: Final = 4_000_000
 
@@ -9,10 +11,14 @@ MAX_TEXT: Final = 4_000_000
 class TemplateError(Exception):
     """The message quotes no data, except what the template itself passes to `fail`."""
 
-    def __init__(self, cause: str, line: int | None = None) -> None:
+    def __init__(
+        self, cause: str, line: int | None = None, reads: frozenset[Path] = frozenset()
+    ) -> None:
         super().__init__(cause, line)
         self.cause = cause
         self.line = line
+        # The data that the failing action had read.
+        self.reads = reads
 
     def __str__(self) -> str:
         return f"template line {self.line}: {self.cause}" if self.line else self.cause

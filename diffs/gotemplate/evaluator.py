@@ -10,14 +10,14 @@ from gotpl.parse import nodes
 from diffs.gotemplate.calls import invoke
 from diffs.gotemplate.dialect import Function
 from diffs.gotemplate.errors import TemplateError, check_size
-from diffs.gotemplate.floats import parse_float
 from diffs.gotemplate.fmt import to_text
+from diffs.gotemplate.literals import constant
 from diffs.gotemplate.program import Program
 from diffs.gotemplate.rendered import Rendered, Span
 from diffs.gotemplate.semver import MEMBERS
 from diffs.gotemplate.tracker import Tracker
 from diffs.gotemplate.unknown import is_unknown
-from diffs.gotemplate.values import INT64_MAX, INT64_MIN, MapOrder, type_name
+from diffs.gotemplate.values import MapOrder, type_name
 from diffs.model.paths import Path
 from diffs.model.values import Json
 
@@ -56,7 +56,8 @@ class Evaluator:
             self._variables = [("$", dot)]
             self._walk(self._program.root, dot)
         except TemplateError as error:
-            raise TemplateError(error.cause, self._program.line(self._position)) from None
+            line = self._program.line(self._position)
+            raise TemplateError(error.cause, line, frozenset(tracker.reads)) from None
         except RecursionError:
             line = self._program.line(self._position)
             raise TemplateError("templates call each other too deeply", line) from None
@@ -136,7 +137,7 @@ class Evaluator:
         empty = True
         for key, item in _entries(subject.value, len(names)):
             empty = False
-            tracker.spend(_STEP)
+            tracker.spend(4 * _STEP)
             tracker.reads = set()
             tracker.inherit(subject.reads)
             tracker.enter(subject.value)
@@ -223,7 +224,7 @@ class Evaluator:
             value = dot.value
             self._tracker.inherit(dot.reads)
         else:
-            value = _constant(term)
+            value = constant(term)
         arguments = [*(self._term(argument, dot) for argument in rest), *piped]
         return self._fields(value, getattr(term, "fields", ()), arguments)
 
@@ -294,28 +295,3 @@ def _entries(value: Json, variables: int) -> Iterable[tuple[Json, Json]]:
     if isinstance(value, int) and not isinstance(value, bool) and variables < 2:
         return ((number, type(value)(number)) for number in range(value))
     raise TemplateError(f"range can't iterate over {type_name(value)}")
-
-
-def _constant(term: nodes.TermNode) -> Json:
-    if isinstance(term, nodes.StringNode | nodes.BoolNode):
-        return term.value
-    if isinstance(term, nodes.CharacterNode):
-        return ord(term.value)
-    if isinstance(term, nodes.NumberNode | nodes.ComplexNode):
-        return _number(term.text.replace("_", "").lower())
-    return None
-
-
-def _number(text: str) -> int | float:
-    digits = text.lstrip("+-")
-    number: int | float | None
-    if any(mark in digits for mark in (".p" if digits.startswith("0x") else ".ei")):
-        number = parse_float(text)
-    else:
-        try:
-            number = int(text, 8 if digits.isdecimal() and digits.startswith("0") else 0)
-        except ValueError:
-            number = None
-    if number is None or (isinstance(number, int) and not INT64_MIN <= number <= INT64_MAX):
-        raise TemplateError("a number is complex, malformed or out of range")
-    return number

@@ -29,6 +29,10 @@ def sprint(*values: Json) -> str:
 
 
 def sprintf(layout: str, *values: Json) -> str:
+    # Most formats only put strings into text.
+    if layout.count("%") == layout.count("%s") == len(values) and set(map(type, values)) == {str}:
+        check_size(len(layout) + sum(map(len, values)))
+        return layout % values
     return _Printer(layout, values).run()
 
 
@@ -80,7 +84,7 @@ class _Printer:
         elif self._next >= len(self._values):
             self._write(f"%!{verb}(MISSING)")
         else:
-            spec = Spec(verb, flags + "-" if width < 0 else flags, abs(width), precision)
+            spec = Spec.of(verb, flags, width, precision)
             self._write(format_value(self._values[self._next], spec))
             self._next += 1
 

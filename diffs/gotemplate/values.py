@@ -13,6 +13,14 @@ class Int64(int):
     __slots__ = ()
 
 
+class NilMap(dict[str, Any]):
+    """Reads as empty, and equals nil."""
+
+
+class NilList(list[Any]):
+    """Reads as empty, and equals nil."""
+
+
 class MapOrder(list[Any]):
     """A list that Go would give in random order."""
 

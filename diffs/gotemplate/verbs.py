@@ -19,6 +19,16 @@ class Spec(NamedTuple):
     flags: str = ""
     width: int = 0
     precision: int | None = None
+    # `%#v`, which prints Go source.
+    syntax: bool = False
+
+    @classmethod
+    def of(cls, verb: str, flags: str, width: int, precision: int | None) -> "Spec":
+        """A negative width pads on the right. Under `%v`, # and + lose their usual meaning."""
+        syntax = verb == "v" and "#" in flags
+        if verb == "v":
+            flags = flags.replace("#", "").replace("+", "")
+        return cls(verb, flags + "-" if width < 0 else flags, abs(width), precision, syntax)
 
     @property
     def zero_padded(self) -> bool:
@@ -30,16 +40,14 @@ class Spec(NamedTuple):
         return text.rjust(self.width, "0" if zeros and "0" in self.flags else " ")
 
     def sign(self, negative: bool) -> str:
-        # Under %v, + asks for field names.
-        plus = "+" in self.flags and self.verb != "v"
-        return "-" if negative else "+" if plus else " " if " " in self.flags else ""
+        return "-" if negative else "+" if "+" in self.flags else " " if " " in self.flags else ""
 
 
 def format_value(value: Json, spec: Spec) -> str:
+    if value is None:
+        return spec.pad("<nil>") if spec.verb in "vT" else f"%!{spec.verb}(<nil>)"
     if spec.verb == "T":
         return spec.pad(type_name(value)[: spec.precision])
-    if value is None:
-        return spec.pad("<nil>") if spec.verb == "v" else f"%!{spec.verb}(<nil>)"
     text = None if spec.verb in "pw" else _formatted(value, spec)
     if text is None:
         return f"%!{spec.verb}({type_name(value)}={format_value(value, spec._replace(verb='v'))})"
@@ -62,12 +70,11 @@ def _formatted(value: Json, spec: Spec) -> str | None:
 
 
 def _collection(value: list[Json] | dict[str, Json], spec: Spec) -> str:
-    syntax = spec.verb == "v" and "#" in spec.flags
     size = 0
 
     def element(item: Json) -> str:
         nonlocal size
-        nil = "interface {}(nil)" if syntax else "<nil>"
+        nil = "interface {}(nil)" if spec.syntax else "<nil>"
         text = nil if item is None else format_value(item, spec)
         size += len(text)
         check_size(size)
@@ -77,7 +84,7 @@ def _collection(value: list[Json] | dict[str, Json], spec: Spec) -> str:
         items = [f"{element(key)}:{element(value[key])}" for key in sorted(value)]
     else:
         items = [element(item) for item in value]
-    if syntax:
+    if spec.syntax:
         return f"{type_name(value)}{{{', '.join(items)}}}"
     return f"{'map' if isinstance(value, dict) else ''}[{' '.join(items)}]"
 
@@ -92,8 +99,8 @@ def _string(text: str, spec: Spec) -> str | None:
     text = text[: spec.precision]
     if spec.verb == "q" and sharp and "`" not in text and text.replace("\t", "").isprintable():
         return spec.pad(f"`{text}`")
-    if spec.verb == "q" or (spec.verb == "v" and sharp):
-        return spec.pad(quote(text, ascii_only=spec.verb == "q" and "+" in spec.flags))
+    if spec.verb == "q" or spec.syntax:
+        return spec.pad(quote(text, ascii_only="+" in spec.flags))
     return spec.pad(text) if spec.verb in "sv" else None
 
 
@@ -151,8 +158,8 @@ def _float(number: float, spec: Spec) -> str:
     sign = spec.sign(math.copysign(1, number) < 0)
     if math.isinf(number):
         return spec.pad((sign or "+") + "Inf", zeros=False)
-    verb, sharp = ("g", False) if spec.verb == "v" else (spec.verb, "#" in spec.flags)
-    digits = format_magnitude(abs(number), verb, spec.precision, sharp)
+    verb = "g" if spec.verb == "v" else spec.verb
+    digits = format_magnitude(abs(number), verb, spec.precision, "#" in spec.flags)
     if spec.zero_padded:
         return sign + digits.rjust(spec.width - len(sign), "0")
     return spec.pad(sign + digits)

@@ -103,7 +103,7 @@ def converged(objects, status=None, owned=True):
         shared = [
             body
             for body in stored
-            if body["apiVersion"] != API and "spec" in body or "data" in body
+            if (body["apiVersion"] != API and "spec" in body) or "data" in body
         ]
         rendered = render_generated(inputs_of([*shared, parent]))
         for body in rendered:

@@ -71,6 +71,8 @@ def predict(write: Write, world: World) -> Outcome:
         after=_restoring(outcome.after, unknown_after),
         # Crossplane always forces, and the user's own apply has no say in it.
         conflicts=(),
+        # Few plans have the providers' CRDs. The fidelity says so, without a note for each object.
+        notices=tuple(notice for notice in outcome.notices if notice.code != "no-schema"),
     )
 
 

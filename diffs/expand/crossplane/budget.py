@@ -16,11 +16,17 @@ _MAX_DEPTH: Final = 100
 class Budget:
     def __init__(self) -> None:
         self._left = _MAX_SIZE
+        self._reason = "it produces too much data"
+
+    def exhaust(self, reason: str) -> None:
+        """Fail now, and at once for every composite that shares this budget."""
+        self._left, self._reason = 0, reason
+        self.spend(1)
 
     def spend(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
-            raise CompositionError("it produces too much data")
+            raise CompositionError(self._reason)
 
     def plain(self, value: Json, depth: int = 0) -> Json:
         """A copy that is fit to be written into an object: JSON only, whole numbers as int."""

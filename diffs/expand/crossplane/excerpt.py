@@ -32,7 +32,8 @@ class Excerpt:
         return cls(resource, (), resource.body)
 
     def __getitem__(self, step: Step) -> "Excerpt":
-        child = get_at(self.value, (step,))
+        value = self.value
+        child = value.get(step) if type(value) is dict else get_at(value, (step,))
         return Excerpt(self.resource, (*self.path, step), None if child is ABSENT else child)
 
     def __iter__(self) -> Iterator["Excerpt"]:

@@ -1,6 +1,8 @@
 """The composed resources that a composite has now, in a snapshot or a cluster."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from diffs.expand.crossplane import labels
@@ -9,8 +11,11 @@ from diffs.expand.crossplane.secrecy import secret_paths
 from diffs.expand.crossplane.traced import Traced
 from diffs.gotemplate.unknown import is_unknown
 from diffs.model.baseline import Baseline, Store
+from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource, group_of
 from diffs.model.values import Json, Object, as_list, as_map, dig
+
+_WORTH_LISTING = 30
 
 
 @dataclass
@@ -43,6 +48,7 @@ def is_reference_to(owner: Object, composite: Composite) -> bool:
 class Observer:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
+        self._reads: Counter[tuple[str, str]] = Counter()
         self._by_owner: dict[str, list[Resource]] | None = None
 
     def observe(self, composite: Composite) -> Observation:
@@ -64,10 +70,19 @@ class Observer:
         for index, reference in enumerate(references):
             if address := address_in(reference, composite.address.namespace):
                 version = reference["apiVersion"]
-                if found := self._baseline.get(address, version):
+                if found := self._get(address, version):
                     yield index, found
                 else:
                     missing.append(address)
+
+    def _get(self, address: Address, version: str) -> Resource | None:
+        self._reads[version, address.kind] += 1
+        # A cluster answers later reads from one list. Built-in kinds have too many other objects.
+        is_custom = "." in address.group and not address.group.endswith(".k8s.io")
+        if is_custom and self._reads[version, address.kind] == _WORTH_LISTING:
+            with suppress(UnreadableError):
+                self._baseline.of_kind(address.group, address.kind, version)
+        return self._baseline.get(address, version)
 
     def _pointing_at(self, composite: Composite) -> Iterable[Resource]:
         """A composite from Git has no resourceRefs, but a snapshot's objects may still name it."""

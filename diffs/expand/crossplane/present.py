@@ -54,6 +54,7 @@ def _work_out(old: Composite, present: Present, fleet: Fleet) -> None:
         content = selection.content or fleet.before.compositions.get(selection.name)
         present.settled = _settle(old, selection._replace(content=content), present, fleet)
         present.observed = present.settled.observed
+        selection.require()
     except CompositionError as error:
         message = f"its resources cannot be worked out from the base revision, where {error}"
         subject = (

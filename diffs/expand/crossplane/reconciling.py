@@ -45,7 +45,7 @@ class Reconciler:
     def reconcile(self, xr: Traced, observed: dict[str, Traced]) -> Run:
         lineage = self.composite.lineage
         if lineage.depth >= MAX_DEPTH:
-            raise CompositionError(f"composites are nested more than {MAX_DEPTH} deep")
+            lineage.budget.exhaust(f"composites are nested more than {MAX_DEPTH} deep")
         run = Run(self._configured(xr), observed, self.lookups, lineage.budget, lineage.markers)
         self.pipeline(run)
         lineage.budget.spend(_RESOURCE_COST * (len(run.desired) + len(run.held)))

@@ -11,7 +11,7 @@ from diffs.expand.crossplane.functions.run import Run
 from diffs.expand.crossplane.nesting import is_made_up, nested, read_claim, unbound
 from diffs.expand.crossplane.reconciling import Reconciler, same_kind
 from diffs.expand.crossplane.selection import select
-from diffs.expand.crossplane.subjects import bound_composite, find_subjects
+from diffs.expand.crossplane.subjects import NO_DEFINITION, bound_composite, find_subjects
 from diffs.expand.crossplane.surroundings import Lookups
 from diffs.expand.crossplane.traced import Traced
 from diffs.expand.crossplane.unknowns import untagged, with_placeholders
@@ -36,7 +36,7 @@ def render_all(fleet: Fleet) -> Iterator[Object]:
 def composite_of(resource: Resource, fleet: Fleet) -> Composite:
     definition = fleet.after.definition(resource.group, resource.kind)
     if definition is None:
-        raise CompositionError("no XRD or Composition for its kind is at hand")
+        raise CompositionError(NO_DEFINITION)
     change = fleet.world.change(resource.address)
     applied = fleet.world.after.get(resource.address)
     body = resource.body if applied is None or (change and change.error) else applied.body

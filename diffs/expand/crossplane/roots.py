@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from diffs.expand.crossplane.applying import Write, fidelity_of, manager_of, predict
 from diffs.expand.crossplane.budget import Budget
+from diffs.expand.crossplane.catalog import composed_kind
 from diffs.expand.crossplane.composite import Composite, Lineage, composite_for, is_paused
 from diffs.expand.crossplane.definition import Definition
 from diffs.expand.crossplane.fleet import Fleet
@@ -11,7 +12,7 @@ from diffs.expand.crossplane.forecast import Circumstances, Forecast, as_stored
 from diffs.expand.crossplane.labels import GROUP
 from diffs.expand.crossplane.nesting import read_claim, unbound
 from diffs.expand.crossplane.report import Report, Subject
-from diffs.expand.crossplane.subjects import bound_composite
+from diffs.expand.crossplane.subjects import NO_DEFINITION, bound_composite
 from diffs.expand.crossplane.traced import Traced, Why
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import UnreadableError
@@ -39,7 +40,7 @@ class Root:
         change = self._world.change(self._address)
         try:
             if definition is None:
-                self._cannot_tell("no XRD or Composition for its kind is at hand")
+                self._cannot_tell(NO_DEFINITION)
             elif change is None or change.action != "rejected":
                 self._plan(definition)
             if definition is not None:
@@ -49,7 +50,10 @@ class Root:
         return self._report.findings
 
     def _cannot_tell(self, reason: str) -> None:
-        if not self._is_submitted or self._fleet.changes(self._address):
+        fleet, group = self._fleet, self._address.group
+        edited = filter(None, map(fleet.world.submitted.get, fleet.edited))
+        recomposed = any(composed_kind(resource)[0] == group for resource in edited)
+        if recomposed or not self._is_submitted or fleet.changes(self._address):
             message = f"What {self._address} composes cannot be predicted: {reason}."
             diagnostic = Diagnostic.about(self._resource, "error", "unknown-definition", message)
             self._report.findings.diagnostics.append(diagnostic)

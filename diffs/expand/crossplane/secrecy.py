@@ -16,26 +16,35 @@ def secret_paths(value: Json, schema: Object | None = None) -> list[Path]:
     """A Secret's data, text under a name such as `dbPassword`, and `format: password` fields."""
     if isinstance(value, dict) and value.get("kind") == "Secret":
         return [(part, key) for part in ("data", "stringData") for key in as_map(value.get(part))]
-    found: list[Path] = []
-    _search(value, schema or {}, (), "", found)
+    found = list(_by_format(value, schema, ())) if schema else []
+    _by_name(value, (), "", found)
     return found
 
 
-def _search(value: Json, schema: Object, path: Path, name: str, found: list[Path]) -> None:
-    if isinstance(value, dict):
-        properties = as_map(schema.get("properties"))
+def _by_name(value: Json, path: Path, name: str, found: list[Path]) -> None:
+    if type(value) is dict:
         for key, child in value.items():
-            if key != "managedFields":
-                inner = as_map(properties.get(key) or schema.get("additionalProperties"))
-                label = str(value.get("name", key)) if key == "value" else key
-                _search(child, inner, (*path, key), label, found)
-    elif isinstance(value, list):
+            label = str(value.get("name", key)) if key == "value" else key
+            if key != "managedFields" and (type(child) is not str or _is_secret_name(label)):
+                _by_name(child, (*path, key), label, found)
+    elif type(value) is list:
         for index, item in enumerate(value):
-            _search(item, as_map(schema.get("items")), (*path, index), name, found)
-    elif value and not isinstance(value, bool):
-        by_name = isinstance(value, str) and _is_secret_name(name)
-        if by_name or schema.get("format") == "password":
-            found.append(path)
+            _by_name(item, (*path, index), name, found)
+    elif type(value) is str and value and _is_secret_name(name):
+        found.append(path)
+
+
+def _by_format(value: Json, schema: Object, path: Path) -> Iterator[Path]:
+    if schema.get("format") == "password":
+        yield path
+    elif isinstance(value, dict):
+        properties, others = as_map(schema.get("properties")), schema.get("additionalProperties")
+        for key, child in value.items():
+            if inner := as_map(properties.get(key) or others):
+                yield from _by_format(child, inner, (*path, key))
+    elif isinstance(value, list) and (items := as_map(schema.get("items"))):
+        for index, item in enumerate(value):
+            yield from _by_format(item, items, (*path, index))
 
 
 def secret_values(traced: Traced) -> Iterator[str]:

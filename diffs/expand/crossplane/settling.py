@@ -15,6 +15,7 @@ from diffs.expand.crossplane.reconciling import Reconciler, same_kind
 from diffs.expand.crossplane.traced import Traced
 from diffs.gotemplate.unknown import tagged
 from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.paths import get_at
 from diffs.model.values import ABSENT, Json, as_map, same
 
 # Each link in a chain of dependent resources takes two.
@@ -56,7 +57,7 @@ def settle(reconciler: Reconciler, observed: dict[str, Traced], stale: Json = No
     state.pending = {key: held.reason for key, held in run.held.items() if key not in run.desired}
     warnings = [remark for remark in run.remarks if remark.severity != "note"]
     for _ in range(_MAX_RECONCILES):
-        if not _advance(state, run, reconciler, stale) or not run.reads_back:
+        if not _advance(state, run, reconciler, stale):
             break
         try:
             later = reconciler.reconcile(state.xr, state.observed)
@@ -105,14 +106,15 @@ def _advance(state: Settled, run: Run, reconciler: Reconciler, stale: Json) -> b
     for key in [key for key in run.desired if key not in observed]:
         observed[key] = _assumed(run.desired[key], f"{reconciler.composite.lineage.trail}/{key}")
     xr = _with_status(state, run, stale)
-    moved = not same(xr.body, state.xr.body) or _bodies(observed) != _bodies(state.observed)
+    moved = not same(xr.body, state.xr.body) or _seen(run, observed) != _seen(run, state.observed)
     state.xr, state.observed, state.desired = xr, observed, run.desired
     state.status = run.composite.body.get("status")
     return moved
 
 
-def _bodies(resources: dict[str, Traced]) -> dict[str, Json]:
-    return {key: resource.body for key, resource in resources.items()}
+def _seen(run: Run, resources: dict[str, Traced]) -> Json:
+    bodies = {key: resource.body for key, resource in resources.items()}
+    return bodies if run.watches_everything else [get_at(bodies, (k, *p)) for k, p in run.watched]
 
 
 def _updated(current: Traced, desired: Traced) -> Traced:

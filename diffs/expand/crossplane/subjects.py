@@ -13,6 +13,7 @@ from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource
 from diffs.model.values import as_map, dig
 
+NO_DEFINITION: Final = "its XRD is in neither the input nor the baseline"
 _OWN_FIELDS: Final = frozenset(
     {
         "compositeDeletePolicy",
@@ -24,28 +25,32 @@ _OWN_FIELDS: Final = frozenset(
 )
 
 
-def looks_composite(resource: Resource) -> bool:
+def _has_own_fields(resource: Resource) -> bool:
     """Whether it has a field that only claims and composites have."""
     spec = as_map(resource.body.get("spec"))
     return not _OWN_FIELDS.isdisjoint(spec.keys() | as_map(spec.get("crossplane")).keys())
 
 
-def submitted_subjects(fleet: Fleet) -> Iterator[Resource]:
+def _is_subject(resource: Resource, fleet: Fleet) -> bool:
+    group, kind = resource.group, resource.kind
+    if "." not in group:
+        return False
+    if fleet.after.definition(group, kind) or fleet.before.definition(group, kind):
+        return True
+    # By convention a claim's kind is its composite's without the X.
+    composite = fleet.after.definition(group, f"X{kind}")
+    return (composite is not None and composite.xrd is None) or _has_own_fields(resource)
+
+
+def _submitted_subjects(fleet: Fleet) -> Iterator[Resource]:
     world = fleet.world
-    deleted = (world.base.get(address) for address in world.deleted if world.base)
-    for resource in (*world.submitted, *filter(None, deleted)):
-        kind = resource.group, resource.kind
-        if "." in kind[0] and (
-            fleet.after.definition(*kind)
-            or fleet.before.definition(*kind)
-            or looks_composite(resource)
-        ):
-            yield resource
+    deleted = filter(None, (world.base.get(address) for address in world.deleted if world.base))
+    return (resource for resource in (*world.submitted, *deleted) if _is_subject(resource, fleet))
 
 
 def find_subjects(fleet: Fleet, diagnostics: list[Diagnostic]) -> list[Resource]:
     """One that is planned as part of another, its claim or its parent, is left out."""
-    submitted = {resource.address: resource for resource in submitted_subjects(fleet)}
+    submitted = {resource.address: resource for resource in _submitted_subjects(fleet)}
     reached: dict[Address, Resource] = {}
     if fleet.edited and not fleet.from_base:
         for definition in _stored_definitions(fleet):

@@ -47,7 +47,8 @@ class Traced:
         self._writes.append(_Write(path, why, merged))
         if self.sensitive and not merged:
             self.sensitive = {p for p in self.sensitive if not starts_with(p, path)}
-        self.sensitive.update(path + below for below in sensitive)
+        for below in sensitive:
+            self.sensitive.add(path + below)
 
     def record_skip(self, path: Path, why: Why) -> None:
         self._writes.append(_Write(path, why, skipped=True))

@@ -57,6 +57,13 @@ def test_a_manual_composite_in_a_base_stays_on_the_old_composition():
     assert (verdicts(plan), actions(plan)) == ({"shop": "pinned"}, {})
 
 
+def test_a_base_does_not_tell_what_an_absent_revision_made():
+    pinned = composite(compositionUpdatePolicy="Manual", compositionRevisionRef={"name": "old"})
+    base = [xrd(), OLD, pinned]
+    assert verdicts(plan_of([xrd(), NEW, pinned], base=base)) == {"shop": "pinned"}
+    assert messages(plan_of([xrd(), OLD, composite()], base=base), "unknown-revision")
+
+
 def test_an_edited_pinned_composite_needs_its_revision():
     sized = composition(patching(resource("db", patch("spec.size", "size"))))
     pin = {"compositionUpdatePolicy": "Manual", "compositionRevisionRef": {"name": "xstore-1"}}

@@ -106,6 +106,8 @@ def test_a_claim_that_breaks_its_schema_is_rejected_and_composes_nothing():
 def test_a_claim_without_its_xrd_or_composition_is_unknown():
     referring = claim(compositionRef={"name": "xstore"})
     assert messages(plan_of([referring]), "unknown-definition")
+    edited = composition(patching(resource("other")))
+    assert messages(plan_of([edited, claim()], base=[SIZED, claim()]), "unknown-definition")
     assert '"xstore"' in messages(plan_of([CLAIMED, referring]), "unknown-composition")[0]
 
 
@@ -193,6 +195,14 @@ def test_a_template_that_waits_for_a_resource_shows_what_comes_later():
     assert provider(composed(plan)["db"]) == {"net": UNKNOWN}
     assert "pending" in composed(plan)["db"].details
     assert not plan.blocked
+
+
+def test_a_template_sees_nil_for_what_does_not_exist_yet():
+    checks = 'list (eq (getComposedResource . "db") nil) (eq .observed.resources nil)'
+    checks += ' (index .context "a")'
+    text = BUCKET % ("db", f"a: {{{{ {checks} | toJson }}}}")
+    (rendered,) = render_generated(inputs_of([xrd(), composition(templating(text)), composite()]))
+    assert rendered["spec"]["forProvider"] == {"a": [True, True, None]}
 
 
 def test_a_template_that_branches_at_random_deletes_nothing():

@@ -116,14 +116,22 @@ def test_a_failing_transform_quotes_its_input_unless_that_is_secret():
         "{{ $p := upper $spec.dbPassword }}    x: |\n      one\n      {{ $p }}",
         "{{ $d := dict }}{{ $_ := set $d `k` (upper $spec.dbPassword) }}    x: {{ $d.k }}",
         "    x: {{ $spec | toJson | upper | quote }}",
-        "    x: {{ range $k, $v := $spec }}{{ $v | toString | upper | trunc 20 | nospace }}{{ end }}",
-        "{{ define `t` }}{{ upper .p }}{{ end }}    x: {{ include `t` (dict `p` $spec.dbPassword) }}",
+        "    x: {{ range $k, $v := $spec }}{{ $v | toString | upper | nospace }}{{ end }}",
+        "{{define `t`}}{{upper .p}}{{end}}    x: {{ include `t` (dict `p` $spec.dbPassword) }}",
         "    x: {{ with $spec.dbPassword }}{{ upper . }}{{ end }}",
     ],
 )
 def test_a_secret_is_followed_through_a_template(rest):
     plan = plan_of([xrd(), composition(templating(HEAD + rest)), SHOP])
     assert provider(composed(plan)["db"]) == {"region": "eu-west-1", "x": SENSITIVE}
+    assert_hidden(plan)
+
+
+def test_a_template_cannot_fail_with_a_secret_as_its_message():
+    plan = plan_of(
+        [xrd(), composition(templating(HEAD + "{{ upper $spec.dbPassword | fail }}")), SHOP]
+    )
+    assert plan.has_errors
     assert_hidden(plan)
 
 

@@ -78,7 +78,8 @@ def _compose(template: Template, patcher: Patcher, run: Run) -> None:
         desired = run.desired[name].copy()
     else:
         raise template.written.error(f'resource "{name}" has no base, and no earlier step made it')
-    run.reads_back |= "connectionDetails" in template.written.value and _composes_its_secret(run)
+    if "connectionDetails" in template.written.value and _composes_its_secret(run):
+        run.watched.add((name, ()))
     ready = name in run.observed and _observe(template, desired, run)
     if _patch(template, desired, patcher, run):
         run.desired[name] = desired

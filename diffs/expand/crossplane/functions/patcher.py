@@ -3,14 +3,16 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+import orjson
+
 from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.run import Remark, Run
-from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.patch import Patch, Source
 from diffs.expand.crossplane.patching.reading import ENVIRONMENT_PATCHES, RESOURCE_PATCHES
 from diffs.expand.crossplane.traced import Traced
 from diffs.gotemplate.unknown import tagged
+from diffs.model.values import dig
 
 
 class Template(NamedTuple):
@@ -25,12 +27,11 @@ class Template(NamedTuple):
 
     def base(self, run: Run) -> Traced:
         base = self.written["base"]
-        if not isinstance(base["kind"].value, str) or not base["kind"].value:
+        if not dig(base.value, "kind"):
             raise base.error(f'resource "{self.name}": its base has no kind')
-        try:
-            return Traced(run.budget.plain(base.value), base.causes)
-        except PatchError as error:
-            raise base.error(f'resource "{self.name}": {error}') from None
+        encoded = orjson.dumps(base.value)
+        run.budget.spend(4 * len(encoded))
+        return Traced(orjson.loads(encoded), base.causes)
 
 
 class Patcher:
@@ -56,8 +57,10 @@ class Patcher:
         if source != "resource":
             self._apply(patch, self._source(source), target, desired)
             return
-        self._run.reads_back = True
+        # Only which resources exist matters until one does. An invalid path fails no sooner.
+        self._run.watched.add((name, ("kind",)))
         if observed := self._run.observed.get(name):
+            self._run.watched.update((name, path) for path in patch.source_paths)
             self._apply(patch, self._composite._replace(traced=observed), target, None)
 
     def note_skipped(
@@ -89,7 +92,6 @@ class Patcher:
                 _record_skip(patch, desired)
                 raise
         elif target == "composite":
-            run.reads_back = True
             patch.apply(source, run.composite, run.budget)
         else:
             patch.apply(source, self._environment.traced, run.budget)
@@ -99,4 +101,4 @@ class Patcher:
 def _record_skip(patch: Patch, desired: Traced) -> None:
     """A field that is dropped, or falls back to the base, is explained by the skipped patch."""
     with suppress(PatchError):
-        desired.record_skip(fieldpath.parse(patch.target), lambda _: (patch.cause,))
+        desired.record_skip(patch.target_path, lambda _: (patch.cause,))

@@ -8,6 +8,7 @@ from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.errors import UnpredictableError
 from diffs.expand.crossplane.traced import Traced
 from diffs.model.diagnostic import Severity
+from diffs.model.paths import Path
 from diffs.model.provenance import Cause
 from diffs.model.values import Json, Object
 
@@ -72,8 +73,9 @@ class Run:
     remarks: list[Remark] = field(default_factory=list)
     # Reasons why the result is only a best guess.
     doubts: list[UnpredictableError] = field(default_factory=list)
-    # Whether anything read a composed resource or the status, so that a later run may differ.
-    reads_back: bool = False
+    # What was read of each composed resource, seen or not. A later run differs only if that does.
+    watched: set[tuple[str, Path]] = field(default_factory=set)
+    watches_everything: bool = False
 
     def environment(self) -> Traced:
         """The environment, which gains a type when it is first used."""

@@ -9,6 +9,7 @@ from diffs.expand.crossplane.functions.readiness import condition
 from diffs.gotemplate import Function, TemplateError
 from diffs.gotemplate.fmt import to_text
 from diffs.gotemplate.unknown import tagged
+from diffs.gotemplate.values import NilList, NilMap
 from diffs.load.documents import parse_documents
 from diffs.load.scalars import ScalarError, read_plain
 from diffs.model.errors import InputError
@@ -95,23 +96,23 @@ def _composite(request: Object) -> Json:
 
 
 def _composed(request: Object, name: str) -> Json:
-    return dig(request, "observed", "resources", name, "resource") or {}
+    return dig(request, "observed", "resources", name, "resource") or NilMap()
 
 
 def _connection_details(request: Object, name: str) -> Json:
-    return dig(request, "observed", "resources", name, "connectionDetails") or {}
+    return dig(request, "observed", "resources", name, "connectionDetails") or NilMap()
 
 
 def _extra_resources(request: Object, name: str) -> Json:
-    return as_list(dig(request, "extraResources", name, "items"))
+    return as_list(dig(request, "extraResources", name, "items")) or NilList()
 
 
 def _extra_resources_from_context(request: Object, name: str) -> Json:
-    return as_list(dig(request, "context", EXTRA_RESOURCES, name, "items"))
+    return as_list(dig(request, "context", EXTRA_RESOURCES, name, "items")) or NilList()
 
 
 def _credential(request: Object, name: str) -> Json:
-    return tagged("credentials", name) if dig(request, "credentials", name) else {}
+    return tagged("credentials", name) if dig(request, "credentials", name) else NilMap()
 
 
 FUNCTIONS: Final = (

@@ -1,4 +1,4 @@
-"""The data that a template is given: the function's request, with its empty parts left out."""
+"""The data that a template is given: the function's request, as Go's protobuf JSON has it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -21,7 +21,7 @@ def fetch(selectors: dict[str, Selector], run: Run) -> Required:
 
 def build_request(run: Run, step: Excerpt, required: Required, with_details: bool) -> Traced:
     """Connection details cost a read of a Secret each, so they are only given on demand."""
-    request = Traced({"input": step["input"].value, "desired": {}})
+    request = Traced({"input": step["input"].value, "desired": {}, "context": {}})
     mount, mount_secret = partial(_mount, request), partial(_mount_secret, request)
     observed = [(("observed", "resources", name), item) for name, item in run.observed.items()]
     for path, item in [(("observed", "composite"), run.xr), *observed]:

@@ -54,7 +54,7 @@ class GoTemplating:
         )
 
     def __call__(self, run: Run) -> None:
-        run.reads_back = True
+        run.watches_everything = True
         source = self._source(run)
         asked = given = dict(_selectors(self._step["requirements"]["requiredResources"]))
         for _ in range(_MAX_FETCHES + 1):
@@ -92,6 +92,8 @@ class GoTemplating:
             template = compile_template(source, self._dialect)
             rendered = template.render(request.body, run.markers, tag=True)
         except TemplateError as error:
+            if "calling fail" in error.cause and any(map(request.secrets_below, error.reads)):
+                error.cause = "it calls `fail` with a message that is made from a secret"
             raise CompositionError(str(error), self._place(error.line or 1)) from None
         run.budget.spend(8 * len(rendered.text) + rendered.work)
         return rendered

@@ -12,7 +12,7 @@ from diffs.model.values import Json
 
 WILDCARD: Final = "*"
 _SEGMENT: Final = re.compile(r"\[([^\[\]]+)\]|([^.\[\]]+)")
-_MAX_INDEX: Final = 1024
+MAX_INDEX: Final = 1024
 _MAX_SEGMENTS: Final = 100
 
 
@@ -38,7 +38,7 @@ def _bracketed(text: str) -> Step:
 
 def read(value: Json, path: Path) -> Json:
     for depth, step in enumerate(path):
-        if isinstance(step, str) and isinstance(value, dict):
+        if type(step) is str and type(value) is dict:
             if step not in value:
                 raise NotFoundError(f"{describe(path[: depth + 1])}: no such field")
         elif isinstance(step, int) and isinstance(value, list):
@@ -56,19 +56,20 @@ def read(value: Json, path: Path) -> Json:
 
 def write(target: Json, path: Path, value: Json) -> None:
     """Missing maps and lists are made, and lists are padded with null."""
-    if any(isinstance(step, int) and step > _MAX_INDEX for step in path):
-        raise PatchError(f"{describe(path)}: an index may be at most {_MAX_INDEX}")
+    last = len(path) - 1
     for depth, step in enumerate(path):
-        if isinstance(step, int) and isinstance(target, list):
+        if type(step) is str and type(target) is dict:
+            missing = step not in target
+        elif isinstance(step, int) and isinstance(target, list):
+            if step > MAX_INDEX:
+                raise PatchError(f"{describe(path)}: an index may be at most {MAX_INDEX}")
             target.extend([None] * (step + 1 - len(target)))
             missing = target[step] is None
-        elif isinstance(step, str) and isinstance(target, dict):
-            missing = step not in target
         elif is_unknown(target):
             raise PatchError(f"{describe(path[:depth])} is not known until it is applied")
         else:
             raise _wrong_type(path, depth)
-        if depth == len(path) - 1:
+        if depth == last:
             target[step] = value
         elif missing:
             target[step] = [] if isinstance(path[depth + 1], int) else {}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final, NamedTuple
 
 from diffs.expand.crossplane.budget import Budget
@@ -50,55 +50,70 @@ class Patch:
     def cause(self) -> Cause:
         return replace(self.locate(), patch=self.name, source=", ".join(self.sources))
 
+    @cached_property
+    def source_paths(self) -> list[Path]:
+        return [fieldpath.parse(text) for text in self.sources]
+
+    @cached_property
+    def target_path(self) -> Path:
+        return fieldpath.parse(self.target)
+
     def apply(self, source: Source, target: Traced, budget: Budget) -> None:
-        paths = [fieldpath.parse(text) for text in self.sources]
-        inputs = [typed(fieldpath.read(source.traced.body, p), source.integers) for p in paths]
-        secrets = [below for path in paths for below in source.traced.secrets_below(path)]
-        whys = [source.traced.why(path) for path in paths]
+        traced, inputs, whys = source.traced, [], []
+        secrets: list[Path] = []
+        for path in self.source_paths:
+            value = fieldpath.read(traced.body, path)
+            inputs.append(value if type(value) is str else typed(value, source.integers))
+            whys.append(traced.why(path))
+            if traced.sensitive:
+                secrets += traced.secrets_below(path)
         if self.combine is None and not self.transforms:
             self.write(target, inputs[0], budget, whys, secrets)
         else:
             value = self._compute(inputs, source.markers, budget, secret=bool(secrets))
-            whole = list(map(_as_a_whole, whys))
-            self.write(target, value, budget, whole, [()] if secrets else [])
+            self.write(target, value, budget, whys, [()] if secrets else [])
 
     def write(
         self, target: Traced, value: Json, budget: Budget, whys: list[Why], secrets: list[Path]
     ) -> None:
         # Legacy Combine patches merge only when the resource is applied.
         how = None if self.legacy and self.combine is not None else self.merge
+        # Appending moves items, so which of them are secret is no longer known.
+        if how is not None and how.append_lists and secrets:
+            secrets = [()]
         for path in self._targets(target.body):
-            budget.spend(sum(step * 8 for step in path if isinstance(step, int)))
             written = result = budget.plain(value, len(path))
             if how is not None:
                 with suppress(NotFoundError):
                     result = merge(fieldpath.read(target.body, path), written, how)
+            budget.spend(self._padding)
             fieldpath.write(target.body, path, result)
-            # Appending moves items, so which of them are secret is no longer known.
-            moved = how is not None and how.append_lists and secrets
-            why = self._why(whys, written, result)
-            target.record(path, why, [()] if moved else secrets, merged=result is not written)
+            why = partial(self._causes, whys, written, result)
+            target.record(path, why, secrets, merged=result is not written)
+
+    @cached_property
+    def _padding(self) -> int:
+        """The most that a write can add in the nulls before an index."""
+        return 8 * sum(
+            min(step, fieldpath.MAX_INDEX) for step in self.target_path if type(step) is int
+        )
 
     def _targets(self, body: Json) -> list[Path]:
-        path = fieldpath.parse(self.target)
         if "[*]" not in self.target or self.combine is not None:
-            return [path]
-        if not (paths := list(fieldpath.expand(body, path))):
+            return [self.target_path]
+        if not (paths := list(fieldpath.expand(body, self.target_path))):
             raise PatchError(f"{self.target} matches no existing field")
         return paths
 
-    def _why(self, whys: list[Why], written: Json, result: Json) -> Why:
-        def why(below: Path) -> Iterator[Cause]:
-            if result is not written and not any(isinstance(step, int) for step in below):
-                ours = get_at(written, below)
-                overruled = not isinstance(ours, dict | list) and ours != get_at(result, below)
-                if ours is ABSENT or overruled:
-                    return
-            yield self.cause
-            for source in whys:
-                yield from source(below)
-
-        return why
+    def _causes(self, whys: list[Why], written: Json, result: Json, below: Path) -> Iterator[Cause]:
+        if result is not written and not any(isinstance(step, int) for step in below):
+            ours = get_at(written, below)
+            overruled = not isinstance(ours, dict | list) and ours != get_at(result, below)
+            if ours is ABSENT or overruled:
+                return
+        yield self.cause
+        for source in whys:
+            yield from source(() if self.transforms or self.combine is not None else below)
 
     def _compute(
         self, inputs: list[Json], markers: tuple[str, ...], budget: Budget, secret: bool
@@ -129,16 +144,12 @@ class Patch:
         )
 
 
-def _as_a_whole(why: Why) -> Why:
-    return lambda _: why(())
-
-
 def _carefully(
     compute: Callable[[], Json], given: Json, markers: tuple[str, ...], how: Json, is_format: bool
 ) -> Json:
     """The result, unless `given` is partly unknown and the result no longer shows which part."""
     text = given if isinstance(given, str) else repr(given)
-    present = [marker for marker in (MARKER, *markers) if marker in text]
+    present = [m for m in (MARKER, *markers) if m in text] if markers or MARKER in text else []
     if MARKER in present and not is_format:
         return tagged(given, how)
     try:
@@ -147,6 +158,8 @@ def _carefully(
         if not present:
             raise PatchError(str(error)) from None
         return tagged(given, how)
-    shown = str(result) if present else ""
+    if not present:
+        return result
+    shown = str(result)
     lost = any(marker not in shown for marker in present) or (MARKER in shown and "%!" in shown)
     return tagged(given, how) if lost else result
