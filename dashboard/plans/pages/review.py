@@ -16,7 +16,7 @@ from dashboard.core.errors import NotFoundError
 from dashboard.core.jobs.models import Status
 from dashboard.core.paging import paginate
 from dashboard.plans import results, services
-from dashboard.plans.models import ChangeRow, Plan
+from dashboard.plans.models import ChangeRow, Plan, Section
 from dashboard.plans.pages.cards import cards, open_card
 from dashboard.plans.pages.filters import Filters, listed
 from dashboard.plans.pages.links import PlanLinks
@@ -94,7 +94,7 @@ def lines(request: HttpRequest, plan_id: int) -> HttpResponse:
 @require_safe
 def more(request: HttpRequest, plan_id: int, name: str, page: int) -> HttpResponse:
     plan = _finished_plan(request, plan_id)
-    section = plan.sections.filter(name=name, page=page).exclude(name=OVERVIEW).first()
+    section = Section.objects.filter(plan=plan, name=name, page=page).exclude(name=OVERVIEW).first()
     if section is None:
         raise NotFoundError("This list has no such page.")
     return HttpResponse(str(later_items(section.data, PlanLinks(plan))))
@@ -115,7 +115,7 @@ def _finished_plan(request: HttpRequest, plan_id: int) -> Plan:
 
 
 def _overview(plan: Plan) -> Overview:
-    return cast(Overview, plan.sections.get(name=OVERVIEW, page=0).data)
+    return cast(Overview, Section.objects.get(plan=plan, name=OVERVIEW, page=0).data)
 
 
 def _addressed(request: HttpRequest, plan: Plan) -> ChangeRow:

@@ -103,7 +103,8 @@ def _stage(canvas: Canvas, stage: Stage) -> h.Element:
             count(stage["machines"], "machine") + (" or more" if stage["uncounted"] else ""),
         ],
         h.p(".muted")[
-            f"{what} in {count(stage['clusters'], 'cluster')}. ", " ".join(filter(None, caveats))
+            f"{what} in {count(stage['clusters'], 'cluster')}. ",
+            " ".join(caveat for caveat in caveats if caveat),
         ],
         canvas.ul(stage["reasons"]),
     ]
