@@ -77,7 +77,8 @@ def _works(world: PlanWorld) -> list[Work]:
         with suppress(UnreadableError):  # Such a change is an obstacle.
             stored = world.before.get(resource.address, resource.api_version)
         target = stored if stored and change.action == "delete" else resource
-        works.append(Work(change, target, stored and stored.body, world.patch_options(resource)))
+        original = stored.body if stored else None
+        works.append(Work(change, target, original, world.patch_options(resource)))
     return works
 
 

@@ -159,8 +159,8 @@ def own_profile(kubeconfig: str | None, context: str | None) -> Profile | None:
 def _parse(text: str, file: str) -> Object:
     documents = parse_documents(text, file)
     config = documents[0].value if documents else {}
-    if not isinstance(config, dict) or config.get("kind", "Config") != "Config":
-        raise InputError("this is not a kubeconfig", file)
+    if not isinstance(config, dict) or (config.get("kind") or "Config") != "Config":
+        raise InputError("this is not a kubeconfig: expected a map of kind Config", file)
     return config
 
 

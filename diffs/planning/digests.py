@@ -48,8 +48,10 @@ def _effect(change: Change) -> Json:
         [describe(f.path), f.op, *(None if v is ABSENT else v for v in (f.before, f.after))]
         for f in change.fields
     ]
-    created = change.after if change.before is None else None
-    return [change.address, change.action, created, fields, change.conflicts, change.details]
+    whole = change.after if change.before is None else None
+    if change.action == "delete" and change.origin.by == "input":
+        whole = change.before  # What is deleted must be what the reviewer saw.
+    return [change.address, change.action, whole, fields, change.conflicts, change.details]
 
 
 def _digest(key: bytes, purpose: str, items: Iterable[Json]) -> str:

@@ -83,6 +83,14 @@ def test_drift_since_approval_is_stale_and_writes_nothing(site):
     assert site.versions() == stored
 
 
+def test_an_object_that_was_refilled_since_approval_is_not_deleted(site):
+    site.apply(config_map("c", a="old"), config_map("kept"))
+    approved = Approved(site, [config_map("kept")], [config_map("c")])
+    site.apply(config_map("c", a="precious"))
+    assert approved.apply().status == "stale"
+    assert site.get(config_map("c"))
+
+
 def test_a_blocked_plan_is_not_applied(site):
     site.apply(config_map("c", a="1"), manager="helm")
     desired = [config_map("c", a="2"), config_map("new")]

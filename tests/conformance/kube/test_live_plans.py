@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 
 import pytest
 
@@ -199,6 +200,24 @@ def test_an_edit_between_the_read_and_the_dry_run_is_not_missed(site):
     assert [(describe(f.path), f.before, f.after) for f in change.fields] == [
         ("data.a", "hotfix", "1")
     ]
+
+
+def test_a_stall_fails_the_plan_without_waiting_for_each_object(site, monkeypatch):
+    released, stalled = threading.Event(), []
+
+    def interfere(request, forward):
+        if request.method != "PATCH":
+            return forward(request)
+        stalled.append(request)
+        released.wait()
+        return None
+
+    monkeypatch.setenv("TOPOPLAN_CLUSTER_TIMEOUT", "2")
+    with proxying(site.server, interfere) as kubeconfig:
+        with pytest.raises(ClusterError, match="timed out"):
+            site.plan([config_map(f"c{n}") for n in range(50)], connection=from_text(kubeconfig))
+        released.set()
+    assert len(stalled) <= LiveCluster.concurrency
 
 
 def guard(site, url, authority):
