@@ -4,13 +4,13 @@ import hmac
 from collections.abc import Mapping
 from typing import Any
 
-import orjson
 from django.db import transaction
 from django.utils import timezone
 
 from dashboard.audit.models import Entry, Head
 from dashboard.core.crypto import derive_key
 from dashboard.core.fields import storable
+from diffs.model.values import canonical
 
 # Actors that are not users. No user name can hold brackets.
 SYSTEM = "(topoplan)"
@@ -44,7 +44,7 @@ def record(
             target=target,
             plan=plan,
             reason=storable(reason),
-            details=orjson.dumps(dict(details or {}), option=orjson.OPT_SORT_KEYS).decode(),
+            details=canonical(dict(details or {})).decode(),
             previous_hash=head.hash,
         )
         entry.hash = entry.computed_hash()

@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 import orjson
 from django.db import models
 
+from diffs.model.values import canonical
+
 GENESIS = "0" * 64
 
 
@@ -77,7 +79,7 @@ class Entry(models.Model):
         }
 
     def computed_hash(self) -> str:
-        return hashlib.sha256(orjson.dumps(self.content(), option=orjson.OPT_SORT_KEYS)).hexdigest()
+        return hashlib.sha256(canonical(self.content())).hexdigest()
 
     def document(self) -> dict[str, Any]:
         return {**self.content(), "hash": self.hash}

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from django.db import DataError
+
 from dashboard.audit.log import next_seal
 from dashboard.audit.models import GENESIS, Entry, Head
+from diffs.model.values import canonical
 
 
 @dataclass
@@ -26,9 +29,9 @@ def verify(anchor: str | None = None) -> Verdict:
             verdict.last_hash, last_seq = entry.hash, entry.seq
             seal = next_seal(seal, entry.hash)
             anchored = anchored or entry.hash == anchor
-    except (AttributeError, TypeError, ValueError):
-        # SQLite stores any value in any column.
-        verdict.problems.append(f"The entry after {last_seq} was edited: it cannot be read.")
+    except (AttributeError, TypeError, ValueError, DataError):
+        # SQLite stores any value in any column, and PostgreSQL has dates that Python lacks.
+        verdict.problems.append(f"An entry after {last_seq} was edited: it cannot be read.")
         return verdict
     if last_seq < head.seq:
         verdict.problems.append(_missing(last_seq + 1, head.seq))
@@ -50,7 +53,8 @@ def _problems_of(entry: Entry, last_seq: int, last_hash: str) -> list[str]:
         problems.append(_missing(last_seq + 1, entry.seq - 1))
     elif entry.previous_hash != last_hash:
         problems.append(f"Entry {entry.seq} does not follow entry {last_seq}.")
-    if entry.computed_hash() != entry.hash:
+    # The hash covers what the details mean, so a repeated key could hide in their text.
+    if entry.computed_hash() != entry.hash or entry.details != canonical(entry.facts).decode():
         problems.append(f"Entry {entry.seq} was edited or moved: it does not match its hash.")
     return problems
 

@@ -46,8 +46,13 @@ def test_an_edit_to_any_column_is_found(chain, column, seq):
 
 
 def test_an_unreadable_row_is_reported(chain):
-    sql("UPDATE audit_entry SET at = 'soon' WHERE seq = 3")
-    assert verify().problems == ["The entry after 2 was edited: it cannot be read."]
+    sql("UPDATE audit_entry SET at = 'infinity' WHERE seq = 3")
+    assert "it cannot be read" in verify().problems[0]
+
+
+def test_text_hidden_in_the_details_is_found(chain):
+    sql("UPDATE audit_entry SET details = %s WHERE seq = 3", '{"n":"forged","n":3}')
+    assert "Entry 3 was edited" in verify().problems[0]
 
 
 @pytest.mark.parametrize(
