@@ -61,7 +61,7 @@ def test_a_base_does_not_tell_what_an_absent_revision_made():
     pinned = composite(compositionUpdatePolicy="Manual", compositionRevisionRef={"name": "old"})
     base = [xrd(), OLD, pinned]
     assert verdicts(plan_of([xrd(), NEW, pinned], base=base)) == {"shop": "pinned"}
-    assert messages(plan_of([xrd(), OLD, composite()], base=base), "unknown-revision")
+    assert messages(plan_of([xrd(), OLD, composite(size=1)], base=base), "unknown-revision")
 
 
 def test_an_edited_pinned_composite_needs_its_revision():
