@@ -2,6 +2,7 @@
 
 import pytest
 
+from diffs.kube.recording import RecordingCluster
 from diffs.load.documents import parse_documents
 from diffs.model.resource import without_server_fields
 from tests.support.fleets import Fleet, converged, generated, message, rollouts
@@ -77,6 +78,9 @@ def test_a_class_edit_rolls_stored_clusters_by_server_dry_run(site):
     }
     assert not plan.blocked
     assert generated(plan) == generated(plan_of(desired, current=stored))
+    recording = RecordingCluster(site.connect())
+    plan_of(desired, cluster=recording)
+    assert generated(plan) == generated(plan_of(desired, current=recording.snapshot()))
     assert site.dump() == stored
 
 

@@ -123,6 +123,20 @@ def test_an_external_patch_makes_the_result_unknown_by_name():
     assert {c.fidelity for c in plan.changes if c.origin.by == "cluster-api"} == {"unknown"}
 
 
+@pytest.mark.parametrize(
+    ("source", "why"),
+    [
+        ("{{ range until 9999 }}{{ range until 9999 }}{{ end }}{{ end }}", "too much work"),
+        ('{{ repeat 2000000 "a" }}', "more than an API server accepts"),
+    ],
+)
+def test_patches_cannot_run_long_or_grow_without_bound(source, why):
+    fleet = Fleet("alpha", "beta")
+    for name in ("one", "two"):
+        fleet.patch(name, source, f"/spec/template/spec/{name}")
+    assert message(plan_of(fleet.objects()), "patch-failed").count(why) == 2
+
+
 def test_a_random_function_is_unknown():
     fleet = Fleet()
     fleet.patch("dice", '{name: dice, value: "{{ randInt 1 6 }}"}')

@@ -26,6 +26,8 @@ from diffs.model.values import (
     dig,
 )
 
+# The API server takes no request larger than this.
+_MAX_WRITTEN = 3 * 1024 * 1024
 _VARIABLE_STEP = re.compile(r"\[(\d{1,9})\]|([^.\[]+)")
 
 
@@ -125,6 +127,7 @@ class _Run:
         self._renderer = renderer
         self.result = result
         self._data = data
+        self._written = 0
         self._conditions: dict[str, tuple[bool, frozenset[Path]]] = {"": (True, frozenset())}
 
     def apply(self, operation: Operation, is_proven: Callable[[Operation], bool]) -> None:
@@ -132,6 +135,9 @@ class _Run:
         if not enabled:
             return
         value, reads = self._value(operation)
+        self._written += len(canonical(value))
+        if self._written > _MAX_WRITTEN:
+            raise JsonPatchError("the patches write more than an API server accepts")
         template, writes = self.result.template, self.result.writes
         step = {"op": operation.spec.get("op"), "path": operation.spec.get("path"), "value": value}
         try:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from diffs.gotemplate import Rendered, compile_template
+from diffs.gotemplate import Rendered, TemplateError, compile_template
 from diffs.load.documents import parse_documents
 from diffs.model.paths import Path, get_at
 from diffs.model.values import ABSENT, RANDOM_SUFFIX, UNKNOWN, Json, Object, canonical, dig
@@ -29,13 +29,14 @@ class Renderer:
         # By template, then by the paths that a run read, then by the values that it found there.
         self._outputs: dict[str, dict[tuple[Path, ...], dict[bytes, Output]]] = {}
         self._size = 0
+        self._runaways: dict[str, TemplateError] = {}
 
     def render(self, source: str, data: Object) -> Output:
         known = self._outputs.setdefault(source, {})
         for reads, outputs in list(known.items()):
             if output := outputs.get(_values_at(reads, data)):
                 return output
-        rendered = compile_template(source).render(data, _markers(data))
+        rendered = self._run(source, data)
         output = Output(rendered, rendered_value(rendered.text))
         fits = self._size < _MAX_REMEMBERED and len(rendered.text) < _MAX_REMEMBERED_TEXT
         if fits and not rendered.guessed and UNKNOWN not in rendered.text:
@@ -43,6 +44,17 @@ class Renderer:
             known.setdefault(reads, {})[_values_at(reads, data)] = output
             self._size += 1
         return output
+
+    def _run(self, source: str, data: Object) -> Rendered:
+        """A template that uses up its budget once may not do so again for every Cluster."""
+        if runaway := self._runaways.get(source):
+            raise TemplateError(runaway.cause, runaway.line)
+        try:
+            return compile_template(source).render(data, _markers(data))
+        except TemplateError as error:
+            if "too much work" in error.cause:
+                self._runaways[source] = TemplateError(error.cause, error.line)
+            raise
 
 
 def _values_at(reads: tuple[Path, ...], data: Object) -> bytes:
