@@ -178,10 +178,13 @@ def report(server, first, rounds):
             trials.append(trial)
             if trial.fault:
                 print(f"{trial.fault}: {trial.kind}: {trial.detail[:400]}", flush=True)
-    faults = Counter(trial.fault for trial in trials if trial.fault)
-    accepted = sum(trial.accepted for trial in trials)
-    print(f"{len(trials)} applies, {accepted} accepted by the server; faults: {dict(faults)}")
-    print(f"{1 - faults.total() / len(trials):.2%} match")
+        faults = Counter(trial.fault for trial in trials if trial.fault)
+        accepted = sum(trial.accepted for trial in trials)
+        print(
+            f"After round {number}: {len(trials)} applies, {accepted} accepted by the server, "
+            f"{1 - faults.total() / len(trials):.2%} match, {dict(faults)}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

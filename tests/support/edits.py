@@ -28,6 +28,10 @@ LEFT_ALONE = {
     # These would change what the server does with other objects.
     *("globalDefault", "scopes", "scopeSelector"),
 }
+GATED = {
+    "apps.v1.RollingUpdateStatefulSetStrategy": {"maxUnavailable"},
+    "coordination.v1.LeaseSpec": {"strategy", "preferredHolder"},
+}
 
 
 def edited(random, manifest, seed, shape):
@@ -60,7 +64,7 @@ def _keys(holder):
 
 
 def _editable(shape):
-    gated = {"maxUnavailable"} if shape.name.endswith("RollingUpdateStatefulSetStrategy") else ()
+    gated = GATED.get(shape.name, ())
     return [key for key in shape.fields if key not in LEFT_ALONE and key not in gated]
 
 

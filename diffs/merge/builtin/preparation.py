@@ -124,6 +124,12 @@ def _pod(write: Write) -> None:
         ]
 
 
+def _endpoint_slice(write: Write) -> None:
+    if write.old is None or write.old["endpoints"] != write.new["endpoints"]:
+        for endpoint in write.new["endpoints"] or ():
+            endpoint.pop("deprecatedTopology", None)
+
+
 def _service_account(write: Write) -> None:
     if secrets := write.new.get("secrets"):
         write.new["secrets"] = [{"name": s["name"]} if "name" in s else {} for s in secrets]
@@ -138,5 +144,6 @@ _PREPARATIONS: dict[str, Callable[[Write], None]] = {
     "core.v1.Pod": _pod,
     "core.v1.Service": prepare_service,
     "core.v1.ServiceAccount": _service_account,
+    "discovery.v1.EndpointSlice": _endpoint_slice,
     "networking.v1.Ingress": _ingress,
 }

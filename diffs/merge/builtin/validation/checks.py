@@ -99,6 +99,9 @@ positive = at_least(1)
 port_number = between(1, 65535)
 identifier = between(0, 2**31 - 1)
 absolute_path = satisfying(lambda path: path.startswith("/"), "must be an absolute path")
+domain_prefixed = satisfying(
+    re.compile(r"[a-z0-9.-]+/.+").fullmatch, "must be a domain-prefixed path, such as acme.io/foo"
+)
 
 
 def port(value: int | str) -> str | None:

@@ -11,9 +11,12 @@ from diffs.merge.builtin.validation.checks import (
     among,
     between,
     fields,
+    labels,
     needs,
+    non_negative,
     one_of,
     port_number,
+    positive,
     satisfying,
     unless_empty,
 )
@@ -99,6 +102,12 @@ def _subject(subject: Object) -> Iterator[Problem]:
         yield from fields(name=names.dns_subdomain)(subject)
 
 
+def _review_versions(webhook: Object) -> Iterator[Problem]:
+    versions = webhook["admissionReviewVersions"]
+    if len(set(versions)) < len(versions) or set(versions).isdisjoint({"v1", "v1beta1"}):
+        yield invalid("must be distinct and include v1 or v1beta1", "admissionReviewVersions")
+
+
 _ADMISSION_RULE: list[Check] = [
     needs("operations", "apiGroups", "apiVersions", "resources"),
     fields(scope=among("*", "Cluster", "Namespaced")),
@@ -108,7 +117,9 @@ _WEBHOOK: list[Check] = [
         name=satisfying(lambda name: name.count(".") > 1, "should be a domain with three segments"),
         sideEffects=among("None", "NoneOnDryRun"),
         timeoutSeconds=between(1, 30),
-    )
+        admissionReviewVersions=names.dns_1035_label,
+    ),
+    _review_versions,
 ]
 
 CHECKS: dict[str, list[Check]] = {
@@ -124,7 +135,10 @@ CHECKS: dict[str, list[Check]] = {
     "rbac.v1.Subject": [fields(kind=among("ServiceAccount", "User", "Group")), _subject],
     "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
     "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
-    "admissionregistration.v1.WebhookClientConfig": [one_of("url", "service")],
+    "admissionregistration.v1.WebhookClientConfig": [
+        one_of("url", "service"),
+        fields(url=satisfying(lambda url: url.startswith("https://"), "must be an https URL")),
+    ],
     "admissionregistration.v1.ServiceReference": [
         fields(port=port_number, path=unless_empty(absolute_path))
     ],
@@ -140,5 +154,10 @@ CHECKS: dict[str, list[Check]] = {
         one_of("name", "selector"),
         fields(name=names.path_segment, parameterNotFoundAction=among("Allow", "Deny")),
     ],
+    "coordination.v1.LeaseSpec": [
+        fields(leaseDurationSeconds=positive, leaseTransitions=non_negative)
+    ],
+    "node.v1.RuntimeClass": [fields(handler=names.dns_label)],
+    "node.v1.Scheduling": [labels("nodeSelector")],
     "node.v1.Overhead": [fields(podFixed=container_resources)],
 }

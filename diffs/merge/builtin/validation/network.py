@@ -10,6 +10,7 @@ from diffs.merge.builtin.validation.checks import (
     Check,
     among,
     between,
+    domain_prefixed,
     exactly_when,
     fields,
     labels,
@@ -159,8 +160,12 @@ CHECKS: dict[str, list[Check]] = {
     ],
     "core.v1.ClientIPConfig": [fields(timeoutSeconds=between(1, 86400))],
     "core.v1.EndpointSubset": [_subset],
-    "core.v1.EndpointAddress": [fields(ip=ip_address)],
-    "core.v1.EndpointPort": [fields(name=names.dns_label, port=port_number)],
+    "core.v1.EndpointAddress": [
+        fields(ip=ip_address, hostname=names.dns_label, nodeName=names.dns_subdomain)
+    ],
+    "core.v1.EndpointPort": [
+        fields(name=names.dns_label, port=port_number, appProtocol=names.qualified_name)
+    ],
     "discovery.v1.EndpointPort": [
         fields(name=unless_empty(names.dns_label), appProtocol=names.qualified_name)
     ],
@@ -175,9 +180,14 @@ CHECKS: dict[str, list[Check]] = {
         one_of("name", "number"),
         fields(name=names.port_name, number=port_number),
     ],
-    "networking.v1.IngressClassSpec": [needs("controller")],
+    "networking.v1.IngressClassSpec": [needs("controller"), fields(controller=domain_prefixed)],
     "networking.v1.IngressClassParametersReference": [
-        fields(scope=among("Cluster", "Namespace"), apiGroup=names.dns_subdomain),
+        fields(
+            scope=among("Cluster", "Namespace"),
+            apiGroup=names.dns_subdomain,
+            kind=names.path_segment,
+            name=names.path_segment,
+        ),
         exactly_when("scope", "Namespace", "namespace"),
     ],
     "networking.v1.NetworkPolicyPort": [fields(port=port, endPort=port_number), _policy_port],

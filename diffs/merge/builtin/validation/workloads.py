@@ -11,10 +11,12 @@ from diffs.merge.builtin.validation.checks import (
     between,
     count_or_percent,
     count_or_share,
+    domain_prefixed,
     exactly_when,
     fields,
     needs,
     non_negative,
+    one_of,
     only_when,
     positive,
     satisfying,
@@ -110,7 +112,8 @@ def _job(job: Object) -> Iterator[Problem]:
 def _cron_job(job: Object) -> Iterator[Problem]:
     if len(job["metadata"].get("name", "")) > 52:
         yield invalid("must be no more than 52 characters", "metadata", "name")
-    if dig(job, "spec", "jobTemplate", "spec", "selector") is not None:
+    template = job["spec"]["jobTemplate"]["spec"]
+    if "selector" in template or template.get("manualSelector"):
         yield invalid(
             "`selector` will be auto-generated", "spec", "jobTemplate", "spec", "selector"
         )
@@ -206,14 +209,21 @@ CHECKS: dict[str, list[Check]] = {
     "batch.v1.Job": [_job],
     "batch.v1.JobSpec": [
         _job_spec,
-        only_when("completionMode", "Indexed", "backoffLimitPerIndex", "maxFailedIndexes"),
+        only_when(
+            "completionMode", "Indexed", "backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"
+        ),
         fields(
             parallelism=non_negative,
             completions=non_negative,
             activeDeadlineSeconds=non_negative,
             backoffLimit=non_negative,
             ttlSecondsAfterFinished=non_negative,
+            managedBy=domain_prefixed,
         ),
+    ],
+    "batch.v1.PodFailurePolicyRule": [one_of("onExitCodes", "onPodConditions")],
+    "batch.v1.PodFailurePolicyOnPodConditionsPattern": [
+        fields(status=among("True", "False", "Unknown"))
     ],
     "batch.v1.CronJob": [_cron_job],
     "batch.v1.CronJobSpec": [
