@@ -53,6 +53,7 @@ def start_apply(user: User, plan: Plan) -> Apply:
         standing = standing_of(plan)
         if reason := why_not_now(plan, standing):
             raise ConflictError(reason)
+        assert plan.target is not None
         authority = standing.authority()
         apply = plan.applies.create(target=plan.target, started_by=user, authority=authority)
         log(user.username, "apply.started", plan, apply=apply.pk, digest=plan.digest, **authority)

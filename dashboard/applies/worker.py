@@ -10,7 +10,7 @@ from dashboard.applies.models import STALE, Apply, JournalEntry, StepState
 from dashboard.applies.services import why_not_now
 from dashboard.core.errors import ConflictError
 from dashboard.core.fields import storable
-from dashboard.core.jobs.models import UNFINISHED, Status
+from dashboard.core.jobs.models import UNFINISHED
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
@@ -32,9 +32,11 @@ def run_apply(apply: Apply) -> None:
         apply.defer(_WAIT_SECONDS)
         return
     plan = _still_allowed(apply)
-    connection = plan.target and connect(plan.target)
+    connection = connect(plan.target) if plan.target else None
     assert connection is not None
     inputs, options = stored_inputs(plan)
+    if inputs.desired.terraform and not inputs.desired.resources:
+        raise ConflictError("topoplan reviews Terraform plans but does not apply them.")
     journal = _Journal(apply)
     result = apply_plan(
         inputs, options, connection, effect=plan.effect_digest, key=digest_key(), journal=journal
@@ -70,7 +72,7 @@ class _Journal:
         self._unsaved: list[JournalEntry] = []
 
     def __call__(self, step: Step) -> None:
-        if step.state == StepState.PENDING:
+        if step.state == "pending":
             self._unsaved.append(
                 JournalEntry(
                     apply=self._apply,
@@ -105,7 +107,7 @@ def _store(apply: Apply, result: ApplyResult) -> None:
         JournalEntry.objects.bulk_update(entries, ["matches", "message"], _BATCH)
         message = storable(result.message)
         apply.finish(result.status, message=message, matches=result.matches, differences=found)
-        if result.status == Status.DONE:
+        if result.status == "done":
             Plan.objects.filter(pk=apply.plan_id).update(applied_at=apply.finished_at)
         wrap_up(apply)
 

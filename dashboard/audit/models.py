@@ -47,7 +47,7 @@ class Entry(models.Model):
     def __str__(self) -> str:
         return f"{self.seq} {self.actor} {self.action}"
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if not self._state.adding:
             raise AppendOnlyError
         super().save(**{**options, "force_insert": True})

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import path
@@ -42,7 +43,8 @@ class FilterForm(forms.Form):
 
 @require_safe
 def log(request: HttpRequest) -> HttpResponse:
-    form, entries = FilterForm(request.GET), Entry.objects.none()
+    form = FilterForm(request.GET)
+    entries: QuerySet[Entry] = Entry.objects.none()
     if form.is_valid():
         entries = trail.find_entries(signed_in(request), **form.cleaned_data)
     page = paginate(entries, "-seq", request.GET.get("cursor"), _PAGE_SIZE)

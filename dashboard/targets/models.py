@@ -53,10 +53,10 @@ class Target(models.Model):
     )
     waive_no_changes = models.BooleanField(default=False)
     # With no groups, every user sees the target and every approver may approve.
-    visible_to = models.ManyToManyField(
+    visible_to: "models.ManyToManyField[Group, Audience]" = models.ManyToManyField(
         Group, through="Audience", related_name="visible_targets", blank=True
     )
-    approver_groups = models.ManyToManyField(
+    approver_groups: "models.ManyToManyField[Group, Approvers]" = models.ManyToManyField(
         Group, through="Approvers", related_name="reviewed_targets", blank=True
     )
     ignore_rules = models.TextField(blank=True)

@@ -123,6 +123,16 @@ def test_accepted_unknowns_do_not_stop_an_apply(planned, author, bob):
     assert applied(author, plan)["status"] == "done"
 
 
+def test_a_terraform_plan_is_never_marked_as_applied(approved, author):
+    change = {"actions": ["create"], "before": None, "after": {"input": "x"}}
+    resource = {"address": "terraform_data.a", "type": "terraform_data", "name": "a"}
+    changes = [{**resource, "mode": "managed", "change": change}]
+    document = {"format_version": "1.2", "terraform_version": "1.9.0", "planned_values": {}}
+    plan = approved([{**document, "resource_changes": changes}])
+    assert "does not apply them" in applied(author, plan)["message"]
+    assert author.get(f"/plans/{plan.pk}").json()["applied_at"] is None
+
+
 def test_drift_stops_it_as_stale_and_shows_the_difference(site, approved, author):
     site.apply(config_map("a", mode="old"))
     plan = approved()
