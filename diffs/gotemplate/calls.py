@@ -38,7 +38,9 @@ _INSPECTED: Final = {
     "ternary": slice(2, None),
 }
 # What these say about a map or list holds even if some value inside it is unknown.
-_STRUCTURAL: Final = frozenset({"keys", "pick", "omit", "pluck", "first", "last", "rest", "slice"})
+_STRUCTURAL: Final = _MUTATORS | frozenset(
+    {"keys", "pick", "omit", "pluck", "first", "last", "rest", "slice"}
+)
 
 
 class _Signature(NamedTuple):
@@ -85,6 +87,9 @@ def _read_arguments(function: Function, arguments: list[Json], tracker: Tracker)
         tracker.unordered |= any(isinstance(a, MapOrder) and len(a) > 1 for a in arguments)
     if function.shallow:
         arguments = arguments[::2] if function.name == "dict" else []
+    elif function.name in ("eq", "ne"):
+        # A map or list can only be compared with nil, which its contents do not affect.
+        arguments = [a for a in arguments if not isinstance(a, dict | list)]
     return sum(tracker.consume(argument) for argument in arguments) > 0
 
 

@@ -1,6 +1,7 @@
 """One composite on one side of a plan, and the composite that a claim asks for."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Final
 
 from diffs.expand.crossplane import labels
@@ -65,11 +66,11 @@ class Composite:
         )
         return cls(prepared, definition, lineage)
 
-    @property
+    @cached_property
     def address(self) -> Address:
         return Address.of(self.xr.body)
 
-    @property
+    @cached_property
     def metadata(self) -> Object:
         return as_map(self.xr.body.get("metadata"))
 

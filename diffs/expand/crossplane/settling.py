@@ -100,7 +100,7 @@ def _advance(state: Settled, run: Run, reconciler: Reconciler, stale: Json) -> b
         elif desired is None:
             observed[key] = current
         elif same_kind(current.body, desired.body):
-            observed[key] = _updated(current, desired)
+            observed[key] = _updated(current, desired, state.desired.get(key))
         elif is_original:
             state.abandoned[key] = existing[key]
     for key in [key for key in run.desired if key not in observed]:
@@ -117,9 +117,11 @@ def _seen(run: Run, resources: dict[str, Traced]) -> Json:
     return bodies if run.watches_everything else [get_at(bodies, (k, *p)) for k, p in run.watched]
 
 
-def _updated(current: Traced, desired: Traced) -> Traced:
-    applied = {key: value for key, value in desired.body.items() if key != "status"}
-    updated = desired.with_body(apply_merge_patch(current.body, applied))
+def _updated(current: Traced, desired: Traced, last: Traced | None) -> Traced:
+    body = current.body
+    if last is None or not same(last.body, desired.body):
+        body = apply_merge_patch(body, {k: v for k, v in desired.body.items() if k != "status"})
+    updated = desired.with_body(body)
     updated.sensitive |= current.sensitive
     return updated
 

@@ -71,6 +71,7 @@ def test_unknown_values_are_carried_and_never_computed_with(text, output):
         ('if eq .later "a"', True),
         ("if or false .later", True),
         ("if and .later false", False),
+        ("if eq . nil", False),
     ],
 )
 def test_a_branch_on_an_unknown_value_is_a_guess(head, guessed):
