@@ -35,7 +35,7 @@ class PlanWorld:
         self.expanders = expanders_for({(r.group, r.kind) for r in own})
         self.catalog = catalog = Catalog(inputs, self.expanders)
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
-        self.base = inputs.base and catalog.place(inputs.base, options.namespace, [])
+        self.base = catalog.place(inputs.base, options.namespace, []) if inputs.base else None
         saved = inputs.current and catalog.place(inputs.current, options.namespace, [])
         self.snapshot = None if saved is None else Snapshot(saved)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
