@@ -32,7 +32,7 @@ def name_of(body: Object) -> str:
 
 
 def version_of(body: Object) -> str:
-    return text(body, "apiVersion").rpartition("/")[2]
+    return str(body.get("apiVersion", "")).rpartition("/")[2]
 
 
 def labels_of(value: Json) -> Object:

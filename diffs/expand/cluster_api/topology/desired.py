@@ -185,10 +185,10 @@ class _Deriver:
             put(derived.body, keys("spec.template.spec" if derived.is_clone else "spec"), spec)
 
     def _with_settings(self, body: Object) -> Object:
-        for setting in SETTINGS[self.role.family]:
-            for section in (self.definition, self.entry):
-                if (value := dig(section, *setting.source)) not in (None, "", {}):
-                    put(body, setting.target, value)
+        for section in (self.definition, self.entry):
+            for source, target in SETTINGS[self.role.family]:
+                if source[0] in section and (value := dig(section, *source)) not in (None, "", {}):
+                    put(body, target, value)
         return body
 
     def _reference(self, target: Object, old_form: bool) -> Object:
