@@ -71,7 +71,6 @@ def _serving(data_dir: Path, workers: int) -> Iterator[httpx.Client]:
                 trust_env=False,
             ) as client:
                 client.get(link)
-                client.post(link, data={"csrfmiddlewaretoken": client.cookies.get("csrftoken")})
                 yield client
         finally:
             server.terminate()

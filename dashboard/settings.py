@@ -187,8 +187,10 @@ WORKER_PRELOAD = [
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
+# Connections are reopened often, so that they find the file if it is replaced.
+_sqlite_broker = {"connect_args": {"timeout": 10}, "pool_recycle": 2}
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {**_redis_timeouts, "max_retries": 0} if REDIS_URL else {"connect_args": {"timeout": 10}}
+    {**_redis_timeouts, "max_retries": 0} if REDIS_URL else _sqlite_broker
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True

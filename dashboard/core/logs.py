@@ -24,9 +24,17 @@ def _describe_exception(record: logging.LogRecord) -> str:
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__qualname__
 
 
+def _message(record: logging.LogRecord) -> str:
+    """Django names a failed request by its path, and the path of a sign-in link is a secret."""
+    match = getattr(getattr(record, "request", None), "resolver_match", None)
+    if match and record.name == "django.request":
+        return f"Status {getattr(record, 'status_code', 500)} from /{match.route}"
+    return record.getMessage()
+
+
 class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname} {record.getMessage()}"
+        line = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname} {_message(record)}"
         if request_id.get():
             line += f" [{request_id.get()}]"
         return f"{line}\n{_describe_exception(record)}".rstrip()
@@ -38,7 +46,7 @@ class JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "message": storable(record.getMessage()),
+            "message": storable(_message(record)),
             "request_id": request_id.get() or None,
             **getattr(record, "facts", {}),
         }

@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler, SkipFile, StopUpload
+from django.core.handlers.wsgi import LimitedStream
 from django.http import HttpRequest, HttpResponseBase
 from django.http.multipartparser import MultiPartParser
 
-from dashboard.core.errors import InvalidError, TooLargeError
+from dashboard.core.errors import TooLargeError
 from dashboard.core.middleware import Handler
 from diffs.model.limits import MEGABYTE
 
@@ -30,8 +31,6 @@ def uploaded_files(request: HttpRequest, field: str) -> Files:
 
 def check_declared_size(request: HttpRequest) -> None:
     """Refuse, without reading it, a body that cannot be within the limits."""
-    if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
-        raise InvalidError("An upload needs a Content-Length; chunked encoding is not supported.")
     length = request.headers.get("Content-Length", "")
     if length.isdecimal() and int(length) > _largest_body():
         raise _too_many_bytes()
@@ -98,6 +97,10 @@ class _PathKeepingParser(MultiPartParser):
 def upload_middleware(get_response: Handler) -> Handler:
     def install_parser(request: HttpRequest) -> HttpResponseBase:
         def parse(meta: dict[str, Any], body: Any) -> Any:
+            if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
+                # Django reads no further than the declared length, and none was declared.
+                meta = meta | {"CONTENT_LENGTH": _largest_body()}
+                body = LimitedStream(meta["wsgi.input"], _largest_body())
             return _PathKeepingParser(meta, body, request.upload_handlers, request.encoding).parse()
 
         request.parse_file_upload = parse  # type: ignore[method-assign, assignment]

@@ -1,6 +1,7 @@
 """From uploaded files to what the planner takes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from django.conf import settings
 
@@ -15,7 +16,7 @@ from dashboard.targets.baseline import connect, snapshot_sources
 from diffs.assess.ignore import parse_rules
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source
-from diffs.planning.build import Builder, build
+from diffs.planning.build import Builder
 from diffs.planning.request import PlanInputs, PlanOptions, Submission
 
 
@@ -26,7 +27,7 @@ def digest_key() -> bytes:
 def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
     """The plan's uploads, and its target's baseline as it is now."""
     options = Options(**plan.options)
-    sides = build_sides(open_sides(stored_uploads(plan)), options)
+    sources = open_sides(stored_uploads(plan))
     cluster = None
     if plan.target and plan.uses_target_baseline:
         if connection := connect(plan.target):
@@ -34,9 +35,11 @@ def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
 
             cluster = LiveCluster(connection)
         elif snapshot := snapshot_sources(plan.target):
-            sides["current"] = build(snapshot, limits=settings.LIMITS)
+            sources["current"] = snapshot
+            options = replace(options, current_roots=[])  # All of it counts.
         else:
             raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
+    sides = build_sides(sources, options)
     inputs = PlanInputs(
         sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
     )

@@ -33,7 +33,7 @@ def fail_plan(plan_id: int, cause: str, actor: str = SYSTEM, action: str = "plan
     now = timezone.now()
     unfinished.update(status=Status.FAILED, stage="finished", error=cause, finished_at=now)
     plan.jobs.filter(status__in=UNFINISHED).update(status=Status.FAILED, finished_at=now)
-    plan.jobs.update(sealed_findings=None)
+    plan.jobs.update(sealed_findings=b"")
     plan.changes.all().delete()
     plan.sections.all().delete()
     log(actor, action, plan, cause)

@@ -172,7 +172,7 @@ class PlanJob(Job):
     shards = models.PositiveIntegerField(default=1)
     units_done = models.PositiveIntegerField(default=0)
     # Kept until the last shard joins them. Findings hold secrets.
-    sealed_findings = SealedField(null=True)
+    sealed_findings = SealedField(default=b"")
 
     class Meta:
         constraints = [models.UniqueConstraint("plan", "shard", name="plan_shard_once")]

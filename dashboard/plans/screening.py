@@ -1,6 +1,7 @@
 """Refuses a bad upload while its sender is still waiting, without reading a large one twice."""
 
 import re
+import threading
 
 from django.conf import settings
 
@@ -10,6 +11,8 @@ from diffs.load.trees import Source
 
 # Up to this size, a full build takes a small part of a second.
 _ALWAYS_BUILT_BYTES = 256 * 1024
+# A small archive can unpack to hundreds of megabytes, in each of the web server's threads.
+_AT_ONCE = threading.Semaphore(2)
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
 _ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -18,6 +21,11 @@ _SQUARE = bytes.maketrans(b"{}", b"[]")
 
 def screen(request: PlanRequest, ignore_rules: str) -> int:
     """The unpacked size. A fault that is not found here fails the plan with the same message."""
+    with _AT_ONCE:
+        return _screen(request, ignore_rules)
+
+
+def _screen(request: PlanRequest, ignore_rules: str) -> int:
     from dashboard.plans.inputs import build_sides, open_sides, plan_options  # Loads the engine.
     from diffs.planning.build import RootChoiceError
 

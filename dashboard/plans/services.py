@@ -15,7 +15,7 @@ from dashboard.core.jobs import broker
 from dashboard.core.jobs.models import Status
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
-from dashboard.plans.requests import SIDES, Options, PlanRequest
+from dashboard.plans.requests import Options, PlanRequest
 from dashboard.plans.screening import screen
 from dashboard.plans.uploads import seal, stored_uploads
 from dashboard.targets.models import Source, Target
@@ -123,7 +123,9 @@ def plan_again(user: User, plan: Plan, root: str = "") -> Plan:
         raise ForbiddenError("Only its author can run a plan's upload again.")
     options, uploads = Options(**plan.options), stored_uploads(plan)
     request = PlanRequest(
-        *(uploads.get(side, []) for side in SIDES),
+        uploads["desired"],
+        uploads.get("base", []),
+        uploads.get("current", []),
         title=plan.title,
         ticket=plan.ticket,
         target=plan.target.name if plan.target else "",

@@ -42,7 +42,7 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests) -> None:
         Document.objects.create(plan=plan, compressed=compressed)
         Plan.objects.filter(pk=plan.pk).update(**_header(result, digests))
         job.finish()
-        plan.jobs.update(sealed_findings=None)
+        plan.jobs.update(sealed_findings=b"")
         plan.refresh_from_db()
         log(SYSTEM, "plan.finished", plan, digest=plan.digest, summary=plan.summary)
         plan_finished.send(Plan, plan=plan)

@@ -64,13 +64,17 @@ def sweep() -> None:
         _resend_unclaimed(model)
 
 
-@every(60)
-def purge_leftovers() -> None:
+@every(3600)
+def clear_sessions() -> None:
     call_command("clearsessions")
+
+
+@every(5)
+def tidy_broker() -> None:
     if not settings.REDIS_URL:
         from dashboard.core.jobs import sqlite_broker  # Loads SQLAlchemy.
 
-        sqlite_broker.purge()
+        sqlite_broker.tidy()
 
 
 def _take_back_expired(model: type[Job]) -> None:

@@ -2,9 +2,7 @@
 
 import os
 import signal
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 import redis
@@ -38,9 +36,7 @@ def flush_broker(server):
     if url := server.environment.get("TOPOPLAN_REDIS_URL"):
         redis.from_url(url).flushdb()
     else:
-        with closing(sqlite3.connect(server.data_dir / "broker.sqlite3", timeout=60)) as broker:
-            broker.execute("DELETE FROM kombu_message")
-            broker.commit()
+        (server.data_dir / "broker.sqlite3").unlink()
 
 
 @pytest.mark.parametrize("generations", [0, 1, 2], ids=["job", "pool process", "whole worker"])
@@ -66,6 +62,12 @@ def test_killing_the_server_leaves_no_orphans_and_loses_no_plan(server, api):
     server.start()
     for plan in (running, *waiting):
         assert_done_once(api, plan)
+
+
+def test_plans_finish_after_the_broker_is_wiped_under_a_running_server(server, api):
+    assert_done_once(api, submit(api, config_maps()))
+    flush_broker(server)
+    assert_done_once(api, submit(api, config_maps()))
 
 
 def test_cancelling_ends_the_process(server, api):

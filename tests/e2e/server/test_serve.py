@@ -74,6 +74,15 @@ def test_submit_gives_the_bytes_and_the_status_of_plan(server, repository):
     assert json.loads(remote.stdout)["summary"]["update"] == 1
 
 
+def test_submit_takes_several_paths_of_which_git_knows_none(server, repository):
+    write(repository, "new/map.yaml", config_maps(name="a"))
+    write(repository, "more.txt", config_maps(name="b"))
+    arguments = ["-f", "new", "-f", "more.txt", "--base-ref", "HEAD", "-o", "json"]
+    local = server.run("plan", *arguments, cwd=repository)
+    assert send(server, *arguments, cwd=repository).stdout == local.stdout
+    assert json.loads(local.stdout)["summary"]["create"] == 2
+
+
 def test_submit_from_inside_an_overlay_ends_with_the_link(server, repository):
     same = config_maps(1, "new").replace("metadata:", "metadata:\n  namespace: prod")
     done = send(server, "-f", ".", "--base", "-", cwd=repository / "prod", input=same)
@@ -102,11 +111,11 @@ def test_an_oversized_upload_is_told_so(api, megabytes):
     assert (response.status_code, "100 MB" in response.text) == (413, True)
 
 
-def test_a_chunked_upload_is_told_what_is_missing(api):
+def test_a_chunked_upload_is_planned(api):
     body = httpx.Request("POST", "/", files={"desired": ("a.yaml", config_maps())})
     headers = {"Content-Type": body.headers["Content-Type"]}
     response = api.post("/plans", content=iter([body.read()]), headers=headers)
-    assert (response.status_code, "Content-Length" in response.text) == (422, True)
+    assert finished(api, response.json()["id"])["summary"]["create"] == 1
 
 
 def test_no_stored_byte_holds_a_planted_secret(server, api):

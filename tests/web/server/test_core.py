@@ -1,14 +1,18 @@
 import json
 import logging
 import sys
+from unittest.mock import Mock
 
 import pytest
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import models
+from django.db import OperationalError, models
 from django.test import Client, RequestFactory
 
+from dashboard.accounts.links import create_login_link
+from dashboard.accounts.models import LoginLink
+from dashboard.accounts.users import ensure_user
 from dashboard.core import environment, keyfiles
 from dashboard.core.crypto import DecryptionError, decrypt, encrypt
 from dashboard.core.fields import SealedField
@@ -116,6 +120,14 @@ def test_a_logged_exception_has_its_place_but_not_its_message():
     line = JsonFormatter().format(record)
     assert "test_core.py" in json.loads(line)["exception"]
     assert secret not in line
+
+
+def test_a_failed_request_is_logged_by_route_not_by_path(db, monkeypatch, caplog):
+    link = create_login_link(ensure_user("ann", "viewer"))
+    monkeypatch.setattr(LoginLink.objects, "filter", Mock(side_effect=OperationalError))
+    assert Client().get(link).status_code == 503
+    [line] = [JsonFormatter().format(r) for r in caplog.records if r.name == "django.request"]
+    assert ("503" in line, link in line) == (True, False)
 
 
 def test_the_migrations_match_the_models(db):

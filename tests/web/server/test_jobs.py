@@ -142,7 +142,7 @@ def test_shards_give_the_same_plan_in_any_order(ann, fleet, order):
         assert Plan.objects.get().status == "running"
         execute(PlanJob.claim(PlanJob.objects.get(shard=shard).pk))
     assert ann.get(f"/plans/{Plan.objects.get().pk}/export").content == dump(plan_of(*fleet))
-    assert not PlanJob.objects.exclude(sealed_findings=None).exists()
+    assert not PlanJob.objects.exclude(sealed_findings=b"").exists()
 
 
 def test_one_failed_shard_fails_the_plan_and_stops_the_others(fleet):
@@ -150,7 +150,7 @@ def test_one_failed_shard_fails_the_plan_and_stops_the_others(fleet):
     execute(PlanJob.claim(first.pk))
     PlanJob.claim(second.pk).fail("Out of time.")
     assert (Plan.objects.get().error, run_jobs()) == ("Out of time.", 0)
-    assert not PlanJob.objects.exclude(sealed_findings=None).exists()
+    assert not PlanJob.objects.exclude(sealed_findings=b"").exists()
 
 
 def test_retention_deletes_old_plans_and_keeps_the_audit_chain(ann, settings):
