@@ -65,6 +65,16 @@ def choose_files(page, side, *files):
     page.locator(f"input[name={side}]").first.set_input_files(files)
 
 
+def drop_folder(page, side, folder):
+    zone = page.locator(f"[data-field={side}]")
+    box, devtools = zone.bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        event = {"type": step, "x": box["x"] + 20, "y": box["y"] + 20, "data": data}
+        devtools.send("Input.dispatchDragEvent", event)
+    expect(zone.locator("li").first).to_contain_text(f"{folder.name}/")
+
+
 def fits_the_screen(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -130,8 +140,8 @@ def test_a_failure_in_the_worker_shows_under_the_form(visit):
 
 def test_a_folder_with_several_overlays_asks_which_to_build(visit):
     page = visit("/plans/new")
-    for side in ("desired", "base"):
-        page.locator(f"input[name={side}]").last.set_input_files(EXAMPLES / "40-kustomize" / side)
+    page.locator("input[name=desired]").last.set_input_files(EXAMPLES / "40-kustomize/desired")
+    drop_folder(page, "base", EXAMPLES / "40-kustomize/base")
     page.get_by_role("button", name="Make the plan").click()
     page.get_by_role("button", name="overlays/production").click()
 

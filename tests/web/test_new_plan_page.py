@@ -64,8 +64,9 @@ def test_whatever_is_pasted_is_used(alice, form, baseline):
         ({"desired_text": "kind: [\n"}, "pasted.yaml:"),
         ({"compare": "current"}, "Add the snapshot"),
         ({"ticket": "javascript:x"}, "http or https"),
+        ({"compare": "target"}, "not one of the available choices"),
         ({"target": "missing"}, "not one of the available choices"),
-        ({"namespace": "n" * 64}, "at most 63"),
+        ({"namespace": "Not Valid"}, "namespace"),
     ],
 )
 def test_the_form_names_the_fault_and_keeps_what_was_typed(alice, form, cause):
@@ -77,6 +78,22 @@ def test_the_form_names_the_fault_and_keeps_what_was_typed(alice, form, cause):
     for name in ("title", "desired_text", "base_text", "namespace"):
         assert field(document, name) == typed[name]
     assert not Plan.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("form", "baseline"),
+    [
+        ({"compare": "target", "base_text": OLD}, "snapshot"),
+        ({"compare": "base", "base_text": OLD}, "base"),
+        ({"compare": "base"}, "snapshot"),
+    ],
+)
+def test_a_targets_own_baseline_is_used_unless_the_old_version_is_chosen(alice, form, baseline):
+    admin = Member("root", "admin")
+    admin.add_target("prod")
+    assert admin.upload("/targets/prod/snapshot", snapshot=upload(OLD)).status_code == 200
+    plan = planned(alice, desired_text=NEW, target="prod", **form)
+    assert plan.basis["baseline"] == baseline
 
 
 def test_an_upload_past_the_limit_keeps_the_form(alice, settings):

@@ -112,12 +112,12 @@ def _facts(change: Change) -> tuple[str | None, ...]:
         role = f" ({origin.role})" if origin.role else ""
         derived = f"Derived by {producer} for {origin.owner}{role}"
     previous = change.details.get("previous_name")
-    made_up = RANDOM_SUFFIX in change.name or "ooooo" in change.name
+    made_up = next((mark for mark in (RANDOM_SUFFIX, "ooooo") if mark in change.name), None)
     return (
         derived,
         where,
         previous and f"In place of {previous}",
-        "xxxxx and ooooo stand for random letters" if made_up else None,
+        made_up and f"{made_up} stands for random letters",
         _FIDELITY[change.fidelity],
     )
 

@@ -7,7 +7,7 @@ import htpy as h
 from diffs.model.fleet import Fate, Verdict
 from diffs.model.wording import count
 from diffs.report.html.listing import Canvas, Draw, full_name, total
-from diffs.report.html.pieces import badge, sign
+from diffs.report.html.pieces import action_count, badge, prose, sign
 from diffs.report.overview.fleet import Branch, Fleet, Group, Leaf, OwnerRow, Stage, Tree, Why
 from diffs.report.overview.listing import Ref, clip
 
@@ -50,18 +50,18 @@ def _owner_link(canvas: Canvas, ref: Ref, label: h.Node) -> h.Element:
 
 def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
     ref = row["ref"]
+    link = _owner_link if row["actions"] else Canvas.link
     note = row["note"] or ("nothing of it changes" if row["verdict"] == "unaffected" else None)
-    objects = h.span(".muted")[f"{count(row['changed'], 'object')} changed"]
+    objects = h.p(".row")[(action_count(action, number) for action, number in row["actions"])]
     return h.tr[
-        h.th(scope="row")[
-            _owner_link(canvas, ref, ref["name"])
-            if row["changed"]
-            else canvas.link(ref, ref["name"]),
-            h.span(".namespace")[ref["namespace"]],
-        ],
+        h.th(scope="row")[link(canvas, ref, ref["name"]), h.span(".namespace")[ref["namespace"]]],
         h.td[badge(row["verdict"], _VERDICT_TONES[row["verdict"]])],
         h.td[canvas.ul(row["groups"]) or objects],
-        h.td[note and h.p[note[:1].upper() + note[1:]], canvas.ul(row["reasons"])],
+        h.td[
+            note and h.p[prose(note[:1].upper() + note[1:])],
+            canvas.ul(row["reasons"]),
+            (h.span(".because")[cause] for cause in row["because"]),
+        ],
     ]
 
 

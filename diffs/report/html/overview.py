@@ -5,13 +5,12 @@ from typing import Any, Final, NamedTuple
 
 import htpy as h
 
-from diffs.model.change import Action
 from diffs.model.wording import count
 from diffs.report.html import fleet
 from diffs.report.html.changes import flags
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import action_badge, badge, because, sign
+from diffs.report.html.pieces import action_badge, action_count, badge, because, prose
 from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
 from diffs.report.overview.findings import RISK_TONES, Finding
 from diffs.report.overview.listing import Listing, Ref
@@ -53,7 +52,10 @@ class Review:
             for level, number in overview["risk_levels"]
             if level in ("critical", "high")
         ]
-        counts = (self._count(action, number) for action, number in overview["summary"])
+        counts = (
+            action_count(action, number, self._canvas.links.filtered(action=action))
+            for action, number in overview["summary"]
+        )
         return h.section(class_=["card verdict", tone], aria_label="Summary")[
             h.p(".row")[h.span(".outcome")[outcome], grave],
             h.h2[overview["headline"]],
@@ -75,13 +77,6 @@ class Review:
 
     def details(self) -> h.Fragment:
         return h.fragment[[_section(section) for section in self._others]]
-
-    def _count(self, action: Action, number: int) -> h.Element:
-        label = action if action in ("unchanged", "rejected") else f"to {action}"
-        url = self._canvas.links.filtered(action=action)
-        return (h.a if url else h.span)(class_=["badge", action], href=url)[
-            sign(action), f" {number:,} {label}"
-        ]
 
     def _ignored(self) -> h.Node:
         fields, objects = self._overview["ignored_fields"], self._overview["ignored"]
@@ -163,7 +158,7 @@ def _finding(canvas: Canvas, finding: Finding) -> h.Element:
     return h.li[
         badge(finding["label"], finding["tone"]),
         h.div[
-            h.p[canvas.link(refs[0], message) if is_link else message, where],
+            h.p[canvas.link(refs[0], prose(message)) if is_link else prose(message), where],
             not is_link and canvas.ul(finding["refs"]),
             canvas.ul(finding["edits"]),
         ],

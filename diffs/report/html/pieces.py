@@ -7,12 +7,12 @@ import htpy as h
 
 from diffs.model.change import Action
 
-# The signs of `terraform plan`, so that an action can be told without its colour.
+# So that an action can be told without its colour. A small minus would pass for a tilde.
 SIGNS: Final[dict[Action, str]] = {
     "create": "+",
     "update": "~",
     "replace": "±",
-    "delete": "\N{MINUS SIGN}",
+    "delete": "✕",
     "unchanged": "=",
     "rejected": "!",
     "read": "≤",
@@ -31,6 +31,19 @@ def action_badge(action: Action) -> h.Element:
 
 def sign(action: Action) -> h.Element:
     return h.span(".sign", aria_hidden="true")[SIGNS[action]]
+
+
+def prose(text: str) -> list[h.Node]:
+    """A sentence, with what stands between backticks as code."""
+    parts = text.split("`") if text.count("`") % 2 == 0 else [text]
+    return [h.code[part] if n % 2 else part for n, part in enumerate(parts)]
+
+
+def action_count(action: Action, number: int, url: str | None = None) -> h.Element:
+    label = action if action in ("unchanged", "rejected") else f"to {action}"
+    return (h.a if url else h.span)(class_=["badge", action], href=url)[
+        sign(action), f" {number:,} {label}"
+    ]
 
 
 def because(causes: Iterable[str], label: str = "Why") -> h.Element:

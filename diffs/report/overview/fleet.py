@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Final, TypedDict
 
 from diffs.model.change import Action, Change
 from diffs.model.fleet import Fate, Owner, Reason, Rollout, Verdict
 from diffs.model.plan import Plan
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
+from diffs.report.overview.order import WORST_FIRST
 
 _WORST_FIRST: Final[tuple[Verdict, ...]] = (
     "error", "unknown", "deleted", "changed", "created", "paused", "pinned", "unaffected",
@@ -15,6 +17,7 @@ _WORST_FIRST: Final[tuple[Verdict, ...]] = (
 _LOST: Final[tuple[Fate, ...]] = ("replaced", "removed", "provider-dependent")
 # Up to this many owners of one definition are drawn one by one.
 _MAX_UNFOLDED: Final = 3
+_MAX_CAUSES: Final = 3
 
 
 class Why(TypedDict):
@@ -36,7 +39,8 @@ class OwnerRow(TypedDict):
     ref: Ref
     verdict: Verdict
     note: str | None
-    changed: int
+    actions: list[tuple[Action, int]]
+    because: list[str]
     groups: Listing[Group]
     reasons: Listing[Why]
 
@@ -155,11 +159,15 @@ def _row(owner: Owner, rollouts: Sequence[Rollout], lister: Lister) -> OwnerRow:
         )
         for g in owner.groups
     ]
+    changed = [change for change in _changes_of(owner, lister) if change.action != "unchanged"]
+    actions = Counter(change.action for change in changed)
+    causes = dict.fromkeys(cause for c in changed for field in c.fields for cause in field.because)
     return OwnerRow(
         ref=lister.ref(owner.address),
         verdict=owner.verdict,
         note=owner.note and clip(owner.note),
-        changed=sum(change.action != "unchanged" for change in _changes_of(owner, lister)),
+        actions=[(action, actions[action]) for action in WORST_FIRST if actions[action]],
+        because=[] if rollouts else [str(cause) for cause in islice(causes, _MAX_CAUSES)],
         groups=lister.listing("groups", groups, 6),
         reasons=_reasons(rollouts, lister, 2),
     )

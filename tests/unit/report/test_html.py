@@ -5,13 +5,15 @@ from dataclasses import replace
 import orjson
 import pytest
 
-from diffs.model.change import Change
+from diffs.model.change import Change, FieldChange
+from diffs.model.plan import Basis, Plan
 from diffs.model.provenance import Origin
 from diffs.report.html import render_html, words
 from diffs.report.overview.listing import Lister
 from diffs.report.remarks import remarks
 from diffs.report.sections import review_order, sections
 from tests.support.fleets import Fleet
+from tests.support.needs import REPOSITORY
 from tests.support.pages import MARKUP, config_map, deployment, long_file, marked_up, parse, secret
 from tests.support.plans import plan_of
 
@@ -80,6 +82,32 @@ def test_a_fleet_shows_its_machines_stages_and_a_folded_topology():
     assert page.texts("#stages h3") == ["Stage 1 20 machines"]
     assert len(page.all("#topology .members li")) == 5
     assert "~MachineDeployment 10 to update" in page.texts("#topology .chip")
+
+
+def test_a_composition_edit_leads_with_what_it_destroys():
+    example = REPOSITORY / "dashboard/demo/examples/20-crossplane"
+    page = page_of(example / "desired", example / "base")
+    assert page.texts(".findings li")[0].startswith("criticalDestroys the cloud resource")
+    assert page.texts(".remarks li")[0] == "The external resource is destroyed with it."
+    assert "1 to delete" in page.texts("#composites tbody tr")[0]
+
+
+def test_pending_resources_moves_and_drift_have_sections():
+    def change(address, action, **details):
+        return Change(
+            address, None, "k", None, address, action, Origin(), "server", details=details
+        )
+
+    drifted = change("k.c", "update")
+    drifted.fields = (FieldChange(("size",), "change", "s", "xl"),)
+    changes = (
+        change("a", "create", pending="no id yet"),
+        change("k.b", "unchanged", previous_address="k.a"),
+    )
+    page = parse(render_html(Plan(Basis(), changes, drift=(drifted,))))
+    assert page.texts("#pending li p") == ["no id yet"]
+    assert page.texts("#moves li p") == ["k.a becomes k.b."]
+    assert page.texts("#drift .edit") == ["size s → xl"]
 
 
 def test_every_changed_line_of_a_long_diff_is_in_the_file_but_most_are_folded():

@@ -77,11 +77,11 @@ def test_a_hidden_value_that_changed_is_marked_and_its_unchanged_neighbour_is_no
 
 
 def test_a_key_added_within_a_hidden_value_is_marked_beside_a_visible_change():
-    change = change_of({"keys": {"a": 1}, "n": 1}, {"keys": {"a": 1, "b": 2}, "n": 2})
-    change.before, change.after = ({"keys": SENSITIVE, "n": n} for n in (1, 2))
+    change = change_of({"keys": {"a": 1}, "v": 1}, {"keys": {"a": 1, "b": 2}, "v": 2})
+    change.before, change.after = ({"keys": SENSITIVE, "v": n} for n in (1, 2))
     added, visible = change.fields
     change.fields = (replace(added, path=("keys",), after=SENSITIVE, after_at=("keys",)), visible)
-    assert edits(change) == ["-keys: (sensitive)", "-n: 1", "+keys: (sensitive)", "+n: 2"]
+    assert edits(change) == ["-keys: (sensitive)", "-v: 1", "+keys: (sensitive)", "+v: 2"]
 
 
 def test_distant_changes_are_separate_hunks_headed_by_their_fields():
