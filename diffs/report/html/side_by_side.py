@@ -143,12 +143,8 @@ class Diff:
         """The changed fields that a row is part of."""
         if row.kind == "same" or not self._change.fields:
             return ()
-        for line, fields in ((row.after, self._new_fields), (row.before, self._old_fields)):
-            at = line.at if line else ()
-            for length in range(len(at), 0, -1):
-                if found := fields.get(at[:length]):
-                    return found
-        return ()
+        old, new = _innermost(row.before, self._old_fields), _innermost(row.after, self._new_fields)
+        return list({id(field): field for field in (*old, *new)}.values())
 
     def _why(self, fields: Sequence[FieldChange]) -> str:
         notes = [
@@ -167,6 +163,11 @@ def _by_place(fields: Sequence[FieldChange], side: str) -> dict[Path, list[Field
         if (at := getattr(field, side)) is not None:
             found.setdefault(at, []).append(field)
     return found
+
+
+def _innermost(line: Line | None, fields: dict[Path, list[FieldChange]]) -> list[FieldChange]:
+    at = line.at if line else ()
+    return next((fields[at[:n]] for n in range(len(at), 0, -1) if at[:n] in fields), [])
 
 
 def _cell(tag: str, line: Line, html: str) -> str:

@@ -131,6 +131,15 @@ def test_ignored_fields_are_counted_and_folded_not_dropped():
     assert "replicas: 5" in page.texts(".diff details ins")
 
 
+def test_a_removal_beside_an_ignored_addition_stays_in_sight():
+    plan = plan_of(config_map("c", added="1"), config_map("c", removed="2"))
+    (change,) = plan.changes
+    change.fields = tuple(replace(field, ignored=field.op == "add") for field in change.fields)
+    page = parse(render_html(plan))
+    assert page.texts(".diff del") == ['removed: "2"']
+    assert not page.all(".diff details del")
+
+
 def test_the_one_that_differs_comes_before_the_lookalikes():
     names = [f"app{n}" for n in range(9)]
     desired = [config_map(name, level="debug" if name == "app6" else "warn") for name in names]
