@@ -123,7 +123,7 @@ CONTENT_SECURITY_POLICY = {
 
 # dashboard.core.uploads enforces LIMITS on files, and keeps them off the disk.
 FILE_UPLOAD_HANDLERS = ["dashboard.core.uploads.UploadHandler"]
-DATA_UPLOAD_MAX_NUMBER_FILES = 2 * LIMITS.max_files + 100
+DATA_UPLOAD_MAX_NUMBER_FILES = None
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * MEGABYTE
 REQUESTS_PER_MINUTE = env.number("REQUESTS_PER_MINUTE", 2400)
 UPLOADS_PER_MINUTE = env.number("UPLOADS_PER_MINUTE", 120)

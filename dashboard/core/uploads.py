@@ -72,7 +72,7 @@ class UploadHandler(FileUploadHandler):
         if self._files > (limit := settings.LIMITS.max_files):
             message = f"The upload has more than {limit:,} files (TOPOPLAN_MAX_FILES)."
             self.refusal = TooLargeError(message)
-            raise SkipFile
+            raise SkipFile if self._files <= 2 * limit else StopUpload
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         self._bytes += len(raw_data)

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from typing import NamedTuple
 
 from django.conf import settings
 
@@ -19,13 +20,19 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 
 
-def screen(request: PlanRequest, ignore_rules: str) -> int:
-    """The unpacked size. A fault that is not found here fails the plan with the same message."""
+class Extent(NamedTuple):
+    unpacked_bytes: int
+    # A guess that lets shards start together. If it is too low, the first job adds them.
+    likely_units: int
+
+
+def screen(request: PlanRequest, ignore_rules: str) -> Extent:
+    """A fault that is not found here fails the plan with the same message."""
     with _AT_ONCE:
         return _screen(request, ignore_rules)
 
 
-def _screen(request: PlanRequest, ignore_rules: str) -> int:
+def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
     from dashboard.plans.inputs import build_sides, open_sides, plan_options  # Loads the engine.
     from diffs.planning.build import RootChoiceError
 
@@ -42,7 +49,11 @@ def _screen(request: PlanRequest, ignore_rules: str) -> int:
         build_sides(suspects, request.options)
     except RootChoiceError as error:
         raise InvalidError(str(error), field="root", roots=error.roots) from None
-    return size
+    return Extent(size, max(map(_count_clusters, contents.values())))
+
+
+def _count_clusters(files: list[bytes]) -> int:
+    return sum(data.count(b" topology:") + data.count(b'"topology"') for data in files)
 
 
 def _contents(sources: list[Source]) -> list[bytes]:

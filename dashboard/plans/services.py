@@ -11,8 +11,8 @@ from dashboard.accounts.models import Role, User
 from dashboard.core import rates
 from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from dashboard.core.fields import storable
-from dashboard.core.jobs import broker
 from dashboard.core.jobs.models import Status
+from dashboard.plans import sharding
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.requests import Options, PlanRequest
@@ -96,7 +96,7 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
         return earlier
     plan = _draft(user, request)
     plan.idempotency_key, plan.request_digest = idempotency_key, digest
-    size = screen(request, plan.ignore_rules)
+    extent = screen(request, plan.ignore_rules)
     sealed = {side: seal(files) for side, files in request.uploads.items()}
     with transaction.atomic():
         if idempotency_key:
@@ -108,8 +108,10 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
         plan.save()
         for side, content in sealed.items():
             plan.uploads.create(side=side, sealed=content)
-        queue = broker.BULK_QUEUE if size > _BULK_BYTES else broker.DEFAULT_QUEUE
-        plan.jobs.create(queue=queue).send()
+        if extent.unpacked_bytes > _BULK_BYTES or sharding.is_large(extent.likely_units):
+            sharding.add_shards(plan, sharding.shard_count(plan, extent.likely_units))
+        else:
+            plan.jobs.create().send()
         log(user.username, "plan.submitted", plan, ticket=plan.ticket, revises=request.supersedes)
         if plan.supersedes:
             log(user.username, "plan.superseded", plan.supersedes, by=plan.pk)

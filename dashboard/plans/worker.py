@@ -6,7 +6,6 @@ import zlib
 from contextlib import suppress
 from datetime import datetime
 
-from django.conf import settings
 from django.db.models import Sum
 from django.utils import timezone
 
@@ -14,6 +13,7 @@ from dashboard.core.crypto import decrypt, encrypt
 from dashboard.core.errors import DATABASE_FAULTS, ConflictError
 from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
+from dashboard.plans import sharding
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.models import Plan, PlanJob
 from dashboard.plans.storing import store_result
@@ -21,15 +21,11 @@ from diffs.model.findings import Findings
 from diffs.planning.build import RootChoiceError
 from diffs.planning.planner import Planner
 
-# Every shard reads the whole input, which pays only if it then has this much to do.
-UNITS_PER_SHARD = 100
 _PROGRESS_SECONDS = 0.5
 
 
 def make_share(job: PlanJob) -> None:
-    plan = Plan.objects.select_related("target").get(pk=job.plan_id)
-    if job.shards == 1:
-        _update(job, status=Status.RUNNING, stage="reading", baseline_at=_baseline_time(plan))
+    plan = _start(job)
     try:
         inputs, options = stored_inputs(plan)
     except RootChoiceError as error:
@@ -38,7 +34,7 @@ def make_share(job: PlanJob) -> None:
     planner = Planner(inputs, options)
     if job.shards > 1:
         _require_same_baseline(plan)
-    elif not _spread(job, planner.unit_count, is_live=inputs.cluster is not None):
+    if not _spread(job, plan, planner.unit_count):
         return
     findings = planner.run(job.shard, job.shards, progress=_Progress(job))
     parts = [findings] if job.shards == 1 else _hand_in(job, findings)
@@ -46,6 +42,17 @@ def make_share(job: PlanJob) -> None:
         _update(job, stage="storing", units_done=planner.unit_count)
         digests = planner.digests(parts, digest_key())
         store_result(job, planner.finish(parts), digests)
+
+
+def _start(job: PlanJob) -> Plan:
+    """The first shard to start notes the baseline's time, and the others must agree with it."""
+    with job.holding():
+        plan = Plan.objects.select_related("target").get(pk=job.plan_id)
+        if job.shards == 1 or plan.status == Status.QUEUED:
+            plan.status, plan.stage = Status.RUNNING, "reading"
+            plan.baseline_at = _baseline_time(plan)
+            plan.save(update_fields=["status", "stage", "baseline_at"])
+    return plan
 
 
 def _update(job: PlanJob, **fields: object) -> None:
@@ -66,19 +73,15 @@ def _require_same_baseline(plan: Plan) -> None:
         raise ConflictError(f"The snapshot of {plan.target} was replaced meanwhile. Plan again.")
 
 
-def _spread(job: PlanJob, units: int, *, is_live: bool) -> bool:
-    """Add shards for a large plan. False if this job has gone to wait with them."""
-    wanted = min(settings.PLAN_SHARDS, units // UNITS_PER_SHARD)
-    is_large = units >= 2 * UNITS_PER_SHARD
+def _spread(job: PlanJob, plan: Plan, units: int) -> bool:
+    """Add shards if the plan proves large. False if this job has gone to wait with them."""
     with job.holding():
-        Plan.objects.filter(pk=job.plan_id).update(stage="comparing", units_total=units)
-        # Shards would each see a live cluster at another moment, and might divide it differently.
-        if is_large and not is_live:
-            job.shards = wanted
-            job.held().update(shards=wanted)
-            for shard in range(1, wanted):
-                job.plan.jobs.create(shard=shard, shards=wanted, queue=BULK_QUEUE).send()
-        if is_large and job.queue != BULK_QUEUE:
+        Plan.objects.filter(pk=plan.pk).update(stage="comparing", units_total=units)
+        if job.shards == 1:
+            job.shards = sharding.shard_count(plan, units)
+            job.held().update(shards=job.shards)
+            sharding.add_shards(plan, job.shards, first=1)
+        if sharding.is_large(units) and job.queue != BULK_QUEUE:
             job.defer(queue=BULK_QUEUE)
     return job.status == Status.RUNNING
 

@@ -12,7 +12,7 @@ from dashboard.celery import app
 from dashboard.core.jobs.broker import QUEUES
 
 # It cannot be set as a transport option, and the default of a second is felt on every upload.
-Transport.polling_interval = 0.05
+Transport.polling_interval = 0.1
 os.register_at_fork(after_in_child=Channel._engines.clear)
 
 

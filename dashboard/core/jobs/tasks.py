@@ -42,10 +42,14 @@ def _keep_djangos_logging(**_: object) -> None:
     """Celery leaves logging alone if this signal has a receiver."""
 
 
+@signals.celeryd_init.connect
+def _allow_root(**_: object) -> None:
+    """It is the operator's choice, and the warning advises an option that we do not have."""
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+
+
 @signals.worker_init.connect
 def _preload(**_: object) -> None:
-    # Running as root is the operator's choice, and the warning advises an option we do not have.
-    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     if not settings.REDIS_URL:
         import_module("dashboard.core.jobs.sqlite_broker")
     for module in settings.WORKER_PRELOAD:

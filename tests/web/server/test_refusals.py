@@ -46,9 +46,10 @@ def test_an_alias_bomb_is_refused_at_once(ann, side, encoding):
         ({"max_upload_mb": 1}, {"a.yaml": "#" * 600_000, "b.yaml": "#" * 600_000}),
         ({"max_unpacked_mb": 1}, {"a.tgz": tar_gz({"a.yaml": "#" * 2_000_000})}),
         ({"max_files": 2}, dict.fromkeys(["a.yaml", "b.yaml", "c.yaml"], GOOD)),
+        ({"max_files": 2}, {f"{number}.yaml": GOOD for number in range(9)}),
         ({"max_objects": 3999}, {"a.yaml": PADDING}),
     ],
-    ids=["bytes", "unpacked", "files", "objects"],
+    ids=["bytes", "unpacked", "files", "many files", "objects"],
 )
 def test_a_limit_is_named(ann, settings, limit, files):
     settings.LIMITS = replace(settings.LIMITS, **limit)
