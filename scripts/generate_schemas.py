@@ -124,7 +124,13 @@ class Table:
             "always": always,
             "required": schema.get("required"),
             "enums": {n: e for n, p in properties.items() if (e := p.get("items", p).get("enum"))},
-            "defaults": {n: p["default"] for n, p in properties.items() if p.get("default")},
+            "defaults": {
+                name: child["default"]
+                for name, child in properties.items()
+                # The zero value of a field that is always written says nothing.
+                if child.get("default")
+                or ("default" in child and name not in always and child["default"] != {})
+            },
         }
         return {key: value for key, value in entry.items() if value}
 

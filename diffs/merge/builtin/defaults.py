@@ -27,7 +27,11 @@ def fill_defaults(value: Object, name: str, sound: bool) -> None:
 def _constants(name: str) -> list[tuple[str, Json, bool]]:
     rules = struct(name)
     defaults = rules.defaults | CONSTANT_DEFAULTS.get(name, {})
-    return [(key, default, key in rules.pointers) for key, default in defaults.items()]
+    return [
+        (key, default, key in rules.pointers)
+        for key, default in defaults.items()
+        if default or key in rules.pointers
+    ]
 
 
 def _fill(value: Object, key: str, defaults: Object) -> None:

@@ -40,6 +40,11 @@ def _is_leaf(old: Json, new: Json) -> bool:
 
 def _children(value: Json, shape: Shape) -> dict[Element, Json]:
     if is_granular_list(value, shape):
-        return {item_element(item, shape): item for item in value}
+        items: dict[Element, Json] = {}
+        for item in value:
+            element = item_element(item, shape)
+            # Stored duplicates of a key are one opaque value.
+            items[element] = [items[element], item] if element in items else item
+        return items
     granular = isinstance(value, dict) and not shape.atomic and shape.type != LIST
     return value if granular else {}

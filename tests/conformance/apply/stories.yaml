@@ -124,3 +124,7 @@ emptied-struct:
   - spec: {template: {spec: {dnsConfig: {searches: [example.com]}}}}
   - spec: {template: {spec: {dnsConfig: {searches: null}}}}
   - {}
+defaulted-empty-key:
+  - Deployment
+  - spec: {template: {spec: {imagePullSecrets: [{}]}}}
+  - spec: {replicas: 5}

@@ -134,6 +134,13 @@ def test_patch_moves_ownership_and_needs_force_for_a_conflict():
     assert not emulate(stored, desired).has_changes()
 
 
+def test_collapsing_stored_duplicates_conflicts_with_their_owner():
+    stored = emulator().adopt(example("ConfigMap"), PatchOptions(field_manager="editor"))
+    stored["metadata"]["finalizers"].append("example.com/two")
+    (conflict,) = emulator()(stored, example("ConfigMap")).outcome.conflicts
+    assert conflict.path == '.metadata.finalizers[="example.com/two"]'
+
+
 def test_patch_sends_the_intent_to_a_writer():
     class Recorder:
         def apply(self, *arguments):

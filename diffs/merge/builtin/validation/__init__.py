@@ -29,6 +29,7 @@ for _module in (metadata, containers, pods, workloads, network, storage, cluster
 # OpenAPI calls these required, but the server accepts them empty.
 _OPTIONAL = frozenset(
     {
+        ("batch.v1.PodFailurePolicy", "rules"),
         ("core.v1.HTTPHeader", "value"),
         ("core.v1.Sysctl", "value"),
         ("core.v1.LimitRangeSpec", "limits"),
