@@ -1,0 +1,83 @@
+"""A secret in every kind of input, and a search of every format, page, log and stored byte."""
+
+import json
+import zlib
+
+import httpx
+
+from tests.support import compositions
+from tests.support.fleets import Fleet
+from tests.support.leaks import leaked
+from tests.support.objects import deployment, env, secret
+from tests.support.server import Server, finished, submit
+from tests.support.uploads import tar_gz
+
+OLD, NEW = "planted-0f9c2e71-old", "planted-77d1b3a9-new"
+
+
+def manifests(value):
+    # Larger than the size at which Django would spool an upload to disk.
+    padding = "\n" * 3_000_000
+    return json.dumps([secret(key=value), deployment(env=env(DB_PASSWORD=value))]) + padding
+
+
+def kustomization(value):
+    return tar_gz({"kustomization.yaml": f"secretGenerator: [{{name: a, literals: [b={value}]}}]"})
+
+
+def cluster_api(value):
+    fleet = Fleet()
+    fleet.define("registryPassword", type="string")
+    fleet.patch("login", "{name: auth, value: '{{ .registryPassword | b64enc }}'}")
+    fleet.set(registryPassword=value)
+    return json.dumps(fleet.objects())
+
+
+def crossplane(value):
+    copy = compositions.patch("spec.dbPassword", "login", compositions.fmt("admin/%s"))
+    step = compositions.patching(compositions.resource("db", copy, size=1))
+    composite = compositions.composite(dbPassword=value)
+    return json.dumps([compositions.xrd(), compositions.composition(step), composite])
+
+
+def terraform(value):
+    change = {
+        "actions": ["create"],
+        "after": {"a": value, "b": value},
+        "after_sensitive": {"a": True},
+    }
+    entry = {"address": "x.y", "type": "x", "name": "y", "change": change}
+    return json.dumps({"format_version": "1.2", "resource_changes": [entry]})
+
+
+def inflated(data):
+    """Finished plans are stored compressed, where a plain search would not see a secret."""
+    start = data.find(b"x")
+    while start >= 0:
+        try:
+            yield zlib.decompressobj().decompress(data[start : start + 100_000])
+        except zlib.error:
+            yield b""
+        start = data.find(b"x", start + 1)
+
+
+def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
+    with Server(tmp_path, LOG_LEVEL="debug") as server, server.api() as api:
+        kinds = (manifests, kustomization, cluster_api, crossplane, terraform)
+        plans = [submit(api, make(NEW), base=make(OLD)) for make in kinds]
+        plans.append(submit(api, manifests(NEW), current=manifests(OLD)))
+        results = [finished(api, plan) for plan in plans]
+        assert [(r["status"], r["has_changes"]) for r in results] == [("done", True)] * len(plans)
+        plans.append(submit(api, f'kind: Secret\nstringData: {{a: "{NEW}'))
+        assert finished(api, plans[-1])["status"] == "failed"
+
+        routes = ("", "/changes", *(f"/export?format={f}" for f in ("json", "markdown", "html")))
+        seen = [api.get(f"/plans/{plan}{route}").content for plan in plans for route in routes]
+        with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+            browser.get(server.login_link("alice"))
+            pages = [browser.get(result["url"]) for result in results]
+        assert all("(sensitive)" in page.text for page in pages)
+        seen += [page.content for page in pages]
+        stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+        seen += [*stored, *(text for data in stored for text in inflated(data))]
+        assert not leaked([OLD, NEW, server.token()], b"".join(seen).decode(errors="ignore"))
