@@ -68,8 +68,9 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
         plans.append(submit(api, manifests(NEW), current=manifests(OLD)))
         results = [finished(api, plan) for plan in plans]
         assert [(r["status"], r["has_changes"]) for r in results] == [("done", True)] * len(plans)
-        plans.append(submit(api, f'kind: Secret\nstringData: {{a: "{NEW}'))
-        assert finished(api, plans[-1])["status"] == "failed"
+        broken = f'kind: Secret\nstringData: {{a: "{NEW}'
+        refusal = api.post("/plans", files={"desired": ("a.yaml", broken)})
+        assert refusal.is_client_error
 
         routes = ("", "/changes", *(f"/export?format={f}" for f in ("json", "markdown", "html")))
         seen = [api.get(f"/plans/{plan}{route}").content for plan in plans for route in routes]
@@ -77,7 +78,7 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
             browser.get(server.login_link("alice"))
             pages = [browser.get(result["url"]) for result in results]
         assert all("(sensitive)" in page.text for page in pages)
-        seen += [page.content for page in pages]
+        seen += [response.content for response in (*pages, refusal)]
         stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
         seen += [*stored, *(text for data in stored for text in inflated(data))]
         assert not leaked([OLD, NEW, server.token()], b"".join(seen).decode(errors="ignore"))
