@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import Final
 
 from diffs.expand.crossplane.applying import Write, fidelity_of, manager_of, predict
 from diffs.expand.crossplane.catalog import Catalog
+from diffs.expand.crossplane.climbing import StatusChange, same_changes, status_change
 from diffs.expand.crossplane.composite import MAX_DEPTH, Composite, is_paused
 from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.fleet import Fleet
@@ -29,6 +31,9 @@ from diffs.model.outcome import Outcome
 from diffs.model.resource import Address, without_server_fields
 from diffs.model.values import Object, dig, same
 
+# Each round passes a changed status from one nested composite on to the next.
+_MAX_ROUNDS: Final = 8
+
 
 @dataclass(frozen=True)
 class Circumstances:
@@ -38,15 +43,47 @@ class Circumstances:
     pending: str | None = None
 
 
+def forecast(
+    fleet: Fleet,
+    report: Report,
+    old: Composite | None,
+    composite: Composite,
+    circumstances: Circumstances,
+) -> StatusChange | None:
+    """Plan a composite, and plan it again for as long as its nested composites' statuses move."""
+    rewind = report.checkpoint()
+    given: dict[str, StatusChange] = {}
+    for _ in range(_MAX_ROUNDS):
+        rewind()
+        attempt = Forecast(fleet, report, old, composite, given)
+        attempt.apply(circumstances)
+        if same_changes(given, attempt.found):
+            return attempt.status
+        given = attempt.found
+    message = "the statuses of its nested composites do not settle"
+    report.fail(composite, UnpredictableError("resources", message))
+    return None
+
+
 class Forecast:
     """`old` is None for a new composite. `composite` is the old one too if it is left as it is."""
 
     def __init__(
-        self, fleet: Fleet, report: Report, old: Composite | None, composite: Composite
+        self,
+        fleet: Fleet,
+        report: Report,
+        old: Composite | None,
+        composite: Composite,
+        given: dict[str, StatusChange] | None = None,
     ) -> None:
+        # The nested composites whose status changes: as taken for granted, and as it turns out.
+        self._given = given or {}
+        self.found: dict[str, StatusChange] = {}
+        self.status: StatusChange | None = None
+        before = {key: change.before for key, change in self._given.items() if change.before}
         self._fleet, self._report = fleet, report
         self._old, self._composite = old, composite
-        self._present = present_of(old, composite, fleet)
+        self._present = present_of(old, composite, fleet, before)
         self._lookups = Lookups(fleet.after)
         self._selection: Selection | None = None
         self._changes: list[Change] = []
@@ -103,12 +140,14 @@ class Forecast:
             composite.xr.sensitive.update(p for p in earlier.xr.sensitive if p[:1] == ("status",))
         pipeline = self._fleet.after.pipeline(selection.require())
         reconciler = Reconciler(composite, pipeline, self._lookups, self._fleet.world.is_namespaced)
-        return settle(reconciler, self._present.observed, earlier.status if earlier else None)
+        after = {key: change.after for key, change in self._given.items()}
+        stale = earlier.status if earlier else None
+        return settle(reconciler, self._present.observed, after, stale)
 
     def _is_idle(self, known: bool) -> bool:
         """Whether nothing that it uses is edited. Unless `known`, it has not run to the end."""
         old, earlier, selection = self._old, self._present.selection, self._selection
-        if old is None or not same(_as_input(old), _as_input(self._composite)):
+        if old is None or self._given or not same(_as_input(old), _as_input(self._composite)):
             return False
         if selection is None or earlier is None:
             return selection is None and earlier is None
@@ -138,7 +177,13 @@ class Forecast:
     def _leave_nested(self, key: str, resource: Traced) -> None:
         old = self._stored_composite(key, resource, self._fleet.before)
         if self._fleet.edited and (new := self._stored_composite(key, resource, self._fleet.after)):
-            Forecast(self._fleet, self._report, old, new).apply(Circumstances(in_full=False))
+            self._follow(key, old, new, Circumstances(in_full=False))
+
+    def _follow(
+        self, key: str, old: Composite | None, new: Composite, circumstances: Circumstances
+    ) -> None:
+        if status := forecast(self._fleet, self._report, old, new, circumstances):
+            self.found[key] = status
 
     def _carry_out(self, settled: Settled, circumstances: Circumstances) -> None:
         idle, present = self._is_idle(known=True), self._present
@@ -158,6 +203,8 @@ class Forecast:
             self._leave_nested(key, settled.existing[key])
         changed = any(change.action != "unchanged" for change in self._changes)
         if not idle:
+            if self._old is not None:
+                self.status = status_change(self._old, present, settled, self._fleet.from_base)
             doubts += remark_on(self._composite, settled, present, addresses, changed, self._report)
         verdict: Verdict = (
             "created" if self._old is None else "changed" if changed else "unaffected"
@@ -195,8 +242,8 @@ class Forecast:
             applied = desired.with_body(as_stored(outcome.after, stored))
             if new := nested(applied, made_up, composite.lineage.below(key), fleet.after):
                 old = self._stored_composite(key, current, fleet.before) if current else None
-                forecast = Forecast(fleet, self._report, old, new)
-                forecast.apply(Circumstances(circumstances.in_full or change.has_changes, pending))
+                in_full = circumstances.in_full or change.has_changes
+                self._follow(key, old, new, Circumstances(in_full, pending))
         return change
 
     def _delete(self, key: str, resource: Traced) -> None:

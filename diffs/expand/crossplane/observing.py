@@ -24,6 +24,8 @@ class Observation:
     resources: dict[str, Traced] = field(default_factory=dict)
     # What the composite refers to and the baseline lacks.
     missing: list[Address] = field(default_factory=list)
+    # Why some of them could not be read.
+    unreadable: UnreadableError | None = None
 
 
 def controller_of(body: Object) -> Object | None:
@@ -53,7 +55,7 @@ class Observer:
 
     def observe(self, composite: Composite) -> Observation:
         observation = Observation()
-        for index, resource in self._candidates(composite, observation.missing):
+        for index, resource in self._candidates(composite, observation):
             owner = controller_of(resource.body)
             if owner is None or is_reference_to(owner, composite):
                 key = resource.annotations.get(labels.RESOURCE_NAME) or labels.positional_key(index)
@@ -62,18 +64,22 @@ class Observer:
         return observation
 
     def _candidates(
-        self, composite: Composite, missing: list[Address]
+        self, composite: Composite, observation: Observation
     ) -> Iterator[tuple[int, Resource]]:
         references = as_list(composite.setting("resourceRefs"))
         if not references:
             yield from enumerate(self._pointing_at(composite))
         for index, reference in enumerate(references):
             if address := address_in(reference, composite.address.namespace):
-                version = reference["apiVersion"]
-                if found := self._get(address, version):
+                try:
+                    found = self._get(address, reference["apiVersion"])
+                except UnreadableError as error:
+                    observation.unreadable = observation.unreadable or error
+                    continue
+                if found:
                     yield index, found
                 else:
-                    missing.append(address)
+                    observation.missing.append(address)
 
     def _get(self, address: Address, version: str) -> Resource | None:
         self._reads[version, address.kind] += 1

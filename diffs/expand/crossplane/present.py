@@ -1,5 +1,6 @@
 """A composite before the change: what it has, and what its Composition made of it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ from diffs.model.resource import Address
 @dataclass
 class Present:
     lookups: Lookups
+    nested: Mapping[str, Traced]
     selection: Selection | None = None
     # None where the old Composition is not at hand, or fails.
     settled: Settled | None = None
@@ -28,16 +30,19 @@ class Present:
     doubt: UnpredictableError | None = None
 
 
-def present_of(old: Composite | None, new: Composite | None, fleet: Fleet) -> Present:
-    present = Present(Lookups(fleet.before))
+def present_of(
+    old: Composite | None, new: Composite | None, fleet: Fleet, nested: Mapping[str, Traced]
+) -> Present:
+    """`nested` are composites below it whose status is worked out, as a base revision has none."""
+    present = Present(Lookups(fleet.before), nested)
     # A submitted composite can bring its resourceRefs along.
     holder = old if old and (old.setting("resourceRefs") or not new) else new
-    try:
-        if holder and not fleet.from_base:
-            observation = fleet.observer.observe(holder)
-            present.observed, present.missing = observation.resources, observation.missing
-    except UnreadableError as error:
-        present.doubt = UnpredictableError("resources", f"its resources cannot be read: {error}")
+    if holder and not fleet.from_base:
+        observation = fleet.observer.observe(holder)
+        present.observed, present.missing = observation.resources, observation.missing
+        if observation.unreadable:
+            message = f"its resources cannot be read: {observation.unreadable}"
+            present.doubt = UnpredictableError("resources", message)
     if old and fleet.from_base:
         _work_out(old, present, fleet)
     elif old:
@@ -66,4 +71,4 @@ def _work_out(old: Composite, present: Present, fleet: Fleet) -> None:
 def _settle(old: Composite, selection: Selection, present: Present, fleet: Fleet) -> Settled:
     pipeline = fleet.before.pipeline(selection.require())
     reconciler = Reconciler(old, pipeline, present.lookups, fleet.world.is_namespaced)
-    return settle(reconciler, present.observed)
+    return settle(reconciler, present.observed, present.nested)

@@ -7,7 +7,6 @@ from diffs.expand.crossplane.functions.run import Remark
 from diffs.expand.crossplane.present import Present
 from diffs.expand.crossplane.report import Report
 from diffs.expand.crossplane.settling import Settled
-from diffs.model.values import same
 
 
 def doubts_about(settled: Settled, present: Present, fleet: Fleet) -> list[CompositionError]:
@@ -77,8 +76,4 @@ def _leftovers(composite: Composite, settled: Settled, present: Present) -> list
     for address in () if present.lookups.complete else present.missing:
         message = f"its resource {address} is not in the snapshot, and is taken not to exist"
         remarks.append(Remark("warning", "resource-missing", message, where))
-    is_nested = composite.lineage.depth or composite.metadata.get("ownerReferences")
-    if is_nested and present.settled and not same(present.settled.status, settled.status):
-        message = "its status changes, and what its parent does with that is not shown"
-        remarks.append(Remark("warning", "status-changes", message, where))
     return remarks

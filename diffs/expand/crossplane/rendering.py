@@ -56,8 +56,10 @@ def composite_of(resource: Resource, fleet: Fleet) -> Composite:
 def reconcile_once(composite: Composite, fleet: Fleet) -> Run:
     pipeline = fleet.after.pipeline(select(composite, fleet.after).require())
     reconciler = Reconciler(composite, pipeline, Lookups(fleet.after), fleet.world.is_namespaced)
-    observed = reconciler.pair(fleet.observer.observe(composite).resources)
-    return reconciler.reconcile(composite.xr, observed)
+    observation = fleet.observer.observe(composite)
+    if observation.unreadable:
+        raise observation.unreadable
+    return reconciler.reconcile(composite.xr, reconciler.pair(observation.resources))
 
 
 def nested_composite(key: str, run: Run, parent: Composite, fleet: Fleet) -> Composite | None:

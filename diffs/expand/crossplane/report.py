@@ -1,6 +1,6 @@
 """The findings of one unit, as they are gathered."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from diffs.compare.changes import describe_change
@@ -47,6 +47,18 @@ class Report:
 
     def has(self, address: Address) -> bool:
         return address in self._taken
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back what is reported from now on. Secrets are kept."""
+        found = self.findings
+        changes, diagnostics, owners = map(len, (found.changes, found.diagnostics, found.owners))
+        taken, listed = set(self._taken), dict(self._listed)
+
+        def rewind() -> None:
+            del found.changes[changes:], found.diagnostics[diagnostics:], found.owners[owners:]
+            self._taken, self._listed = set(taken), dict(listed)
+
+        return rewind
 
     def keep_secrets(self, *objects: Traced | None) -> None:
         for traced in filter(None, objects):

@@ -8,9 +8,10 @@ from diffs.expand.crossplane.catalog import composed_kind
 from diffs.expand.crossplane.composite import Composite, Lineage, composite_for, is_paused
 from diffs.expand.crossplane.definition import Definition
 from diffs.expand.crossplane.fleet import Fleet
-from diffs.expand.crossplane.forecast import Circumstances, Forecast, as_stored
+from diffs.expand.crossplane.forecast import Circumstances, Forecast, as_stored, forecast
 from diffs.expand.crossplane.labels import GROUP
 from diffs.expand.crossplane.nesting import read_claim, unbound
+from diffs.expand.crossplane.observing import controller_of
 from diffs.expand.crossplane.report import Report, Subject
 from diffs.expand.crossplane.subjects import NO_DEFINITION, bound_composite
 from diffs.expand.crossplane.traced import Traced, Why
@@ -65,10 +66,7 @@ class Root:
             return
         before = Composite.of(old, self._earlier or definition, self._lineage) if old else None
         if new is not None:
-            after = Composite.of(new, definition, self._lineage)
-            Forecast(self._fleet, self._report, before, after).apply(
-                Circumstances(self._is_submitted)
-            )
+            self._forecast(before, Composite.of(new, definition, self._lineage))
         elif before is not None:
             self._delete(before, listed=self._world.change(self._address) is not None)
 
@@ -137,9 +135,18 @@ class Root:
         if outcome.error is None and outcome.after is not None:
             body = desired.body if self._fleet.from_base else as_stored(outcome.after, stored)
             composite = Composite.of(desired.with_body(body), definition, after.lineage)
-            Forecast(self._fleet, self._report, before, composite).apply(
-                Circumstances(self._is_submitted)
+            self._forecast(before, composite)
+
+    def _forecast(self, before: Composite | None, after: Composite) -> None:
+        circumstances = Circumstances(self._is_submitted)
+        status = forecast(self._fleet, self._report, before, after, circumstances)
+        if status and before and (parent := controller_of(before.xr.body)):
+            message = (
+                f"Its status changes, and what {parent.get('kind')} {parent.get('name')} "
+                "does with that is not shown."
             )
+            address = self._report.address_of(after)
+            self._report.say("warning", "status-changes", message, address, after.xr.origin())
 
     def _bound(
         self, claim: Traced | None, exists: bool, definition: Definition

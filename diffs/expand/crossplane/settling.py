@@ -3,6 +3,7 @@
 A resource that is yet to be made is taken to become ready, with a status that is unknown.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -30,6 +31,8 @@ class Settled:
     is_legacy: bool
     # The resources that there were at the start, paired with the Composition's names.
     existing: dict[str, Traced]
+    # Nested composites whose own reconciles give them another status.
+    nested: Mapping[str, Traced]
     desired: dict[str, Traced] = field(default_factory=dict)
     # The status that the Composition writes.
     status: Json = None
@@ -47,11 +50,16 @@ class Settled:
     later_doubts: list[CompositionError] = field(default_factory=list)
 
 
-def settle(reconciler: Reconciler, observed: dict[str, Traced], stale: Json = None) -> Settled:
+def settle(
+    reconciler: Reconciler,
+    observed: dict[str, Traced],
+    nested: Mapping[str, Traced],
+    stale: Json = None,
+) -> Settled:
     """`stale` is the status that the previous Composition wrote."""
     existing = reconciler.pair(observed)
     is_legacy = reconciler.pipeline.legacy is not None
-    state = Settled(reconciler.composite.xr, existing, is_legacy, existing)
+    state = Settled(reconciler.composite.xr, existing, is_legacy, existing, nested)
     run = reconciler.reconcile(state.xr, existing)
     state.doubts, state.first_held = run.doubts, run.held
     state.pending = {key: held.reason for key, held in run.held.items() if key not in run.desired}
@@ -105,6 +113,8 @@ def _advance(state: Settled, run: Run, reconciler: Reconciler, stale: Json) -> b
             state.abandoned[key] = existing[key]
     for key in [key for key in run.desired if key not in observed]:
         observed[key] = _assumed(run.desired[key], f"{reconciler.composite.lineage.trail}/{key}")
+    for key in observed.keys() & state.nested.keys():
+        observed[key] = _with_status_of(state.nested[key], observed[key])
     xr = _with_status(state, run, stale)
     moved = not same(xr.body, state.xr.body) or _seen(run, observed) != _seen(run, state.observed)
     state.xr, state.observed, state.desired = xr, observed, run.desired
@@ -137,6 +147,12 @@ def _assumed(desired: Traced, trail: str) -> Traced:
         annotations = body["metadata"].setdefault("annotations", {})
         annotations.setdefault(labels.EXTERNAL_NAME, unknown("external name"))
     return desired.with_body(body)
+
+
+def _with_status_of(settled: Traced, resource: Traced) -> Traced:
+    updated = resource.with_body(resource.body | {"status": settled.body.get("status", {})})
+    updated.record(("status",), settled.why(("status",)), settled.secrets_below(("status",)))
+    return updated
 
 
 def _with_status(state: Settled, run: Run, stale: Json) -> Traced:

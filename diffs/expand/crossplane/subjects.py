@@ -11,7 +11,7 @@ from diffs.expand.crossplane.observing import address_in, claim_of, controller_o
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource
-from diffs.model.values import as_map, dig
+from diffs.model.values import Json, as_list, as_map, dig
 
 NO_DEFINITION: Final = "its XRD is in neither the input nor the baseline"
 _OWN_FIELDS: Final = frozenset(
@@ -55,7 +55,8 @@ def find_subjects(fleet: Fleet, diagnostics: list[Diagnostic]) -> list[Resource]
     if fleet.edited and not fleet.from_base:
         for definition in _stored_definitions(fleet):
             try:
-                reached |= {resource.address: resource for resource in _reached(definition, fleet)}
+                found = (_outermost(resource, fleet) for resource in _reached(definition, fleet))
+                reached |= {resource.address: resource for resource in found}
             except UnreadableError as error:
                 message = f"The {definition.kind} composites cannot be listed: {error}"
                 diagnostics.append(Diagnostic("error", "unknown-composites", message))
@@ -91,10 +92,7 @@ def _reached(definition: Definition, fleet: Fleet) -> Iterator[Resource]:
     if not names and not redefined:
         return
     for resource in fleet.world.before.of_kind(*kind, definition.api_version):
-        spec = resource.body.get("spec")
-        used = dig(spec, "compositionRef", "name") or dig(
-            spec, "crossplane", "compositionRef", "name"
-        )
+        used = _setting(resource, "compositionRef", "name")
         if redefined or not isinstance(used, str) or used in names:
             yield resource
     if definition.claim_kind:
@@ -121,10 +119,30 @@ def bound_composite(claim: Resource, fleet: Fleet) -> Address | None:
     return fleet.claimed(definition).get(claim.address)
 
 
+def _outermost(resource: Resource, fleet: Fleet) -> Resource:
+    """A parent may use its nested composite's status, so the plan starts from the top."""
+    for parent in _parents(resource, fleet):
+        references = as_list(_setting(parent, "resourceRefs"))
+        listed = (address_in(reference, parent.namespace) for reference in references)
+        if not fleet.before.definition(parent.group, parent.kind) or resource.address not in listed:
+            break
+        resource = parent
+    return resource
+
+
+def _setting(composite: Resource, *keys: str) -> Json:
+    spec = composite.body.get("spec")
+    return dig(spec, *keys) or dig(spec, "crossplane", *keys)
+
+
 def _ancestors(resource: Resource, fleet: Fleet) -> Iterator[Address]:
-    for _ in range(MAX_DEPTH):
-        if claim := claim_of(resource):
-            yield claim
+    parents = list(_parents(resource, fleet))
+    yield from (parent.address for parent in parents)
+    yield from filter(None, map(claim_of, (resource, *parents)))
+
+
+def _parents(resource: Resource, fleet: Fleet) -> Iterator[Resource]:
+    for _ in range(MAX_DEPTH - 1):
         owner = address_in(controller_of(resource.body), resource.namespace)
         if owner is None:
             return
@@ -135,5 +153,5 @@ def _ancestors(resource: Resource, fleet: Fleet) -> Iterator[Address]:
             return
         if parent is None or parent.address == resource.address:
             return
-        yield parent.address
+        yield parent
         resource = parent
