@@ -8,7 +8,7 @@ from diffs.merge.fields.sets import FieldPath, FieldSet, model_path, outermost, 
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, in_scope, owned_fields
 from diffs.model.diagnostic import NO_EFFECT, Severity
 from diffs.model.outcome import Notice
-from diffs.model.paths import describe, get_at
+from diffs.model.paths import Key, describe, get_at
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.values import ABSENT, Json, Object, dig, same
 
@@ -77,6 +77,8 @@ def _keepers(path: FieldPath, merger: Merger) -> list[str]:
 
 
 def _why_idle(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
+    if _identifies_item(path):
+        return None
     written = get_at(merger.intent, model_path(path))
     if value is ABSENT:
         if written:
@@ -85,6 +87,12 @@ def _why_idle(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
     if same(written, value) or path[0] == "stringData":
         return "note", "it already has that value"
     return "note", "the server stores it as the value that it already has"
+
+
+def _identifies_item(path: FieldPath) -> bool:
+    """Such a field has to be written for the sake of the item's other fields."""
+    item = model_path(path[-2:-1])
+    return any(isinstance(step, Key) and path[-1] in dict(step.fields) for step in item)
 
 
 def leftovers(merger: Merger, fresh: Object, after: Object, recorded: bool) -> Iterator[Notice]:

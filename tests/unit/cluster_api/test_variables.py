@@ -106,3 +106,16 @@ def test_a_stored_default_outlives_its_definition_and_stops_the_cluster():
     base = fleet.objects()
     del fleet.spec["variables"]
     assert codes(plan_of(fleet.objects(), base=base), "error") == {"rejected", "invalid-variables"}
+
+
+def test_setting_a_variable_that_was_defaulted_is_not_called_idle():
+    fleet = Fleet()
+    fleet.define("pods", type="integer", default=110)
+    fleet.patch("pods", '{name: max-pods, value: "{{ .pods }}"}')
+    current = converged(fleet.objects())
+    stored = next(body for body in current if body["kind"] == "Cluster")
+    stored["spec"]["topology"]["variables"] = [{"name": "pods", "value": 110}]
+    fleet.set(pods=20)
+    plan = plan_of(fleet.objects(), current=current)
+    assert len(plan.rollouts) == 2
+    assert "no-effect" not in codes(plan)
