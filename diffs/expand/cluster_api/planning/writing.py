@@ -8,7 +8,7 @@ from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.names import FIELD_MANAGER, V1BETA1, V1BETA2
 from diffs.expand.cluster_api.api.ownership import convert
 from diffs.expand.cluster_api.planning.fleet import summarise
-from diffs.expand.cluster_api.webhooks.providers import dropped_sections, provider_problems
+from diffs.expand.cluster_api.webhooks.providers import provider_problems
 from diffs.merge.helper import PatchHelperFactory, PatchOptions
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import group_of, without_server_fields
@@ -127,8 +127,4 @@ def _admitted(outcome: Outcome, lenient: bool = False) -> Outcome:
     if before is not None and lenient:
         after = settled(before, after)
     error = summarise(provider_problems(after, before))
-    notices = outcome.notices + tuple(
-        Notice("warning", "section-removed", f"The webhook may refuse to remove all of {section}.")
-        for section in (dropped_sections(after, before) if before else ())
-    )
-    return Outcome(before, after, outcome.fidelity, error=error, notices=notices)
+    return Outcome(before, after, outcome.fidelity, error=error, notices=outcome.notices)

@@ -22,6 +22,7 @@ from diffs.expand.cluster_api.topology.upgrade import (
     plan_extension,
 )
 from diffs.expand.cluster_api.webhooks.compatibility import incompatibilities
+from diffs.expand.cluster_api.webhooks.settings import section_problems
 from diffs.expand.cluster_api.webhooks.syntax import is_label_value, metadata_problems
 from diffs.merge.problem import Problem, forbidden, invalid, required
 from diffs.model.values import Object, as_list, dig
@@ -69,6 +70,7 @@ def _entry_problems(cluster: Cluster) -> Iterator[Problem]:
                 yield invalid(detail, *TOPOLOGY, "workers", f"{family}s")
     for section in cluster.sections.values():
         yield from metadata_problems(section.spec, section.path)
+        yield from section_problems(section.spec, section.path)
 
 
 def class_fit_problems(cluster: Cluster, layout: ClassLayout) -> Iterator[Problem]:

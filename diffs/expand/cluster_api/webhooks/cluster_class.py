@@ -20,8 +20,9 @@ from diffs.expand.cluster_api.topology.variables import schema_of
 from diffs.expand.cluster_api.webhooks.cluster import class_fit_problems
 from diffs.expand.cluster_api.webhooks.compatibility import incompatibilities
 from diffs.expand.cluster_api.webhooks.patches import patch_problems
+from diffs.expand.cluster_api.webhooks.settings import section_problems
 from diffs.expand.cluster_api.webhooks.syntax import is_subdomain, metadata_problems
-from diffs.merge.openapi import apply_defaults, validate
+from diffs.expand.cluster_api.webhooks.variable_schema import schema_problems
 from diffs.merge.problem import Problem, duplicate, forbidden, invalid, required
 from diffs.model.values import RANDOM_SUFFIX
 
@@ -50,6 +51,7 @@ def class_problems(
 def _section_problems(layout: ClusterClass) -> Iterator[Problem]:
     for role, (section, path) in layout.sections.items():
         yield from metadata_problems(section, path)
+        yield from section_problems(section, path)
         for reference in layout.references[role].values():
             kind = reference.address.kind
             if not (reference.address.name and reference.api_version and kind):
@@ -79,10 +81,7 @@ def _variable_problems(layout: ClusterClass) -> Iterator[Problem]:
         path = ("spec", "variables", named(name))
         if not name or name == "builtin" or "." in name:
             yield invalid('a name cannot be empty, be "builtin" or hold a dot', *path, "name")
-        schema = schema_of(definition)
-        if schema.get("default") is not None:
-            for problem in validate(apply_defaults(None, schema), schema).problems:
-                yield problem.under(*path, "schema", "openAPIV3Schema", "default")
+        yield from schema_problems(schema_of(definition), (*path, "schema", "openAPIV3Schema"))
 
 
 def _version_problems(layout: ClusterClass) -> Iterator[Problem]:

@@ -1,17 +1,21 @@
-"""The webhooks of the kubeadm providers, and which templates cannot be edited."""
+"""The webhooks of the objects that a Cluster is made of, and which templates cannot be edited."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from diffs.expand.cluster_api.api.conversion import kubeadm_path, to_hub
-from diffs.expand.cluster_api.api.defaults import kubeadm_meaning, same_spec
-from diffs.expand.cluster_api.api.fields import count, keys, maps, text
-from diffs.expand.cluster_api.api.moves import ARGUMENT_LISTS, HEALTH_TIMEOUT
+from diffs.expand.cluster_api.api.conversion import kubeadm_path, moves_of, to_hub
+from diffs.expand.cluster_api.api.defaults import same_spec
+from diffs.expand.cluster_api.api.fields import keys, maps, text
 from diffs.expand.cluster_api.api.names import INFRASTRUCTURE, KCP
 from diffs.expand.cluster_api.api.semver import parse_version
-from diffs.merge.problem import Problem, duplicate, forbidden, invalid
+from diffs.expand.cluster_api.webhooks.kubeadm import (
+    config_problems,
+    control_plane_edit_problems,
+    control_plane_problems,
+)
+from diffs.expand.cluster_api.webhooks.settings import health_check_problems, rollout_problems
+from diffs.merge.problem import Problem, forbidden, invalid
 from diffs.model.resource import Address
-from diffs.model.values import Object, as_map, dig, same
+from diffs.model.values import Object, as_map, dig
 
 # Providers whose webhooks refuse an edit to the spec of their cluster and machine templates.
 _STRICT_PROVIDERS = (
@@ -25,8 +29,6 @@ _STRICT_PROVIDERS = (
     "OpenStack",
     "VSphere",
 )
-_FIXED_ONCE_CREATED = ("caCertificateValidityPeriodDays", "certificatesDir", "controlPlaneEndpoint")
-_CLUSTER_CONFIGURATION = keys("spec.kubeadmConfigSpec.clusterConfiguration")
 
 
 def is_immutable_template(address: Address) -> bool | None:
@@ -49,69 +51,30 @@ def inner_spec_changes(before: Object, after: Object) -> bool:
 
 
 def provider_problems(after: Object, before: Object | None) -> Iterator[Problem]:
-    path = kubeadm_path(after)
-    if path is None:
+    kind = after["kind"]
+    if moves_of(after) is None:
         return
-    new = to_hub(after)
-    yield from (problem.under(*path) for problem in _kubeadm_problems(dig(new, *path)))
-    if after["kind"] == KCP:
-        yield from _control_plane_problems(new)
-        if before is not None:
-            yield from _control_plane_edit_problems(new, to_hub(before))
+    if kind == "MachineDeployment":
+        yield from rollout_problems(as_map(to_hub(after).get("spec")), ("spec",))
+    elif kind == "MachineHealthCheck":
+        yield from health_check_problems(as_map(to_hub(after).get("spec")), ("spec",))
+    elif kind.removesuffix("Template") in ("DevCluster", "DockerCluster"):
+        yield from _failure_domain_problems(to_hub(after))
+    elif path := kubeadm_path(after):
+        new = to_hub(after)
+        yield from (problem.under(*path) for problem in config_problems(dig(new, *path)))
+        if kind == KCP:
+            yield from control_plane_problems(new)
+            yield from control_plane_edit_problems(new, to_hub(before)) if before else ()
 
 
-def _kubeadm_problems(config: Object) -> Iterator[Problem]:
-    for path, key in (*((keys(found), "name") for found in ARGUMENT_LISTS), (("files",), "path")):
-        items = maps(config, *path)
-        if len(items) > 1:
-            uses = Counter(text(item, key) for item in items)
-            yield from (duplicate(name, *path) for name in uses if uses[name] > 1)
-    for field, literal in (("files", "content"), ("users", "passwd")):
-        for index, item in enumerate(maps(config, field)):
-            if item.get(literal) and item.get(f"{literal}From"):
-                yield invalid(f"only one of {literal} and {literal}From may be set", field, index)
-    if (
-        kubeadm_meaning({"ignition": dig(config, "ignition")})
-        and config.get("format") != "ignition"
-    ):
-        yield invalid("must be ignition when the ignition field is set", "format")
-
-
-def _control_plane_problems(body: Object) -> Iterator[Problem]:
-    replicas = count(body, "spec", "replicas")
-    etcd = dig(body, *_CLUSTER_CONFIGURATION, "etcd")
-    if replicas is not None and replicas < 1:
-        yield forbidden("cannot be less than 1", "spec", "replicas")
-    elif replicas is not None and replicas % 2 == 0 and not dig(etcd, "external"):
-        yield forbidden("cannot be an even number when etcd is stacked", "spec", "replicas")
-    surge = keys("spec.rollout.strategy.rollingUpdate.maxSurge")
-    if count(body, *surge) not in (None, 1) and (count(body, *surge) != 0 or (replicas or 1) < 3):
-        yield invalid("must be 1, or 0 with at least 3 replicas", *surge)
-    if dig(etcd, "external") and dig(etcd, "local"):
-        yield forbidden("cannot be both external and local", *_CLUSTER_CONFIGURATION, "etcd")
-    config = dig(body, "spec", "kubeadmConfigSpec")
-    init, join = (dig(config, f"{p}Configuration", *keys(HEALTH_TIMEOUT)) for p in ("init", "join"))
-    if init != join:
-        yield invalid(
-            f"{HEALTH_TIMEOUT} must be the same for init and join", "spec", "kubeadmConfigSpec"
-        )
-
-
-def _control_plane_edit_problems(new: Object, old: Object) -> Iterator[Problem]:
-    before, after = dig(old, *_CLUSTER_CONFIGURATION), dig(new, *_CLUSTER_CONFIGURATION)
-    for field in _FIXED_ONCE_CREATED:
-        if dig(before, field) != dig(after, field):
-            yield forbidden("cannot be modified", *_CLUSTER_CONFIGURATION, field)
-    if bool(dig(before, "etcd", "external")) != bool(dig(after, "etcd", "external")):
-        yield forbidden("cannot change between external and local", *_CLUSTER_CONFIGURATION, "etcd")
-
-
-def dropped_sections(after: Object, before: Object) -> list[str]:
-    """The control plane's list of editable fields does not cover the removal of these."""
-    if after["kind"] != KCP or same(before.get("spec"), after.get("spec")):
-        return []
-    old, new = (as_map(dig(to_hub(body), "spec", "kubeadmConfigSpec")) for body in (before, after))
-    return [section for section in old if section.endswith("Configuration") and section not in new]
+def _failure_domain_problems(body: Object) -> Iterator[Problem]:
+    spec = "spec.template.spec" if body["kind"].endswith("Template") else "spec"
+    backend = ".backend.docker" if body["kind"].startswith("Dev") else ""
+    path = keys(f"{spec}{backend}.failureDomains")
+    listed = [text(domain, "name") for domain in maps(body, *path)]
+    if listed != sorted(listed):
+        yield invalid("must be sorted by name", *path)
 
 
 def skipped_minor(after: Object, before: Object) -> Iterator[Problem]:
