@@ -25,7 +25,19 @@ def test_a_missing_class_is_an_error_on_that_cluster_alone():
     fleet.swap_worker_image("os:2")
     plan = plan_of(fleet.objects(), base=base)
     assert verdicts(plan) == {"alpha": "changed", "beta": "error"}
-    assert {owner for owner, *_ in generated(plan)} == {"alpha"}
+    assert "fleet/absent" in message(plan, "missing-class")
+    # Its manifest is refused, so it stays with its class and follows the edit to that.
+    assert [c.name for c in plan.changes if c.action == "rejected"] == ["beta"]
+    assert [cluster for cluster, *_ in rollouts(plan)] == ["alpha", "alpha", "beta", "beta"]
+
+
+def test_a_new_cluster_may_name_a_class_that_is_not_there_yet():
+    fleet = Fleet()
+    base = fleet.objects()
+    fleet.add_cluster("beta")
+    fleet.topology("beta")["classRef"]["name"] = "absent"
+    plan = plan_of(fleet.objects(), base=base)
+    assert [c.action for c in plan.changes if c.name == "beta"] == ["create"]
     assert "fleet/absent" in message(plan, "missing-class")
 
 

@@ -119,14 +119,31 @@ def test_what_a_kubeadm_control_plane_compares(sections, replicas, expected):
     assert generated(plan) == {("alpha", "KubeadmControlPlane", None, "update")}
 
 
-def test_removing_a_whole_kubeadm_section_gets_a_warning(baseline):
+def test_a_paused_group_rolls_only_once_it_is_resumed(baseline):
     fleet = Fleet()
+    fleet.groups()[0]["metadata"] = {"annotations": {"cluster.x-k8s.io/paused": ""}}
     old = baseline(fleet.objects())
-    edit_control_plane(fleet)
-    del fleet.control_plane["spec"]["template"]["spec"]["kubeadmConfigSpec"]["joinConfiguration"]
+    fleet.swap_worker_image("os:2")
     plan = plan_of(fleet.objects(), **old)
-    assert rollouts(plan) == [("alpha", "KubeadmControlPlane", None)]
-    assert "all of joinConfiguration" in message(plan, "section-removed")
+    assert rollouts(plan) == WORKERS[1:]
+    assert "MachineDeployment a are replaced once it is resumed" in message(plan, "paused")
+    old = baseline(fleet.objects())
+    del fleet.groups()[0]["metadata"]
+    plan = plan_of(fleet.objects(), **old)
+    assert "MachineDeployment a is resumed" in message(plan, "hidden-rollout")
+
+
+def test_a_group_cannot_move_to_a_class_with_another_kind_of_machine(baseline):
+    fleet = Fleet()
+    other = template(INFRA, "DockerMachineTemplate", "other", {"customImage": "os:1"})
+    fleet.templates.append(other)
+    classes = fleet.spec["workers"]["machineDeployments"]
+    classes.append(fleet.worker | {"class": "other", "infrastructure": reference(other)})
+    old = baseline(fleet.objects())
+    fleet.groups()[0]["class"] = "other"
+    plan = plan_of(fleet.objects(), **old)
+    assert rollouts(plan) == []
+    assert "place of a DevMachineTemplate" in message(plan, "reconcile-failed")
 
 
 def test_a_group_that_stops_setting_replicas_falls_back_to_one(baseline):

@@ -113,3 +113,43 @@ def test_a_snapshot_shows_the_upgrade_that_waited():
     fleet.topology()["version"] = "v1.33.2"
     del fleet.groups()[0]["metadata"]
     assert stages(plan_of(fleet.objects(), current=current)) == [("a", 1)]
+
+
+@pytest.mark.parametrize(
+    ("holder", "version", "rolled"),
+    [
+        ("machineDeployment", "v1.35.1", [None]),
+        ("machineDeployment", "v1.33.2", []),
+        ("controlPlane", "v1.34.5", []),
+        ("controlPlane", "v1.35.1", [None]),
+    ],
+)
+def test_an_upgrade_gets_as_far_as_the_version_that_a_patch_fails_on(holder, version, rolled):
+    fleet = Fleet()
+    fleet.spec["kubernetesVersions"] = CHAIN
+    base = fleet.objects()
+    fleet.topology()["version"] = "v1.35.1"
+    source = (
+        f'{{{{ if eq .builtin.{holder}.version "{version}" }}}}{{{{ fail "no" }}}}{{{{ end }}}}'
+    )
+    target = fleet.control_plane if holder == "controlPlane" else fleet.bootstrap
+    fleet.patch("guard", "x", target=target, enabledIf=source)
+    plan = plan_of(fleet.objects(), base=base)
+    assert [name for *_, name in rollouts(plan)] == rolled
+    assert codes(plan, "error") == {"patch-failed"}
+    if rolled and holder == "controlPlane":
+        assert plan.rollouts[0].reasons[0].message == "Kubernetes v1.33.2 to v1.34.5"
+
+
+@pytest.mark.parametrize(("at_once", "rolled"), [("1", [None]), ("2", [None, "b"])])
+def test_a_refused_worker_keeps_its_turn_in_an_upgrade(at_once, rolled):
+    fleet = Fleet()
+    annotations = {"topology.cluster.x-k8s.io/upgrade-concurrency": at_once}
+    fleet.clusters["alpha"]["metadata"]["annotations"] = annotations
+    base = fleet.objects()
+    fleet.topology()["version"] = "v1.34.0"
+    only_a = '{{ eq .builtin.machineDeployment.topologyName "a" }}'
+    fleet.patch("empty", "[]", "/spec/template/spec/files", enabledIf=only_a)
+    plan = plan_of(fleet.objects(), base=base)
+    assert [name for *_, name in rollouts(plan)] == rolled
+    assert "reconcile-failed" in codes(plan, "error")

@@ -25,7 +25,7 @@ from diffs.expand.cluster_api.webhooks.cluster import (
     rebase_problems,
     version_problems,
 )
-from diffs.merge.problem import Problem
+from diffs.merge.problem import Problem, invalid
 from diffs.model.errors import UnreadableError
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import get_at
@@ -84,6 +84,9 @@ class Admission:
         old = self.stored
         yield from cluster_problems(cluster, old)
         if (layout := self.class_of(cluster)) is None:
+            # Only a new Cluster may name a class that is not there yet.
+            if self.is_moved_to_no_class():
+                yield invalid(str(self.missing_class(cluster)), *TOPOLOGY, "classRef")
             return
         yield from layout.variables.check(cluster, old).problems
         yield from class_fit_problems(cluster, layout)
@@ -108,18 +111,24 @@ class Admission:
         left, right = (values_by_name(get_at(c.body, VARIABLES)) for c in (self.proposed, replaced))
         return [name for name in {**left, **right} if differs(left, right, (name,))]
 
+    def is_moved_to_no_class(self) -> bool:
+        new, old = self.proposed, self.stored
+        if not (new and new.class_address and old and self.class_of(old)):
+            return False
+        return self.class_of(new) is None
+
+    def missing_class(self, cluster: Cluster) -> ReconcileError:
+        address = cluster.class_address or self.address
+        why = "is neither in the input nor in the baseline"
+        if address in self.fleet.world.submitted:
+            why = "would be refused"
+        message = f"ClusterClass {address.namespace}/{address.name} {why}"
+        where = cluster.cause((*TOPOLOGY, "classRef", "name"))
+        return ReconcileError("missing-class", message, where)
+
     def blueprint(self, cluster: Cluster, layout: ClusterClass | None) -> Blueprint:
         if layout is None:
-            address = cluster.class_address or self.address
-            message = (
-                f"ClusterClass {address.namespace}/{address.name} is neither in the input "
-                "nor in the baseline"
-            )
-            if address in self.fleet.world.submitted:
-                message = f"ClusterClass {address.namespace}/{address.name} would be refused"
-            raise ReconcileError(
-                "missing-class", message, cluster.cause((*TOPOLOGY, "classRef", "name"))
-            )
+            raise self.missing_class(cluster)
         uid = text(cluster.body, "metadata", "uid") or EARLIER_SUFFIX if self.found else UNKNOWN
         return Blueprint(cluster, layout, self._has_old_contract(layout), uid)
 

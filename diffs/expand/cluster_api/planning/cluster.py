@@ -49,6 +49,8 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
     refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)
     if refused:
         report.conclude("error", "its manifest would be refused")
+    if admission.proposed and admission.is_moved_to_no_class():
+        report.fail(admission.missing_class(admission.proposed))
     cluster = admission.unapplied() if refused or not admission.manifest else admission.proposed
     managed = ManagedPlanner(admission, current, report)
     if admission.address in fleet.deleted:

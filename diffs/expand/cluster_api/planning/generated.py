@@ -12,7 +12,7 @@ from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
 from diffs.expand.cluster_api.planning.secrets import derived_secrets, protect
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
-from diffs.expand.cluster_api.topology.inputs import WORKER_KINDS, Part
+from diffs.expand.cluster_api.topology.inputs import WORKER_KINDS, Part, is_paused
 from diffs.expand.cluster_api.topology.naming import is_made_up
 from diffs.model.change import Change, FieldChange
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
@@ -112,8 +112,14 @@ class RoleReporter:
         elif plan.step == "delete":
             report.add_group(stored["kind"], name, machine_count(stored), "removed")
         elif main and (replacement := judge(stored, main, changes, plan.course.steps)):
-            report.add_rollout(stored["kind"], name, replacement, plan.course.stage, main.address)
+            if is_paused(main.after or stored):
+                report.add_paused(stored["kind"], name, machine_count(stored))
+            else:
+                stage = plan.course.stage
+                report.add_rollout(stored["kind"], name, replacement, stage, main.address)
         else:
+            if main and main.after and is_paused(stored) and not is_paused(main.after):
+                report.remark_on_resuming(stored["kind"], name)
             report.add_group(
                 stored["kind"], name, machine_count(stored), "kept", scaling_note(main)
             )

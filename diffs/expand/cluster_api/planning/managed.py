@@ -142,7 +142,9 @@ class ManagedPlanner:
 
     def _remark(self, blueprint: Blueprint, plans: list[RolePlan]) -> None:
         for plan in plans:
-            if plan.error:
+            if plan.failure:
+                self.report.fail(plan.failure)
+            elif plan.error:
                 self.report.say(
                     "error", "reconcile-failed", f"it would stop reconciling: the {plan.error}"
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Literal, NamedTuple
 
 from diffs.expand.cluster_api.api.fields import name_of
@@ -13,10 +14,10 @@ from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived, derive, with_patched_metadata
 from diffs.expand.cluster_api.topology.inputs import Part, ReconcileError, Role
 from diffs.expand.cluster_api.topology.naming import default_name
-from diffs.expand.cluster_api.topology.upgrade import Course, plan_upgrade
+from diffs.expand.cluster_api.topology.upgrade import Course, plan_upgrade, stall
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.outcome import Outcome
-from diffs.model.resource import without_server_fields
+from diffs.model.resource import group_of, without_server_fields
 from diffs.model.values import RANDOM_SUFFIX, Object, dig, same
 
 _FAMILY_ORDER = ("cluster", "controlPlane", "machineDeployment", "machinePool")
@@ -36,6 +37,8 @@ class RolePlan:
     course: Course
     stored: Mapping[Part, Object]
     writes: dict[Part, Write] = field(default_factory=dict)
+    # Why the role's objects cannot be derived at a later step of an upgrade.
+    failure: ReconcileError | None = None
 
     @property
     def phase(self) -> tuple[int, int]:
@@ -64,8 +67,14 @@ def deletion(role: Role, stored: Mapping[Part, Object]) -> RolePlan:
 def stop_at_failure(plans: list[RolePlan]) -> None:
     """Take back whatever comes after a refused write."""
     failed = min((plan.phase for plan in plans if plan.error), default=None)
-    for plan in plans if failed else ():
-        if failed and plan.phase > failed:
+    if failed is None:
+        return
+    # A worker that cannot finish its upgrade keeps its turn, so a stage of such ones is the last.
+    turns = [plan for plan in plans if plan.phase == failed and plan.course.steps]
+    passed = {plan.course.stage for plan in turns if not plan.error}
+    last = min({plan.course.stage for plan in turns} - passed, default=inf)
+    for plan in plans:
+        if plan.phase > failed or (plan.phase == failed and plan.course.stage > last):
             plan.hold("the controller fails before it gets here")
         elif plan.error:
             refused = tuple(part for part, write in plan.writes.items() if write.outcome.error)
@@ -92,10 +101,37 @@ class Reconciler:
     is_offline: bool
 
     def plans(self) -> list[RolePlan]:
-        courses = plan_upgrade(self.blueprint, self.current.kubernetes_versions())
-        plans = [self._plan(role, course) for role, course in courses.items()]
+        versions = self.current.kubernetes_versions()
+        courses = plan_upgrade(self.blueprint, versions)
+        failures = self._rehearse(courses, versions)
+        plans = [
+            replace(self._plan(role, course), failure=failures.get(role))
+            for role, course in courses.items()
+        ]
         removed = (role for role in self.current.objects if role not in courses)
         return plans + [deletion(role, self.current.objects[role]) for role in removed]
+
+    def _rehearse(
+        self, courses: Mapping[Role, Course], versions: Mapping[Role, str]
+    ) -> dict[Role, ReconcileError]:
+        """A patch may fail at just one version. The stages before that one still happen."""
+        steps = [
+            (stage, role, version)
+            for role, course in courses.items()
+            for stage, version in zip(course.stages, course.steps, strict=True)
+        ]
+        # Every pass also derives the groups that wait, at the version that they have.
+        steps += [(1, role, versions[role]) for role in courses if courses[role].stage > 1]
+        for stage, role, version in sorted(steps, key=lambda step: step[0]):
+            try:
+                self.desired(role, version, self.current.names.get(role, {}))
+            except ReconcileError as error:
+                if stage == 1 or self.blueprint.cluster_class.is_extended:
+                    raise
+                stall(courses, versions, stage)
+                message = f"it would stop reconciling when {role} is due for {version}: {error}"
+                return {role: ReconcileError(error.code, message, error.where)}
+        return {}
 
     def desired(self, role: Role, version: str, names: Mapping[Part, str]) -> dict[Part, Derived]:
         derived = derive(self.blueprint, role, version, names, core_version=self.core_version)
@@ -154,9 +190,10 @@ class Reconciler:
         stored = self.current.objects.get(role, {}).get(part)
         if stored is None:
             return writing.create(self.compare, desired)
-        if stored["kind"] != desired["kind"] and not desired["kind"].endswith("Template"):
-            message = f"{role} cannot change its {stored['kind']} for a {desired['kind']}"
-            raise ReconcileError("reconcile-failed", message)
+        may_change_kind = (role.family, part) == ("machineDeployment", "bootstrap")
+        if _kind(stored) != _kind(desired) and not may_change_kind:
+            error = f"it cannot take the place of a {_kind(stored)}"
+            return Outcome(without_server_fields(stored), desired, "emulated", error=error)
         if self.is_offline and is_applied(stored, desired):
             return _untouched(stored).outcome
         earlier = self.current.previous(role).get(part)
@@ -168,6 +205,10 @@ class Reconciler:
         if (role, part) in self.current.assumed:
             return writing.update_assumed(self.compare, stored, desired)
         return writing.update(self.compare, stored, desired, earlier.body if earlier else None)
+
+
+def _kind(body: Object) -> str:
+    return f"{body['kind']}.{group_of(body['apiVersion'])}"
 
 
 def _rotates(outcome: Outcome) -> bool:

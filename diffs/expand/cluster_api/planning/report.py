@@ -49,6 +49,19 @@ class ClusterReport:
     ) -> None:
         self.groups.append(MachineGroup(kind, name, machines, fate, note))
 
+    def add_paused(self, kind: str, name: str | None, machines: int | None) -> None:
+        """A group that is written to, but whose own controller does not act on it."""
+        self.add_group(kind, name, machines, "held", "it is paused")
+        message = f"the machines of {_titled(kind, name)} are replaced once it is resumed"
+        self.say("warning", "paused", message)
+
+    def remark_on_resuming(self, kind: str, name: str | None) -> None:
+        message = (
+            f"{_titled(kind, name)} is resumed, and replaces its machines now if it was edited "
+            "during the pause. The baseline does not show that"
+        )
+        self.say("warning", "hidden-rollout", message)
+
     def add_rollout(
         self, kind: str, name: str | None, replacement: Replacement, stage: int, address: str
     ) -> None:
@@ -87,3 +100,7 @@ class ClusterReport:
             )
         )
         return self.findings
+
+
+def _titled(kind: str, name: str | None) -> str:
+    return f"{kind} {name}" if name else f"the {kind}"

@@ -107,7 +107,7 @@ class SharedObjects:
         if len(paused) == len(users):
             return f"every Cluster that uses it is paused ({listed(paused)})"
         running = [user for user in users if user not in paused]
-        why = f"once patched and overridden,  the objects of {listed(running)} are the same"
+        why = f"once patched and overridden, the objects of {listed(running)} are the same"
         return why + (f"; paused: {listed(paused)}" if paused else "")
 
     def _unused_worker_classes(

@@ -48,14 +48,11 @@ def _plan_group(fleet: Fleet, report: ClusterReport, group: Resource, paused: bo
         report.add_group(kind, name, machine_count(after), "added")
     elif not (replacement := judge(group.body, change, edited, [])):
         report.add_group(kind, name, machines, "kept", scaling_note(change))
+        if is_paused(group.body) and not (paused or is_paused(after)):
+            report.remark_on_resuming(kind, name)
     elif paused or is_paused(after):
         report.conclude("paused", "it is paused")
-        report.add_group(kind, name, machines, "held", "it is paused")
-        report.say(
-            "warning",
-            "paused",
-            f"the machines of {kind} {address.name} are replaced once it is resumed",
-        )
+        report.add_paused(kind, name, machines)
     else:
         report.add_rollout(kind, name, replacement, 1, str(address))
 

@@ -87,7 +87,7 @@ class ClusterClass(ClassLayout):
         address = reference.address
         message = (
             f"ClusterClass {self.address.name} needs {address.kind} {address.name}, "
-            "which is neither in the input nor in the baseline"
+            "which the baseline lacks and the input would not create"
         )
         raise ReconcileError("missing-template", message, self.cause(reference.path))
 

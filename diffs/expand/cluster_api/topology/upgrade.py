@@ -27,8 +27,13 @@ class Course:
 
     version: str
     steps: list[str] = field(default_factory=list)
-    stage: int = 1
+    # The stage of each step.
+    stages: list[int] = field(default_factory=list)
     held: str | None = None
+
+    @property
+    def stage(self) -> int:
+        return self.stages[0] if self.stages else 1
 
 
 def plan_upgrade(blueprint: Blueprint, current: Mapping[Role, str]) -> dict[Role, Course]:
@@ -46,6 +51,19 @@ def plan_upgrade(blueprint: Blueprint, current: Mapping[Role, str]) -> dict[Role
         elif stalled and role.name is not None and role not in current:
             course.held = "it is created once the control plane has finished its upgrade"
     return courses
+
+
+def stall(courses: Mapping[Role, Course], current: Mapping[Role, str], stage: int) -> None:
+    """Take back every step from `stage` on, as the controller fails there."""
+    creation = max(courses[CONTROL_PLANE_ROLE].stages, default=0) + 1
+    for role, course in courses.items():
+        taken = sum(earlier < stage for earlier in course.stages)
+        is_new = role.name is not None and role not in current
+        if (course.steps and not taken) or (is_new and stage <= creation):
+            course.held = "the upgrade fails before it gets here"
+        if course.steps:
+            del course.steps[taken:], course.stages[taken:]
+            course.version = course.steps[-1] if taken else current[role]
 
 
 def deferral(cluster: Cluster, role: Role) -> str | None:
@@ -147,7 +165,6 @@ class _Upgrade:
         return complete
 
     def _move(self, course: Course, version: str, stage: int) -> None:
-        if not course.steps:
-            course.stage = stage
+        course.stages.append(stage)
         course.steps.append(version)
         course.version = version
