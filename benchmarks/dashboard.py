@@ -24,7 +24,7 @@ def measure(folder: Path) -> Iterator[Result]:
 
 def _upload_against_command_line(folder: Path) -> Result:
     generator = Path(__file__).with_name("make_manifests.py")
-    subprocess.run([sys.executable, generator, folder, str(OBJECTS), "bench"], check=True)
+    run([sys.executable, generator, folder, str(OBJECTS), "bench"], repeats=1)
     desired, current = folder / "desired.yaml", folder / "current.yaml"
     alone = run([TOPOPLAN, "plan", "-f", desired, "--current", current], exits=[1]).seconds
     with _serving(folder / "upload", workers=2) as client:
