@@ -1,6 +1,7 @@
 """`topoplan render`."""
 
 import gc
+import sys
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import orjson
 
 from dashboard.cli import options
 from dashboard.cli.output import write
-from diffs.model.errors import place
+from diffs.model.errors import InputError, place
 from diffs.planning.request import PlanOptions
 from diffs.report.terminal import printable
 from diffs.report.yaml_lines import to_yaml
@@ -28,14 +29,21 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
         if found.severity != "note":
             where = place(found.file, found.line)
             click.echo(printable(f"{found.severity}: {where}: {found.message}"), err=True)
+    failures: list[InputError] = []
     if generated:
         from diffs.planning.planner import render_generated
 
-        bodies = render_generated(inputs, PlanOptions(namespace))
+        bodies = render_generated(inputs, PlanOptions(namespace), failures.append)
     else:
         bodies = [resource.body for resource in inputs.desired.resources]
+    for failure in failures:
+        click.echo(printable(f"error: {failure}"), err=True)
+    if failures and not bodies:
+        sys.exit(2)
     if output == "json":
         style = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
         write(orjson.dumps(bodies, option=style))
     else:
         write("---\n".join(map(to_yaml, bodies)).encode())
+    if failures:
+        sys.exit(3)

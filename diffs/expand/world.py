@@ -6,6 +6,7 @@ from typing import Protocol, TypeAlias
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Baseline, BaselineKind, Store
 from diffs.model.change import Change
+from diffs.model.errors import InputError
 from diffs.model.findings import Findings
 from diffs.model.resource import Address
 from diffs.model.values import Object
@@ -67,5 +68,8 @@ class Expander(Protocol):
     def units(self, world: World) -> Sequence[Unit]:
         """The work to do, in a fixed order. This is quick: the units do the planning."""
 
-    def render(self, world: World) -> Iterable[Object]:
-        """What the controllers would derive in one reconcile, before server defaulting."""
+    def render(self, world: World) -> Iterable[Object | InputError]:
+        """What the controllers would derive in one reconcile, before server defaulting.
+
+        A part that fails alone yields its error, so that the rest can still be printed.
+        """

@@ -169,11 +169,24 @@ def make_plan(
 
 
 def render_generated(
-    inputs: PlanInputs, options: PlanOptions = DEFAULT_PLAN_OPTIONS
+    inputs: PlanInputs,
+    options: PlanOptions = DEFAULT_PLAN_OPTIONS,
+    on_failure: Callable[[InputError], None] | None = None,
 ) -> list[Object]:
-    """What controllers would derive from the input in one reconcile. Nothing is redacted."""
+    """What controllers would derive from the input in one reconcile. Nothing is redacted.
+
+    A part that cannot be rendered raises its error, unless `on_failure` takes it.
+    """
     world = PlanWorld(inputs, options)
-    return [body for expander in world.expanders for body in expander.render(world)]
+    bodies = []
+    for item in (item for expander in world.expanders for item in expander.render(world)):
+        if not isinstance(item, InputError):
+            bodies.append(item)
+        elif on_failure is None:
+            raise item
+        else:
+            on_failure(item)
+    return bodies
 
 
 def _one_per_address(changes: list[Change]) -> list[Change]:

@@ -14,6 +14,7 @@ from diffs.expand.crossplane.submitted import check_submitted
 from diffs.expand.world import Unit, World
 from diffs.model.baseline import Baseline, Store
 from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError
 from diffs.model.findings import Findings
 from diffs.model.resource import Resource
 from diffs.model.values import Object
@@ -33,7 +34,7 @@ def units(world: World) -> Sequence[Unit]:
     return [general, *(partial(_plan, resource, fleet) for resource in subjects)]
 
 
-def render(world: World) -> Iterable[Object]:
+def render(world: World) -> Iterable[Object | InputError]:
     from diffs.expand.crossplane.rendering import render_all
 
     return render_all(Fleet(world))

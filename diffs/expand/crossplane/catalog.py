@@ -26,10 +26,13 @@ def composed_kind(composition: Resource) -> Kind:
 class Catalog:
     """Where two layers have an object, the first one's counts."""
 
-    def __init__(self, *layers: Baseline, complete: bool = False) -> None:
+    def __init__(
+        self, *layers: Baseline, complete: bool = False, deleted: Iterable[Address] = ()
+    ) -> None:
         self._layers = layers
         # Whether an object that is not here surely does not exist.
         self.complete = complete
+        self.deleted = frozenset(deleted)
         self._pipelines: dict[Address, Pipeline] = {}
 
     def get(self, address: Address, api_version: str | None = None) -> Resource | None:

@@ -29,8 +29,8 @@ class Fleet:
         live = world.baseline_kind == "live"
         earlier = (world.before, world.base) if world.base else (world.before,)
         self.before = Catalog(*earlier, complete=live)
-        self.after = Catalog(world.after, complete=live)
-        self.observer = Observer(world.before)
+        self.after = Catalog(world.after, complete=live, deleted=world.deleted)
+        self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
         self._reached: dict[Address, bool] = {}
         self._claimed: dict[Kind, dict[Address | None, Address]] = {}
 
@@ -41,6 +41,10 @@ class Fleet:
         submitted = (r.address for kind in _SHARED_KINDS for r in world.submitted.of_kind(*kind))
         deleted = (address for address in world.deleted if address[:2] in _SHARED_KINDS)
         return frozenset((*filter(self.changes, submitted), *deleted))
+
+    @cached_property
+    def _submitted_composites(self) -> int:
+        return sum(bool(self.after.definition(r.group, r.kind)) for r in self.world.submitted)
 
     def claimed(self, definition: Definition) -> dict[Address | None, Address]:
         """The stored composites of a kind, by the claim that each names."""

@@ -12,11 +12,11 @@ from diffs.expand.crossplane.composite import MAX_DEPTH, Composite, is_paused
 from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.fleet import Fleet
 from diffs.expand.crossplane.labels import GROUP
-from diffs.expand.crossplane.nesting import is_made_up, nested
+from diffs.expand.crossplane.nesting import is_made_up, nested, undefined
 from diffs.expand.crossplane.observing import controller_of, is_reference_to
 from diffs.expand.crossplane.present import present_of
 from diffs.expand.crossplane.reconciling import Reconciler
-from diffs.expand.crossplane.remarks import doubts_about, remark_on
+from diffs.expand.crossplane.remarks import doubts_about, remark_on, remark_on_leaf
 from diffs.expand.crossplane.report import Report, Subject
 from diffs.expand.crossplane.selection import Selection, select
 from diffs.expand.crossplane.settling import Settled, settle
@@ -244,6 +244,8 @@ class Forecast:
                 old = self._stored_composite(key, current, fleet.before) if current else None
                 in_full = circumstances.in_full or change.has_changes
                 self._follow(key, old, new, Circumstances(in_full, pending))
+            else:
+                remark_on_leaf(change, self._report)
         return change
 
     def _delete(self, key: str, resource: Traced) -> None:
@@ -255,9 +257,16 @@ class Forecast:
         outcome = Outcome(
             without_server_fields(stored), None, fidelity_of(stored, self._fleet.world)
         )
-        self._changes.append(self._report.change(subject, outcome))
-        if old := self._stored_composite(key, resource, self._fleet.before):
+        change = self._report.change(subject, outcome)
+        self._changes.append(change)
+        lineage = self._composite.lineage
+        old = self._stored_composite(key, resource, self._fleet.before)
+        if old is None and lineage.depth < MAX_DEPTH:
+            old = undefined(resource, lineage.below(key))
+        if old:
             Forecast(self._fleet, self._report, old, old).delete()
+        else:
+            remark_on_leaf(change, self._report)
 
     def _earlier(self, resource: Traced | None) -> Traced | None:
         """What the old Composition makes of an existing resource."""

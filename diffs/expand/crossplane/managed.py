@@ -16,21 +16,22 @@ def is_managed(body: Object) -> bool:
     return "forProvider" in spec or (of_provider and (has_policy or "providerConfigRef" in spec))
 
 
-def destroys_external_resource(body: Object) -> bool:
+def destroys_external_resource(body: Object, namespaced: bool) -> bool:
+    """A namespaced managed resource, whose group has an `m` in it, has no deletionPolicy."""
     policies = dig(body, "spec", "managementPolicies")
     if not isinstance(policies, list):
         policies = ["*"]
-    return "Delete" in policies or (
-        "*" in policies and dig(body, "spec", "deletionPolicy") != "Orphan"
-    )
+    namespaced = namespaced or ".m." in group_of(str(body.get("apiVersion")))
+    orphans = not namespaced and dig(body, "spec", "deletionPolicy") == "Orphan"
+    return "Delete" in policies or ("*" in policies and not orphans)
 
 
-def note_external_effects(change: Change) -> list[Diagnostic]:
+def note_external_effects(change: Change, namespaced: bool = False) -> list[Diagnostic]:
     """Adds to the change's details. Returns what a reviewer must be warned of."""
     if change.before is None or not is_managed(change.before):
         return []
     if change.action == "delete":
-        destroyed = destroys_external_resource(change.before)
+        destroyed = destroys_external_resource(change.before, namespaced)
         change.details["external_resource"] = "destroyed" if destroyed else "orphaned"
         return []
     path = ("metadata", "annotations", labels.EXTERNAL_NAME)

@@ -26,6 +26,12 @@ def nested(resource: Traced, made_up: bool, lineage: Lineage, catalog: Catalog) 
     )
 
 
+def undefined(resource: Traced, lineage: Lineage) -> Composite | None:
+    """A stored composite whose XRD is not at hand. It still lists what is deleted with it."""
+    composite = Composite.of(resource, Definition(*Address.of(resource.body)[:2]), lineage)
+    return composite if composite.setting("resourceRefs") else None
+
+
 def read_claim(claim: Traced, definition: Definition) -> Traced:
     read = claim.with_body(definition.as_read(claim.body))
     schema = definition.schema(read.body["apiVersion"], claim=True)
@@ -33,9 +39,11 @@ def read_claim(claim: Traced, definition: Definition) -> Traced:
     return read
 
 
-def unbound(claim: Traced, definition: Definition, lineage: Lineage) -> Composite:
+def unbound(
+    claim: Traced, definition: Definition, lineage: Lineage, known_name: str | None = None
+) -> Composite:
     """The composite that is made for a claim that has none."""
-    name = dig(claim.body, "spec", "resourceRef", "name")
+    name = dig(claim.body, "spec", "resourceRef", "name") or known_name
     if not isinstance(name, str) or not name:
         name = made_up_name(f"{Address.of(claim.body).name}-")
         lineage = lineage.with_marker(name)

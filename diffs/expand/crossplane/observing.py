@@ -1,12 +1,14 @@
 """The composed resources that a composite has now, in a snapshot or a cluster."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from diffs.expand.crossplane import labels
 from diffs.expand.crossplane.composite import Composite
+from diffs.expand.crossplane.definition import Definition
 from diffs.expand.crossplane.secrecy import secret_paths
 from diffs.expand.crossplane.traced import Traced
 from diffs.gotemplate.unknown import is_unknown
@@ -48,10 +50,27 @@ def is_reference_to(owner: Object, composite: Composite) -> bool:
 
 
 class Observer:
-    def __init__(self, baseline: Baseline) -> None:
-        self._baseline = baseline
+    def __init__(self, baseline: Baseline, is_alone: Callable[[], bool]) -> None:
+        """`is_alone` tells whether exactly one claim or composite is submitted."""
+        self._baseline, self._is_alone = baseline, is_alone
         self._reads: Counter[tuple[str, str]] = Counter()
-        self._by_owner: dict[str, list[Resource]] | None = None
+
+    def composite_name(self, claim: Address, definition: Definition) -> str | None:
+        """A snapshot may hold a claim's resources, which name its composite, and not that."""
+        for name, owner in self._by_claim.get((claim.namespace, claim.name), ()):
+            if dig(owner, "kind") in (None, definition.kind):
+                return name
+        return None
+
+    def identified(self, composite: Composite) -> Composite:
+        """With the uid that its resources know it by, if it has none."""
+        for resource in self._pointing_at(composite):
+            owner = controller_of(resource.body) or {}
+            is_news = isinstance(owner.get("uid"), str) and is_unknown(composite.metadata["uid"])
+            if is_news and is_reference_to(owner, composite):
+                metadata = composite.metadata | {"uid": owner["uid"]}
+                return composite.with_body(composite.xr.body | {"metadata": metadata})
+        return composite
 
     def observe(self, composite: Composite) -> Observation:
         observation = Observation()
@@ -92,25 +111,37 @@ class Observer:
 
     def _pointing_at(self, composite: Composite) -> Iterable[Resource]:
         """A composite from Git has no resourceRefs, but a snapshot's objects may still name it."""
-        if self._by_owner is None:
-            self._by_owner = _by_owner(self._baseline if isinstance(self._baseline, Store) else ())
         address = composite.address
+        found = self._by_owner.get(address.name, [])
+        # Files written for `crossplane render` name no owner, as there is only one.
+        if None in self._by_owner and not composite.lineage.depth and self._is_alone():
+            found = [*found, *self._by_owner[None]]
         return (
             resource
-            for resource in self._by_owner.get(address.name, ())
+            for resource in found
             if resource.address != address and address.namespace in (None, resource.namespace)
         )
 
+    @cached_property
+    def _by_owner(self) -> dict[str | None, list[Resource]]:
+        index: dict[str | None, list[Resource]] = {}
+        for resource in self._baseline if isinstance(self._baseline, Store) else ():
+            if labels.RESOURCE_NAME in resource.annotations:
+                label = resource.labels.get(labels.COMPOSITE)
+                owner = dig(controller_of(resource.body), "name") or label
+                index.setdefault(str(owner) if owner else None, []).append(resource)
+        return index
 
-def _by_owner(resources: Iterable[Resource]) -> dict[str, list[Resource]]:
-    index: dict[str, list[Resource]] = {}
-    for resource in resources:
-        if labels.RESOURCE_NAME in resource.annotations:
-            owner = dig(controller_of(resource.body), "name") or resource.labels.get(
-                labels.COMPOSITE
-            )
-            index.setdefault(str(owner), []).append(resource)
-    return index
+    @cached_property
+    def _by_claim(self) -> dict[tuple[str | None, str], list[tuple[str, Json]]]:
+        """The names of composites, each with a reference to it if there is one."""
+        index: dict[tuple[str | None, str], list[tuple[str, Json]]] = {}
+        for name, (resource, *_) in self._by_owner.items():
+            own = resource.labels
+            if name is not None and own.get(labels.COMPOSITE) == name:
+                claim = str(own.get(labels.CLAIM_NAMESPACE)), str(own.get(labels.CLAIM_NAME))
+                index.setdefault(claim, []).append((name, controller_of(resource.body)))
+        return index
 
 
 def address_in(reference: Json, namespace: str | None) -> Address | None:

@@ -7,6 +7,9 @@ from diffs.expand.crossplane.functions.run import Remark
 from diffs.expand.crossplane.present import Present
 from diffs.expand.crossplane.report import Report
 from diffs.expand.crossplane.settling import Settled
+from diffs.expand.crossplane.subjects import NO_DEFINITION, has_own_fields
+from diffs.model.change import Change
+from diffs.model.provenance import Cause
 
 
 def doubts_about(settled: Settled, present: Present, fleet: Fleet) -> list[CompositionError]:
@@ -48,6 +51,14 @@ def remark_on(
     return [UnpredictableError("template", guess.message, guess.where) for guess in hidden]
 
 
+def remark_on_leaf(change: Change, report: Report) -> None:
+    """A composed resource that is not followed any further may be a composite all the same."""
+    if change.has_changes and any(map(has_own_fields, (change.before, change.after))):
+        message = f"What this {change.kind} composes in turn is not shown: {NO_DEFINITION}."
+        where = Cause(change.origin.file, change.origin.line)
+        report.say("warning", "not-followed", message, change.address, where)
+
+
 def _held(settled: Settled) -> list[Remark]:
     remarks = []
     for key, held in (settled.first_held | settled.stuck).items():
@@ -73,6 +84,14 @@ def _leftovers(composite: Composite, settled: Settled, present: Present) -> list
         )
         for key, resource in settled.abandoned.items()
     ]
+    paired = set(settled.existing.values())
+    for resource in present.observed.values():
+        if resource not in paired:
+            message = (
+                f"unnamed resources pair by position, so its last {resource.body['kind']} "
+                "is left behind, and not deleted"
+            )
+            remarks.append(Remark("warning", "abandoned", message, where))
     for address in () if present.lookups.complete else present.missing:
         message = f"its resource {address} is not in the snapshot, and is taken not to exist"
         remarks.append(Remark("warning", "resource-missing", message, where))

@@ -21,16 +21,19 @@ from diffs.model.resource import Resource
 from diffs.model.values import Object, as_map
 
 
-def render_all(fleet: Fleet) -> Iterator[Object]:
+def render_all(fleet: Fleet) -> Iterator[Object | InputError]:
     for resource in find_subjects(fleet, []):
         if resource.address in fleet.world.deleted:
             continue
         try:
-            yield from _render(composite_of(resource, fleet), fleet)
+            yield from _render(composite_of(resource, fleet), resource, fleet)
         except CompositionError as error:
-            where = error.where if error.where.file else resource.origin
-            message = f"{resource.address} cannot be rendered: {error}"
-            raise InputError(message, where.file, where.line) from None
+            yield _failure(error, str(resource.address), resource)
+
+
+def _failure(error: CompositionError, name: str, root: Resource) -> InputError:
+    where = error.where if error.where.file else root.origin
+    return InputError(f"{name} cannot be rendered: {error}", where.file, where.line)
 
 
 def composite_of(resource: Resource, fleet: Fleet) -> Composite:
@@ -44,11 +47,12 @@ def composite_of(resource: Resource, fleet: Fleet) -> Composite:
     traced = Traced(apply_merge_patch(resource.body, body))
     lineage = Lineage(str(resource.address), Budget())
     if definition.kind == resource.kind:
-        return Composite.of(traced, definition, lineage)
+        return fleet.observer.identified(Composite.of(traced, definition, lineage))
     claim = read_claim(traced, definition)
     address = bound_composite(Resource(claim.body), fleet)
     if not (bound := address and fleet.world.before.get(address)):
-        return unbound(claim, definition, lineage)
+        name = fleet.observer.composite_name(resource.address, definition)
+        return fleet.observer.identified(unbound(claim, definition, lineage, name))
     wanted = composite_for(claim.body, definition, bound.name, bound.body)
     return Composite.of(Traced(_laid_over(bound.body, wanted)), definition, lineage)
 
@@ -73,14 +77,17 @@ def nested_composite(key: str, run: Run, parent: Composite, fleet: Fleet) -> Com
     return child if child and fleet.after.has_composition_for(child.definition) else None
 
 
-def _render(composite: Composite, fleet: Fleet) -> Iterator[Object]:
+def _render(composite: Composite, root: Resource, fleet: Fleet) -> Iterator[Object | InputError]:
     if is_paused(composite.xr.body):
         return
     run = reconcile_once(composite, fleet)
     for key, resource in run.desired.items():
         yield untagged(with_placeholders(resource.body))
         if child := nested_composite(key, run, composite, fleet):
-            yield from _render(child, fleet)
+            try:
+                yield from _render(child, root, fleet)
+            except CompositionError as error:
+                yield _failure(error, child.lineage.trail, root)
 
 
 def _laid_over(stored: Object, applied: Object) -> Object:

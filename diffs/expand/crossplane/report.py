@@ -1,7 +1,11 @@
 """The findings of one unit, as they are gathered."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Final
+
+import orjson
 
 from diffs.compare.changes import describe_change
 from diffs.expand.crossplane import labels
@@ -18,10 +22,14 @@ from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.findings import Findings
 from diffs.model.fleet import Owner, Verdict
 from diffs.model.outcome import Outcome
-from diffs.model.paths import Path, get_at, locate
+from diffs.model.paths import Path, describe, get_at, leaves, locate
 from diffs.model.provenance import Cause, Origin
 from diffs.model.resource import Address, Resource
 from diffs.model.values import ABSENT, UNKNOWN, Object
+
+_MISPRINT: Final = re.compile(r"<no value>|%!\w?\(")
+_NO_VALUE: Final = "`<no value>` in it, as the template reads a field that is not there"
+_BAD_FORMAT: Final = "`%!` in it, as a format does not fit the type or number of its values"
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,8 @@ class Report:
         change.sensitive = _sensitive(subject, change)
         if pending and change.action == "create":
             change.details["pending"] = _plain(pending)
-        diagnostics = [*found.diagnostics, *note_external_effects(change)]
+        effects = note_external_effects(change, bool(subject.owner.address.namespace))
+        diagnostics = [*found.diagnostics, *effects, *_misprints(subject, change)]
         untag_change(change)
         self.keep_secrets(subject.old, subject.new)
         self.findings.changes.append(change)
@@ -146,6 +155,24 @@ def _origin(subject: Subject) -> Origin:
     cause = traced.origin() if traced else Cause()
     role = None if subject.key is None or labels.is_anonymous(subject.key) else subject.key
     return Origin("crossplane", cause.file, cause.line, subject.owner.address.name, role)
+
+
+def _misprints(subject: Subject, change: Change) -> Iterator[Diagnostic]:
+    """Go never fails to format a value. It writes its complaint into the text instead."""
+    new = subject.new
+    if (
+        new is None
+        or not change.has_changes
+        or not _MISPRINT.search(orjson.dumps(new.body).decode())
+    ):
+        return
+    for path, value in leaves(new.body):
+        is_new = isinstance(value, str) and value != get_at(change.before, path)
+        if is_new and (found := _MISPRINT.search(value)):
+            cause = _NO_VALUE if found[0] == "<no value>" else _BAD_FORMAT
+            where = next(iter(new.explain(path)), new.origin())
+            message = _plain(f"{describe(path)} is written with {cause}.")
+            yield Diagnostic("warning", "misprint", message, change.address, where.file, where.line)
 
 
 def _explained(field: FieldChange, subject: Subject) -> FieldChange:

@@ -121,7 +121,8 @@ class Root:
             if old is None or before is None:
                 return
             new = old
-        after = before or unbound(new, definition, self._lineage)
+        known = self._fleet.observer.composite_name(self._address, definition)
+        after = before or unbound(new, definition, self._lineage, known)
         name = after.address.name
         desired = new.with_body(composite_for(new.body, definition, name, stored))
         previous = composite_for(old.body, earlier, name, stored) if old and before else None
@@ -138,6 +139,7 @@ class Root:
             self._forecast(before, composite)
 
     def _forecast(self, before: Composite | None, after: Composite) -> None:
+        after = self._fleet.observer.identified(after)
         circumstances = Circumstances(self._is_submitted)
         status = forecast(self._fleet, self._report, before, after, circumstances)
         if status and before and (parent := controller_of(before.xr.body)):

@@ -39,6 +39,8 @@ def select(composite: Composite, catalog: Catalog, earlier: Selection | None = N
     wanted = as_map(composite.setting("compositionRevisionSelector", "matchLabels"))
     wanted = {key: value for key, value in wanted.items() if key != COMPOSITION_NAME}
     if composition is None:
+        if Address(GROUP, "Composition", None, name) in catalog.deleted:
+            raise CompositionError(f'it uses Composition "{name}", which this plan deletes')
         raise _missing(f'Composition "{name}"', catalog)
     if not has_labels(composition, wanted):
         still = kept if kept and has_labels(kept, wanted) else None

@@ -25,9 +25,9 @@ _OWN_FIELDS: Final = frozenset(
 )
 
 
-def _has_own_fields(resource: Resource) -> bool:
+def has_own_fields(body: Json) -> bool:
     """Whether it has a field that only claims and composites have."""
-    spec = as_map(resource.body.get("spec"))
+    spec = as_map(dig(body, "spec"))
     return not _OWN_FIELDS.isdisjoint(spec.keys() | as_map(spec.get("crossplane")).keys())
 
 
@@ -39,7 +39,15 @@ def _is_subject(resource: Resource, fleet: Fleet) -> bool:
         return True
     # By convention a claim's kind is its composite's without the X.
     composite = fleet.after.definition(group, f"X{kind}")
-    return (composite is not None and composite.xrd is None) or _has_own_fields(resource)
+    if (composite is not None and composite.xrd is None) or has_own_fields(resource.body):
+        return True
+    # One from Git may have none of these fields, but Crossplane writes them into the stored one.
+    is_snapshot = fleet.world.baseline_kind == "snapshot"
+    try:
+        stored = fleet.world.before.get(resource.address) if is_snapshot else None
+    except UnreadableError:
+        return False
+    return stored is not None and has_own_fields(stored.body)
 
 
 def _submitted_subjects(fleet: Fleet) -> Iterator[Resource]:
@@ -116,7 +124,11 @@ def bound_composite(claim: Resource, fleet: Fleet) -> Address | None:
             return definition.composite_address(name)
     if fleet.world.baseline_kind != "snapshot":
         return None
-    return fleet.claimed(definition).get(claim.address)
+    name = fleet.observer.composite_name(claim.address, definition)
+    labelled = definition.composite_address(name) if name else None
+    return fleet.claimed(definition).get(claim.address) or (
+        labelled if _exists(labelled, fleet) else None
+    )
 
 
 def _outermost(resource: Resource, fleet: Fleet) -> Resource:

@@ -38,6 +38,10 @@ class Lookups:
             found = [named] if named else []
         return [self._traced(resource) for resource in found]
 
+    def is_deleted(self, selector: Selector) -> bool:
+        group, name = group_of(selector.api_version), selector.name or ""
+        return Address(group, selector.kind, selector.namespace, name) in self._catalog.deleted
+
     def _traced(self, resource: Resource) -> Traced:
         name = f"{resource.kind}/{resource.name}"
 
@@ -54,10 +58,10 @@ class Lookups:
         reference = as_map(dig(resource, "spec", "writeConnectionSecretToRef"))
         name = reference.get("name")
         namespace = reference.get("namespace") or dig(resource, "metadata", "namespace")
-        if not isinstance(name, str) or not isinstance(namespace, str):
+        if not isinstance(name, str):
             return {}
         unknown = tagged("connection details", namespace, name)
-        if MARKER in name or is_unknown(resource.get("status")):
+        if MARKER in name or not isinstance(namespace, str) or is_unknown(resource.get("status")):
             return unknown
         try:
             secret = self._catalog.get(Address("", "Secret", namespace, name))

@@ -84,8 +84,12 @@ class EnvironmentConfigs:
         name = source["ref"]["name"].value
         if not name:
             raise PatchError("ref.name is required")
-        found = run.surroundings.find(_CONFIGS._replace(name=name))
-        if not found:
+        selector = _CONFIGS._replace(name=name)
+        found = run.surroundings.find(selector)
+        if run.surroundings.is_deleted(selector):
+            if not self._optional:
+                raise source.error(f'it uses EnvironmentConfig "{name}", which this plan deletes')
+        elif not found:
             _too_few(f'EnvironmentConfig "{name}"', source, run, self._optional)
         return found
 

@@ -32,6 +32,9 @@ class Surroundings(Protocol):
 
     def find(self, selector: Selector) -> Sequence[Traced]: ...
 
+    def is_deleted(self, selector: Selector) -> bool:
+        """Whether the plan deletes the object that a selector names."""
+
     def connection_details(self, resource: Object) -> Json:
         """The base64 data of the Secret that a resource writes, or an unknown value."""
 
