@@ -203,6 +203,20 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
+# Terraform
+
+TERRAFORM = env.flag("TERRAFORM")
+TERRAFORM_GROUPS = [g.strip() for g in env.text("TERRAFORM_GROUPS").split(",") if g.strip()]
+if TERRAFORM and not TERRAFORM_GROUPS:
+    raise env.invalid("TERRAFORM", "needs TOPOPLAN_TERRAFORM_GROUPS, the groups that may run code")
+TERRAFORM_PROGRAM = env.text("TERRAFORM_PROGRAM")
+TERRAFORM_PLUGIN_DIR = env.text("TERRAFORM_PLUGIN_DIR")
+TERRAFORM_ENVIRONMENT = env.words("TERRAFORM_ENVIRONMENT")
+TERRAFORM_SECONDS = env.number("TERRAFORM_SECONDS", 3600)
+TERRAFORM_GRACE_SECONDS = env.number("TERRAFORM_GRACE_SECONDS", 60)
+# After the program has ended, its state must still be stored.
+TERRAFORM_STOP_SECONDS = TERRAFORM_GRACE_SECONDS + 30
+
 # Logs
 
 _log_format = env.choice("LOG_FORMAT", ("text", "json"))

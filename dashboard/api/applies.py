@@ -1,7 +1,7 @@
 """Applying an approved plan."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from ninja import Field, Router, Schema
 
@@ -17,16 +17,22 @@ router = Router(tags=["applies"])
 class StepOut(Schema):
     position: int
     address: str
-    action: Literal["create", "update", "delete"]
+    action: Literal["create", "update", "delete", "replace", "read", "forget", "unchanged"]
     state: StepState
     message: str
     at: datetime | None
     matches: bool | None
 
 
+class OutputOut(Schema):
+    name: str
+    value: Any
+    sensitive: bool = Field(description="Whether the value, or a part of it, is hidden.")
+
+
 class ApplyOut(Schema):
     id: int
-    status: Literal["queued", "running", "done", "failed", "stale"]
+    status: Literal["queued", "running", "done", "partial", "failed", "stale"]
     message: str = Field(alias="outcome")
     started_by: str = Field(alias="started_by.username")
     created_at: datetime
@@ -34,6 +40,8 @@ class ApplyOut(Schema):
     matches: bool | None = Field(description="Whether what was read back is what was planned.")
     journal: list[StepOut]
     differences: list[DifferenceOut] = Field(description="Why it is stale.")
+    outputs: list[OutputOut] = Field(description="Terraform's, after it has applied its plan.")
+    log: str = Field(description="Terraform's, scrubbed.")
 
 
 @router.post("/plans/{int:plan_id}/apply", response={202: ApplyOut})

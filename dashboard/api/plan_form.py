@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from dashboard.core.errors import InvalidError
 from dashboard.core.fields import storable
 from dashboard.core.uploads import Files, check_declared_size, uploaded_files
-from dashboard.plans.requests import SIDES, Options, PlanRequest
+from dashboard.plans.requests import SIDES, TERRAFORM, Options, PlanRequest
 
 _LONGEST_KEY = 255
 
@@ -38,15 +38,16 @@ class _Fields(BaseModel):
     field_manager: str = Field("", description="By default it is detected from the baseline.")
     force_conflicts: bool = False
     ignore: str = Field("", description="Ignore rules, as YAML. Not with a target.")
+    destroy: bool = Field(False, description="Destroy the target's Terraform workspace.")
 
 
 _REPEATED = ("root", "base_root", "current_root")
+_UPLOADS = (*SIDES, TERRAFORM)
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _SCHEMA = {
     "type": "object",
-    "required": ["desired"],
     "additionalProperties": False,
-    "properties": dict.fromkeys(SIDES, _FILES) | _Fields.model_json_schema()["properties"],
+    "properties": dict.fromkeys(_UPLOADS, _FILES) | _Fields.model_json_schema()["properties"],
 }
 PLAN_FORM: dict[str, Any] = {
     "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _SCHEMA}}},
@@ -72,18 +73,19 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
     check_declared_size(request)
     if request.content_type != "multipart/form-data":
         raise InvalidError("Send multipart/form-data, with the files to plan as `desired`.")
-    desired, base, current = (_files(request, side) for side in SIDES)
+    desired, base, current, terraform = (_files(request, side) for side in _UPLOADS)
     form = _fields(request)
     options = Options(
         roots=form.root,
         base_roots=form.base_root,
         current_roots=form.current_root,
+        destroy=form.destroy,
         **form.model_dump(
             include={"namespace", "strategy", "field_manager", "force_conflicts", "ignore"}
         ),
     )
     facts = form.model_dump(include={"title", "ticket", "target", "supersedes", "live"})
-    return PlanRequest(desired, base, current, options=options, **facts)
+    return PlanRequest(desired, base, current, terraform, options=options, **facts)
 
 
 def _files(request: HttpRequest, side: str) -> Files:
@@ -95,8 +97,8 @@ def _files(request: HttpRequest, side: str) -> Files:
 
 
 def _fields(request: HttpRequest) -> _Fields:
-    if stray := sorted(set(request.FILES) - set(SIDES)):
-        raise InvalidError(f"Files go in desired, base or current, not in {stray[0]!r}.")
+    if stray := sorted(set(request.FILES) - set(_UPLOADS)):
+        raise InvalidError(f"Files go in desired, base, current or terraform, not in {stray[0]!r}.")
     given: dict[str, object] = {}
     for name, values in request.POST.lists():
         # The options of `plan` are also accepted as they are spelt there.

@@ -40,6 +40,8 @@ class PlanOut(Accepted):
     ticket: str | None
     author: str
     target: str | None
+    workspace: str | None = Field(description="The Terraform workspace that it runs in.")
+    destroy: bool
     supersedes: int | None
     created_at: datetime
     finished_at: datetime | None
@@ -162,6 +164,8 @@ def _describe(request: ApiRequest, plans: list[Plan]) -> list[dict[str, Any]]:
             "ticket": plan.ticket or None,
             "author": plan.author.username,
             "target": plan.target and plan.target.name,
+            "workspace": plan.workspace_label if plan.workspace else None,
+            "destroy": plan.options.get("destroy", False),
             "supersedes": plan.supersedes_id,
             "created_at": plan.created_at,
             "finished_at": plan.finished_at,

@@ -28,10 +28,19 @@ _SNAPSHOT_BODY = {
 }
 
 
+class Workspace(Body):
+    """A Terraform workspace in a live target's cluster."""
+
+    purpose: str
+    namespace: str
+    name: str
+
+
 class TargetSettings(Schema):
     description: str = ""
     source: Source = Field(Source.NONE, description="A kubeconfig or a snapshot implies it.")
     plan_only: bool = False
+    workspace: Workspace | None = None
     required_approvals: int = DEFAULT_APPROVALS
     approvals_for_deletions: int = 0
     approvals_for_rollouts: int = 0
@@ -70,7 +79,8 @@ class ConnectionOut(Schema):
 
 
 def _show(target: Target) -> dict[str, Any]:
-    return {"name": target.name, "live": target.is_live, **services.settings_of(target)}
+    facts = {"name": target.name, "live": target.is_live, "workspace": target.workspace or None}
+    return services.settings_of(target) | facts
 
 
 @router.get("/targets", response=Listing[TargetOut])

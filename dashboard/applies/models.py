@@ -10,6 +10,8 @@ from dashboard.reviews.decisions import lock
 from dashboard.targets.models import Target
 
 STALE = "stale"
+# The manifests were written, but not the Terraform plan that was uploaded with them in JSON.
+PARTIAL = "partial"
 
 
 class Apply(Job):
@@ -28,6 +30,9 @@ class Apply(Job):
     differences = JsonTextField(default=list)
     # Whether the objects read back afterwards were as planned. Null if nobody can tell.
     matches = models.BooleanField(null=True)
+    # Of a run of Terraform, without secrets.
+    log = models.TextField(blank=True)
+    outputs = JsonTextField(default=list)
 
     class Meta:
         constraints = [

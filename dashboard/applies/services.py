@@ -4,13 +4,15 @@ from django.db import transaction
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
-from dashboard.applies.models import Apply
+from dashboard.applies.models import PARTIAL, Apply
 from dashboard.core.errors import ConflictError, NotFoundError
+from dashboard.core.jobs.broker import DEFAULT_QUEUE, TERRAFORM_QUEUE
 from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
 from dashboard.reviews.decisions import lock
 from dashboard.reviews.standing import Standing, standing_of
+from dashboard.workspaces.access import require_allowed, why_not_allowed
 
 _NOT_APPROVED = {
     "pending": "The plan is not approved.",
@@ -35,6 +37,12 @@ def why_never_applicable(plan: Plan) -> str | None:
         return f"The plan was not compared with the cluster that {target} points to. Plan again."
     if plan.has_errors:
         return "The plan is blocked by errors, so it cannot be applied."
+    if plan.workspace and plan.workspace != target.workspace:
+        return f"{target} no longer names the workspace of this plan."
+    if plan.workspace:
+        return why_not_allowed(plan.author)
+    if plan.is_terraform_only:
+        return "A Terraform plan that was uploaded in JSON is applied with Terraform, not here."
     return None
 
 
@@ -45,17 +53,24 @@ def why_not_now(plan: Plan, standing: Standing) -> str | None:
 
 def start_apply(user: User, plan: Plan) -> Apply:
     require_role(user, Role.PLANNER)
+    if plan.workspace:
+        require_allowed(user)
     with transaction.atomic():
         lock(plan)
         if earlier := plan.applies.filter(status__in=[*UNFINISHED, Status.DONE]).first():
             was = "has been" if earlier.is_finished else "is being"
             raise ConflictError(f"The plan {was} applied by {earlier.started_by}.")
+        if plan.applies.filter(status=PARTIAL).exists():
+            raise ConflictError("The manifests have been written. Apply the rest with Terraform.")
         standing = standing_of(plan)
         if reason := why_not_now(plan, standing):
             raise ConflictError(reason)
         assert plan.target is not None
         authority = standing.authority()
-        apply = plan.applies.create(target=plan.target, started_by=user, authority=authority)
+        queue = TERRAFORM_QUEUE if plan.workspace else DEFAULT_QUEUE
+        apply = plan.applies.create(
+            target=plan.target, started_by=user, authority=authority, queue=queue
+        )
         log(user.username, "apply.started", plan, apply=apply.pk, digest=plan.digest, **authority)
         apply.send()
     return apply

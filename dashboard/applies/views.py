@@ -42,6 +42,8 @@ def detail(request: HttpRequest, plan_id: int, apply_id: int) -> HttpResponse:
         "apply": apply,
         "counts": [(state, counts[state]) for state in StepState if state in counts],
         "entries": page.items,
+        # Terraform's resources are not read back.
+        "read_back": not plan.workspace or (counts and not plan.is_terraform_only),
         "more": page.next_path(request),
         "differences": [Difference.from_json(stored) for stored in apply.differences],
     }

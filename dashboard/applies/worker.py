@@ -1,6 +1,8 @@
 """Runs one apply: takes the target's lock, calls the engine, and stores what it reports."""
 
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from django.db import IntegrityError
@@ -8,6 +10,7 @@ from django.utils import timezone
 
 from dashboard.applies.models import STALE, Apply, JournalEntry, StepState
 from dashboard.applies.services import why_not_now
+from dashboard.applies.terraform import apply_saved
 from dashboard.core.errors import ConflictError
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import UNFINISHED
@@ -20,8 +23,12 @@ from dashboard.reviews.differences import MOST_SHOWN, differences
 from dashboard.reviews.standing import standing_of
 from dashboard.targets.baseline import connect
 from dashboard.webhooks.models import Event
-from diffs.applying.apply import apply_plan
+from diffs.applying.apply import apply_plan, why_not_apply
 from diffs.applying.journal import ApplyResult, Step
+from diffs.kube.connection import Connection
+from diffs.model.errors import TopoplanError
+from diffs.model.wording import count
+from diffs.planning.request import PlanInputs, PlanOptions
 
 _WAIT_SECONDS = 1
 _BATCH = 500
@@ -35,13 +42,50 @@ def run_apply(apply: Apply) -> None:
     connection = connect(plan.target) if plan.target else None
     assert connection is not None
     inputs, options = stored_inputs(plan)
-    if inputs.desired.terraform and not inputs.desired.resources:
-        raise ConflictError("topoplan reviews Terraform plans but does not apply them.")
+    if plan.workspace:
+        _apply_with_terraform(apply, plan, inputs, options, connection)
+    else:
+        _store(apply, _write_manifests(apply, plan, inputs, options, connection))
+
+
+def _write_manifests(
+    apply: Apply, plan: Plan, inputs: PlanInputs, options: PlanOptions, connection: Connection
+) -> ApplyResult:
     journal = _Journal(apply)
-    result = apply_plan(
+    return apply_plan(
         inputs, options, connection, effect=plan.effect_digest, key=digest_key(), journal=journal
     )
-    _store(apply, result)
+
+
+def _apply_with_terraform(
+    apply: Apply, plan: Plan, inputs: PlanInputs, options: PlanOptions, connection: Connection
+) -> None:
+    """The infrastructure goes first, but only if the manifests could follow it."""
+    has_manifests = bool(inputs.desired.resources or inputs.base)
+    refusal = partial(why_not_apply, effect=plan.effect_digest, key=digest_key())
+    if has_manifests and (result := refusal(inputs, options, connection)):
+        _store(apply, result)
+        return
+    status, message = apply_saved(apply, plan, inputs.desired, partial(_still_allowed, apply))
+    if not has_manifests:
+        _finish(apply, status, message=message)
+    elif status != "done":
+        _finish(apply, status, message=f"{message} No manifest was written.")
+    else:
+        try:
+            result = _write_manifests(apply, plan, inputs, options, connection)
+        except (TopoplanError, ConflictError) as error:
+            raise ConflictError(f"{message} As for the manifests: {error}") from None
+        _store(apply, _after_terraform(result, message))
+
+
+def _after_terraform(result: ApplyResult, message: str) -> ApplyResult:
+    """Terraform has run, so nothing is left out, and `stale` would deny what it changed."""
+    if result.status in ("failed", "stale"):
+        message += f" As for the manifests: {result.message}"
+        return replace(result, status="failed", message=message)
+    message += f" Of the manifests, {count(len(result.steps), 'object')} written."
+    return replace(result, status="done", message=message)
 
 
 def _take_lock(apply: Apply) -> bool:
@@ -70,13 +114,14 @@ class _Journal:
     def __init__(self, apply: Apply) -> None:
         self._apply = apply
         self._unsaved: list[JournalEntry] = []
+        self._first = apply.journal.count()  # Terraform's entries come before these.
 
     def __call__(self, step: Step) -> None:
         if step.state == "pending":
             self._unsaved.append(
                 JournalEntry(
                     apply=self._apply,
-                    position=step.position,
+                    position=self._first + step.position,
                     address=storable(step.address),
                     action=step.action,
                     state=step.state,
@@ -88,7 +133,7 @@ class _Journal:
                 _still_allowed(self._apply)
                 JournalEntry.objects.bulk_create(self._unsaved, _BATCH)
                 self._unsaved = []
-            self._apply.journal.filter(position=step.position).update(
+            self._apply.journal.filter(position=self._first + step.position).update(
                 state=step.state, message=storable(step.message), at=timezone.now()
             )
 
@@ -106,8 +151,13 @@ def _store(apply: Apply, result: ApplyResult) -> None:
     with apply.holding():
         JournalEntry.objects.bulk_update(entries, ["matches", "message"], _BATCH)
         message = storable(result.message)
-        apply.finish(result.status, message=message, matches=result.matches, differences=found)
-        if result.status == "done":
+        _finish(apply, result.status, message=message, matches=result.matches, differences=found)
+
+
+def _finish(apply: Apply, status: str, **fields: object) -> None:
+    with apply.holding():
+        apply.finish(status, **fields)
+        if status == "done":
             Plan.objects.filter(pk=apply.plan_id).update(applied_at=apply.finished_at)
         wrap_up(apply)
 

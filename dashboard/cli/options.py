@@ -31,12 +31,18 @@ def _paths(*names: str, required: bool = False, about: str) -> Callable[[F], F]:
     return click.option(*names, multiple=True, required=required, metavar="PATH", help=about)
 
 
-desired_options = _together(
-    _paths("-f", "--filename", "files", required=True, about="A file, folder, archive or -."),
-    # A shell expands `-f *.yaml` to one option and many arguments.
-    click.argument("more_files", nargs=-1, metavar="[PATH]..."),
-    click.option("--root", metavar="FOLDER", help="The overlay to build, within PATH."),
-)
+def files_options(*, required: bool) -> Callable[[F], F]:
+    return _together(
+        _paths(
+            "-f", "--filename", "files", required=required, about="A file, folder, archive or -."
+        ),
+        # A shell expands `-f *.yaml` to one option and many arguments.
+        click.argument("more_files", nargs=-1, metavar="[PATH]..."),
+        click.option("--root", metavar="FOLDER", help="The overlay to build, within PATH."),
+    )
+
+
+desired_options = files_options(required=True)
 namespace_option = click.option(
     "-n", "--namespace", default="default", show_default=True, help="For objects that name none."
 )

@@ -12,6 +12,7 @@ import orjson
 
 from dashboard.cli.client import Form
 from dashboard.plans.roots import build_roots
+from dashboard.workspaces.configuration import root_module
 from diffs.load.sources import open_upload
 from diffs.load.trees import MemoryTree, Source
 from diffs.model.errors import InputError, LimitError
@@ -49,6 +50,10 @@ def pack(sources: Sequence[Source], limits: Limits, root: str | None = None) -> 
         err=True,
     )
     return _pack_objects(built)
+
+
+def pack_configuration(sources: Sequence[Source]) -> Form:
+    return [("terraform", ("terraform.tar.gz", _archive(root_module(sources))))]
 
 
 def _pack_files(sources: Sequence[Source], root: str | None) -> Pack:

@@ -35,7 +35,8 @@ def command(port: int, host: str, demo: bool) -> None:
     from django.conf import settings
     from django.db import connections
 
-    from dashboard.core.jobs.broker import QUEUES
+    from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
+    from dashboard.core.jobs.lingering import wait_until_gone
     from dashboard.core.web import url_file
 
     with _only_server():
@@ -43,14 +44,19 @@ def command(port: int, host: str, demo: bool) -> None:
             host = "127.0.0.1" if listening.version == 4 else "::1"
         url_file().write_text(f"http://{_bracketed(host)}:{port}\n")
         _prepare_broker()
+        if not settings.TERRAFORM:
+            _fail_terraform_jobs()
         greeting = _greeting(demo)
         connections.close_all()
+        queues = (*QUEUES, TERRAFORM_QUEUE) if settings.TERRAFORM else QUEUES
         commands = {
             "web server": processes.web(address, port),
-            **processes.workers(QUEUES, settings.WORKER_CONCURRENCY),
+            **processes.workers(queues, settings.WORKER_CONCURRENCY),
             "sweeper": processes.scheduler(),
         }
         supervise(commands, settings.SHUTDOWN_SECONDS, partial(_announce, host, port, greeting))
+        if settings.TERRAFORM:
+            wait_until_gone()
 
 
 def _bracketed(host: str) -> str:
@@ -86,6 +92,19 @@ def _prepare_broker() -> None:
     prepare_broker()
     for model in job_models():  # The last run's workers may have taken the messages with them.
         model.due().update(sent_at=None)
+
+
+def _fail_terraform_jobs() -> None:
+    """No worker will take them, and a waiting apply would hold up every other to its target."""
+    from dashboard.core.jobs.broker import TERRAFORM_QUEUE
+    from dashboard.core.jobs.models import Status, job_models
+    from dashboard.workspaces.access import SWITCHED_OFF
+
+    for model in job_models():
+        waiting = model._default_manager.filter(queue=TERRAFORM_QUEUE, status=Status.QUEUED)
+        waiting.update(not_before=None)
+        for job in filter(None, map(model.claim, waiting.values_list("pk", flat=True))):
+            job.fail(SWITCHED_OFF)
 
 
 def _greeting(demo: bool) -> str:

@@ -10,22 +10,24 @@ import click
 from dashboard.cli import options
 from dashboard.cli.client import Client, Form, url_option
 from dashboard.cli.output import progress_line, wants_colour, write
-from dashboard.cli.packing import pack
+from dashboard.cli.packing import pack, pack_configuration
+from diffs.load.sources import open_path
 from diffs.load.text import decode
 from diffs.load.trees import DiskTree
-from diffs.model.errors import TopoplanError
+from diffs.model.errors import InputError, TopoplanError
 from diffs.model.limits import Limits
 from diffs.report.document import plan_from_json
 from diffs.report.terminal import printable
 from diffs.report.text import render_text
+from diffs.terraform.plan_file import HCL
 
-_FIELDS = ("title", "ticket", "target", "supersedes", "live")
+_FIELDS = ("title", "ticket", "target", "supersedes", "live", "destroy")
 _PLAN_OPTIONS = ("namespace", "strategy", "field_manager", "force_conflicts")
 _LONGEST_PAUSE = 1.0
 
 
 @click.command()
-@options.desired_options
+@options.files_options(required=False)
 @options.base_options
 @options.current_option
 @url_option
@@ -35,6 +37,14 @@ _LONGEST_PAUSE = 1.0
     default=None,
     help="Compare with the target's cluster or snapshot. Default: yes, without --current.",
 )
+@click.option(
+    "--terraform",
+    "configuration",
+    multiple=True,
+    metavar="PATH",
+    help="A root module to plan in the target's workspace, alone or beside -f.",
+)
+@click.option("--destroy", is_flag=True, help="Plan to destroy the target's workspace.")
 @click.option("--title", help="Default: the paths.")
 @click.option("--ticket", metavar="URL", help="A link to the change ticket.")
 @click.option("--supersedes", metavar="ID", type=int, help="The plan that this one revises.")
@@ -63,31 +73,42 @@ def command(url: str, ignore_file: str | None, output: str, timeout: int, **give
     """
     client = Client(url)
     fields = {name: given.pop(name) for name in (*_FIELDS, *_PLAN_OPTIONS)}
+    configuration = given.pop("configuration")
     paths = options.InputPaths(**given)
+    if not (paths.files or configuration or fields["destroy"]):
+        raise click.UsageError("Name what to plan, with -f, --terraform or --destroy.")
     if ignore_file:
         fields["ignore"] = decode(DiskTree().read(ignore_file), ignore_file)
-    if not (fields["title"] or fields["supersedes"]):
-        fields["title"] = _title(paths)
+    if not (fields["title"] or fields["supersedes"] or fields["destroy"]):
+        fields["title"] = _title(paths, configuration)
     texts = [(name, str(value)) for name, value in fields.items() if value is not None]
-    plan = _wait(client, client.post("/plans", [*texts, *_files(paths)]), timeout)
+    files = _files(paths, configuration, has_target=bool(fields["target"] or fields["supersedes"]))
+    plan = _wait(client, client.post("/plans", [*texts, *files]), timeout)
     if plan["status"] == "failed":
         raise TopoplanError(f"{plan['error']} ({plan['url']})")
     _show(client, plan, output)
     sys.exit(3 if plan["blocked"] else int(plan["has_changes"]))
 
 
-def _title(paths: options.InputPaths) -> str:
-    names = [Path(path).resolve().name if path == "." else path for path in paths.files]
+def _title(paths: options.InputPaths, configuration: tuple[str, ...]) -> str:
+    named = (*configuration, *paths.files)
+    names = [Path(path).resolve().name if path == "." else path for path in named]
     return printable(paths.root or ", ".join([*names, *paths.more_files]))[:200]
 
 
-def _files(paths: options.InputPaths) -> Form:
+def _files(paths: options.InputPaths, configuration: tuple[str, ...], *, has_target: bool) -> Form:
     limits = Limits.from_environment()
-    return [
-        part
-        for side, sources in paths.open(limits).items()
-        for part in pack(sources, limits, None if side == "current" else paths.root).form(side)
-    ]
+    sources = [open_path(path, limits) for path in configuration]
+    form = pack_configuration(sources) if sources else []
+    for side, sources in paths.open(limits).items():
+        try:
+            form += pack(sources, limits, None if side == "current" else paths.root).form(side)
+        except InputError as error:
+            # Configuration alone can be named with -f. The server says if the target takes it.
+            if error.cause != HCL or side != "desired" or form or paths.root or not has_target:
+                raise
+            form = pack_configuration(sources)
+    return form
 
 
 def _wait(client: Client, accepted: dict[str, Any], timeout: int) -> dict[str, Any]:

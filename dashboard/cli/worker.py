@@ -12,7 +12,7 @@ from dashboard.cli.supervisor import supervise
     "--queue",
     "queues",
     multiple=True,
-    help="A queue to serve; repeat for several. Default: default and bulk.",
+    help="A queue to serve; repeat for several. Default: default and bulk, never terraform.",
 )
 @click.option(
     "--concurrency",
@@ -26,7 +26,10 @@ def command(queues: tuple[str, ...], concurrency: int | None) -> None:
 
     from django.conf import settings
 
-    from dashboard.core.jobs.broker import QUEUES
+    from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
+    from dashboard.core.jobs.lingering import wait_until_gone
 
     commands = processes.workers(queues or QUEUES, concurrency or settings.WORKER_CONCURRENCY)
     supervise(commands, settings.SHUTDOWN_SECONDS)
+    if TERRAFORM_QUEUE in queues:
+        wait_until_gone()

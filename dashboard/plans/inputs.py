@@ -8,6 +8,7 @@ from django.conf import settings
 from dashboard.core.crypto import derive_key
 from dashboard.core.errors import ConflictError
 from dashboard.core.uploads import Files
+from dashboard.plans import saved_plans
 from dashboard.plans.models import Plan
 from dashboard.plans.requests import SIDES, Options
 from dashboard.plans.roots import build_roots
@@ -40,6 +41,8 @@ def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
         else:
             raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
     sides = build_sides(sources, options)
+    if plan.workspace:
+        saved_plans.add_to(sides.setdefault("desired", Submission()), plan)
     inputs = PlanInputs(
         sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
     )
@@ -57,7 +60,7 @@ def plan_options(options: Options, ignore_rules: str) -> PlanOptions:
 
 
 def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
-    return {side: open_upload(files, settings.LIMITS) for side, files in uploads.items()}
+    return {side: open_upload(uploads[side], settings.LIMITS) for side in SIDES if side in uploads}
 
 
 def build_sides(sides: Mapping[str, list[Source]], options: Options) -> dict[str, Submission]:

@@ -10,6 +10,7 @@ from dashboard.accounts.models import User
 from dashboard.core.fields import JsonTextField, SealedField
 from dashboard.core.jobs.models import UNFINISHED, Job, Status
 from dashboard.targets.models import Target
+from diffs.terraform.terraformer.store import workspace_label
 
 
 class Plan(models.Model):
@@ -28,6 +29,8 @@ class Plan(models.Model):
     uses_target_baseline = models.BooleanField(default=False)
     # The target's rules when the plan was submitted.
     ignore_rules = models.TextField(blank=True)
+    # The target's workspace, if the plan runs Terraform in it.
+    workspace = JsonTextField(default=dict)
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_digest = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -51,6 +54,7 @@ class Plan(models.Model):
     has_spec_changes = models.BooleanField(default=False)
     has_errors = models.BooleanField(default=False)
     has_unknowns = models.BooleanField(default=False)
+    is_terraform_only = models.BooleanField(default=False)
     rollout_count = models.PositiveIntegerField(default=0)
     intent_digest = models.CharField(max_length=64, blank=True, db_index=True)
     baseline_digest = models.CharField(max_length=64, blank=True)
@@ -81,6 +85,10 @@ class Plan(models.Model):
         return self.has_errors or self.has_unknowns
 
     @property
+    def workspace_label(self) -> str:
+        return workspace_label(**self.workspace)
+
+    @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
 
@@ -92,7 +100,7 @@ class Plan(models.Model):
 
 
 class Upload(models.Model):
-    """The files of one side, exactly as they arrived."""
+    """The files of one side, exactly as they arrived, or the plan that Terraform saved."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="uploads")
     side = models.CharField(max_length=10)

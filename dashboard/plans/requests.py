@@ -10,6 +10,8 @@ from dashboard.core.crypto import derive_key
 from dashboard.core.uploads import Files
 
 SIDES: Final = ("desired", "base", "current")
+# The upload that holds configuration to run. It is no side: nothing is built from it.
+TERRAFORM: Final = "terraform"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Options:
     current_roots: list[str] = field(default_factory=list)
     # Rules in the format of `--ignore`. A plan with a target takes that target's instead.
     ignore: str = ""
+    # Plan the destruction of the target's Terraform workspace.
+    destroy: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class PlanRequest:
     desired: Files = field(repr=False)
     base: Files = field(default_factory=list, repr=False)
     current: Files = field(default_factory=list, repr=False)
+    terraform: Files = field(default_factory=list, repr=False)
     title: str = ""
     ticket: str = ""
     target: str = ""
@@ -44,7 +49,11 @@ class PlanRequest:
 
     @property
     def uploads(self) -> dict[str, Files]:
-        return {side: getattr(self, side) for side in SIDES if getattr(self, side)}
+        return {side: getattr(self, side) for side in (*SIDES, TERRAFORM) if getattr(self, side)}
+
+    @property
+    def runs_terraform(self) -> bool:
+        return bool(self.terraform) or self.options.destroy
 
     def digest(self) -> str:
         """Keyed, so that it cannot confirm a guess at a secret in the files."""

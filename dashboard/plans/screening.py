@@ -8,7 +8,10 @@ from django.conf import settings
 
 from dashboard.core.errors import InvalidError
 from dashboard.plans.requests import PlanRequest
+from diffs.load.sources import open_upload
 from diffs.load.trees import Source
+from diffs.model.errors import InputError
+from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
 
 # Up to this size, a full build takes a small part of a second.
 _ALWAYS_BUILT_BYTES = 256 * 1024
@@ -32,6 +35,29 @@ def screen(request: PlanRequest, ignore_rules: str) -> Extent:
         return _screen(request, ignore_rules)
 
 
+def screen_configuration(request: PlanRequest) -> None:
+    from dashboard.workspaces.configuration import root_module  # Loads the engine.
+
+    with _AT_ONCE:
+        root_module(open_upload(request.terraform, settings.LIMITS))
+
+
+def holds_only_configuration(request: PlanRequest) -> bool:
+    """Whether `desired` is Terraform configuration, with no manifests beside it."""
+    from dashboard.plans.inputs import build_sides, open_sides  # Loads the engine.
+
+    with _AT_ONCE:
+        sides = open_sides({"desired": request.desired})
+        paths = (path for source in sides["desired"] for path in source.tree.walk("/"))
+        if request.options.roots or not any(path.endswith(HCL_SUFFIXES) for path in paths):
+            return False
+        try:
+            build_sides(sides, request.options)
+        except InputError as error:
+            return error.cause == HCL
+        return False
+
+
 def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
     from dashboard.plans.inputs import build_sides, open_sides, plan_options  # Loads the engine.
     from diffs.planning.build import RootChoiceError
@@ -49,7 +75,7 @@ def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
         build_sides(suspects, request.options)
     except RootChoiceError as error:
         raise InvalidError(str(error), field="root", roots=error.roots) from None
-    return Extent(size, max(map(_count_clusters, contents.values())))
+    return Extent(size, max(map(_count_clusters, contents.values()), default=0))
 
 
 def _count_clusters(files: list[bytes]) -> int:

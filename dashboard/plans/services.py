@@ -11,13 +11,15 @@ from dashboard.accounts.models import Role, User
 from dashboard.core import rates
 from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from dashboard.core.fields import storable
+from dashboard.core.jobs.broker import TERRAFORM_QUEUE
 from dashboard.core.jobs.models import Status
 from dashboard.plans import sharding
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
-from dashboard.plans.requests import Options, PlanRequest
+from dashboard.plans.requests import TERRAFORM, Options, PlanRequest
 from dashboard.plans.screening import screen
 from dashboard.plans.uploads import seal, stored_uploads
+from dashboard.plans.workspace_requests import checked_for_workspace
 from dashboard.targets.models import Source, Target
 from dashboard.targets.visibility import get_target, target_filter
 from diffs.model.limits import MEGABYTE
@@ -95,6 +97,9 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     if earlier := _earlier_plan(user, idempotency_key, digest):
         return earlier
     plan = _draft(user, request)
+    request = checked_for_workspace(user, request, plan.target)
+    if plan.target and request.runs_terraform:
+        plan.workspace = plan.target.workspace
     plan.idempotency_key, plan.request_digest = idempotency_key, digest
     extent = screen(request, plan.ignore_rules)
     sealed = {side: seal(files) for side, files in request.uploads.items()}
@@ -108,7 +113,9 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
         plan.save()
         for side, content in sealed.items():
             plan.uploads.create(side=side, sealed=content)
-        if extent.unpacked_bytes > _BULK_BYTES or sharding.is_large(extent.likely_units):
+        if plan.workspace:
+            plan.jobs.create(queue=TERRAFORM_QUEUE).send()
+        elif extent.unpacked_bytes > _BULK_BYTES or sharding.is_large(extent.likely_units):
             sharding.add_shards(plan, sharding.shard_count(plan, extent.likely_units))
         else:
             plan.jobs.create().send()
@@ -125,9 +132,10 @@ def plan_again(user: User, plan: Plan, root: str = "") -> Plan:
         raise ForbiddenError("Only its author can run a plan's upload again.")
     options, uploads = Options(**plan.options), stored_uploads(plan)
     request = PlanRequest(
-        uploads["desired"],
+        uploads.get("desired", []),
         uploads.get("base", []),
         uploads.get("current", []),
+        uploads.get(TERRAFORM, []),
         title=plan.title,
         ticket=plan.ticket,
         target=plan.target.name if plan.target else "",
@@ -155,7 +163,7 @@ def _earlier_plan(user: User, key: str, digest: str) -> Plan | None:
 
 
 def _draft(user: User, request: PlanRequest) -> Plan:
-    if not request.desired:
+    if not (request.desired or request.runs_terraform):
         raise InvalidError("Add the files to plan, as `desired`.", field="desired")
     previous = _previous_revision(user, request.supersedes)
     target = previous.target if previous else None
@@ -227,7 +235,10 @@ def checked_ticket(url: str) -> str:
 def _default_title(request: PlanRequest, previous: Plan | None) -> str:
     if previous:
         return previous.title
-    tops = dict.fromkeys(name.partition("/")[0] for name, _ in request.desired)
+    if request.options.destroy:
+        return "Destroy the Terraform workspace"
+    files = request.desired or request.terraform
+    tops = dict.fromkeys(name.partition("/")[0] for name, _ in files)
     names = request.options.roots or list(tops)
     more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
     return (storable(names[0])[:150].strip() or "upload") + more

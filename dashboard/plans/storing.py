@@ -109,6 +109,7 @@ def _header(result: engine.Plan, digests: Digests) -> dict[str, object]:
         "has_spec_changes": result.has_spec_changes,
         "has_errors": result.has_errors,
         "has_unknowns": result.has_unknowns,
+        "is_terraform_only": {change.origin.by for change in result.changes} == {"terraform"},
         "rollout_count": len(result.rollouts),
         "intent_digest": digests.intent,
         "baseline_digest": digests.baseline,

@@ -9,6 +9,8 @@ from dashboard.core.fields import storable
 from dashboard.core.uploads import Files
 from dashboard.plans.models import Plan
 
+SAVED_PLAN = "saved-plan"
+
 
 def seal(files: Files) -> bytes:
     """One line that lists names and sizes, then the contents in that order."""
@@ -17,7 +19,12 @@ def seal(files: Files) -> bytes:
 
 
 def stored_uploads(plan: Plan) -> dict[str, Files]:
-    return {upload.side: _unseal(upload.sealed) for upload in plan.uploads.all()}
+    uploads = plan.uploads.exclude(side=SAVED_PLAN)
+    return {upload.side: _unseal(upload.sealed) for upload in uploads}
+
+
+def stored_upload(plan: Plan, side: str) -> Files:
+    return [file for upload in plan.uploads.filter(side=side) for file in _unseal(upload.sealed)]
 
 
 def _unseal(sealed: bytes) -> Files:

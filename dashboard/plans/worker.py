@@ -13,7 +13,7 @@ from dashboard.core.crypto import decrypt, encrypt
 from dashboard.core.errors import DATABASE_FAULTS, ConflictError
 from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
-from dashboard.plans import sharding
+from dashboard.plans import saved_plans, sharding
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.models import Plan, PlanJob
 from dashboard.plans.storing import store_result
@@ -26,6 +26,11 @@ _PROGRESS_SECONDS = 0.5
 
 def make_share(job: PlanJob) -> None:
     plan = _start(job)
+    if plan.workspace and not saved_plans.is_kept(plan):
+        from dashboard.plans.workspace_worker import plan_configuration  # Slow to import.
+
+        plan_configuration(job, plan)
+        return
     try:
         inputs, options = stored_inputs(plan)
     except RootChoiceError as error:

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from django.conf import settings
-
 from dashboard.accounts.models import User
 from dashboard.core.errors import InvalidError
 from dashboard.plans.requests import PlanRequest
+from dashboard.plans.screening import holds_only_configuration, screen_configuration
 from dashboard.targets.models import Target
 from dashboard.workspaces.access import require_allowed
 
@@ -15,10 +14,6 @@ def checked_for_workspace(user: User, request: PlanRequest, target: Target | Non
     """The request, with configuration that was sent as `desired` moved to `terraform`."""
     if not (request.runs_terraform or (target and target.workspace)):
         return request
-    from dashboard.plans.screening import holds_only_configuration
-    from dashboard.workspaces.configuration import root_module  # Loads the engine.
-    from diffs.load.sources import open_upload
-
     if request.desired and not request.terraform and holds_only_configuration(request):
         request = replace(request, desired=[], terraform=request.desired)
     if not request.runs_terraform:
@@ -30,5 +25,5 @@ def checked_for_workspace(user: User, request: PlanRequest, target: Target | Non
         message = "An old version or a snapshot is for manifests: Terraform has its own state."
         raise InvalidError(message, field="desired")
     if request.terraform:
-        root_module(open_upload(request.terraform, settings.LIMITS))
+        screen_configuration(request)
     return request

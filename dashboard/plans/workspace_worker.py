@@ -6,7 +6,8 @@ from dashboard.core.errors import InvalidError
 from dashboard.core.jobs.broker import DEFAULT_QUEUE
 from dashboard.plans import saved_plans
 from dashboard.plans.models import Plan, PlanJob
-from dashboard.plans.uploads import TERRAFORM, stored_upload
+from dashboard.plans.requests import TERRAFORM
+from dashboard.plans.uploads import stored_upload
 from dashboard.workspaces.configuration import root_module
 from dashboard.workspaces.driving import terraformer_for
 from dashboard.workspaces.masking import shown_cause

@@ -19,7 +19,7 @@ def required_approvals(plan: Plan) -> int:
         target.required_approvals,
         target.approvals_for_deletions if deletes else 0,
         target.approvals_for_rollouts if replaces_machines else 0,
-        1 if plan.blocked else 0,
+        1 if plan.blocked or plan.options.get("destroy") else 0,
     )
 
 
@@ -33,7 +33,7 @@ def is_waived(plan: Plan) -> bool:
     return (
         plan.target is not None
         and plan.target.waive_no_changes
-        and not (plan.has_changes or plan.blocked)
+        and not (plan.has_changes or plan.blocked or plan.options.get("destroy"))
         and plan.uses_target_baseline
         and plan.options.get("strategy", "auto") != "two-way"
         and not plan.options.get("field_manager")

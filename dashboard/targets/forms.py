@@ -1,7 +1,12 @@
 from django import forms
 
 from dashboard.accounts.forms import GroupsField
-from dashboard.targets.models import DEFAULT_APPROVAL_HOURS, DEFAULT_APPROVALS, Source
+from dashboard.targets.models import (
+    DEFAULT_APPROVAL_HOURS,
+    DEFAULT_APPROVALS,
+    WORKSPACE_PARTS,
+    Source,
+)
 
 _CODE = {"class": "mono", "rows": 5, "spellcheck": "false"}
 
@@ -9,6 +14,24 @@ _CODE = {"class": "mono", "rows": 5, "spellcheck": "false"}
 class _WriteOnlyTextarea(forms.Textarea):
     def format_value(self, value: object) -> None:
         """Credentials never go back to the browser, even beside an error."""
+
+
+class _WorkspaceInputs(forms.MultiWidget):
+    def __init__(self) -> None:
+        super().__init__({part: forms.TextInput({"class": "mono"}) for part in WORKSPACE_PARTS})
+
+    def decompress(self, value: dict[str, str] | None) -> list[str]:
+        return [(value or {}).get(part, "") for part in WORKSPACE_PARTS]
+
+
+class _WorkspaceField(forms.MultiValueField):
+    widget = _WorkspaceInputs
+
+    def __init__(self) -> None:
+        super().__init__([forms.CharField() for _ in WORKSPACE_PARTS], required=False)
+
+    def compress(self, data_list: list[str]) -> dict[str, str]:
+        return dict(zip(WORKSPACE_PARTS, data_list, strict=True)) if data_list else {}
 
 
 class TargetForm(forms.Form):
@@ -32,6 +55,7 @@ class TargetForm(forms.Form):
         required=False, help_text="The output of topoplan snapshot. Stored encrypted."
     )
     plan_only = forms.BooleanField(label="Plan only: never write to this cluster", required=False)
+    workspace = _WorkspaceField()
     required_approvals = forms.IntegerField(
         label="For every plan", min_value=0, initial=DEFAULT_APPROVALS
     )
@@ -59,6 +83,12 @@ class TargetForm(forms.Form):
         help_text="Folds away changes by kind, path and manager. They are still counted, can be "
         "revealed and are part of what is approved.",
     )
+
+    @property
+    def workspace_inputs(self) -> list[tuple[str, str]]:
+        value = self["workspace"].value()
+        values = value if isinstance(value, list) else _WorkspaceInputs().decompress(value)
+        return list(zip(WORKSPACE_PARTS, values, strict=True))
 
 
 class NewTargetForm(TargetForm):

@@ -3,11 +3,12 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.accounts.models import Group
-from dashboard.core.fields import SealedField
+from dashboard.core.fields import JsonTextField, SealedField
 
 DEFAULT_APPROVALS = 1
 DEFAULT_APPROVAL_HOURS = 72
 _AT_MOST_TWENTY = [MaxValueValidator(20)]
+WORKSPACE_PARTS = ("purpose", "namespace", "name")
 
 
 class Source(models.TextChoices):
@@ -40,6 +41,8 @@ class Target(models.Model):
     server_changed_at = models.DateTimeField(default=timezone.now)
     snapshot_at = models.DateTimeField(null=True, blank=True)
     plan_only = models.BooleanField(default=False)
+    # Empty, or the purpose, namespace and name of a Terraform workspace in the cluster.
+    workspace = JsonTextField(default=dict, blank=True)
 
     required_approvals = models.PositiveSmallIntegerField(
         default=DEFAULT_APPROVALS, validators=_AT_MOST_TWENTY

@@ -21,6 +21,7 @@ from dashboard.targets.visibility import get_target
 from diffs.assess.ignore import parse_rules
 from diffs.load.sources import open_upload
 from diffs.model.errors import TopoplanError
+from diffs.terraform.terraformer.store import workspace_label
 
 
 class Changes(TypedDict, total=False):
@@ -31,6 +32,7 @@ class Changes(TypedDict, total=False):
     kubeconfig: str | None
     snapshot: tuple[str, bytes] | None
     plan_only: bool
+    workspace: dict[str, str] | None
     required_approvals: int
     approvals_for_deletions: int
     approvals_for_rollouts: int
@@ -136,6 +138,7 @@ def _store(target: Target, changes: Changes) -> None:
     for name in values.keys() & _PLAIN_FIELDS:
         setattr(target, name, values[name])
     _set_cluster(target, changes.get("kubeconfig"))
+    _check_workspace(target, is_new=bool(changes.get("workspace")))
     if target.waive_no_changes and target.source == Source.NONE:
         raise InvalidError(
             "A waiver needs a cluster or a stored snapshot. "
@@ -157,6 +160,19 @@ def _store(target: Target, changes: Changes) -> None:
         Snapshot.objects.create(target=target, file_name=file_name, sealed=encrypt(snapshot[1]))
     for name in values.keys() & _GROUP_FIELDS:
         getattr(target, name).set(named_groups(values[name]))
+
+
+def _check_workspace(target: Target, *, is_new: bool) -> None:
+    if is_new and not target.is_live:
+        raise InvalidError("Only a live target can name a workspace.", field="workspace")
+    if not (target.workspace and target.is_live):
+        target.workspace = {}
+        return
+    try:
+        workspace_label(**target.workspace)
+    except TopoplanError:
+        message = "Give the workspace's purpose, namespace and name, each as a DNS name."
+        raise InvalidError(message, field="workspace") from None
 
 
 def _source(target: Target, changes: Changes) -> str:

@@ -79,4 +79,6 @@ def _changes(request: HttpRequest, form: TargetForm) -> dict[str, Any]:
     for source in (Source.KUBECONFIG, Source.SNAPSHOT):
         if changes["source"] != source:
             del changes[source]
+    if changes["source"] not in (Source.KUBECONFIG, Source.IN_CLUSTER):
+        del changes["workspace"]
     return changes

@@ -17,6 +17,7 @@ from diffs.kube.writer import PartialError, UnknownFateError
 from diffs.merge.emulated import EmulatedApply
 from diffs.model.baseline import Store
 from diffs.model.errors import TopoplanError, UnreadableError
+from diffs.model.findings import Findings
 from diffs.model.plan import Plan
 from diffs.model.wording import count
 from diffs.planning.planner import Planner
@@ -34,15 +35,11 @@ def apply_plan(
     journal: Journal,
 ) -> ApplyResult:
     """`effect` is the approved digest and `key` its key. A TopoplanError means no write."""
-    planner = Planner(replace(inputs, current=None, cluster=LiveCluster(connection)), options)
-    findings = planner.run()
-    plan, world = planner.finish([findings]), planner.world
-    if planner.digests([findings], key).effect != effect:
-        message = "The effect is no longer the approved one. Nothing was written."
-        return ApplyResult("stale", message, plan)
+    planner, findings, plan = _plan_again(inputs, options, connection)
+    if refusal := _refusal(planner, findings, plan, effect, key):
+        return refusal
+    world = planner.world
     works, mask = _works(world), planner.hash_mask(findings).everywhere
-    if obstacle := _obstacle(plan, works, world.submitted):
-        return ApplyResult("failed", f"{mask(obstacle)} Nothing was written.", plan)
     emulated = EmulatedApply(world.catalog.schemas, world.before)
     execution = Execution(
         connection, world.submitted, None if options.strategy == "two-way" else emulated
@@ -58,9 +55,37 @@ def apply_plan(
         message = f"Stopped at {stopped.address}, with {tally} {stopped.message}"
         return ApplyResult("failed", message, plan, steps, checks)
     message = tally if steps else "There was nothing to write."
-    if inputs.desired.terraform:
-        message += " The uploaded Terraform plan was only reviewed: apply it with Terraform."
+    if any(change.origin.by == "terraform" and change.is_notable for change in plan.changes):
+        message += " The uploaded Terraform plan was not applied: apply it with Terraform."
+        return ApplyResult("partial", message, plan, steps, checks)
     return ApplyResult("done", message, plan, steps, checks)
+
+
+def why_not_apply(
+    inputs: PlanInputs, options: PlanOptions, connection: Connection, *, effect: str, key: bytes
+) -> ApplyResult | None:
+    """The refusal that `apply_plan` would give now, if any. It writes nothing."""
+    return _refusal(*_plan_again(inputs, options, connection), effect, key)
+
+
+def _plan_again(
+    inputs: PlanInputs, options: PlanOptions, connection: Connection
+) -> tuple[Planner, Findings, Plan]:
+    planner = Planner(replace(inputs, current=None, cluster=LiveCluster(connection)), options)
+    findings = planner.run()
+    return planner, findings, planner.finish([findings])
+
+
+def _refusal(
+    planner: Planner, findings: Findings, plan: Plan, effect: str, key: bytes
+) -> ApplyResult | None:
+    if planner.digests([findings], key).effect != effect:
+        message = "The effect is no longer the approved one. Nothing was written."
+        return ApplyResult("stale", message, plan)
+    if obstacle := _obstacle(plan, _works(planner.world), planner.world.submitted):
+        message = f"{planner.hash_mask(findings).everywhere(obstacle)} Nothing was written."
+        return ApplyResult("failed", message, plan)
+    return None
 
 
 def _works(world: PlanWorld) -> list[Work]:

@@ -10,7 +10,8 @@ StepAction: TypeAlias = Literal["create", "update", "delete"]
 # failed: surely not written. partial: written, but what had to follow was not done.
 # unknown: sent, and no answer came.
 StepState: TypeAlias = Literal["pending", "started", "written", "failed", "partial", "unknown"]
-ApplyStatus: TypeAlias = Literal["done", "failed", "stale"]
+# partial: every object was written, but the input also has Terraform changes, which were not.
+ApplyStatus: TypeAlias = Literal["done", "partial", "failed", "stale"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,4 +52,4 @@ class ApplyResult:
         verdicts = {check.matches for check in self.checks}
         if False in verdicts:
             return False
-        return None if None in verdicts or self.status != "done" else True
+        return None if None in verdicts or self.status in ("failed", "stale") else True

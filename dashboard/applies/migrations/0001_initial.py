@@ -52,6 +52,8 @@ class Migration(migrations.Migration):
                 ("message", models.TextField(blank=True)),
                 ("differences", dashboard.core.fields.JsonTextField(default=list)),
                 ("matches", models.BooleanField(null=True)),
+                ("log", models.TextField(blank=True)),
+                ("outputs", dashboard.core.fields.JsonTextField(default=list)),
                 (
                     "plan",
                     models.ForeignKey(

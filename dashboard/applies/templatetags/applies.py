@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import orjson
 from django import template
 
 from dashboard.accounts.models import User
 from dashboard.applies.services import latest_apply, why_never_applicable
 from dashboard.plans.models import Plan
 from dashboard.reviews.standing import Standing
+from dashboard.workspaces.access import why_not_allowed
 
 register = template.Library()
 
@@ -15,6 +17,8 @@ register = template.Library()
 @register.inclusion_tag("applies/panel.html")
 def apply_panel(plan: Plan, standing: Standing, user: User) -> dict[str, Any]:
     apply, obstacle = latest_apply(plan), why_never_applicable(plan)
+    if plan.workspace and not obstacle:
+        obstacle = why_not_allowed(user)
     is_free = apply is None or apply.status in ("failed", "stale")
     return {
         "plan": plan,
@@ -27,3 +31,8 @@ def apply_panel(plan: Plan, standing: Standing, user: User) -> dict[str, Any]:
 @register.inclusion_tag("applies/banner.html")
 def apply_banner(plan: Plan) -> dict[str, Any]:
     return {"apply": latest_apply(plan)}
+
+
+@register.filter
+def output_text(value: object) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()

@@ -11,6 +11,8 @@ DEFAULT_QUEUE = "default"
 # Large plans have workers of their own, so that nothing else waits behind them.
 BULK_QUEUE = "bulk"
 QUEUES = (DEFAULT_QUEUE, BULK_QUEUE)
+# Its jobs run users' code, so a worker serves it only when told to.
+TERRAFORM_QUEUE = "terraform"
 
 
 def publish(model: str, pk: object, queue: str) -> bool:

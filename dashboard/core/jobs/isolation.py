@@ -12,13 +12,14 @@ import select
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NoReturn
 
 from django.conf import settings
 from django.db import close_old_connections, connections
 
 from dashboard.core.errors import DATABASE_FAULTS
+from dashboard.core.jobs.lingering import announce_presence
 from dashboard.core.jobs.models import Job, LeaseLostError
 from dashboard.core.jobs.runner import execute, out_of_memory
 from diffs.model.limits import MEGABYTE
@@ -45,6 +46,9 @@ def execute_isolated(job: Job) -> None:
     try:
         in_time = _watch(job, child_gone)
     finally:
+        if job.grace:
+            os.kill(child, signal.SIGTERM)
+            select.select([child_gone], [], [], job.grace)
         os.kill(child, signal.SIGKILL)
         _, status, usage = os.wait4(child, 0)
         os.close(parent_alive)
@@ -58,12 +62,17 @@ def execute_isolated(job: Job) -> None:
 def _be_the_child(job: Job, parent_gone: int) -> NoReturn:
     try:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        threading.Thread(target=_exit_when_closed, args=[parent_gone], daemon=True).start()
+        if job.grace:
+            os.setsid()  # The worker's process group is killed without warning.
+        threading.Thread(
+            target=_exit_when_closed, args=[parent_gone, job.grace], daemon=True
+        ).start()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold secrets.
         with suppress(ValueError, OSError):  # A stricter limit is in force, or this is macOS.
             resource.setrlimit(resource.RLIMIT_DATA, (settings.JOB_MEMORY_MB * MEGABYTE,) * 2)
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-        execute(job)
+        with announce_presence() if job.grace else nullcontext():
+            execute(job)
         connections.close_all()
     except Exception:
         logger.exception("The end of %s %s could not be recorded", job._meta.label, job.pk)
@@ -71,8 +80,11 @@ def _be_the_child(job: Job, parent_gone: int) -> NoReturn:
         os._exit(0)
 
 
-def _exit_when_closed(pipe: int) -> None:
+def _exit_when_closed(pipe: int, grace: int) -> None:
     os.read(pipe, 1)
+    if grace:
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(grace)
     os._exit(1)
 
 
@@ -81,7 +93,7 @@ def _watch(job: Job, child_gone: int) -> bool:
     started = renewed = time.monotonic()
     while not select.select([child_gone], [], [], _CHECK_SECONDS)[0]:
         now = time.monotonic()
-        if now - started > settings.JOB_SECONDS:
+        if now - started > job.time_limit:
             return False
         try:
             if not job.held().exists():
@@ -99,7 +111,7 @@ def _watch(job: Job, child_gone: int) -> bool:
 
 def _record_death(job: Job, in_time: bool, exit_code: int, peak_mb: float) -> None:
     if not in_time:
-        job.fail(f"The job took more than {settings.JOB_SECONDS:,} seconds (TOPOPLAN_JOB_SECONDS).")
+        job.fail(f"The job took more than {job.time_limit:,} seconds (TOPOPLAN_JOB_SECONDS).")
     elif -exit_code in _ALLOCATION_SIGNALS and peak_mb > settings.JOB_MEMORY_MB / 2:
         job.fail(out_of_memory())
     elif exit_code < 0:

@@ -63,6 +63,17 @@ class Job(models.Model):
     class Meta:
         abstract = True
 
+    @property
+    def time_limit(self) -> int:
+        """In seconds. Terraform has a limit of its own, on top of that for the rest of the job."""
+        more = settings.TERRAFORM_SECONDS + self.grace if self.grace else 0
+        return int(settings.JOB_SECONDS + more)
+
+    @property
+    def grace(self) -> int:
+        """Seconds between SIGTERM and SIGKILL. Terraform needs some, to save its state."""
+        return settings.TERRAFORM_STOP_SECONDS if self.queue == broker.TERRAFORM_QUEUE else 0
+
     def run(self) -> None:
         """Do the work, ending with `finish` or `defer`. An exception fails the job."""
         raise NotImplementedError

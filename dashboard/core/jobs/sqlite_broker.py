@@ -9,7 +9,7 @@ from kombu import Queue
 from kombu.transport.sqlalchemy import Channel, Transport
 
 from dashboard.celery import app
-from dashboard.core.jobs.broker import QUEUES
+from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
 
 # It cannot be set as a transport option, and the default of a second is felt on every upload.
 Transport.polling_interval = 0.1
@@ -20,7 +20,7 @@ def create_tables() -> None:
     """Processes that start together would race to do it."""
     Channel._engines.clear()  # kombu creates the tables once for each engine.
     with app.connection_for_write() as connection:
-        for queue in QUEUES:
+        for queue in (*QUEUES, TERRAFORM_QUEUE):
             Queue(queue).declare(channel=connection.default_channel)
 
 

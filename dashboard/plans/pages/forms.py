@@ -11,9 +11,10 @@ from dashboard.accounts.models import User
 from dashboard.core.errors import InvalidError, ServiceError
 from dashboard.core.uploads import Files, uploaded_files
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import SIDES, Options, PlanRequest
+from dashboard.plans.requests import SIDES, TERRAFORM, Options, PlanRequest
 from dashboard.targets.models import Source
 from dashboard.targets.visibility import visible_targets
+from dashboard.workspaces.access import why_not_allowed
 
 _TARGET_BASELINES = {
     Source.NONE: "",
@@ -23,13 +24,13 @@ _TARGET_BASELINES = {
 }
 
 
-def _pasted(what: str) -> forms.CharField:
+def _pasted(what: str, placeholder: str = "apiVersion: …") -> forms.CharField:
     attributes = {
         "class": "mono",
         "rows": 6,
         "spellcheck": "false",
         "autocomplete": "off",
-        "placeholder": "apiVersion: …",
+        "placeholder": placeholder,
     }
     return forms.CharField(
         label=f"Or paste {what}", required=False, strip=False, widget=forms.Textarea(attributes)
@@ -40,6 +41,12 @@ class NewPlanForm(forms.Form):
     desired_text = _pasted("the new version")
     base_text = _pasted("the old version")
     current_text = _pasted("the snapshot")
+    terraform_text = _pasted("main.tf", 'resource "…" "…" {}')
+    destroy = forms.BooleanField(
+        label="Plan to destroy everything in the workspace",
+        required=False,
+        help_text="It needs no files, and is approved like any other plan.",
+    )
     compare = forms.ChoiceField(
         label="Compare with",
         required=False,
@@ -105,6 +112,13 @@ class NewPlanForm(forms.Form):
         target.widget.attrs["data-with-baseline"] = " ".join(with_baseline)
         if not with_baseline:
             compare.choices = list(compare.widget.choices)[:-1]
+        named = () if why_not_allowed(user) else visible_targets(user).only("name", "workspace")
+        self.workspace_targets = [each.name for each in named if each.workspace]
+
+    @property
+    def has_terraform(self) -> bool:
+        given = self["destroy"].value() or self["terraform_text"].value()
+        return bool(given or self.errors or self.initial.get("workspace"))
 
     @property
     def options(self) -> list[forms.BoundField]:
@@ -131,7 +145,8 @@ class NewPlanForm(forms.Form):
         data = self.cleaned_data
         root = data["chosen_root"] or data["root"]
         desired, base, current = (self._files(request, side) for side in SIDES)
-        if not desired:
+        terraform = self._files(request, TERRAFORM, "main.tf")
+        if not (desired or terraform or data["destroy"]):
             raise InvalidError("Add the new version: drop files or paste it.", field="desired_text")
         if data["compare"] == "current" and not current:
             raise InvalidError("Add the snapshot: drop it or paste it.", field="current_text")
@@ -139,6 +154,7 @@ class NewPlanForm(forms.Form):
             desired,
             base,
             current,
+            terraform,
             title=data["title"],
             ticket=data["ticket"],
             target=data["target"],
@@ -150,12 +166,13 @@ class NewPlanForm(forms.Form):
                 field_manager=data["field_manager"],
                 force_conflicts=data["force_conflicts"],
                 roots=[root] if root else [],
+                destroy=data["destroy"],
             ),
         )
 
-    def _files(self, request: HttpRequest, side: str) -> Files:
+    def _files(self, request: HttpRequest, side: str, pasted: str = "pasted.yaml") -> Files:
         files, text = uploaded_files(request, side), self.cleaned_data[f"{side}_text"]
-        return [*files, ("pasted.yaml", text.encode())] if text.strip() else files
+        return [*files, (pasted, text.encode())] if text.strip() else files
 
 
 def revision_of(plan: Plan) -> dict[str, Any]:
@@ -172,4 +189,6 @@ def revision_of(plan: Plan) -> dict[str, Any]:
         "strategy": options.strategy,
         "field_manager": options.field_manager,
         "force_conflicts": options.force_conflicts,
+        "workspace": plan.workspace,
+        "destroy": options.destroy,
     }

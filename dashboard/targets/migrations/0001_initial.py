@@ -58,6 +58,7 @@ class Migration(migrations.Migration):
                 ("server_changed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("snapshot_at", models.DateTimeField(blank=True, null=True)),
                 ("plan_only", models.BooleanField(default=False)),
+                ("workspace", dashboard.core.fields.JsonTextField(blank=True, default=dict)),
                 (
                     "required_approvals",
                     models.PositiveSmallIntegerField(

@@ -7,9 +7,9 @@ from typing import Final
 
 import orjson
 
-from diffs.model.paths import leaves
+from diffs.model.paths import get_at, leaves
 from diffs.model.secrets import names_a_secret
-from diffs.model.values import SENSITIVE, as_map, dig
+from diffs.model.values import ABSENT, SENSITIVE, Json, as_list, as_map, dig
 from diffs.terraform.terraformer.configuration import Files, holds_values
 from diffs.terraform.terraformer.state import parse_state
 
@@ -38,6 +38,26 @@ def secrets_in_state(content: bytes) -> Iterator[str]:
     for path, value in leaves(state.get("resources")):
         if isinstance(value, str) and path and names_a_secret(str(path[-1])):
             yield value
+    for resource in as_list(state.get("resources")):
+        for instance in as_list(dig(resource, "instances")):
+            yield from _marked_attributes(instance)
+
+
+def _marked_attributes(instance: Json) -> Iterator[str]:
+    for steps in as_list(dig(instance, "sensitive_attributes")):
+        value = dig(instance, "attributes")
+        for step in as_list(steps):
+            key = (
+                dig(step, "value", "value") if dig(step, "type") == "index" else dig(step, "value")
+            )
+            value = _untyped(get_at(value, (key,))) if isinstance(key, str | int) else ABSENT
+        yield from (leaf for _, leaf in leaves(value) if isinstance(leaf, str))
+
+
+def _untyped(value: Json) -> Json:
+    """An attribute that takes any type is stored with its type."""
+    is_typed = isinstance(value, dict) and value.keys() == {"type", "value"}
+    return value["value"] if is_typed else value
 
 
 def scrub(log: str, secrets: Iterable[str]) -> str:

@@ -53,18 +53,23 @@ class StoredState:
     exists: bool
 
 
+def workspace_label(purpose: str, namespace: str, name: str) -> str:
+    prefix = f"{name}.{purpose}"
+    named = re.fullmatch(rf"{_LABEL}(\.{_LABEL})+", prefix) and len(prefix) < 240
+    if not named or not re.fullmatch(_LABEL, namespace):
+        raise InputError("a workspace's purpose, namespace and name must be DNS names")
+    return f"{namespace}/{prefix}"
+
+
 class Workspace:
     def __init__(
         self, store: ObjectStore, purpose: str, namespace: str, name: str, state_kind: StateKind
     ) -> None:
+        self.label = workspace_label(purpose, namespace, name)
         prefix = f"{name}.{purpose}"
-        named = re.fullmatch(rf"{_LABEL}(\.{_LABEL})+", prefix) and len(prefix) < 240
-        if not named or not re.fullmatch(_LABEL, namespace):
-            raise InputError("a workspace's purpose, namespace and name must be DNS names")
         self._store = store
         self._state_kind = state_kind
         self.namespace = namespace
-        self.label = f"{namespace}/{prefix}"
         self.configuration_name = f"{prefix}.tf-config"
         self.variables_name = f"{prefix}.tf-vars"
         self.state_name = f"{prefix}.tf-state"

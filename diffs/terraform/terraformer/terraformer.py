@@ -22,6 +22,7 @@ from diffs.terraform.terraformer.keeper import StateKeeper
 from diffs.terraform.terraformer.process import signals_deferred
 from diffs.terraform.terraformer.run import PROVIDER_LOCK, Run, Runtime
 from diffs.terraform.terraformer.saved_plan import Bundle, SavedPlan, state_digest
+from diffs.terraform.terraformer.scrubbing import secrets_in_state
 from diffs.terraform.terraformer.state import Output, outputs_in, parse_state
 from diffs.terraform.terraformer.store import ObjectStore, StoredState, Workspace
 
@@ -94,10 +95,15 @@ class Terraformer:
             )
             return SavedPlan(bundle.pack(), run.show_plan(), status == 2, run.log())
 
-    def apply(self, saved_plan: bytes | None = None) -> str:
-        """Apply a `SavedPlan.data`, or else the stored configuration. Returns the scrubbed log."""
+    def apply(
+        self, saved_plan: bytes | None = None, starting: Callable[[], None] = lambda: None
+    ) -> str:
+        """Apply a `SavedPlan.data`, or else the stored configuration. Returns the scrubbed log.
+
+        `starting` is called just before the first change. If it raises, none is made.
+        """
         if saved_plan is not None:
-            return self._apply_saved(Bundle.unpack(saved_plan))
+            return self._apply_saved(Bundle.unpack(saved_plan), starting)
         if not self._initialized:
             raise TerraformerError("Call initialize_with before apply, or pass a saved plan.")
         with self._new_run() as run, self._locked("apply", run):
@@ -109,6 +115,7 @@ class Terraformer:
                 raise TerraformerError(f"{label} lacks its configuration, variables or state.")
             state = self._workspace.read_state()
             run.prepare(self._workspace.read_files(), state.content)
+            starting()
             return self._change(run, state, "apply", "-auto-approve")
 
     def destroy(self) -> str:
@@ -127,6 +134,10 @@ class Terraformer:
         if not state.exists:
             raise StateNotFoundError(f"{self._workspace.label} has no state.")
         return outputs_in(state.content)
+
+    def secrets(self) -> set[str]:
+        """The values that the state marks or names as secret. An output may copy one unmarked."""
+        return set(secrets_in_state(self._workspace.read_state().content))
 
     def get_state_output_variables(self, *names: str) -> dict[str, str]:
         """All of the named outputs or none, sensitive ones in clear. Only strings are not JSON."""
@@ -147,7 +158,7 @@ class Terraformer:
             self._workspace.write_state(self._workspace.read_state(), recovered_state)
         self._workspace.unlock()
 
-    def _apply_saved(self, bundle: Bundle) -> str:
+    def _apply_saved(self, bundle: Bundle, starting: Callable[[], None]) -> str:
         workspace = self._workspace
         if bundle.workspace != workspace.label:
             raise TerraformerError(f"This plan is for {bundle.workspace}, not {workspace.label}.")
@@ -158,6 +169,7 @@ class Terraformer:
             pinned = {PROVIDER_LOCK: bundle.provider_lock} if bundle.provider_lock else {}
             run.prepare({**bundle.files, **pinned}, state.content)
             run.plan_file.write_bytes(bundle.plan_file)
+            starting()
             # First, so that a half-finished apply can be destroyed.
             workspace.write_files(bundle.files)
             log = self._change(run, state, "apply", str(run.plan_file))

@@ -1,0 +1,1 @@
+"""Runs Terraform configuration in the workspace that a live target names."""
