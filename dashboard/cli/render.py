@@ -30,6 +30,8 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
             where = place(found.file, found.line)
             click.echo(printable(f"{found.severity}: {where}: {found.message}"), err=True)
     failures: list[InputError] = []
+    for plan in inputs.desired.terraform:
+        click.echo(printable(f"warning: {plan.file}: a Terraform plan is not rendered"), err=True)
     if generated:
         from diffs.planning.planner import render_generated
 

@@ -15,7 +15,10 @@ def build_roots(builder: Builder, upload: list[Source], roots: Sequence[str]) ->
     found = {root: _find(upload[0], root) for root in roots}
     missing = [root for root, source in found.items() if source is None]
     if not missing:
-        return builder.build(filter(None, found.values()))
+        built = builder.build(filter(None, found.values()))
+        if upload[0].tree.is_folder(upload[0].path):
+            builder.add_plans(upload[0], built)
+        return built
     if len(found) == 1:  # The builder also looks inside an archive's top folder, and lists choices.
         return builder.build(upload, roots[0])
     raise InputError(f"the upload has no file or folder {missing[0]!r}")

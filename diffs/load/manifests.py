@@ -14,7 +14,11 @@ from diffs.model.values import Json, as_map
 
 _HELM_ACTION = re.compile(r'\{\{-?\s*(\.Values|\.Release|\.Chart|include ")')
 # These look like objects, but configure a tool and are never sent to a cluster.
-_TOOL_GROUPS = frozenset({"kind.x-k8s.io", "kubeadm.k8s.io", "audit.k8s.io", "skaffold", "k3d.io"})
+_TOOL_GROUPS = frozenset(
+    {"kind.x-k8s.io", "kubeadm.k8s.io", "audit.k8s.io", "skaffold", "k3d.io", "eksctl.io"}
+    | {"backstage.io"}
+)
+_TOOL_KINDS = (("", "Config"), ("clusterctl.cluster.x-k8s.io", "Metadata"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +43,7 @@ def looks_like_manifest(value: Json) -> bool:
     group = group_of(api_version)
     if group in _TOOL_GROUPS or group.endswith(".config.k8s.io"):
         return False
-    if (api_version, value.get("kind")) == ("v1", "Config"):
+    if (group, value.get("kind")) in _TOOL_KINDS:
         return False
     keys = {key.lower() for key in value}
     return len(keys & {"apiversion", "kind", "metadata"}) >= 2

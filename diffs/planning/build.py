@@ -36,20 +36,28 @@ class Builder:
         reader = Reader(self._parser, submission)
         for source in sources:
             if source.tree.is_folder(source.path):
-                self._folder(source, root, reader, submission)
+                self._folder(_descend(source, root) if root else source, reader, submission)
+                if root:
+                    self.add_plans(source, submission)
             elif posixpath.basename(source.path) in _KUSTOMIZATIONS:
                 self._kustomize(source, posixpath.dirname(source.path), submission)
             else:
                 reader.named_file(source)
         return submission
 
-    def _folder(self, source: Source, root: str | None, reader: Reader, into: Submission) -> None:
+    def add_plans(self, source: Source, into: Submission) -> None:
+        """The Terraform plans of a folder, of which only some parts were built.
+
+        A plan in the folder of an overlay that was not chosen belongs to that overlay.
+        """
+        Reader(self._parser, into).overlooked_plans(source, not_beside=_KUSTOMIZATIONS)
+
+    def _folder(self, source: Source, reader: Reader, into: Submission) -> None:
         tree = source.tree
-        if root:
-            source = _descend(source, root)
         if any(tree.is_file(posixpath.join(source.path, name)) for name in _KUSTOMIZATIONS):
             used = self._kustomize(source, source.path, into)
             reader.terraform_plans(source, sorted(source.picked - used))
+            reader.overlooked_plans(source)
             return
         paths = list(tree.walk(source.path))
         trees = _kustomize_folders(paths)
@@ -62,6 +70,8 @@ class Builder:
             inside = tuple(f"{folder}/" for folder in trees)
             paths = [p for p in paths if not p.startswith(inside) and p not in used]
         reader.folder(source, paths)
+        if trees:
+            reader.overlooked_plans(source)
 
     def _kustomize(self, source: Source, folder: str, into: Submission) -> set[str]:
         """Build a folder, and return the files that have been read."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from diffs.load.archives import BINARY_PLAN, is_archive
@@ -20,6 +20,7 @@ _READ_IN_FOLDERS: Final = (".yaml", ".yml", ".json")
 _PROSE: Final = (".md", ".markdown", ".rst", ".adoc", ".html")
 _ARCHIVES: Final = (".zip", ".tar", ".gz", ".tgz")
 _MEANT_FOR_US = re.compile(r'(?m)^[ \t\-{]*(apiVersion|kind)[ \t]*:|"(apiVersion|format_version)"')
+_PLAN_SECTION = re.compile(rb'"(planned_values|resource_changes|output_changes|errored)"')
 _MOST_SKIP_NOTES: Final = 50
 
 
@@ -71,6 +72,34 @@ class Reader:
             if not (is_plan and self._take_terraform(self._parser.parse(decode(data), name), name)):
                 self._skip(name, "the kustomization does not use it", "warning")
 
+    def overlooked_plans(self, source: Source, not_beside: Sequence[str] = ()) -> None:
+        """Terraform plans that lie in a folder whose other files Kustomize chooses among."""
+        tree = source.tree
+        taken = {plan.file for plan in self._into.terraform}
+        try:
+            for path in tree.walk(source.path):
+                folder = posixpath.dirname(path)
+                if not path.lower().endswith(".json") or tree.display(path) in taken:
+                    continue
+                if folder == source.path or not any(
+                    tree.is_file(posixpath.join(folder, name)) for name in not_beside
+                ):
+                    self._plan_if_any(source, path)
+        except LimitError as error:
+            message = f"The search for Terraform plans stopped early: {error}."
+            self._into.diagnostics.append(Diagnostic("warning", "skipped-file", message))
+
+    def _plan_if_any(self, source: Source, path: str) -> None:
+        if _is_desktop_litter(path) or not source.tree.is_file(path):
+            return
+        was_read = path in source.tree.files_read
+        data, name = source.tree.read(path), source.tree.display(path)
+        plain = data.replace(b"\0", b"")
+        if b'"format_version"' in plain and _PLAN_SECTION.search(plain):
+            self._take_terraform(self._parser.parse(decode(data, name), name), name)
+        elif not was_read:
+            del source.tree.files_read[path]  # It is not input, so `submit` must not send it.
+
     def _maybe_related(self, data: bytes, name: str) -> None:
         if is_archive(data):
             if b"tfplan" in data[:512] and not self._into.terraform:
@@ -96,7 +125,8 @@ class Reader:
 
     def _take_terraform(self, documents: list[Document], name: str) -> bool:
         plan = recognise_plan([document.value for document in documents], name)
-        if plan is not None:
+        # A plan can be named, and also lie in a folder that is.
+        if plan is not None and plan not in self._into.terraform:
             self._into.terraform.append(plan)
         return plan is not None
 

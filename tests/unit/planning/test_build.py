@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from diffs.load.sources import open_upload
+from dashboard.plans.roots import build_roots
+from diffs.load.sources import open_path, open_upload
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
-from diffs.planning.build import RootChoiceError, build
+from diffs.planning.build import Builder, RootChoiceError, build
 from diffs.report.yaml_lines import to_yaml
 from tests.support.objects import config_map
 from tests.support.plans import plan_of
@@ -36,6 +37,7 @@ def test_unrelated_files_are_skipped_with_a_note():
         "app/README.md": manifest("in-prose"),
         "app/Chart.yaml": "apiVersion: v2\nname: app\n",
         "app/kind.yaml": "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n",
+        "app/metadata.yaml": "apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3\nkind: Metadata\n",
         "app/package.json": "{}",
     }
     submission = built({"app/a.YML": manifest("a"), "app/._a.yaml": "\0", **unrelated})
@@ -108,3 +110,33 @@ def test_a_lone_overlay_is_built_with_the_manifests_beside_it():
     files = {name: text for name, text in OVERLAYS.items() if "dev" not in name}
     submission = built(files | {"repo/b.yaml": manifest("b")})
     assert [resource.name for resource in submission.resources] == ["prod-a", "b"]
+
+
+PLAN = json.dumps({"format_version": "1.2", "resource_changes": []})
+
+
+def overlay(folder):
+    return {
+        f"{folder}/kustomization.yaml": "resources: [a.yaml]",
+        f"{folder}/a.yaml": manifest("a"),
+    }
+
+
+@pytest.mark.parametrize("root", [None, "app"])
+@pytest.mark.parametrize("file", ["app/plan.json", "app/infra/plan.json", "infra/plan.json"])
+def test_a_terraform_plan_beside_a_kustomization_is_taken_once(file, root):
+    assert [p.file for p in built(overlay("app") | {file: PLAN}, root=root).terraform] == [file]
+
+
+def test_a_chosen_root_keeps_the_plans_of_no_other_overlay_and_reads_nothing_unrelated():
+    files = overlay("dev") | overlay("prod") | {"prod/keys.json": "{}"}
+    files |= dict.fromkeys(["dev/plan.json", "prod/plan.json", "infra/plan.json"], PLAN)
+    upload = open_upload((name, text.encode()) for name, text in files.items())
+    for submission in (build(upload, "prod"), build_roots(Builder(), upload, ["prod"])):
+        assert [plan.file for plan in submission.terraform] == ["prod/plan.json", "infra/plan.json"]
+    assert "/prod/keys.json" not in upload[0].tree.files_read
+
+
+def test_a_plan_that_is_named_and_lies_in_a_named_folder_is_taken_once(tmp_path):
+    (tmp_path / "plan.json").write_text(PLAN)
+    assert len(build(map(open_path, [tmp_path, tmp_path / "plan.json"])).terraform) == 1
