@@ -9,7 +9,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.findings import Findings
 from diffs.model.merge_patch import make_merge_patch
 from diffs.model.outcome import Outcome
-from diffs.model.paths import locate
+from diffs.model.paths import Locator
 from diffs.model.resource import Address, Resource
 from diffs.model.values import dig
 
@@ -36,7 +36,8 @@ def describe_change(resource: Resource, outcome: Outcome, force_conflicts: bool 
         change.patch = make_merge_patch(outcome.before, outcome.after)
     if change.before is not None and change.after is not None:
         fields = field_changes(change.before, change.after)
-        change.fields = tuple(_explained(field, resource) for field in fields)
+        written = Locator(resource.body)
+        change.fields = tuple(_explained(field, resource, written) for field in fields)
         if change.action == "replace":
             change.details["previous_name"] = Address.of(change.before).name
     return Findings([change], diagnostics=list(_diagnostics(resource, outcome, force_conflicts)))
@@ -57,10 +58,10 @@ def _action(outcome: Outcome, has_changes: bool) -> Action:
     return "update" if has_changes else "unchanged"
 
 
-def _explained(field: FieldChange, resource: Resource) -> FieldChange:
-    written_at = locate(resource.body, field.path)
+def _explained(field: FieldChange, resource: Resource, written: Locator) -> FieldChange:
+    written_at = written.locate(field.path)
     if resource.kind == "Secret" and field.path[:1] == ("data",):
-        as_text = locate(resource.body, ("stringData", *field.path[1:]))
+        as_text = written.locate(("stringData", *field.path[1:]))
         written_at = max(as_text, written_at, key=len)
     return replace(field, because=tuple(resource.explain(written_at)))
 

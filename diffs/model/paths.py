@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from diffs.model.values import ABSENT, Json, same
 
@@ -47,16 +47,40 @@ def _position(value: Json, step: Step) -> str | int | None:
     return next((i for i, item in enumerate(value) if same(item, step.value)), None)
 
 
+class Locator:
+    """Finds many paths in one value, reading each keyed list only once."""
+
+    def __init__(self, value: Json) -> None:
+        self._value = value
+        self._indexes: dict[tuple[int, tuple[str, ...]], dict[tuple[Scalar, ...], int]] = {}
+
+    def locate(self, path: Path) -> Path:
+        """The longest start of `path` that exists, with list items given by index."""
+        value = self._value
+        found: list[Step] = []
+        for step in path:
+            is_keyed = isinstance(step, Key) and isinstance(value, list)
+            position = self._item(value, cast(Key, step)) if is_keyed else _position(value, step)
+            if position is None:
+                break
+            found.append(position)
+            value = value[position]
+        return tuple(found)
+
+    def _item(self, items: list[Json], key: Key) -> int | None:
+        names = tuple(name for name, _ in key.fields)
+        if (id(items), names) not in self._indexes:
+            index = self._indexes[id(items), names] = {}
+            for position, item in enumerate(items):
+                if isinstance(item, dict):
+                    values = tuple(map(item.get, names))
+                    if not any(isinstance(value, dict | list) for value in values):
+                        index.setdefault(values, position)
+        return self._indexes[id(items), names].get(tuple(value for _, value in key.fields))
+
+
 def locate(value: Json, path: Path) -> Path:
-    """The longest start of `path` that exists in `value`, with list items given by index."""
-    found: list[Step] = []
-    for step in path:
-        position = _position(value, step)
-        if position is None:
-            break
-        found.append(position)
-        value = value[position]
-    return tuple(found)
+    return Locator(value).locate(path)
 
 
 def get_at(value: Json, path: Path) -> Json:

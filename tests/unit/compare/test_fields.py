@@ -6,6 +6,7 @@ from diffs.compare.fields import field_changes
 from diffs.model.paths import describe, get_at
 from diffs.model.values import ABSENT, same
 from tests.support.objects import env, mutated, random_value
+from tests.support.plans import plan_of
 
 
 def summary(before, after, **options):
@@ -54,3 +55,12 @@ def test_values_differ_exactly_when_some_field_does():
             assert field.after is (
                 ABSENT if field.op == "remove" else get_at(after, field.after_at)
             )
+
+
+def test_every_item_of_a_long_keyed_list_is_traced_to_its_line():
+    def thing(value):
+        items = "".join(f"  - name: n{n}\n    value: {value}\n" for n in range(3000))
+        return f"apiVersion: example.com/v1\nkind: T\nmetadata:\n  name: t\nspec:\n  l:\n{items}"
+
+    (change,) = plan_of(thing(2), thing(1)).changes
+    assert [field.because[0].line for field in change.fields] == list(range(8, 6008, 2))
