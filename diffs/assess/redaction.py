@@ -130,9 +130,16 @@ def _redact_field(field: FieldChange, old: _Side, new: _Side, scrubber: Scrubber
         path=_redact_path(path, scrubber),
         before=before,
         after=after,
+        hides_change=_is_partly_hidden(before)
+        and _is_partly_hidden(after)
+        and scrubber.hidden_in(field.before) != scrubber.hidden_in(field.after),
         before_at=field.before_at and _redact_path(field.before_at[: len(path)], scrubber),
         after_at=field.after_at and _redact_path(field.after_at[: len(path)], scrubber),
     )
+
+
+def _is_partly_hidden(shown: Json) -> bool:
+    return isinstance(shown, str) and shown != SENSITIVE and SENSITIVE in shown
 
 
 def _redact_key(key: str, scrubber: Scrubber) -> str:

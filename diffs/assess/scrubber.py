@@ -17,16 +17,25 @@ _SHORTEST_WORD: Final = 6
 _DISTINCTIVE: Final = 12
 _FEW: Final = 40
 
-_URL_PASSWORD = re.compile(r"(?<=://)[^\s:/@]{0,200}:(?P<value>[^\s/@]{1,200})@")
+_URL_PASSWORD = re.compile(
+    r"""(?<=://)[^\s:/@]{0,200}:(?P<value>[^\s/@]{1,200}(?:@[^\s/@"',]{1,200}){0,3})@(?!sha256:)"""
+)
+_AUTHORIZATION = re.compile(
+    r"""authorization["']?[:= \t]{1,20}["']?(?:bearer|basic|token) (?P<value>[\w.~+/=-]{8,})""",
+    re.IGNORECASE,
+)
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(?P<value>(?:[A-Za-z0-9+/=\s]|\\n){40,})")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,100})["']?[ \t]{0,20}(?:=[ \t]?|:[ \t]|:(?=["']))"""
     r"""(?=[ \t]{0,20}(?:"(?P<double>(?:[^"\\\n]|\\.){1,999})"|'(?P<single>[^'\n]{1,999})'"""
-    r"""|(?P<bare>[^\s"'&;]{1,999})(?=[ \t]*$|["'&;]|[ \t]+(?:[-#&|]|\w+=))))""",
+    r"""|(?P<bare>[^\s"'&;]{1,999})(?=[ \t]*$|["'&;]|[ \t]+(?:[-#&|]|\w+=))"""
+    r"""|(?<==)(?P<in_command>[^\s"'&;]{1,999})))""",
     re.MULTILINE,
 )
 _MENTIONS_CREDENTIAL = re.compile(r"pass|token|key|secret", re.IGNORECASE)
-_NOT_A_VALUE = re.compile(r"[$%{<(\[|>/*]|(true|false|null|none|string),?\Z", re.IGNORECASE)
+_NOT_A_VALUE = re.compile(
+    r"[$%{<(\[|>/*=]|(true|false|on|off|yes|no|null|none|string),?\Z", re.IGNORECASE
+)
 _BASE64_LINE = re.compile(r"^[A-Za-z0-9+/=]{32,}$", re.MULTILINE)
 _QUOTED = re.compile(r'"([^"]{1,11})"')
 
@@ -46,9 +55,12 @@ class Scrubber:
     def text(self, text: str, structural: bool = False) -> str:
         """A `structural` text names things, so an ordinary word in it is left alone."""
         if (text, structural) not in self._done:
-            spans = [*self._known_spans(text, structural), *spelled_out(text)]
-            self._done[text, structural] = _blank(text, spans)
+            self._done[text, structural] = _blank(text, self._spans(text, structural))
         return self._done[text, structural]
+
+    def hidden_in(self, text: str) -> list[str]:
+        """What `text` takes out, in order."""
+        return [text[start:end] for start, end in sorted(self._spans(text, False))]
 
     def message(self, text: str) -> str:
         """As `text`, and also short values where a message quotes them."""
@@ -58,6 +70,9 @@ class Scrubber:
             return f'"{SENSITIVE}"' if is_secret else quoted[0]
 
         return _QUOTED.sub(unless_secret, self.text(text))
+
+    def _spans(self, text: str, structural: bool) -> list[tuple[int, int]]:
+        return [*self._known_spans(text, structural), *spelled_out(text)]
 
     def _known_spans(self, text: str, structural: bool) -> Iterator[tuple[int, int]]:
         for start, end in self._occurrences(text):
@@ -84,7 +99,9 @@ class Scrubber:
 
 
 def spelled_out(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of a URL's password, a private key, and the value in `password=...`."""
+    """The spans of a URL's password, a private key, a bearer token, and `password=...`."""
+    if "uthorization" in text or "UTHORIZATION" in text:
+        yield from (header.span("value") for header in _AUTHORIZATION.finditer(text))
     if "://" in text:
         for url in _URL_PASSWORD.finditer(text):
             if not _NOT_A_VALUE.match(url["value"]):

@@ -33,6 +33,8 @@ class FieldChange:
     embedded: bool = False
     because: tuple[Cause, ...] = ()
     ignored: bool = False
+    # A secret within the text differs, which the redacted sides alone would not show.
+    hides_change: bool = False
 
 
 @dataclass(frozen=True, slots=True)

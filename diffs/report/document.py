@@ -122,6 +122,7 @@ def _field_to_json(field: FieldChange) -> Object:
         "after_pointer": None if field.after_at is None else pointer(field.after_at),
         "embedded": field.embedded,
         "ignored": field.ignored,
+        "hides_change": field.hides_change,
     }
 
 
@@ -140,6 +141,7 @@ def _field_from_json(data: Object, change: Object) -> FieldChange:
         data["embedded"],
         _causes(data["because"]),
         data["ignored"],
+        data["hides_change"],
     )
 
 

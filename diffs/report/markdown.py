@@ -92,7 +92,7 @@ def _edit(edit: outline.Edit) -> str:
     facts = list(outline.facts(change))[:10]
     if edit.others:
         title += f" and {len(edit.others):,} more"
-        facts.append(f"The same edit in {some_of([other.address for other in edit.others], 5)}.")
+        facts.append(f"{edit.likeness} in {some_of([other.address for other in edit.others], 5)}.")
     lines = outline.diff_lines(change, _LINES_OF_A_DIFF)
     if len(lines) > _LINES_OF_A_DIFF + 1:
         lines[_LINES_OF_A_DIFF:] = [

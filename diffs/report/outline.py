@@ -10,7 +10,7 @@ from diffs.model.errors import place
 from diffs.model.fleet import Owner
 from diffs.model.paths import describe
 from diffs.model.plan import Plan
-from diffs.model.values import ABSENT, canonical
+from diffs.model.values import ABSENT, SENSITIVE, canonical
 from diffs.model.wording import count, some_of
 from diffs.report.remarks import remarks
 from diffs.report.sections import review_order
@@ -41,6 +41,13 @@ class Edit:
 
     first: Change
     others: list[Change] = field(default_factory=list)
+
+    @property
+    def likeness(self) -> str:
+        """How the others compare. Hidden values look alike whatever they are."""
+        shown = (v for f in self.first.fields for v in (f.before, f.after) if v is not ABSENT)
+        is_hidden = any(SENSITIVE.encode() in canonical(value) for value in shown)
+        return "The same edit, apart from hidden values," if is_hidden else "The same edit"
 
 
 def compared_with(plan: Plan) -> str:
@@ -175,7 +182,14 @@ def diff_lines(change: Change, most: int) -> list[str]:
             lines.append(f"@@ {describe(hunk.path) or change.kind} @@")
         for sign, row in unified(rows[hunk.start : hunk.stop]):
             line = row.before if sign == "-" and row.before else row.line
-            lines.append(f"{sign} {line.text}")
+            is_edited = sign != " " and row.before and row.after
+            lines.append(f"{sign} {_with_visible_end(line.text) if is_edited else line.text}")
     if not change.fields and len(lines) > most:
         return [*lines[:most], f"  ... {count(len(lines) - most, 'more line')}"]
     return lines
+
+
+def _with_visible_end(text: str) -> str:
+    """Blanks at the end of a line may be all that changed."""
+    bare = text.rstrip()
+    return bare + "\u2423" * (len(text) - len(bare))

@@ -39,6 +39,8 @@ def sides(change: Change) -> tuple[list[Line], list[Line]]:
 
 def _is_masked(field: FieldChange, change: Change) -> bool:
     """Whether it reads the same on both sides, or lies within a value that is hidden whole."""
+    if field.hides_change:
+        return True
     places = ((change.before, field.before_at), (change.after, field.after_at))
     return (field.op == "change" and same(field.before, field.after)) or any(
         at is not None and get_at(side, at) == SENSITIVE for side, at in places

@@ -73,5 +73,5 @@ def _edit(edit: outline.Edit) -> Iterator[_Line]:
     for line in outline.diff_lines(change, _LINES_OF_A_NEW_OBJECT):
         yield _BY_SIGN.get(line[0], ""), f"    {line}"
     if edit.others:
-        yield "", f"    The same edit in {count(len(edit.others), 'more object')}:"
+        yield "", f"    {edit.likeness} in {count(len(edit.others), 'more object')}:"
         yield from ((_DIM, f"      {other.address}") for other in edit.others)

@@ -13,14 +13,28 @@ class SensitiveValues:
     """Providers and outputs repeat a sensitive value without marking the copy."""
 
     def __init__(self, plan: Object) -> None:
-        found = [leaf for value in _marked_values(plan) for leaf in _scalars(value)]
+        marked = list(_marked_values(plan))
+        found = [leaf for value in marked for leaf in _scalars(value)]
         self.texts = {leaf if isinstance(leaf, str) else str(leaf) for leaf in found}
-        self._exact = set(map(canonical, found))
+        # The keys of a sensitive map are part of the secret, so its copy is hidden whole.
+        maps = [value for value in marked if isinstance(value, dict) and any(_scalars(value))]
+        self._exact = set(map(canonical, [*found, *maps]))
+        self._map_sizes = set(map(len, maps))
 
-    def copies_in(self, value: Json) -> Iterator[Path]:
+    def copies_in(self, value: Json, path: Path = ()) -> Iterator[Path]:
         """Where `value` holds one outright. Scrubbing finds the longer ones inside text."""
-        if self._exact:
-            yield from (path for path, leaf in leaves(value) if canonical(leaf) in self._exact)
+        if not self._exact:
+            return
+        if isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from self.copies_in(item, (*path, index))
+        elif not isinstance(value, dict):
+            yield from [path] if canonical(value) in self._exact else []
+        elif path and len(value) in self._map_sizes and canonical(value) in self._exact:
+            yield path
+        else:
+            for key, child in value.items():
+                yield from self.copies_in(child, (*path, key))
 
 
 def _scalars(value: Json) -> Iterator[Json]:

@@ -158,3 +158,16 @@ def test_a_damaged_plan_gives_a_plan_or_an_input_error():
             continue
         shown.append(every_format(plan))
     assert len(shown) > 200
+
+
+def test_an_unmarked_copy_of_a_sensitive_map_hides_its_keys():
+    hidden = {"key-Sw0rdfish": "value"}
+    plan = plan_of(
+        one_change(
+            before={"input": hidden, "output": hidden},
+            after={"input": {}},
+            before_sensitive={"input": True},
+        )
+    )
+    assert plan.changes[0].before == {"input": "(sensitive)", "output": "(sensitive)"}
+    assert not leaked(hidden, every_format(plan))

@@ -6,6 +6,8 @@ import pytest
 from diffs.model.paths import describe, pointer
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.secrets import names_a_secret
+from diffs.report.text import render_text
+from diffs.report.yaml_lines import to_yaml
 from tests.support.leaks import every_format, leaked
 from tests.support.objects import config_map, deployment, env, named, secret
 from tests.support.plans import plan_of
@@ -44,6 +46,16 @@ CARRIERS = {
     "a copy of part": lambda v: [secret(url=f"db://me:{v}@db/x"), config_map(word=v)],
     "a URL": lambda v: [deployment(env=env(DATABASE_URL=f"postgres://me:{v}@db/x"))],
     "a flag": lambda v: [deployment(args=[f"--db-password={v}"])],
+    "a flag and its argument": lambda v: [deployment(args=["--db-password", v])],
+    "a command": lambda v: [deployment(args=[f"PGPASSWORD={v} psql --token={v}x db"])],
+    "a URL with two @": lambda v: [config_map(url=f"postgres://me:a@{v}@db/x")],
+    "a header": lambda v: [deployment(args=[f"curl -H 'Authorization: Bearer {v}' x"])],
+    "env named as a key": lambda v: [deployment(env=env(STRIPE_KEY=v))],
+    "a setting": lambda v: [config_map(secret_key=v)],
+    "a setting in a file": lambda v: [config_map(conf=f"a: 1\njwt-secret: {v}\n")],
+    "a Secret in a file": lambda v: [config_map(addon=to_yaml(secret(key=f"{v}\n{v}2")))],
+    "env in a file": lambda v: [config_map(values=to_yaml({"env": env(DB_PASSWORD=v)}))],
+    "a misspelt kind": lambda v: [secret(key=v) | {"kind": "secret"}],
     "an embedded file": lambda v: [
         config_map(conf=f'a = 1\ndb.password = {v}\n{{"token": "{v}"}}')
     ],
@@ -117,3 +129,29 @@ def test_names_of_secrets(name):
 )
 def test_other_names(name):
     assert not names_a_secret(name)
+
+
+def test_settings_stay_readable():
+    web = deployment(
+        image="postgres:v1.2.3",
+        args=["--mysql-native-password=ON", "docker://alpine:3.20@sha256:0a", "/etc/tls/key"],
+        env=env(MODE="production", MAX_TOKENS="100", DISABLE_TOKEN="true", TOKEN_URL="https://a/t"),
+    )
+    plan = plan_of([secret(env="production", tag="v1.2.3", key="/etc/tls/key"), web])
+    assert "(sensitive)" not in json.dumps(plan.changes[1].after)
+    assert set(plan.changes[0].after["data"].values()) == {"(sensitive)"}
+
+
+@pytest.mark.parametrize(("password", "marks"), [(NEW, ["-", "+"]), (OLD, [])])
+def test_a_changed_password_shows_beside_a_visible_edit_of_the_same_file(password, marks):
+    def file(password, level):
+        return config_map(conf=f"password={password}\nlevel={level}\n")
+
+    lines = render_text(plan_of(file(password, 2), file(OLD, 1))).splitlines()
+    assert [line.split()[0] for line in lines if " password=" in line and line[4] != " "] == marks
+
+
+def test_hidden_values_are_not_claimed_to_be_the_same():
+    base = [secret(name, key=OLD) for name in "ab"]
+    text = render_text(plan_of([secret(name, key=NEW + name) for name in "ab"], base))
+    assert "The same edit, apart from hidden values, in 1 more object" in text

@@ -51,3 +51,9 @@ def test_markdown_always_fits_with_risks_first_and_says_what_it_cut():
     assert LIMIT * 0.9 < len(markdown.encode()) <= LIMIT
     assert markdown.index("Deletes Namespace shop") < markdown.index("<details>")
     assert f"Not shown: {901 - markdown.count('<details>')} changes" in markdown
+
+
+def test_a_change_of_trailing_blanks_can_be_seen():
+    plan = plan_of(config_map(f="a \nb\n"), config_map(f="a\nb\n"))
+    assert "a\u2423\n" in render_text(plan)
+    assert "a\u2423\n" in render_markdown(plan)
