@@ -11,8 +11,10 @@ from diffs.load.parsed import ITEM_DEPTH, Parsed
 from diffs.load.scalars import Dialect, ScalarError
 from diffs.model.values import Json
 
+# The second form is for managedFields, as in `k:{"name":"web"}`.
+_KEY: Final = r'[A-Za-z_/.][\w./:-]{0,200}|[kv]:[{"][!-~]{0,200}'
 _LINE = re.compile(
-    r"(?P<indent> *)(?P<dash>- )?(?:(?P<key>[A-Za-z_/.][\w./:-]{0,200}):(?: +|\Z))?(?P<rest>.*)",
+    rf"(?P<indent> *)(?P<dash>- )?(?:(?P<key>{_KEY}):(?: +|\Z))?(?P<rest>.*)",
     re.ASCII,
 )
 _PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-])(?:[^ :]|:(?=[^ ])| +(?=[^ #]))*\Z")

@@ -11,8 +11,10 @@ def apply_merge_patch(target: Json, patch: Json) -> Json:
     for key, value in patch.items():
         if value is None:
             merged.pop(key, None)
-        else:
+        elif isinstance(value, dict):
             merged[key] = apply_merge_patch(merged.get(key), value)
+        else:
+            merged[key] = value
     return merged
 
 

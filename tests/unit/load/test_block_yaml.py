@@ -27,6 +27,7 @@ PIECES = [
     "...",
     "é",
 ]
+FIELDS = {"f:env": {'k:{"name":"a#b"}': {".": {}}, 'v:"x/y"': {}}}
 
 
 def damaged(rng, text):
@@ -40,6 +41,7 @@ def documents(rng, count):
     samples = [
         deployment(env=env(A="1", B="x y"), args=["-a", "b:c", "l1\n\n l2"]),
         config_map(f="a\n  b\n", g=""),
+        FIELDS,
     ]
     for _ in range(count):
         value = rng.choice(
@@ -69,3 +71,7 @@ def test_it_agrees_with_libyaml_or_gives_up():
             assert not expected.duplicate_keys
             assert set(parsed.item_lines.values()) <= set(expected.item_lines.values())
     assert accepted > count / 3
+
+
+def test_it_reads_managed_fields():
+    assert BlockReader(KUBECTL, 200).read(yaml.safe_dump(FIELDS)).value == FIELDS
