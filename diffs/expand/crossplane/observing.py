@@ -64,10 +64,10 @@ class Observer:
 
     def identified(self, composite: Composite) -> Composite:
         """With the uid that its resources know it by, if it has none."""
-        for resource in self._pointing_at(composite):
+        lacks_uid = is_unknown(composite.metadata["uid"])
+        for resource in self._pointing_at(composite) if lacks_uid else ():
             owner = controller_of(resource.body) or {}
-            is_news = isinstance(owner.get("uid"), str) and is_unknown(composite.metadata["uid"])
-            if is_news and is_reference_to(owner, composite):
+            if isinstance(owner.get("uid"), str) and is_reference_to(owner, composite):
                 metadata = composite.metadata | {"uid": owner["uid"]}
                 return composite.with_body(composite.xr.body | {"metadata": metadata})
         return composite

@@ -59,7 +59,7 @@ class Report:
     def checkpoint(self) -> Callable[[], None]:
         """Returns a function that takes back what is reported from now on. Secrets are kept."""
         found = self.findings
-        changes, diagnostics, owners = map(len, (found.changes, found.diagnostics, found.owners))
+        changes, diagnostics, owners = len(found.changes), len(found.diagnostics), len(found.owners)
         taken, listed = set(self._taken), dict(self._listed)
 
         def rewind() -> None:

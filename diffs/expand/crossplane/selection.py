@@ -71,6 +71,10 @@ def _name(composite: Composite, catalog: Catalog, earlier: Selection | None) -> 
     if not matching:
         suffix = " that matches its compositionSelector" if selector else ""
         raise _missing(f"a Composition for {definition.kind}{suffix}", catalog)
+    # Crossplane considers only those for the XRD's referenceable version.
+    path = ("spec", "compositeTypeRef", "apiVersion")
+    versions = {name: dig(catalog.compositions[name].body, *path) for name in matching}
+    matching = [name for name in matching if versions[name] == definition.api_version] or matching
     if len(matching) > 1:
         message = f"Crossplane would pick one of the Compositions {', '.join(matching)} at random"
         raise UnpredictableError("composition", message)

@@ -3,6 +3,7 @@
 A resource that is yet to be made is taken to become ready, with a status that is unknown.
 """
 
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Final
@@ -14,7 +15,7 @@ from diffs.expand.crossplane.functions.run import Held, Remark, Run
 from diffs.expand.crossplane.managed import is_managed
 from diffs.expand.crossplane.reconciling import Reconciler, same_kind
 from diffs.expand.crossplane.traced import Traced
-from diffs.gotemplate.unknown import tagged
+from diffs.gotemplate.unknown import MARKER, tagged
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import get_at
 from diffs.model.values import ABSENT, Json, as_map, same
@@ -133,7 +134,7 @@ def _updated(current: Traced, desired: Traced, last: Traced | None) -> Traced:
         body = apply_merge_patch(body, {k: v for k, v in desired.body.items() if k != "status"})
     updated = desired.with_body(body)
     updated.sensitive |= current.sensitive
-    return updated
+    return _with_data(updated)
 
 
 def _assumed(desired: Traced, trail: str) -> Traced:
@@ -146,7 +147,22 @@ def _assumed(desired: Traced, trail: str) -> Traced:
     if is_managed(body):
         annotations = body["metadata"].setdefault("annotations", {})
         annotations.setdefault(labels.EXTERNAL_NAME, unknown("external name"))
-    return desired.with_body(body)
+    return _with_data(desired.with_body(body))
+
+
+def _with_data(resource: Traced) -> Traced:
+    """The API server moves a Secret's stringData into its data."""
+    if resource.body["kind"] != "Secret" or not as_map(resource.body.get("stringData")):
+        return resource
+    body = dict(resource.body)
+    encoded = {
+        key: tagged(text, "base64") if MARKER in text else b64encode(text.encode()).decode()
+        for key, text in body.pop("stringData").items()
+        if isinstance(text, str)
+    }
+    stored = resource.with_body(body | {"data": as_map(body.get("data")) | encoded})
+    stored.sensitive.update(("data", key) for key in encoded)
+    return stored
 
 
 def _with_status_of(settled: Traced, resource: Traced) -> Traced:

@@ -168,3 +168,33 @@ def test_connection_details_are_unknown_where_the_namespace_is():
     text = BUCKET % ("a", "{writeConnectionSecretToRef: {name: a}}") + "---\n"
     plan = plan_of([composition(templating(text + BUCKET % ("b", reading))), composite()])
     assert composed(plan)["b"].unknown == (("spec", "key"),)
+
+
+def test_a_field_that_the_provider_fills_in_is_unknown_and_not_missing():
+    def site(field):
+        export = patch(f"spec.forProvider.{field}", "status.id", kind="ToCompositeFieldPath")
+        user = resource("db", patch("status.id", "id", fromFieldPath="Required"))
+        return [xrd(), composition(patching(resource("net", export), user)), composite()]
+
+    assert composed(plan_of(site("vpcId")))["db"].unknown == (("spec", "forProvider", "id"),)
+    plan = plan_of(site("subnetId"), base=site("vpcId"))
+    assert actions(plan) == {"net": "unchanged", "db": "update"}
+
+
+def test_a_composed_secret_is_read_as_the_server_stores_it(edit):
+    def site(text):
+        base = {"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "team"}}
+        export = patch("data.key", "status.key", kind="ToCompositeFieldPath")
+        secret = {"name": "s", "base": base | {"stringData": {"key": text}}, "patches": [export]}
+        user = resource("db", patch("status.key", "key"))
+        return [xrd(), composition(patching(secret, user)), composite()]
+
+    change = composed(edit(site("first-value"), site("other-value")))["db"]
+    assert (change.action, provider(change)) == ("update", {"key": "(sensitive)"})
+
+
+def test_a_composition_for_another_version_is_not_a_candidate():
+    older = composition(patching(resource("older")), name="older")
+    older["spec"]["compositeTypeRef"]["apiVersion"] += "alpha1"
+    plan = plan_of([xrd(), older, composition(patching(resource("db"))), composite()])
+    assert actions(plan) == {"db": "create"}

@@ -8,10 +8,12 @@ import orjson
 from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.run import Remark, Run
+from diffs.expand.crossplane.managed import is_managed
+from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.patch import Patch, Source
 from diffs.expand.crossplane.patching.reading import ENVIRONMENT_PATCHES, RESOURCE_PATCHES
 from diffs.expand.crossplane.traced import Traced
-from diffs.gotemplate.unknown import tagged
+from diffs.gotemplate.unknown import is_unknown, tagged
 from diffs.model.values import dig
 
 
@@ -61,7 +63,8 @@ class Patcher:
         self._run.watched.add((name, ("kind",)))
         if observed := self._run.observed.get(name):
             self._run.watched.update((name, path) for path in patch.source_paths)
-            self._apply(patch, self._composite._replace(traced=observed), target, None)
+            source_object = self._composite._replace(traced=_filled_in(observed, patch))
+            self._apply(patch, source_object, target, None)
 
     def note_skipped(
         self, patch: Patch, place: str, error: PatchError, key: str | None = None
@@ -96,6 +99,19 @@ class Patcher:
         else:
             patch.apply(source, self._environment.traced, run.budget)
             self._environment = self._environment._replace(integers=True)
+
+
+def _filled_in(observed: Traced, patch: Patch) -> Traced:
+    """A provider fills in references and defaults, so in a resource not seen none is missing."""
+    status = observed.body.get("status")
+    for path in patch.source_paths if is_unknown(status) else ():
+        if path[:2] == ("spec", "forProvider") and is_managed(observed.body):
+            try:
+                fieldpath.read(observed.body, path)
+            except NotFoundError:
+                observed = observed.copy()
+                fieldpath.write(observed.body, path, tagged(status, *path))
+    return observed
 
 
 def _record_skip(patch: Patch, desired: Traced) -> None:

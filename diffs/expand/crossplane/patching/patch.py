@@ -86,7 +86,8 @@ class Patch:
             if how is not None:
                 with suppress(NotFoundError):
                     result = merge(fieldpath.read(target.body, path), written, how)
-            budget.spend(self._padding)
+            if self._padding:
+                budget.spend(self._padding)
             fieldpath.write(target.body, path, result)
             why = partial(self._causes, whys, written, result)
             target.record(path, why, secrets, merged=result is not written)
