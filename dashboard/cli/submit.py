@@ -99,7 +99,7 @@ def _title(paths: options.InputPaths, configuration: tuple[str, ...]) -> str:
 def _files(paths: options.InputPaths, configuration: tuple[str, ...], *, has_target: bool) -> Form:
     limits = Limits.from_environment()
     sources = [open_path(path, limits) for path in configuration]
-    form = pack_configuration(sources) if sources else []
+    form = list(pack_configuration(sources)) if sources else []
     for side, sources in paths.open(limits).items():
         try:
             form += pack(sources, limits, None if side == "current" else paths.root).form(side)
@@ -107,7 +107,7 @@ def _files(paths: options.InputPaths, configuration: tuple[str, ...], *, has_tar
             # Configuration alone can be named with -f. The server says if the target takes it.
             if error.cause != HCL or side != "desired" or form or paths.root or not has_target:
                 raise
-            form = pack_configuration(sources)
+            form += pack_configuration(sources)
     return form
 
 

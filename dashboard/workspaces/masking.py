@@ -7,11 +7,11 @@ from typing import Final
 from dashboard.core.fields import storable
 from diffs.assess.redaction import redact, scrubber_for
 from diffs.assess.scrubber import Scrubber
-from diffs.model.findings import Findings
 from diffs.model.values import Object
 from diffs.terraform.changes import terraform_units
 from diffs.terraform.plan_file import PlanFile
 from diffs.terraform.terraformer.errors import RunError
+from diffs.terraform.terraformer.scrubbing import scrub
 from diffs.terraform.terraformer.state import Output
 
 _LONGEST_LOG: Final = 100_000
@@ -27,7 +27,9 @@ def secrets_of(plan: PlanFile) -> set[str]:
 
 
 def shown_log(log: str, secrets: Set[str]) -> str:
-    text = Scrubber(secrets).message(_OUTPUTS.sub("", _QUOTED_SOURCE.sub("", log)))
+    text = _OUTPUTS.sub("", _QUOTED_SOURCE.sub("", log))
+    # The one finds a value that was wrapped over lines, the other what only looks like a secret.
+    text = Scrubber(secrets).message(scrub(text, secrets))
     text = re.sub(r"\n{3,}", "\n\n", storable(text)).strip()
     return text if len(text) <= _LONGEST_LOG else f"…{text[-_LONGEST_LOG:]}"
 
@@ -47,7 +49,7 @@ def shown_outputs(outputs: Mapping[str, Output], secrets: Set[str]) -> list[Obje
     }
     variables = {str(n): {"sensitive": True, "default": s} for n, s in enumerate(secrets)}
     plan = {"output_changes": created, "configuration": {"root_module": {"variables": variables}}}
-    findings: Findings = terraform_units([PlanFile("outputs", plan)])[0]()
+    findings = terraform_units([PlanFile("outputs", plan)])[0]()
     return [
         {"name": c.name, "value": (c.after or {}).get("value"), "sensitive": bool(c.sensitive)}
         for c in redact(findings, scrubber_for(findings, ())).changes

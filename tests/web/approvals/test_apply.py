@@ -129,7 +129,8 @@ def test_a_terraform_plan_is_never_marked_as_applied(approved, author):
     changes = [{**resource, "mode": "managed", "change": change}]
     document = {"format_version": "1.2", "terraform_version": "1.9.0", "planned_values": {}}
     plan = approved([{**document, "resource_changes": changes}])
-    assert "does not apply them" in applied(author, plan)["message"]
+    refusal = author.post(f"/plans/{plan.pk}/apply")
+    assert (refusal.status_code, "applied with Terraform" in refusal.text) == (409, True)
     assert author.get(f"/plans/{plan.pk}").json()["applied_at"] is None
 
 
