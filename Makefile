@@ -1,6 +1,7 @@
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 PORT ?= 8000
+TOOLS ?= $(CURDIR)/.tools
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -25,10 +26,11 @@ benchmark: .venv/test.installed
 	$(BIN)/python -m benchmarks
 
 # The real programs that tests and benchmarks compare with.
-tools: .tools/bin/kube-apiserver
+tools: $(TOOLS)/bin/kube-apiserver
+	test -e .tools || ln -s $(TOOLS) .tools
 
-.tools/bin/kube-apiserver:
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools --override-channels --channel conda-forge \
+$(TOOLS)/bin/kube-apiserver:
+	micromamba create --yes --quiet --prefix $(TOOLS) --override-channels --channel conda-forge \
 		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize=5.8 opentofu postgresql redis-server
 
 $(BIN)/python:

@@ -14,7 +14,8 @@ SHARED = REPOSITORY.parent / "shared"
 
 def program(name):
     """The path of a real program, from .tools/bin or PATH."""
-    search = os.pathsep.join([str(REPOSITORY / ".tools" / "bin"), os.environ.get("PATH", "")])
+    tools = (REPOSITORY / ".tools" / "bin").resolve()
+    search = os.pathsep.join([str(tools), os.environ.get("PATH", "")])
     return shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
 
 

@@ -21,7 +21,8 @@ class _Daemon:
 
     def __init__(self):
         self.port = free_port()
-        self.folder = Path(tempfile.mkdtemp(prefix="topoplan-stack-"))
+        # Not under TMPDIR, which may be closed to the user that PostgreSQL runs as.
+        self.folder = Path(tempfile.mkdtemp(prefix="topoplan-stack-", dir="/tmp"))
         self.process = None
 
     def __enter__(self):

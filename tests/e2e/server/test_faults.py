@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -22,7 +23,8 @@ from tests.support.uploads import config_maps
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with holdable_server(tmp_path_factory.mktemp("faults"), JOB_MEMORY_MB=600) as running:
+    folder = tmp_path_factory.mktemp("faults")
+    with holdable_server(folder, JOB_MEMORY_MB=600, CLUSTER_TIMEOUT=3) as running:
         yield running
 
 
@@ -85,6 +87,16 @@ def test_a_cluster_that_only_answers_429_fails_the_plan_with_the_cause(api):
         kubeconfig = kubeconfig_text({"server": url}, {"token": "t"})
         assert api.post("/targets", json={"name": "busy", "kubeconfig": kubeconfig}).is_success
         assert "429" in finished(api, submit(api, config_maps(), target="busy"))["error"]
+
+
+def test_a_cluster_that_stalls_fails_the_plan_with_the_cause(api):
+    released = threading.Event()
+    with serving(lambda _: released.wait(120) and None) as url:
+        kubeconfig = kubeconfig_text({"server": url}, {"token": "t"})
+        assert api.post("/targets", json={"name": "slow", "kubeconfig": kubeconfig}).is_success
+        error = finished(api, submit(api, config_maps(), target="slow"))["error"]
+        released.set()
+    assert "3 seconds" in error
 
 
 def test_fifty_clients_at_once_see_no_server_error(api):
