@@ -1,7 +1,9 @@
 """The options that name a plan's inputs, shared by the commands that take them."""
 
+import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -71,6 +73,14 @@ class InputPaths:
     base_ref: str | None = None
     current: tuple[str, ...] = ()
 
+    def in_name_order(self) -> "InputPaths":
+        """As a dashboard reads an upload, so that both give the same bytes."""
+        files, base, current = (
+            tuple(sorted(paths, key=os.path.abspath))
+            for paths in (self.files + self.more_files, self.base, self.current)
+        )
+        return replace(self, files=files, more_files=(), base=base, current=current)
+
     def open(self, limits: Limits) -> dict[str, list[Source]]:
         """The sides that were named, under `desired`, `base` and `current`."""
         files = list(dict.fromkeys([*self.files, *self.more_files]))
@@ -84,8 +94,15 @@ class InputPaths:
             from diffs.load.git import open_revision
 
             # What did not exist then is all new.
-            sides["base"] = [s for f in files if (s := open_revision(self.base_ref, f, limits))]
+            earlier = ((f, open_revision(self.base_ref, f, limits)) for f in files)
+            sides["base"] = [s for f, s in earlier if s and not self._is_root_new(f, s)]
         return sides
+
+    def _is_root_new(self, path: str, earlier: Source) -> bool:
+        if not (self.root and Path(path, self.root).is_dir()):
+            return False
+        found = earlier.tree.resolve(earlier.path, self.root)
+        return found is not None and not earlier.tree.is_folder(found)
 
     def read(self, cluster: "Cluster | None" = None) -> PlanInputs:
         limits = Limits.from_environment()

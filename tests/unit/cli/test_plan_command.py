@@ -102,8 +102,19 @@ def test_base_ref_reads_the_old_revision_with_its_links_and_deleted_files(topopl
 
     plan = json.loads(topoplan("plan -f app -f added.yaml --base-ref HEAD -o json").stdout)
     assert [(c["name"], c["action"]) for c in plan["changes"]] == [
-        ("settings", "update"),
         ("added", "create"),
+        ("settings", "update"),
         ("gone", "delete"),
     ]
     assert "no revision 'nope'" in topoplan("plan -f app --base-ref nope").stderr
+
+
+def test_an_overlay_that_the_old_revision_lacks_is_all_new(topoplan, tmp_path):
+    git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for line in ("init -q", "add old.yaml", "commit -qm first"):
+        subprocess.run([*git, *line.split()], cwd=tmp_path, check=True)
+    (tmp_path / "prod").mkdir()
+    (tmp_path / "prod/kustomization.yaml").write_text("configMapGenerator: [{name: a}]")
+
+    plan = json.loads(topoplan("plan -f . --root prod --base-ref HEAD -o json").stdout)
+    assert [change["action"] for change in plan["changes"]] == ["create"]
