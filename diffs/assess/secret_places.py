@@ -15,7 +15,7 @@ from diffs.model.resource import LAST_APPLIED
 from diffs.model.secrets import is_credential_field, names_a_secret
 from diffs.model.values import Json, Object, as_map, dig
 
-_HINTS: Final = (b"pass", b"token", b"secret", b"cred", b"pw", b"dsn", b"auth", b"connection")
+_HINTS: Final = (b"pass", b"token", b"secret", b"cred", b"pw", b"dsn", b"auth")
 _KEY_HINT = re.compile(rb'key(?<!"key)s?["_.:\\-]')
 _BOUND = re.compile(r"\d{1,7}\Z")
 _FLAG = re.compile(r"--?[\w.-]+\Z")
@@ -118,10 +118,16 @@ def _search_map(value: Object, path: Path, found: Secrets) -> None:
     if "value" in value and isinstance(name, str) and _is_secret_entry(name, value["value"]):
         found.hide((*path, "value"), value["value"])
     for key, child in value.items():
-        if not isinstance(child, dict | list | bool) and is_credential_field(key):
+        is_scalar = not isinstance(child, dict | list | bool)
+        if is_scalar and is_credential_field(key) and not _is_in_reference(path):
             found.hide((*path, key), child)
         else:
             _search(child, (*path, key), found)
+
+
+def _is_in_reference(path: Path) -> bool:
+    """In `secretRef: {key: {token: hcloud}}`, the value names a key of the Secret."""
+    return any(str(step).endswith(("secretRef", "SecretRef")) for step in path[-2:])
 
 
 def _is_secret_entry(name: str, value: Json) -> bool:

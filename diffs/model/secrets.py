@@ -9,7 +9,8 @@ _SECRET_ENDING = re.compile(
     r"|(api|access|private|secret|signing|encryption|license|auth|master)key)s?\Z"
 )
 _CREDENTIAL_ENDING = re.compile(
-    r"(password|passwd|passphrase|token|apikey|privatekey|clientsecret|secretaccesskey)\Z"
+    r"(password|passwd|passphrase|token|apikey|privatekey|clientsecret"
+    r"|secretaccesskey|sharedaccesskey|accountkey)\Z"
 )
 # Kubernetes fields are in camel case, so with separators these are settings, not references.
 _SETTING_ENDING = re.compile(
@@ -18,7 +19,7 @@ _SETTING_ENDING = re.compile(
 )
 _SEPARATED = re.compile(r"[^/]*[_.-][^/]*\Z")
 _SECRET_WORDS = frozenset({"pass", "dbpass", "pwd", "pw", "creds", "dsn"})
-_SECRET_TAILS = (("authorization",), ("basic", "auth"), ("connection", "string"))
+_SECRET_TAILS = (("authorization",), ("basic", "auth"))
 # STRIPE_KEY is a credential; these kinds of key are not.
 _OPEN_KEYS = frozenset(
     {"public", "pub", "partition", "sort", "primary", "foreign", "cache", "routing", "label"}

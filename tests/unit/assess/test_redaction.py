@@ -51,6 +51,7 @@ CARRIERS = {
     "a URL with two @": lambda v: [config_map(url=f"postgres://me:a@{v}@db/x")],
     "a header": lambda v: [deployment(args=[f"curl -H 'Authorization: Bearer {v}' x"])],
     "env named as a key": lambda v: [deployment(env=env(STRIPE_KEY=v))],
+    "a connection string": lambda v: [config_map(store=f"AccountName=a;AccountKey={v};x=y")],
     "a setting": lambda v: [config_map(secret_key=v)],
     "a setting in a file": lambda v: [config_map(conf=f"a: 1\njwt-secret: {v}\n")],
     "a Secret in a file": lambda v: [config_map(addon=to_yaml(secret(key=f"{v}\n{v}2")))],
@@ -155,3 +156,10 @@ def test_hidden_values_are_not_claimed_to_be_the_same():
     base = [secret(name, key=OLD) for name in "ab"]
     text = render_text(plan_of([secret(name, key=NEW + name) for name in "ab"], base))
     assert "The same edit, apart from hidden values, in 1 more object" in text
+
+
+def test_the_key_names_in_a_reference_are_not_secrets():
+    spec = {"class": "hcloud-worker", "cloudSecretRef": {"key": {"cloudToken": "hcloud"}}}
+    assert (
+        plan_of(named("example.com/v1", "Cloud", "c", spec=spec)).changes[0].after["spec"] == spec
+    )
