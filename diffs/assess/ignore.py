@@ -12,9 +12,9 @@ from typing import Final
 from diffs.load.documents import parse_documents
 from diffs.model.change import Change, FieldChange
 from diffs.model.errors import InputError
-from diffs.model.paths import Key, Member, Step, get_at, server_notation
+from diffs.model.paths import Key, Member, Path, Step, get_at, leaves, server_notation
 from diffs.model.plan import Plan
-from diffs.model.values import Json
+from diffs.model.values import ABSENT, Json, Object
 
 _KEYS: Final = ("kind", "namespace", "name", "path", "manager")
 _STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\["([^"]*)"\]|\[([^\]"]+)\]')
@@ -30,17 +30,17 @@ class IgnoreRule:
     path: tuple[str, ...] = ()
     manager: str | None = None
 
-    def hides(self, change: Change, field: FieldChange) -> bool:
+    def hides(self, change: Change, path: Path) -> bool:
         identity = zip(
             (change.kind, change.namespace or "", change.name),
             (self.kind, self.namespace, self.name),
             strict=True,
         )
-        steps = zip(map(_step_text, field.path), self.path, strict=False)
+        steps = zip(map(_step_text, path), self.path, strict=False)
         return (
-            len(field.path) >= len(self.path)
+            len(path) >= len(self.path)
             and all(fnmatchcase(text, pattern) for text, pattern in (*identity, *steps))
-            and (self.manager is None or _is_owned_by(self.manager, change, field))
+            and (self.manager is None or _is_owned_by(self.manager, change, path))
         )
 
 
@@ -74,7 +74,8 @@ def _rule(entry: Json) -> IgnoreRule:
     if _STEP.sub("", path):
         raise InputError(f"{path!r} is not a path such as spec.containers[name=app].image")
     steps = tuple("".join(groups) for groups in _STEP.findall(path))
-    return IgnoreRule(**entry | {"path": steps})
+    parts: Object = entry | {"path": steps}
+    return IgnoreRule(**parts)
 
 
 def _step_text(step: Step) -> str:
@@ -83,11 +84,18 @@ def _step_text(step: Step) -> str:
     return f"={step.value}" if isinstance(step, Member) else str(step)
 
 
-def _is_owned_by(manager: str, change: Change, field: FieldChange) -> bool:
+def _is_owned_by(manager: str, change: Change, path: Path) -> bool:
     owned = {
         conflict.path for conflict in change.conflicts if fnmatchcase(conflict.manager, manager)
     }
-    return any(server_notation(field.path[: end + 1]) in owned for end in range(len(field.path)))
+    return any(server_notation(path[: end + 1]) in owned for end in range(len(path)))
+
+
+def _is_covered(change: Change, field: FieldChange, rules: Sequence[IgnoreRule]) -> bool:
+    """An object's first annotation adds the whole map, so such a field counts as its leaves."""
+    values = (value for value in (field.before, field.after) if value is not ABSENT)
+    paths = (path for value in values for path, _ in leaves(value, field.path))
+    return all(any(rule.hides(change, path) for rule in rules) for path in paths)
 
 
 def mark_ignored(plan: Plan, rules: Sequence[IgnoreRule]) -> Plan:
@@ -101,8 +109,7 @@ def mark_ignored(plan: Plan, rules: Sequence[IgnoreRule]) -> Plan:
         if change.action != "update" or change.address in rolling or not change.fields:
             return change
         fields = tuple(
-            replace(field, ignored=any(rule.hides(change, field) for rule in rules))
-            for field in change.fields
+            replace(field, ignored=_is_covered(change, field, rules)) for field in change.fields
         )
         return replace(change, fields=fields, ignored=all(field.ignored for field in fields))
 

@@ -93,7 +93,7 @@ def _edit(edit: outline.Edit) -> str:
     if edit.others:
         title += f" and {len(edit.others):,} more"
         facts.append(f"{edit.likeness} in {some_of([other.address for other in edit.others], 5)}.")
-    lines = outline.diff_lines(change, _LINES_OF_A_DIFF)
+    lines = outline.diff_lines(change, _LINES_OF_A_DIFF, _LONGEST_LINE)
     if len(lines) > _LINES_OF_A_DIFF + 1:
         lines[_LINES_OF_A_DIFF:] = [
             f"  ... {count(len(lines) - _LINES_OF_A_DIFF, 'more line')} cut"

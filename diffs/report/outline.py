@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from diffs.model.change import Action, Change
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import place
 from diffs.model.fleet import Owner
-from diffs.model.paths import describe
+from diffs.model.paths import Path, describe
 from diffs.model.plan import Plan
 from diffs.model.values import ABSENT, SENSITIVE, canonical
 from diffs.model.wording import count, some_of
 from diffs.report.remarks import remarks
 from diffs.report.sections import review_order
+
+if TYPE_CHECKING:
+    from diffs.report.sides import Line
 
 MARKS: Final[dict[Action, str]] = {
     "create": "+",
@@ -171,22 +174,46 @@ def heading(change: Change) -> str:
     )
 
 
-def diff_lines(change: Change, most: int) -> list[str]:
-    """A unified diff. One of a whole new or deleted object stops after `most` lines."""
+def diff_lines(change: Change, most: int, width: int | None = None) -> list[str]:
+    """A unified diff. One of a whole new or deleted object stops after `most` lines.
+
+    If lines will be cut at `width`, an edited one skips ahead to where its sides differ.
+    """
     from diffs.report.line_diff import diff_rows, hunks, unified
 
     rows = diff_rows(change)
     lines = []
+    # A field inside a string, or a moved item, shares its lines with others.
+    ignored = [f for f in change.fields if f.ignored and not f.embedded and f.op != "move"]
+    old, new = {field.before_at for field in ignored}, {field.after_at for field in ignored}
     for hunk in hunks(rows):
+        edited = (row for row in rows[hunk.start : hunk.stop] if row.kind != "same")
+        if ignored and all(_is_in(r.before, old) and _is_in(r.after, new) for r in edited):
+            continue
         if change.fields:
             lines.append(f"@@ {describe(hunk.path) or change.kind} @@")
         for sign, row in unified(rows[hunk.start : hunk.stop]):
             line = row.before if sign == "-" and row.before else row.line
-            is_edited = sign != " " and row.before and row.after
-            lines.append(f"{sign} {_with_visible_end(line.text) if is_edited else line.text}")
+            text = line.text
+            if sign != " " and row.before and row.after:
+                skipped = _alike_start(row.before.text, row.after.text, width)
+                text = _with_visible_end(f"... {text[skipped:]}" if skipped else text)
+            lines.append(f"{sign} {text}")
     if not change.fields and len(lines) > most:
         return [*lines[:most], f"  ... {count(len(lines) - most, 'more line')}"]
     return lines
+
+
+def _is_in(line: "Line | None", places: set[Path | None]) -> bool:
+    return line is None or any(line.at[: end + 1] in places for end in range(len(line.at)))
+
+
+def _alike_start(old: str, new: str, width: int | None) -> int:
+    if width is None or max(len(old), len(new)) < width - len("+ "):
+        return 0
+    differing = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    alike = next(differing, min(len(old), len(new)))
+    return alike - width // 4 if alike > width // 2 else 0
 
 
 def _with_visible_end(text: str) -> str:

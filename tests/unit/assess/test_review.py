@@ -199,3 +199,11 @@ def test_a_rule_by_manager_marks_the_fields_that_it_owns():
 def test_a_faulty_rule_names_its_line(text):
     with pytest.raises(InputError, match=r"^rules\.yaml:2: "):
         parse_rules(text, "rules.yaml")
+
+
+@pytest.mark.parametrize(("labels", "ignored"), [({"a": "1"}, True), ({"a": "1", "b": "2"}, False)])
+def test_a_rule_covers_a_new_map_only_if_it_covers_all_of_it(labels, ignored):
+    labelled = config_map()
+    labelled["metadata"]["labels"] = labels
+    plan = plan_of(labelled, config_map(), ignore=parse_rules("- path: metadata.labels.a"))
+    assert plan.changes[0].ignored is ignored

@@ -2,6 +2,7 @@ import re
 
 from markdown_it import MarkdownIt
 
+from diffs.assess.ignore import parse_rules
 from diffs.report.markdown import LIMIT, render_markdown
 from diffs.report.text import render_text
 from tests.support.objects import config_map, deployment, named
@@ -57,3 +58,17 @@ def test_a_change_of_trailing_blanks_can_be_seen():
     plan = plan_of(config_map(f="a \nb\n"), config_map(f="a\nb\n"))
     assert "a\u2423\n" in render_text(plan)
     assert "a\u2423\n" in render_markdown(plan)
+
+
+def test_markdown_cuts_a_long_line_around_its_edit():
+    old, new = (config_map(f=f"{'a' * 900}-{word}-{'z' * 900}") for word in ("old", "new"))
+    text = render_markdown(plan_of(new, old))
+    assert "a-old-z" in text
+    assert "a-new-z" in text
+
+
+def test_an_ignored_field_is_left_out_beside_one_that_is_shown():
+    old, new = (config_map(a=v, z=f"{v}-kept", **dict.fromkeys("bcdefghijk", "x")) for v in "PQ")
+    text = render_text(plan_of(new, old, ignore=parse_rules("- path: data.a")))
+    assert "z: Q-kept" in text
+    assert "a: Q" not in text
