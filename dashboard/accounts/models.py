@@ -2,9 +2,11 @@ from typing import ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
+
+from dashboard.audit.log import COMMAND_LINE
 
 
 class Role(models.TextChoices):
@@ -33,6 +35,16 @@ class Group(models.Model):
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
+
+    @transaction.atomic
+    def create_superuser(self, username: str, password: str | None = None) -> "User":
+        """`manage.py createsuperuser` makes an admin."""
+        from dashboard.accounts.users import add_user  # It imports this module.
+
+        user = add_user(COMMAND_LINE, User(username=username, role=Role.ADMIN))
+        user.set_password(password)
+        user.save(update_fields=["password"])
+        return user
 
 
 class User(AbstractBaseUser):

@@ -2,6 +2,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
@@ -19,6 +20,15 @@ def me(secret):
 
 def test_the_command_line_knows_every_role():
     assert list(ROLE.choices) == Role.values
+
+
+def test_createsuperuser_makes_an_admin_and_logs_it(monkeypatch):
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "a long enough password")
+    call_command("createsuperuser", username="first", interactive=False)
+    user = User.objects.get(username="first")
+    assert user.is_admin
+    assert user.check_password("a long enough password")
+    assert Entry.objects.get(action="user.created").subject == "first"
 
 
 def test_a_token_is_shown_once_and_stored_hashed(bob):
