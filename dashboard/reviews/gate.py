@@ -3,14 +3,17 @@
 from datetime import datetime
 
 from django.conf import settings
+from django.db.models import Q
 
 from dashboard.accounts.models import User
 from dashboard.core import rates
 from dashboard.core.errors import InvalidError, NotFoundError
 from dashboard.core.jobs.models import Status
 from dashboard.core.uploads import Files
-from dashboard.plans.models import Plan
+from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.requests import Options
+from dashboard.reviews.models import Decision
+from dashboard.reviews.policy import is_waived
 from dashboard.reviews.standing import Standing, standings
 from dashboard.targets.models import Target
 
@@ -52,7 +55,30 @@ def valid_approval(target: Target, digest: str) -> tuple[Plan, Standing]:
     if state != "approved":
         message = f"The plan of this input for {target} {_WHY_NOT[state]}."
         raise NotFoundError(message, plan=plan.pk, review_state=state)
+    if reason := _why_outdated(plan, found[plan.pk], target):
+        message = f"The plan of this input for {target} {reason}. Submit it again."
+        raise NotFoundError(message, plan=plan.pk, review_state=state)
     return plan, found[plan.pk]
+
+
+def _why_outdated(plan: Plan, standing: Standing, target: Target) -> str | None:
+    """The gate does not plan again, so it must heed what is known to have changed since."""
+    if plan.uses_target_baseline and plan.created_at < target.server_changed_at:
+        return "was made before the target was pointed elsewhere"
+    if standing.basis != "waiver" or not is_waived(plan):
+        return None
+    # Nobody reviewed it. Against another baseline, "no changes" could be a rollback.
+    if target.snapshot_at and plan.created_at < target.snapshot_at:
+        return "showed no changes, but the snapshot has been replaced since"
+    approved_since = Q(
+        reviews__created_at__gt=plan.created_at,
+        reviews__decision__in=[Decision.APPROVE, Decision.OVERRIDE],
+    )
+    later = Plan.objects.filter(approved_since | Q(applied_at__gt=plan.created_at), target=target)
+    edits = ChangeRow.objects.filter(plan__in=later).exclude(action="unchanged")
+    if edits.filter(address_key__in=plan.changes.values("address_key")).exists():
+        return "showed no changes, but a change to its objects has been approved or applied since"
+    return None
 
 
 def _decided_at(plan: Plan, standing: Standing) -> datetime | None:

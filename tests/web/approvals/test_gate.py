@@ -2,7 +2,10 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 
+from dashboard.plans.models import Plan
+from dashboard.targets.models import Target
 from tests.support.team import config_map
 
 pytestmark = pytest.mark.django_db
@@ -69,3 +72,45 @@ def test_bad_input_is_an_error_and_not_an_answer(plan, author):
     broken = SimpleUploadedFile("deploy.yaml", b"kind: [")
     assert author.upload("/targets/prod/gate", desired=broken).status_code == 422
     assert author.upload("/targets/prod/gate").status_code == 422
+
+
+KEPT, EDITED = config_map(mode="old"), config_map(mode="new")
+
+
+@pytest.fixture
+def waived(admin, author):
+    admin.add_target(snapshot=json.dumps(KEPT), waive_no_changes=True)
+    plan = author.plan([KEPT], target="prod")
+    assert passes(author, [KEPT])
+    return plan
+
+
+def test_an_approval_does_not_follow_the_target_to_another_cluster(waived, author, bob):
+    bob.review(author.plan([EDITED], target="prod"))
+    assert passes(author, [EDITED])
+    Target.objects.update(server_changed_at=timezone.now())
+    assert not passes(author, [EDITED])
+
+
+def test_a_new_snapshot_ends_a_waiver_but_not_an_approval(waived, admin, author, bob):
+    other = [config_map("other")]
+    bob.review(author.plan(other, target="prod"))
+    assert passes(author, [KEPT])
+    admin.patch("/targets/prod", snapshot=json.dumps(EDITED))
+    assert not passes(author, [KEPT])
+    assert passes(author, other)
+
+
+@pytest.mark.parametrize("how", ["approved", "overridden", "applied"])
+def test_a_waiver_cannot_roll_back_a_later_change(waived, admin, author, bob, how):
+    change = author.plan([EDITED], target="prod")
+    assert passes(author, [KEPT])
+    if how == "approved":
+        bob.review(change)
+    elif how == "overridden":
+        admin.override(change)
+    else:
+        Plan.objects.filter(pk=change.pk).update(applied_at=timezone.now())
+    assert not passes(author, [KEPT])
+    author.plan([KEPT], target="prod")
+    assert passes(author, [KEPT])
