@@ -56,7 +56,8 @@ def command(
     chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, _rules(ignore_file))
     with progress_line() as progress:
         connection = options.live_cluster(kubeconfig, context) if is_live else None
-        plan = make_plan(options.InputPaths(**paths).read(connection), chosen, progress)
+        inputs = options.InputPaths(**paths).in_name_order().read(connection)
+        plan = make_plan(inputs, chosen, progress)
     write(_render(only_clusters(plan, cluster) if cluster else plan, output))
     # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.
     sys.exit(3 if plan.blocked else int(plan.has_changes))

@@ -15,7 +15,7 @@ def build_roots(builder: Builder, upload: list[Source], roots: Sequence[str]) ->
     found = {root: _find(upload[0], root) for root in roots}
     missing = [root for root, source in found.items() if source is None]
     if not missing:
-        built = builder.build(filter(None, found.values()))
+        built = builder.build(sorted(filter(None, found.values()), key=lambda one: one.path))
         if upload[0].tree.is_folder(upload[0].path):
             builder.add_plans(upload[0], built)
         return built

@@ -1,9 +1,11 @@
 import pytest
+from click.testing import CliRunner
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from dashboard.audit.models import Entry
+from dashboard.cli import plan as plan_command
 from dashboard.plans.models import Plan
 from diffs.report.document import dump, plan_to_json
 from tests.support.jobs import run_jobs
@@ -49,6 +51,17 @@ def test_the_export_is_what_the_engine_prints(ann):
     expected = plan_of(odd, OLD, namespace="shop", field_manager="ci")
     assert ann.get(f"/plans/{plan['id']}/export?format=json").content == dump(expected)
     assert changes(ann, plan) == plan_to_json(expected)["changes"]
+
+
+@pytest.mark.parametrize("root", [[], ["z.yaml", "a.yaml"]])
+def test_the_order_of_the_files_does_not_change_the_export(ann, tmp_path, monkeypatch, root):
+    files = {name: config_maps(name=name[0]) for name in ("z.yaml", "a.yaml")}
+    monkeypatch.chdir(tmp_path)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    printed = CliRunner().invoke(plan_command.command, ["-f", *files, "-o", "json"])
+    plan = planned(ann, files, root=root)
+    assert ann.get(f"/plans/{plan['id']}/export").content == printed.stdout_bytes
 
 
 @pytest.mark.parametrize("kind", ["markdown", "html"])
