@@ -7,8 +7,12 @@ from tests.support.fleets import Fleet, message, reference, rollouts
 from tests.support.plans import plan_of
 
 OBJECT = {"type": "object", "properties": {"a": {"type": "string", "default": "x"}}}
-UPDATE = "rollout.strategy.rollingUpdate"
+STRATEGY = "rollout.strategy"
 CLUSTER = "kubeadmConfigSpec.clusterConfiguration"
+
+
+def rolling(**limits):
+    return {"type": "RollingUpdate", "rollingUpdate": limits}
 
 
 def assert_refusal(plan, why):
@@ -44,9 +48,14 @@ def test_variable_schemas(schema, why):
 @pytest.mark.parametrize(
     ("path", "value", "why"),
     [
-        (UPDATE, {"maxSurge": 0, "maxUnavailable": 0}, "both be 0"),
-        (UPDATE, {"maxSurge": "2"}, "percentage"),
-        (UPDATE, {"maxSurge": 0, "maxUnavailable": "10%"}, ""),
+        (STRATEGY, rolling(maxSurge=0, maxUnavailable=0), "both be 0"),
+        (STRATEGY, rolling(maxSurge="2"), "percentage"),
+        (STRATEGY, rolling(maxSurge=0, maxUnavailable="10%"), ""),
+        (STRATEGY, {"rollingUpdate": {"maxSurge": 2}}, "type: Required"),
+        (STRATEGY, {"type": "Recreate"}, "Unsupported value"),
+        ("metadata.labels", {"a b": "c"}, "name part"),
+        ("metadata.annotations", {"a/b/c": "d"}, "annotations"),
+        ("metadata.annotations", {"Example.com/b": "any text"}, ""),
         ("healthCheck.checks.nodeStartupTimeoutSeconds", 10, "at least 30"),
         ("healthCheck.checks.nodeStartupTimeoutSeconds", 0, ""),
         ("healthCheck.remediation.maxInFlight", "few", "percentage"),
@@ -65,7 +74,7 @@ def test_group_settings(path, value, why, in_class):
 def test_no_surge_meets_the_default_of_no_unavailable_machine():
     fleet = Fleet()
     base = fleet.objects()
-    put(fleet.groups()[0], keys(f"{UPDATE}.maxSurge"), 0)
+    put(fleet.groups()[0], keys(STRATEGY), rolling(maxSurge=0))
     assert "both be 0" in message(plan_of(fleet.objects(), base=base), "reconcile-failed")
 
 

@@ -109,17 +109,19 @@ def _typed_fields(kind: str, version: str) -> Object:
     gates = _keyed(("conditionType",))
     machine = {"readinessGates": gates, "taints": _keyed(("key", "effect"))}
     selector = _open() | {"x-kubernetes-map-type": "atomic"}
+    strategy = _open("type", type={"type": "string", "enum": ["RollingUpdate", "OnDelete"]})
+    rollout = _open(strategy=strategy)
     if kind == "Cluster":
         values = _keyed(("name",), value={"x-kubernetes-preserve-unknown-fields": True})
         group = machine | {"variables": _open(overrides=values), "replicas": _INTEGER}
-        entries = _keyed(("name",), **group)
+        entries = _keyed(("name",), rollout=rollout, **group)
         workers = _open(machineDeployments=entries, machinePools=entries)
         topology = _open(
             version=_TEXT, variables=values, controlPlane=_open(**group), workers=workers
         )
         return _open(topology=topology, availabilityGates=gates)
     if kind == "ClusterClass":
-        classes = _keyed(("class",), **machine)
+        classes = _keyed(("class",), rollout=rollout, **machine)
         workers = _open(machineDeployments=classes, machinePools=classes)
         return _open(controlPlane=_open(**machine), workers=workers, availabilityGates=gates)
     if kind in ("MachineDeployment", "MachinePool", "MachineHealthCheck"):

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from diffs.expand.cluster_api.api.fields import labels_of
-from diffs.merge.problem import Problem, invalid
+from diffs.expand.cluster_api.api.fields import annotations_of, labels_of
+from diffs.merge.names import annotation_problems, label_problems
+from diffs.merge.problem import Problem
 from diffs.model.paths import Path
 from diffs.model.values import Object
 
@@ -21,6 +22,8 @@ def is_subdomain(name: str) -> bool:
 
 
 def metadata_problems(section: Object, path: Path) -> Iterator[Problem]:
-    for key, value in labels_of(section).items():
-        if not is_label_value(value):
-            yield invalid("not a valid label value", *path, "metadata", "labels", key)
+    for field, problems in (
+        ("labels", label_problems(labels_of(section))),
+        ("annotations", annotation_problems(annotations_of(section))),
+    ):
+        yield from (problem.under(*path, "metadata", field) for problem in problems)
