@@ -1,5 +1,7 @@
 """Terraform behind a running server: its own worker, `topoplan submit`, and a stop in mid-apply."""
 
+from contextlib import ExitStack
+
 from tests.support.needs import program, wait_for
 from tests.support.server import Server
 from tests.support.workspaces import Kept, journal, then_run
@@ -26,7 +28,9 @@ def test_a_server_that_stops_in_mid_apply_saves_the_state(api_server, tmp_path):
     assert (kept.resources(), kept.is_locked()) == (["network", "second"], False)
     assert not list(server.temp_dir.glob("topoplan-*"))
     server.environment["TOPOPLAN_TERRAFORM"] = "false"
-    with server, server.api("ann", "admin") as api:
+    with ExitStack() as stack:
+        stack.callback(server.start("web").stop)
+        api = stack.enter_context(server.api("ann", "admin"))
         apply = api.get("/plans/1/apply").json()
         assert (apply["status"], "was interrupted" in apply["message"]) == ("failed", True)
         assert list(journal(apply).values()) == ["written", "unknown"]

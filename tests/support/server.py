@@ -55,8 +55,8 @@ class Server:
             command = [*TOPOPLAN, *arguments]
             return subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
 
-    def start(self):
-        self.process = self.spawn("serve", "--port", str(self.port), *self._arguments)
+    def start(self, command="serve"):
+        self.process = self.spawn(command, "--port", str(self.port), *self._arguments)
         try:
             wait_for(self._is_up, "the server")
         except BaseException:
