@@ -8,8 +8,7 @@ from typing import Final
 
 import orjson
 
-from diffs.load.documents import parse_documents
-from diffs.model.errors import InputError
+from diffs.assess.embedded import embedded_documents
 from diffs.model.paths import Path, Step, leaves
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.secrets import is_credential_field, names_a_secret
@@ -23,7 +22,6 @@ _HOLDS_OBJECTS = re.compile(
     r"""kind["']?: *["']?Secret\b"""
     r"""|(?i:pass|token|secret|key)\w{0,40}["']?,?\s{1,200}"?value"?:"""
 )
-_ANCHOR, _ALIAS = re.compile(r"[\s\[{,:]&[\w-]"), re.compile(r"[\s\[{,:]\*[\w-]")
 # Secrets also hold settings. A short, plain one turns up elsewhere without being a copy.
 _SETTING = re.compile(
     r"(?:.*[_.-])?(user|username|host|hostname|port|region|env|environment|db|database|dbname"
@@ -169,16 +167,10 @@ def _search_copy(text: str, path: Path, found: Secrets) -> None:
 
 def _search_file(text: str, found: Secrets) -> None:
     """Manifests or chart values in a string, as add-ons are shipped. The rest stays readable."""
-    if _ANCHOR.search(text) and _ALIAS.search(text):
-        return  # Each of many strings could expand to the whole alias budget.
-    try:
-        documents = parse_documents(text)
-    except InputError:
-        return
     inner = Secrets(is_embedded=True)
-    for document in documents:
-        if dig(document.value, "kind") != "CustomResourceDefinition":
-            _search(document.value, (), inner)
+    for value in embedded_documents(text):
+        if dig(value, "kind") != "CustomResourceDefinition":
+            _search(value, (), inner)
     # A value of several lines is indented in the file, so it is found line by line.
     lines = (line.strip() for value in inner.values for line in value.splitlines())
     found.values.update(line for line in lines if not line.startswith(("$", "{{")))

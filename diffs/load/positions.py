@@ -26,7 +26,7 @@ class Position(NamedTuple):
 
 def yaml_positions(text: str) -> Position:
     stream = events_of(text)
-    first = next(event for event in stream if isinstance(event, events.NodeEvent))
+    first: Any = next(event for event in stream if isinstance(event, events.NodeEvent))
     return Position(first.start_mark.line, _children(first, stream))
 
 

@@ -36,7 +36,7 @@ class PlanWorld:
         self.catalog = catalog = Catalog(inputs, self.expanders)
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
         self.base = catalog.place(inputs.base, options.namespace, []) if inputs.base else None
-        saved = inputs.current and catalog.place(inputs.current, options.namespace, [])
+        saved = catalog.place(inputs.current, options.namespace, []) if inputs.current else None
         self.snapshot = None if saved is None else Snapshot(saved)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
         self.baseline_kind = _baseline_kind(inputs)

@@ -13,6 +13,20 @@ from tests.support.objects import config_map, deployment, env, named, secret
 from tests.support.plans import plan_of
 
 OLD, NEW = "0ld-Sw0rdfish", "n3w-Sw0rdfish"
+TEMPLATED_SECRET = """\
+{{- $name := .observed.name }}
+not: [valid
+---
+kind: Secret
+metadata:
+  name: {{ $name }}-db
+  annotations:
+    {{ setResourceNameAnnotation "db" }}
+{{- if .enabled }}
+stringData:
+  word: %s
+{{- end }}
+"""
 
 
 def encoded(text):
@@ -66,6 +80,10 @@ CARRIERS = {
     ],
     "a Secret inside an object": lambda v: [
         named("example.com/v1", "Box", "b", spec={"of": secret(key=v)})
+    ],
+    "a Secret in a template": lambda v: [config_map(template=TEMPLATED_SECRET % v)],
+    "a Secret beside aliases": lambda v: [
+        config_map(file=f"kind: Secret\na: &a {{b: 1}}\nc: *a\nstringData:\n  word: {v}\n")
     ],
     "chart values": lambda v: [
         named("example.com/v1", "Chart", "c", spec={"auth": {"adminPassword": v}})
