@@ -1,6 +1,7 @@
 """The functions that Kubernetes adds to CEL. Its opaque types are maps with one key here."""
 
 import ipaddress
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
@@ -9,10 +10,21 @@ from urllib.parse import SplitResult, urlsplit
 
 from cel_expr_python import cel
 
+from diffs.merge import names
 from diffs.merge.openapi.formats import has_format, is_cidr, is_ip
 from diffs.merge.openapi.keywords import compile_pattern
 from diffs.merge.quantity import parse_quantity
 from diffs.model.values import Json, Object
+
+_NUMBER = r"(0|[1-9][0-9]{0,18})"
+_SEMVER = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-([-\w.]+))?(?:\+[-\w.]+)?", re.ASCII)
+_NAME_FORMATS: dict[str, Callable[[str], str | None]] = {
+    "dns1123Label": names.dns_label,
+    "dns1123Subdomain": names.dns_subdomain,
+    "dns1035Label": names.dns_1035_label,
+    "qualifiedName": names.qualified_name,
+    "labelValue": names.label_value,
+}
 
 
 def _opaque(name: str, accepts: Callable[[str], bool]) -> Callable[[str], Object]:
@@ -38,6 +50,29 @@ def _amount(value: Object | int) -> Fraction:
 
 def _sign(amount: Fraction) -> int:
     return (amount > 0) - (amount < 0)
+
+
+def _is_semver(text: str) -> bool:
+    return _SEMVER.fullmatch(text) is not None
+
+
+def _semver(text: str) -> Object:
+    match = _SEMVER.fullmatch(text)
+    if match is None:
+        raise ValueError("invalid argument to semver")
+    return {"semver": [int(part) for part in match.groups()[:3]], "pre": match[4] or ""}
+
+
+def _rank(value: Object) -> Any:
+    if "semver" not in value:
+        return _amount(value)
+    # A release follows its pre-releases, among whose parts numbers come before words.
+    parts = [(0, int(p)) if p.isdecimal() else (1, p) for p in value["pre"].split(".")]
+    return list(value["semver"]), not value["pre"], parts
+
+
+def _compare(a: Object, b: Object) -> int:
+    return int(_rank(a) > _rank(b)) - int(_rank(a) < _rank(b))
 
 
 def _url(value: Object) -> SplitResult:
@@ -68,15 +103,21 @@ def _contains_all(outer: list[Json], inner: list[Json]) -> bool:
 _FUNCTIONS: dict[str, Callable[..., Json]] = {
     "isQuantity(s)b": _is_quantity,
     "quantity(s)m": _opaque("quantity", _is_quantity),
-    "m:isGreaterThan(m)b": lambda a, b: _amount(a) > _amount(b),
-    "m:isLessThan(m)b": lambda a, b: _amount(a) < _amount(b),
-    "m:compareTo(m)i": lambda a, b: _sign(_amount(a) - _amount(b)),
+    "m:isGreaterThan(m)b": lambda a, b: _compare(a, b) > 0,
+    "m:isLessThan(m)b": lambda a, b: _compare(a, b) < 0,
+    "m:compareTo(m)i": _compare,
     "m:sign()i": lambda a: _sign(_amount(a)),
     "m:isInteger()b": lambda a: _amount(a).denominator == 1,
     "m:asInteger()i": lambda a: int(str(_amount(a))),
     "m:asApproximateFloat()f": lambda a: float(_amount(a)),
     "m:add(m)m m:add(i)m": lambda a, b: {"quantity": str(_amount(a) + _amount(b))},
     "m:sub(m)m m:sub(i)m": lambda a, b: {"quantity": str(_amount(a) - _amount(b))},
+    "isSemver(s)b": _is_semver,
+    "semver(s)m": _semver,
+    "m:major()i": lambda version: version["semver"][0],
+    "m:minor()i": lambda version: version["semver"][1],
+    "m:patch()i": lambda version: version["semver"][2],
+    "nameFaults(ss)l": lambda name, text: list(filter(None, [_NAME_FORMATS[name](text)])),
     "isURL(s)b": _is_url,
     "url(s)m": _opaque("url", _is_url),
     "m:getScheme()s": lambda url: _url(url).scheme,

@@ -12,6 +12,7 @@ from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical
 
 _STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _SELECTION = re.compile(rf"{_STRING}|has\([\w. ]*\)|(?<![\w.])(self|oldSelf)\b((?:\.\w+)*)")
+_FORMAT_CHECK = re.compile(rf"{_STRING}|\bformat\.(\w+)\(\)\.validate\(([\w.]+)\)")
 _FIELD_PATH = re.compile(r"\.([^.\[]+)|\['([^']*)'\]")
 _RESERVED = re.compile(
     "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package"
@@ -91,7 +92,11 @@ def _program(text: str, schema: Object, optional: bool, has_old: bool) -> str:
             node = (field_schema(node, names[end]) if end < len(names) else None) or {}
         return match[0]
 
-    text = _SELECTION.sub(convert, text)
+    def check_format(match: re.Match[str]) -> str:
+        faults = f"optional.ofNonZeroValue(nameFaults('{match[1]}', {match[2]}))"
+        return faults if match[1] else match[0]
+
+    text = _SELECTION.sub(convert, _FORMAT_CHECK.sub(check_format, text))
     if not optional:
         return text
     earlier = "optional.of(oldSelf)" if has_old else "dyn(optional.none())"

@@ -77,6 +77,11 @@ def test_keywords(schema, good, bad, words):
         (ruled("self.isSorted() && self.sum() < 5"), [1, 2], [2, 1]),
         (ruled("sets.contains([1, 2], self)"), [1], [3]),
         (ruled("self.find('[0-9]+') == '12'"), "a12b", "ab"),
+        (ruled("semver(self).isLessThan(semver('1.10.0'))"), "1.10.0-rc.1", "1.10.0+build"),
+        (ruled("semver(self).compareTo(semver('1.0.0-rc.9')) == 1"), "1.0.0-rc.10", "1.0.0-rc.2"),
+        (ruled("isSemver(self) && semver(self).minor() == 2"), "1.2.3", "v1.2.3"),
+        (ruled("!format.dns1123Label().validate(self).hasValue()"), "web", "Web_"),
+        (ruled("format.qualifiedName().validate(self) == optional.none()"), "a.io/b", "a b"),
         (ruled("oldSelf.hasValue() || self > 0", optionalOldSelf=True), 1, 0),
     ],
     ids=lambda value: value["x-kubernetes-validations"][0]["rule"] if "rule" in str(value) else "",
@@ -117,11 +122,11 @@ def test_a_rule_that_cannot_be_evaluated_is_reported_apart(rule, reason):
 
 
 def test_an_unevaluated_rule_is_a_warning_on_the_object():
-    version = {"name": "v1", "schema": {"openAPIV3Schema": ruled("semver('1.0.0').major() == 1")}}
+    version = {"name": "v1", "schema": {"openAPIV3Schema": ruled("[1].all(i, v, v > i)")}}
     emulate = emulator(crd={"spec": GADGET["spec"] | {"versions": [version]}})
     outcome = against_base(example("Gadget"), example("Gadget", "spec: {size: 4}"), emulate)
     assert outcome.error is None
-    assert "semver" in said(outcome, "rule-not-evaluated")
+    assert "all(i, v" in said(outcome, "rule-not-evaluated")
 
 
 @pytest.mark.parametrize(
