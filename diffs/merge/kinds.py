@@ -7,6 +7,7 @@ import orjson
 
 from diffs.merge import names, openapi
 from diffs.merge.builtin import table
+from diffs.merge.builtin.empties import empty_value_problems
 from diffs.merge.builtin.encoding import settle
 from diffs.merge.builtin.preparation import prepare
 from diffs.merge.fields.learn import learn_shape
@@ -42,6 +43,10 @@ class Kind(ABC):
         """Add to a settled object what the server derives when it stores it."""
         return
 
+    def request_problems(self, merged: Object, exists: bool) -> list[Problem]:
+        """The faults that settling would hide."""
+        return []
+
     @abstractmethod
     def validate(self, write: Write) -> list[Problem]: ...
 
@@ -60,6 +65,9 @@ class BuiltinKind(Kind):
 
     def prepare(self, write: Write) -> None:
         prepare(write, self._shape.name)
+
+    def request_problems(self, merged: Object, exists: bool) -> list[Problem]:
+        return list(empty_value_problems(merged, self._shape.name, exists))
 
     def validate(self, write: Write) -> list[Problem]:
         from diffs.merge.builtin.validation import builtin_problems

@@ -109,6 +109,7 @@ class Prediction:
         rewrites_annotation = self.options.field_manager == KUBECTL and self.is_recorded
         problems: list[Problem] = []
         new = self.kind.settle(merger.merged, problems)
+        problems += self.kind.request_problems(merger.merged, is_from_server(self.original))
         if problems:
             return new, problems
         if rewrites_annotation:
@@ -187,6 +188,17 @@ class Prediction:
         ):
             message = "This kind has no status subresource, so the apply also writes its status."
             yield Notice("warning", "status-applied", f"{message} The plan does not show that.")
+        for key in ("uid", "resourceVersion") if is_from_server(self.original) else ():
+            if self.modified["metadata"].get(key) not in (
+                None,
+                "",
+                self.original["metadata"].get(key),
+            ):
+                message = (
+                    f"metadata.{key} is not that of the stored object, so kubectl's apply would "
+                    "fail. topoplan leaves the field out; remove it from the manifest."
+                )
+                yield Notice("warning", "stale-metadata", message)
         if not merger.previous and self.previous is None:
             fresh = created(self.kind, self.intent, None)
             yield from leftovers(merger, fresh, self.after, self.is_recorded)

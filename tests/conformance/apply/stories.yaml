@@ -128,3 +128,106 @@ defaulted-empty-key:
   - Deployment
   - spec: {template: {spec: {imagePullSecrets: [{}]}}}
   - spec: {replicas: 5}
+template-metadata:
+  - Deployment
+  - spec: {template: {metadata: {ownerReferences: [{uid: one}]}}}
+  - spec: {template: {metadata: {labels: {"a b": c}}}}
+  - spec: {template: {metadata: {annotations: {"a b": c}}}}
+  - metadata: {ownerReferences: [{uid: one}]}
+job-template-metadata:
+  - CronJob
+  - spec: {jobTemplate: {metadata: {labels: {"a b": c}, ownerReferences: [{uid: one}]}}}
+suspended-job:
+  - Job
+  - spec: {suspend: true}
+  - spec: {template: {metadata: {name: other}}}
+  - spec: {template: {spec: {affinity: {nodeAffinity: {}}}}}
+  - spec: {template: {spec: {affinity: {podAffinity: {}}}}}
+  - spec: {template: {spec: {affinity: null}}}
+exit-codes:
+  - CronJob
+  - {}
+  - spec: {jobTemplate: {spec: {completionMode: Indexed, completions: 2, maxFailedIndexes: 1}}}
+  - spec: {jobTemplate: {spec: {template: {spec: {restartPolicy: Never}}}}}
+  - spec: {jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [0]}}]}}}}
+  - spec: {jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [2, 1]}}]}}}}
+  - spec: {jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [1], containerName: none}}]}}}}
+  - spec: {jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: NotIn, values: [0, 1]}}]}}}}
+empty-parameters:
+  - StorageClass
+  - parameters: null
+  - parameters: {}
+  - allowVolumeExpansion: true
+containers-and-their-pod:
+  - Deployment
+  - spec: {template: {spec: {containers: [{name: a, image: a, lifecycle: {preStop: {sleep: {seconds: 30}}}}]}}}
+  - spec: {template: {spec: {terminationGracePeriodSeconds: 29}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, resources: {claims: [{name: gpu}]}}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, resources: {limits: {example.com/gpu: 500m}}}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, resources: {limits: {example.com/gpu: 1}}}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, resources: {limits: {hugepages-2Mi: 2Mi}}}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, securityContext: {procMount: Unmasked}}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, securityContext: {allowPrivilegeEscalation: false, capabilities: {add: [CAP_SYS_ADMIN]}}}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, ports: [{containerPort: 1, hostPort: 1}, {containerPort: 2, hostPort: 1}]}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.labels}}}]}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 3Mi}}}]}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1024Ki}}}]}]}}}
+  - spec: {template: {spec: {hostUsers: false, hostNetwork: true}}}
+  - spec: {template: {spec: {os: {name: windows}, securityContext: {runAsUser: 1}}}}
+  - spec: {template: {spec: {securityContext: {sysctls: [{name: Bad Name, value: "1"}]}}}}
+  - spec: {template: {spec: {securityContext: {sysctls: [{name: net.core.somaxconn, value: "1"}]}}}}
+  - spec: {template: {spec: {dnsConfig: {searches: [a b]}}}}
+  - spec: {template: {spec: {dnsConfig: {searches: [., _tcp.example.com.]}}}}
+  - spec: {template: {spec: {dnsConfig: {nameservers: [192.0.2.1, 192.0.2.2, 192.0.2.3, 192.0.2.4]}}}}
+volumes:
+  - Deployment
+  - spec: {template: {spec: {volumes: [{name: v}], containers: [{name: a, image: a}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, volumeMounts: [{name: v, mountPath: /v, mountPropagation: Bidirectional}]}]}}}
+  - spec: {template: {spec: {containers: [{name: a, image: a, volumeMounts: [{name: v, mountPath: /v, recursiveReadOnly: Enabled}]}]}}}
+  - spec: {template: {spec: {volumes: [{name: w, hostPath: {path: /a/../b}}]}}}
+  - spec: {template: {spec: {volumes: [{name: w, downwardAPI: {items: [{path: p, fieldRef: {fieldPath: spec.nodeName}}]}}]}}}
+pod-deadline:
+  - Pod
+  - spec: {activeDeadlineSeconds: 60}
+  - spec: {activeDeadlineSeconds: 61}
+  - spec: {activeDeadlineSeconds: 59}
+  - spec: {activeDeadlineSeconds: null}
+  - spec: {schedulingGates: [{name: wait}]}
+claim-class-annotation:
+  - PersistentVolumeClaim
+  - metadata: {annotations: {volume.beta.kubernetes.io/storage-class: slow}}
+  - metadata: {annotations: {volume.beta.kubernetes.io/storage-class: fast}}
+expansion-secret:
+  - PersistentVolume
+  - spec: {hostPath: null, nfs: null, local: null, csi: {driver: example.com, volumeHandle: one}}
+  - spec: {csi: {controllerExpandSecretRef: {name: one, namespace: default}}}
+  - spec: {csi: {controllerExpandSecretRef: {name: two}}}
+metric-targets:
+  - HorizontalPodAutoscaler
+  - {}
+  - spec: {behavior: {scaleUp: {policies: []}}}
+  - spec: {metrics: [{type: Pods, pods: {metric: {name: q}, target: {type: Value, value: 1}}}]}
+  - spec: {metrics: [{type: External, external: {metric: {name: q}, target: {type: Value, value: 0}}}]}
+  - spec: {metrics: [{type: External, external: {metric: {name: q}, target: {type: Value, value: 1, averageValue: 1}}}]}
+service-addresses:
+  - Service
+  - {}
+  - spec: {externalIPs: [127.0.0.1]}
+  - metadata: {annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 10.0.0.0/8}}
+  - spec: {type: LoadBalancer}
+  - metadata: {annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: office}}
+  - metadata: {annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: "10.0.0.0/8, 192.0.2.0/24"}}
+ingress-class:
+  - Ingress
+  - {metadata: {annotations: {kubernetes.io/ingress.class: a}}, spec: {ingressClassName: b}}
+  - {}
+  - {metadata: {annotations: {kubernetes.io/ingress.class: a}}, spec: {ingressClassName: b}}
+pod-security:
+  - Namespace
+  - metadata: {labels: {pod-security.kubernetes.io/enforce: strict}}
+  - metadata: {labels: {pod-security.kubernetes.io/warn: baseline, pod-security.kubernetes.io/warn-version: v1.30}}
+  - metadata: {labels: {pod-security.kubernetes.io/warn-version: "1.30"}}
+priority:
+  - PriorityClass
+  - value: 1000000001
+  - value: 1000000000

@@ -12,6 +12,7 @@ from tests.support.differential import Differential
 from tests.support.emulation import FOLDER, GADGET, SEEDS
 
 MERGE_PATCH = "application/merge-patch+json"
+CLUSTER_SCOPED = ("Namespace", "PersistentVolume", "PriorityClass", "StorageClass")
 STORIES = yaml.safe_load((FOLDER / "stories.yaml").read_text())
 
 
@@ -22,7 +23,8 @@ def differential(api_server):
 
 def seed_of(kind, name):
     seed = next(seed for seed in SEEDS if seed["kind"] == kind)
-    return apply_merge_patch(seed, {"metadata": {"name": name, "namespace": "default"}})
+    namespace = None if kind in CLUSTER_SCOPED else "default"
+    return apply_merge_patch(seed, {"metadata": {"name": name, "namespace": namespace}})
 
 
 @pytest.mark.parametrize("number", [1, 2])

@@ -8,6 +8,7 @@ from diffs.merge.builtin.validation import (
     cluster,
     containers,
     definitions,
+    gates,
     metadata,
     network,
     pods,
@@ -19,10 +20,12 @@ from diffs.merge.builtin.validation.updates import update_problems
 from diffs.merge.fields.shape import Shape
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.merge.write import Write
+from diffs.model.paths import describe
 from diffs.model.values import Json, Object, as_list
 
+_MODULES = (metadata, containers, pods, workloads, network, storage, cluster, definitions, gates)
 _CHECKS: dict[str, list[Check]] = defaultdict(list)
-for _module in (metadata, containers, pods, workloads, network, storage, cluster, definitions):
+for _module in _MODULES:
     for _name, _checks in _module.CHECKS.items():
         _CHECKS[_name] += _checks
 
@@ -39,6 +42,8 @@ _OPTIONAL = frozenset(
     }
 )
 _UNCHECKED = frozenset({("autoscaling.v2.MetricIdentifier", "selector")})
+# Only an object's own metadata is checked in full. A template has its own, lighter checks.
+_CHECKED_APART = ("metadata", "status")
 _NAME_RULES: dict[str, Rule] = {
     "apps.v1.StatefulSet": names.dns_label,
     "core.v1.Namespace": names.dns_label,
@@ -64,25 +69,46 @@ _FREELY_NAMED = (
 
 def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
     """What is already wrong with the stored object is excused: its server evidently allows it."""
-    problems = _problems(write.new, shape)
+    problems = _object_problems(write.new, shape)
     if problems and write.old is not None:
-        excused = set(_problems(write.old, shape))
+        excused = set(_object_problems(write.old, shape))
         problems = [problem for problem in problems if problem not in excused]
+    problems = _warn_of_gates(write, problems)
     usual = names.path_segment if shape.name.startswith(_FREELY_NAMED) else names.dns_subdomain
     problems += _name_problems(write, _NAME_RULES.get(shape.name, usual))
     lenient = shape.name.startswith(_ANY_FINALIZER)
     problems += _finalizer_problems(
         write, names.qualified_name if lenient else metadata.standard_finalizer
     )
+    if write.old is None and shape.name == "networking.v1.Ingress":
+        problems += network.ingress_class_problems(write.new)
     if write.old is not None and write.check_immutability:
         problems += update_problems(write, write.old, shape.name)
     return problems
 
 
+def _warn_of_gates(write: Write, problems: list[Problem]) -> list[Problem]:
+    for problem in problems:
+        if problem.message == gates.GATED:
+            write.cannot_tell(
+                f"{describe(problem.path)} {gates.GATED}. Unless the cluster has it on, the server "
+                "drops the field. Plan with --live to check."
+            )
+    return [problem for problem in problems if problem.message != gates.GATED]
+
+
 def metadata_problems(write: Write, name_rule: Rule) -> list[Problem]:
-    found = _problems(write.new["metadata"], shape_named(OBJECT_META))
     problems = _name_problems(write, name_rule) + _finalizer_problems(write, names.qualified_name)
-    return problems + [problem.under("metadata") for problem in found]
+    return problems + _own_metadata_problems(write.new)
+
+
+def _own_metadata_problems(body: Object) -> list[Problem]:
+    found = _problems(body["metadata"], shape_named(OBJECT_META))
+    return [problem.under("metadata") for problem in found]
+
+
+def _object_problems(body: Object, shape: Shape) -> list[Problem]:
+    return _own_metadata_problems(body) + _problems(body, shape)
 
 
 def _finalizer_problems(write: Write, rule: Rule) -> list[Problem]:
@@ -116,7 +142,7 @@ def _problems(value: Json, shape: Shape) -> list[Problem]:
                 isinstance(child, dict | list)
                 and key in shape.fields
                 and (shape.name, key) not in _UNCHECKED
-                and key != "status"
+                and key not in _CHECKED_APART
             ):
                 problems += [p.under(key) for p in _problems(child, shape.fields[key])]
     return problems

@@ -13,6 +13,11 @@ Check: TypeAlias = Callable[[Object], Iterable[Problem]]
 # What is wrong with one value, or None.
 Rule: TypeAlias = Callable[[Json], str | None]
 
+_COUNTED = re.compile(
+    r"(?!requests\.|.*kubernetes\.io/).+/.+|pods|resourcequotas|secrets|services(\..+)?"
+    r"|replicationcontrollers|configmaps|persistentvolumeclaims"
+)
+
 
 def fields(**rules: Rule) -> Check:
     """Apply each rule to its field where that is set, or to every item if it is a list."""
@@ -120,14 +125,24 @@ def count_or_share(value: int | str) -> str | None:
 
 
 def relative_path(path: str) -> str | None:
-    if path.startswith("/"):
-        return "must be a relative path"
+    return "must be a relative path" if path.startswith("/") else no_backsteps(path)
+
+
+def no_backsteps(path: str) -> str | None:
     return "must not contain '..'" if ".." in path.split("/") else None
 
 
 def amounts(resources: Object) -> str | None:
     negative = any((parse_quantity(amount) or 0) < 0 for amount in resources.values())
     return "must be greater than or equal to 0" if negative else None
+
+
+def whole_amounts(resources: Object) -> str | None:
+    """Devices and objects are counted. Only what a node measures can be split."""
+    for name, amount in resources.items():
+        if _COUNTED.fullmatch(name) and (parse_quantity(amount) or 0) % 1:
+            return f"{quoted(name)}: must be an integer"
+    return None
 
 
 def resource_names(standard: re.Pattern[str]) -> Rule:

@@ -22,10 +22,11 @@ from diffs.merge.builtin.validation.checks import (
 )
 from diffs.merge.builtin.validation.containers import container_resources
 from diffs.merge.openapi.formats import parse_bytes
-from diffs.merge.problem import Problem, invalid, required, unsupported
+from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.model.values import Object, dig
 
 _MAX_DATA_BYTES = 1024 * 1024
+_MAX_PRIORITY = 1_000_000_000
 _RBAC = "rbac.authorization.k8s.io"
 _SECRET_KEYS = {
     "kubernetes.io/tls": ("tls.crt", "tls.key"),
@@ -52,7 +53,7 @@ def _data(body: Object) -> Iterator[Problem]:
 def _secret(secret: Object) -> Iterator[Problem]:
     data, kind = secret.get("data", {}), secret["type"]
     for key in _SECRET_KEYS.get(kind, ()):
-        if key not in data:
+        if key not in data or (key == "ssh-privatekey" and not data[key]):
             yield required("data", key)
         elif key.startswith(".docker") and not _is_json_object(parse_bytes(data[key])):
             yield invalid("must be a JSON object", "data", key)
@@ -102,6 +103,20 @@ def _subject(subject: Object) -> Iterator[Problem]:
         yield from fields(name=names.dns_subdomain)(subject)
 
 
+def _priority(body: Object) -> Iterator[Problem]:
+    name = body["metadata"].get("name", "")
+    if name.startswith("system-"):
+        if name not in ("system-cluster-critical", "system-node-critical"):
+            yield forbidden("the prefix 'system-' is reserved", "metadata", "name")
+    elif body["value"] > _MAX_PRIORITY:
+        yield forbidden(f"a user defined priority is at most {_MAX_PRIORITY}", "value")
+
+
+def _admission_policy(spec: Object) -> Iterator[Problem]:
+    if not (spec.get("validations") or spec.get("auditAnnotations")):
+        yield required("validations", detail="validations or auditAnnotations must have an item")
+
+
 def _review_versions(webhook: Object) -> Iterator[Problem]:
     versions = webhook["admissionReviewVersions"]
     if len(set(versions)) < len(versions) or set(versions).isdisjoint({"v1", "v1beta1"}):
@@ -144,7 +159,10 @@ CHECKS: dict[str, list[Check]] = {
     ],
     "admissionregistration.v1.RuleWithOperations": _ADMISSION_RULE,
     "admissionregistration.v1.NamedRuleWithOperations": _ADMISSION_RULE,
-    "admissionregistration.v1.ValidatingAdmissionPolicySpec": [needs("matchConstraints")],
+    "admissionregistration.v1.ValidatingAdmissionPolicySpec": [
+        needs("matchConstraints"),
+        _admission_policy,
+    ],
     "admissionregistration.v1.ValidatingAdmissionPolicyBindingSpec": [
         needs("policyName", "validationActions"),
         fields(policyName=names.dns_subdomain),
@@ -157,6 +175,7 @@ CHECKS: dict[str, list[Check]] = {
     "coordination.v1.LeaseSpec": [
         fields(leaseDurationSeconds=positive, leaseTransitions=non_negative)
     ],
+    "scheduling.v1.PriorityClass": [_priority],
     "node.v1.RuntimeClass": [fields(handler=names.dns_label)],
     "node.v1.Scheduling": [labels("nodeSelector")],
     "node.v1.Overhead": [fields(podFixed=container_resources)],

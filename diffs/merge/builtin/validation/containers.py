@@ -21,6 +21,7 @@ from diffs.merge.builtin.validation.checks import (
     resource_names,
     satisfying,
     unique,
+    whole_amounts,
 )
 from diffs.merge.problem import Problem, forbidden, invalid, required
 from diffs.merge.quantity import parse_quantity
@@ -30,6 +31,7 @@ _DOWNWARD_FIELD = re.compile(
     r"metadata\.(name|namespace|uid|(labels|annotations)(\['.+'\])?)"
     r"|spec\.(nodeName|serviceAccountName|host)|status\.(hostIPs?|podIPs?)"
 )
+_SIZE_DIVISORS = ("1", *(f"1{unit}" for unit in "kMGTPE"), *(f"1{unit}i" for unit in "KMGTPE"))
 _NATIVE_RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+")
 container_resources = resource_names(_NATIVE_RESOURCE)
 _variable_name = satisfying(
@@ -41,6 +43,23 @@ _variable_name = satisfying(
 def _variable(variable: Object) -> Iterator[Problem]:
     if "value" in variable and "valueFrom" in variable:
         yield invalid("may not be specified when `value` is not empty", "valueFrom")
+    path = ("valueFrom", "fieldRef", "fieldPath")
+    if dig(variable, *path) in ("metadata.labels", "metadata.annotations"):
+        yield invalid("must name one key, as in metadata.labels['app']", *path)
+
+
+def _divisor(selector: Object) -> Iterator[Problem]:
+    allowed = ("1m", "1") if selector["resource"].endswith(".cpu") else _SIZE_DIVISORS
+    if selector.get("divisor", "0") != "0":
+        yield from fields(divisor=among(*allowed))(selector)
+
+
+def _propagation(container: Object) -> Iterator[Problem]:
+    privileged = dig(container, "securityContext", "privileged")
+    for index, mount in enumerate(container.get("volumeMounts", ())):
+        if mount.get("mountPropagation") == "Bidirectional" and not privileged:
+            detail = "Bidirectional is available only to privileged containers"
+            yield forbidden(detail, "volumeMounts", index, "mountPropagation")
 
 
 def _probes(container: Object) -> Iterator[Problem]:
@@ -53,6 +72,9 @@ def _probes(container: Object) -> Iterator[Problem]:
 
 def _resources(resources: Object) -> Iterator[Problem]:
     limits, requests = resources.get("limits", {}), resources.get("requests", {})
+    given = limits.keys() | requests.keys()
+    if any(n.startswith("hugepages-") for n in given) and given.isdisjoint({"cpu", "memory"}):
+        yield forbidden("HugePages require cpu or memory")
     for name, text in requests.items():
         request, limit = parse_quantity(text) or 0, parse_quantity(limits.get(name))
         extended = "/" in name and "kubernetes.io/" not in name
@@ -65,13 +87,19 @@ def _resources(resources: Object) -> Iterator[Problem]:
 
 
 def _privileges(context: Object) -> Iterator[Problem]:
-    if context.get("allowPrivilegeEscalation") is False and context.get("privileged"):
+    if context.get("allowPrivilegeEscalation") is not False:
+        return
+    if context.get("privileged"):
         yield invalid("cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
+    if "CAP_SYS_ADMIN" in (dig(context, "capabilities", "add") or ()):
+        yield invalid("cannot set `allowPrivilegeEscalation` to false and add CAP_SYS_ADMIN")
 
 
 def _mount(mount: Object) -> Iterator[Problem]:
     if "subPath" in mount and "subPathExpr" in mount:
         yield forbidden("subPathExpr and subPath are mutually exclusive", "subPathExpr")
+    if mount.get("recursiveReadOnly", "Disabled") != "Disabled" and not mount.get("readOnly"):
+        yield forbidden("may only be specified when readOnly is true", "recursiveReadOnly")
 
 
 def _named_source(source: Object) -> Iterator[Problem]:
@@ -91,6 +119,7 @@ CHECKS: dict[str, list[Check]] = {
         unique("name", "ports"),
         unique("mountPath", "volumeMounts"),
         _probes,
+        _propagation,
     ],
     "core.v1.ContainerResizePolicy": [
         fields(
@@ -124,7 +153,8 @@ CHECKS: dict[str, list[Check]] = {
                 ),
                 "must be the limit or request of a standard resource",
             )
-        )
+        ),
+        _divisor,
     ],
     "core.v1.Probe": [
         one_of("exec", "httpGet", "tcpSocket", "grpc"),
@@ -149,6 +179,7 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.ResourceRequirements": [
         fields(limits=amounts, requests=amounts),
         fields(limits=container_resources, requests=container_resources),
+        fields(limits=whole_amounts, requests=whole_amounts),
         _resources,
     ],
     "core.v1.SecurityContext": [fields(runAsUser=identifier, runAsGroup=identifier), _privileges],

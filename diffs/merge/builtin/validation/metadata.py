@@ -1,16 +1,42 @@
 """Checks on metadata and label selectors."""
 
+import re
 from collections.abc import Iterator
 
 from diffs.merge import names
-from diffs.merge.builtin.validation.checks import Check, among, fields, labels
+from diffs.merge.builtin.validation.checks import Check, among, fields, labels, satisfying
 from diffs.merge.problem import Problem, forbidden, invalid, required
 from diffs.model.values import Object
 
+_POD_SECURITY = {
+    f"pod-security.kubernetes.io/{mode}{suffix}": rule
+    for mode in ("enforce", "audit", "warn")
+    for suffix, rule in (
+        ("", among("privileged", "baseline", "restricted")),
+        (
+            "-version",
+            satisfying(re.compile(r"latest|v1\.(0|[1-9]\d*)").fullmatch, "must be latest or v1.x"),
+        ),
+    )
+}
 
-def _annotations_and_owners(metadata: Object) -> Iterator[Problem]:
+
+def _labels_and_annotations(metadata: Object) -> Iterator[Problem]:
+    yield from labels("labels")(metadata)
     for problem in names.annotation_problems(metadata.get("annotations")):
         yield problem.under("annotations")
+
+
+def _template(template: Object) -> list[Problem]:
+    return [p.under("metadata") for p in _labels_and_annotations(template.get("metadata", {}))]
+
+
+def _pod_security(namespace: Object) -> list[Problem]:
+    found = fields(**_POD_SECURITY)(namespace["metadata"].get("labels", {}))
+    return [problem.under("metadata", "labels") for problem in found]
+
+
+def _owners(metadata: Object) -> Iterator[Problem]:
     if sum(owner.get("controller", False) for owner in metadata.get("ownerReferences", ())) > 1:
         yield invalid("only one reference can have controller set to true", "ownerReferences")
 
@@ -45,10 +71,11 @@ def selects(selector: Object, given: Object) -> bool:
 
 
 CHECKS: dict[str, list[Check]] = {
-    "meta.v1.ObjectMeta": [
-        labels("labels"),
-        _annotations_and_owners,
-    ],
+    "meta.v1.ObjectMeta": [_labels_and_annotations, _owners],
+    "core.v1.PodTemplateSpec": [_template],
+    "core.v1.PersistentVolumeClaimTemplate": [_template],
+    "resource.v1.ResourceClaimTemplateSpec": [_template],
+    "core.v1.Namespace": [_pod_security],
     "core.v1.NamespaceSpec": [fields(finalizers=standard_finalizer)],
     "meta.v1.LabelSelector": [labels("matchLabels")],
     "meta.v1.LabelSelectorRequirement": [

@@ -26,9 +26,34 @@ from diffs.merge.builtin.validation.checks import (
 from diffs.merge.builtin.validation.pods import ip_address
 from diffs.merge.openapi.formats import is_cidr, is_ip
 from diffs.merge.problem import Problem, duplicate, forbidden, invalid, required
-from diffs.model.values import Object
+from diffs.model.values import Object, dig
 
 _cidr = satisfying(lambda text: is_cidr(text.strip()), "must be a valid CIDR value")
+
+
+def _routable(address: str) -> str | None:
+    if not is_ip(address):
+        return ip_address(address)
+    host = ip_network(address)
+    local = host.is_unspecified or host.is_loopback or host.is_link_local
+    return "may not be unspecified, loopback or link-local" if local else None
+
+
+def _source_ranges(service: Object) -> Iterator[Problem]:
+    path = ("metadata", "annotations", "service.beta.kubernetes.io/load-balancer-source-ranges")
+    text = (dig(service, *path) or "").strip()
+    if text and "loadBalancerSourceRanges" not in service["spec"]:
+        if service["spec"]["type"] != "LoadBalancer":
+            yield forbidden("may only be used when `type` is 'LoadBalancer'", *path)
+        yield from (invalid(fault, *path) for fault in map(_cidr, text.split(",")) if fault)
+
+
+def ingress_class_problems(ingress: Object) -> Iterator[Problem]:
+    """Checked only when the Ingress is created."""
+    path = ("metadata", "annotations", "kubernetes.io/ingress.class")
+    annotated, named = dig(ingress, *path), dig(ingress, "spec", "ingressClassName")
+    if None not in (annotated, named) and annotated != named:
+        yield invalid("must match `ingressClassName` when both are specified", *path)
 
 
 def _host(host: str) -> str | None:
@@ -83,7 +108,7 @@ def _subset(subset: Object) -> Iterator[Problem]:
 
 
 def _endpoint_slice(body: Object) -> Iterator[Problem]:
-    rule = names.dns_subdomain if body["addressType"] == "FQDN" else ip_address
+    rule = names.dns_subdomain if body["addressType"] == "FQDN" else _routable
     check = fields(addresses=rule, hostname=names.dns_label, nodeName=names.dns_subdomain)
     if sum(not port["name"] for port in body["ports"] or ()) > 1:
         yield duplicate("", "ports")
@@ -129,6 +154,7 @@ def _ip_block(block: Object) -> Iterator[Problem]:
 
 
 CHECKS: dict[str, list[Check]] = {
+    "core.v1.Service": [_source_ranges],
     "core.v1.ServiceSpec": [
         _service_type,
         _service_ports,
@@ -143,7 +169,7 @@ CHECKS: dict[str, list[Check]] = {
         ),
         fields(
             ipFamilies=among("IPv4", "IPv6"),
-            externalIPs=ip_address,
+            externalIPs=_routable,
             loadBalancerSourceRanges=_cidr,
             loadBalancerClass=names.qualified_name,
             trafficDistribution=among("PreferClose", "PreferSameZone", "PreferSameNode"),
@@ -161,7 +187,7 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.ClientIPConfig": [fields(timeoutSeconds=between(1, 86400))],
     "core.v1.EndpointSubset": [_subset],
     "core.v1.EndpointAddress": [
-        fields(ip=ip_address, hostname=names.dns_label, nodeName=names.dns_subdomain)
+        fields(ip=_routable, hostname=names.dns_label, nodeName=names.dns_subdomain)
     ],
     "core.v1.EndpointPort": [
         fields(name=names.dns_label, port=port_number, appProtocol=names.qualified_name)

@@ -1,5 +1,6 @@
 """Checks on a pod's spec: its volumes and where it runs."""
 
+import re
 from collections.abc import Iterator
 
 from diffs.merge import names
@@ -12,6 +13,7 @@ from diffs.merge.builtin.validation.checks import (
     identifier,
     labels,
     needs,
+    no_backsteps,
     one_of,
     only_when,
     positive,
@@ -22,22 +24,31 @@ from diffs.merge.builtin.validation.checks import (
 from diffs.merge.builtin.validation.containers import container_resources
 from diffs.merge.builtin.validation.metadata import requirement_values
 from diffs.merge.openapi.formats import is_ip
-from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
+from diffs.merge.problem import Problem, duplicate, forbidden, invalid, quoted, required
+from diffs.model.paths import Path
 from diffs.model.values import Object, dig
 
 ip_address = satisfying(is_ip, "must be a valid IP address")
 _file_mode = between(0, 0o777)
+_sysctl_name = satisfying(
+    re.compile(r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?").fullmatch,
+    "must be lower case words that are joined by '.' or '/'",
+)
+_LINUX_ONLY = (
+    *("appArmorProfile", "seLinuxOptions", "seccompProfile", "runAsUser", "runAsGroup", "fsGroup"),
+    *("fsGroupChangePolicy", "supplementalGroups", "sysctls", "capabilities", "privileged"),
+    *("readOnlyRootFilesystem", "allowPrivilegeEscalation", "procMount"),
+)
 _SIDECAR_ONLY = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 
 
 def _mount_problems(spec: Object, claims: frozenset[str] = frozenset()) -> Iterator[Problem]:
     volumes = claims | {volume["name"] for volume in spec.get("volumes", ())}
-    for key in ("containers", "initContainers"):
-        for index, container in enumerate(spec.get(key) or ()):
-            for position, mount in enumerate(container.get("volumeMounts", ())):
-                if mount["name"] not in volumes:
-                    path = (key, index, "volumeMounts", position, "name")
-                    yield Problem(path, f"Not found: {quoted(mount['name'])}")
+    for path, container in _containers(spec):
+        for position, mount in enumerate(container.get("volumeMounts", ())):
+            if mount["name"] not in volumes:
+                detail = f"Not found: {quoted(mount['name'])}"
+                yield Problem((*path, "volumeMounts", position, "name"), detail)
 
 
 def _pod_spec(spec: Object) -> Iterator[Problem]:
@@ -57,6 +68,65 @@ def _pod_spec(spec: Object) -> Iterator[Problem]:
             if port.get("hostPort", port["containerPort"]) != port["containerPort"]:
                 detail = "must match `containerPort` when `hostNetwork` is true"
                 yield invalid(detail, "containers", index, "ports", position, "hostPort")
+
+
+def _containers(spec: Object) -> Iterator[tuple[Path, Object]]:
+    for key in ("containers", "initContainers"):
+        yield from (((key, index), c) for index, c in enumerate(spec.get(key) or ()))
+
+
+def _containers_in_pod(spec: Object) -> Iterator[Problem]:
+    """What a container may ask for only if its pod provides it."""
+    grace = spec.get("terminationGracePeriodSeconds", 30)
+    claims = [claim.get("name") for claim in spec.get("resourceClaims", ())]
+    for path, container in _containers(spec):
+        for hook in ("postStart", "preStop"):
+            if (dig(container, "lifecycle", hook, "sleep", "seconds") or 0) > max(grace, 0):
+                detail = f"must be less than terminationGracePeriodSeconds ({grace})"
+                yield invalid(detail, *path, "lifecycle", hook, "sleep")
+        for index, claim in enumerate(dig(container, "resources", "claims") or ()):
+            if claim.get("name") not in claims:
+                yield invalid("must be in resourceClaims", *path, "resources", "claims", index)
+        unmasked = dig(container, "securityContext", "procMount") == "Unmasked"
+        if unmasked and spec.get("hostUsers") is not False:
+            yield invalid("`hostUsers` must be false", *path, "securityContext", "procMount")
+
+
+def _host_use(spec: Object) -> Iterator[Problem]:
+    for key in ("hostNetwork", "hostPID", "hostIPC") if spec.get("hostUsers") is False else ():
+        if spec.get(key):
+            yield forbidden("when `hostUsers` is false", key)
+    taken = set()
+    for index, container in enumerate(spec["containers"]):
+        for position, port in enumerate(container.get("ports", ())):
+            socket = f"{port['protocol']}/{port.get('hostIP', '')}/{port.get('hostPort')}"
+            if "hostPort" in port and socket in taken:
+                yield duplicate(socket, "containers", index, "ports", position, "hostPort")
+            taken.add(socket)
+
+
+def _operating_system(spec: Object) -> Iterator[Problem]:
+    system = str(dig(spec, "os", "name"))
+    foreign = {"windows": _LINUX_ONLY, "linux": ("windowsOptions",)}.get(system, ())
+    for path, holder in (((), spec), *_containers(spec)):
+        for key in foreign:
+            if key in holder.get("securityContext", ()):
+                yield forbidden(f"cannot be set for a {system} pod", *path, "securityContext", key)
+
+
+def _resolver(config: Object) -> Iterator[Problem]:
+    for key, limit in (("nameservers", 3), ("searches", 32)):
+        if len(config.get(key, ())) > limit:
+            yield invalid(f"must not have more than {limit} entries", key)
+
+
+def _search_domain(name: str) -> str | None:
+    return None if name == "." else names.dns_subdomain(name.removesuffix(".").replace("_", "a"))
+
+
+def _downward_file(file: Object) -> Iterator[Problem]:
+    if not (dig(file, "fieldRef", "fieldPath") or "metadata.").startswith("metadata."):
+        yield invalid("a volume can hold only metadata", "fieldRef", "fieldPath")
 
 
 def _volume(volume: Object) -> list[Problem]:
@@ -118,6 +188,9 @@ CHECKS: dict[str, list[Check]] = {
             overhead=container_resources,
         ),
         _pod_spec,
+        _containers_in_pod,
+        _host_use,
+        _operating_system,
     ],
     "core.v1.PodSecurityContext": [
         fields(
@@ -134,7 +207,9 @@ CHECKS: dict[str, list[Check]] = {
         one_of("resourceClaimName", "resourceClaimTemplateName"),
     ],
     "core.v1.PodOS": [fields(name=among("linux", "windows"))],
-    "core.v1.PodDNSConfig": [fields(nameservers=ip_address)],
+    "core.v1.PodDNSConfig": [fields(nameservers=ip_address, searches=_search_domain), _resolver],
+    "core.v1.Sysctl": [fields(name=_sysctl_name)],
+    "core.v1.HostPathVolumeSource": [fields(path=no_backsteps)],
     "core.v1.PodDNSConfigOption": [needs("name")],
     "core.v1.HostAlias": [fields(ip=ip_address, hostnames=names.dns_subdomain)],
     "core.v1.Volume": [fields(name=names.dns_label), _volume],
@@ -149,7 +224,11 @@ CHECKS: dict[str, list[Check]] = {
         fields(path=relative_path, expirationSeconds=between(600, 2**32))
     ],
     "core.v1.KeyToPath": [_FILE],
-    "core.v1.DownwardAPIVolumeFile": [_FILE, one_of("fieldRef", "resourceFieldRef")],
+    "core.v1.DownwardAPIVolumeFile": [
+        _FILE,
+        one_of("fieldRef", "resourceFieldRef"),
+        _downward_file,
+    ],
     "core.v1.EmptyDirVolumeSource": [fields(sizeLimit=lambda size: amounts({"size": size}))],
     "core.v1.Toleration": [
         fields(key=names.qualified_name, value=names.label_value),

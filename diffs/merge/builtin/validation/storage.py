@@ -15,8 +15,10 @@ from diffs.merge.builtin.validation.checks import (
     needs,
     one_of,
     resource_names,
+    satisfying,
     unique,
     unless_empty,
+    whole_amounts,
 )
 from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
 from diffs.merge.quantity import parse_quantity
@@ -29,6 +31,10 @@ _QUOTA_RESOURCE = re.compile(
     r"|services(\.nodeports|\.loadbalancers)?|replicationcontrollers|configmaps"
     r"|persistentvolumeclaims"
 )
+_SCOPED = {
+    "BestEffort": "pods",
+    "VolumeAttributesClass": r"persistentvolumeclaims|requests\.storage",
+}
 _VOLUME_SOURCES = [
     key
     for key, shape in shape_named("core.v1.PersistentVolumeSpec").fields.items()
@@ -85,6 +91,14 @@ def _limit_range_item(item: Object) -> Iterator[Problem]:
         yield required(detail="either minimum or maximum storage value is required")
 
 
+def _quota_scopes(spec: Object) -> Iterator[Problem]:
+    standard = set(filter(_QUOTA_RESOURCE.fullmatch, spec.get("hard", ())))
+    for scope in spec.get("scopes", ()):
+        tracked = _SCOPED.get(scope, r"pods|((requests|limits)\.)?(cpu|memory)")
+        if not all(re.fullmatch(tracked, name) for name in standard):
+            yield invalid(f"{quoted(scope)}: unsupported scope applied to resource", "scopes")
+
+
 def _limit_type(name: str) -> str | None:
     standard = among("Container", "Pod", "PersistentVolumeClaim")
     return names.qualified_name(name) if "/" in name else standard(name)
@@ -107,6 +121,8 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.NFSVolumeSource": [fields(path=absolute_path)],
     "core.v1.ResourceQuotaSpec": [
         fields(hard=amounts),
+        fields(hard=whole_amounts),
+        _quota_scopes,
         fields(hard=resource_names(_QUOTA_RESOURCE)),
     ],
     "core.v1.LimitRangeSpec": [unique("type", "limits")],
@@ -114,6 +130,7 @@ CHECKS: dict[str, list[Check]] = {
     "storage.v1.StorageClass": [
         fields(
             provisioner=lambda name: names.qualified_name(name.lower()),
+            parameters=satisfying(all, "a key may not be empty"),
             reclaimPolicy=among("Delete", "Retain"),
         )
     ],

@@ -1,6 +1,7 @@
 """What may not change once an object exists."""
 
 from collections.abc import Callable, Iterable, Iterator
+from math import inf
 
 from diffs.merge.builtin.services import has_cluster_ip, has_health_check, is_balanced
 from diffs.merge.problem import Problem, forbidden, invalid, quoted
@@ -52,6 +53,7 @@ _VOLUME_MUTABLE = (
     "volumeMode",
 )
 _SCHEDULING = ("nodeSelector", "affinity", "tolerations", "schedulingGates")
+_CLASS_ANNOTATION = ("metadata", "annotations", "volume.beta.kubernetes.io/storage-class")
 _SIZE = ("spec", "resources", "requests", "storage")
 
 
@@ -107,12 +109,29 @@ def _job(write: Write, old: Object) -> Iterator[Problem]:
     )
     if before.get("completions") != after.get("completions") and not elastic:
         yield invalid("field is immutable", "spec", "completions")
+    templates = [before["template"], after["template"]]
     if before["suspend"] and not dig(old, "status", "startTime"):
-        changed = bool(_changed(before["template"]["spec"], after["template"]["spec"], _SCHEDULING))
-    else:
-        changed = not _equivalent(before["template"], after["template"])
-    if changed:
+        templates = [_without_placement(template) for template in templates]
+    if not _equivalent(*templates):
         yield invalid("field is immutable", "spec", "template")
+
+
+def _without_placement(template: Object) -> Object:
+    """What stays fixed even in a Job that has never run."""
+    fixed: Object = clone(template)
+    for key in ("labels", "annotations"):
+        fixed["metadata"].pop(key, None)
+    affinity = fixed["spec"].get("affinity", {})
+    affinity.pop("nodeAffinity", None)
+    for key in _SCHEDULING:
+        fixed["spec"].pop(key, None)
+    return fixed | {"affinity": affinity}
+
+
+def _node(write: Write, old: Object) -> Iterator[Problem]:
+    for key in ("podCIDR", "providerID"):
+        if key in old["spec"] and old["spec"][key] != write.new["spec"].get(key):
+            yield forbidden("may not change once set", "spec", key)
 
 
 def _pod(write: Write, old: Object) -> Iterator[Problem]:
@@ -120,6 +139,11 @@ def _pod(write: Write, old: Object) -> Iterator[Problem]:
     for spec in (before, after):
         for container in as_list(spec["containers"]) + spec.get("initContainers", []):
             container.pop("image", None)
+    if after.get("activeDeadlineSeconds", inf) > before.get("activeDeadlineSeconds", inf):
+        yield invalid("may only be lowered once set", "spec", "activeDeadlineSeconds")
+    gates = before.get("schedulingGates", ())
+    if any(gate not in gates for gate in after.get("schedulingGates", ())):
+        yield forbidden("only deletion is allowed", "spec", "schedulingGates")
     mutable = ["activeDeadlineSeconds", "schedulingGates"]
     if "schedulingGates" in before:
         mutable += _SCHEDULING
@@ -155,12 +179,19 @@ def _volume(write: Write, old: Object) -> Iterator[Problem]:
     mutable = (
         _VOLUME_MUTABLE if "nodeAffinity" in old["spec"] else (*_VOLUME_MUTABLE, "nodeAffinity")
     )
-    for key in _changed(old["spec"], write.new["spec"], mutable):
+    after = clone(write.new["spec"])
+    if dig(old, "spec", "csi", "controllerExpandSecretRef") is None:
+        after.get("csi", {}).pop("controllerExpandSecretRef", None)
+    for key in _changed(old["spec"], after, mutable):
         yield forbidden("is immutable after creation", "spec", key)
 
 
 def _claim(write: Write, old: Object) -> Iterator[Problem]:
     before, after = clone(old["spec"]), clone(write.new["spec"])
+    was, now = dig(old, *_CLASS_ANNOTATION), dig(write.new, *_CLASS_ANNOTATION)
+    # The class may move from the old annotation to the field.
+    if was != now and not (now is None and was == after.get("storageClassName")):
+        yield invalid("field is immutable", *_CLASS_ANNOTATION)
     # A base has no status, and a claim that was deployed is presumably bound.
     bound = dig(old, "status", "phase") in (None, "Bound")
     mutable = [key for key in ("volumeName", "storageClassName") if key not in before]
@@ -209,6 +240,7 @@ _RULES: dict[str, Callable[[Write, Object], Iterable[Problem]]] = {
     "apps.v1.StatefulSet": _stateful_set,
     "batch.v1.Job": _job,
     "core.v1.ConfigMap": _frozen_data,
+    "core.v1.Node": _node,
     "core.v1.PersistentVolume": _volume,
     "core.v1.PersistentVolumeClaim": _claim,
     "core.v1.Pod": _pod,

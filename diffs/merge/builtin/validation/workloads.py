@@ -23,6 +23,7 @@ from diffs.merge.builtin.validation.checks import (
 )
 from diffs.merge.builtin.validation.metadata import selects
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
+from diffs.merge.quantity import parse_quantity
 from diffs.model.values import Object, dig
 
 _CRON_WORDS = {"@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"}
@@ -96,6 +97,23 @@ def _job_spec(spec: Object) -> Iterator[Problem]:
         yield unsupported(policy, allowed, "template", "spec", "restartPolicy")
     if spec.get("completionMode") == "Indexed" and "completions" not in spec:
         yield required("completions", detail="when completion mode is Indexed")
+    if "maxFailedIndexes" in spec and "backoffLimitPerIndex" not in spec:
+        yield required("backoffLimitPerIndex", detail="when maxFailedIndexes is specified")
+
+
+def _exit_codes(spec: Object) -> Iterator[Problem]:
+    pod = spec["template"]["spec"]
+    known = [c["name"] for key in ("containers", "initContainers") for c in pod.get(key) or ()]
+    for index, rule in enumerate(dig(spec, "podFailurePolicy", "rules") or ()):
+        path = ("podFailurePolicy", "rules", index, "onExitCodes")
+        codes = rule.get("onExitCodes", {})
+        values = codes.get("values") or []
+        if codes.get("containerName") not in (None, *known):
+            yield invalid("must name a container of the template", *path, "containerName")
+        if codes.get("operator") == "In" and 0 in values:
+            yield invalid("must not be 0 for the In operator", *path, "values")
+        if values != sorted(set(values)):
+            yield invalid("must be ordered and distinct", *path, "values")
 
 
 def _job(job: Object) -> Iterator[Problem]:
@@ -168,6 +186,19 @@ def _value_target(source: Object) -> Iterator[Problem]:
         yield required("target", detail="must set either a target value or averageValue")
 
 
+def _average_target(source: Object) -> list[Problem]:
+    return [] if "averageValue" in source["target"] else [required("target", "averageValue")]
+
+
+def _external_target(source: Object) -> Iterator[Problem]:
+    if {"value", "averageValue"} <= source["target"].keys():
+        yield forbidden("may not be set together with averageValue", "target", "value")
+
+
+def _positive_amount(amount: str) -> str | None:
+    return None if (parse_quantity(amount) or 0) > 0 else "must be positive"
+
+
 def _budget(spec: Object) -> Iterator[Problem]:
     if "minAvailable" in spec and "maxUnavailable" in spec:
         yield invalid("minAvailable and maxUnavailable cannot be both set")
@@ -209,6 +240,7 @@ CHECKS: dict[str, list[Check]] = {
     "batch.v1.Job": [_job],
     "batch.v1.JobSpec": [
         _job_spec,
+        _exit_codes,
         only_when(
             "completionMode", "Indexed", "backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"
         ),
@@ -245,13 +277,14 @@ CHECKS: dict[str, list[Check]] = {
         *(exactly_when("type", name, name[0].lower() + name[1:]) for name in _METRIC_SOURCES),
     ],
     "autoscaling.v2.MetricTarget": [
-        fields(type=among("Utilization", "Value", "AverageValue"), averageUtilization=positive)
+        fields(type=among("Utilization", "Value", "AverageValue"), averageUtilization=positive),
+        fields(value=_positive_amount, averageValue=_positive_amount),
     ],
     "autoscaling.v2.ResourceMetricSource": [_resource_target],
     "autoscaling.v2.ContainerResourceMetricSource": [_resource_target],
-    "autoscaling.v2.PodsMetricSource": [_value_target],
+    "autoscaling.v2.PodsMetricSource": [_average_target],
     "autoscaling.v2.ObjectMetricSource": [_value_target],
-    "autoscaling.v2.ExternalMetricSource": [_value_target],
+    "autoscaling.v2.ExternalMetricSource": [_value_target, _external_target],
     "autoscaling.v2.HPAScalingRules": [
         fields(
             stabilizationWindowSeconds=between(0, 3600),
