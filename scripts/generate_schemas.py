@@ -138,7 +138,9 @@ class Table:
         atomic = schema.get("x-kubernetes-map-type") == "atomic"
         if target := schema.get("allOf", [schema])[0].get("$ref"):
             name = self.named(target.rpartition("/")[2])
-            return {"struct": name, "atomic": True} if atomic else name
+            # A field may override its struct either way.
+            overrides = "x-kubernetes-map-type" in schema
+            return {"struct": name, "atomic": atomic} if overrides else name
         if schema["type"] == "array":
             return {"list": self.reference(schema["items"])} | list_keys(schema)
         if schema["type"] == "object":

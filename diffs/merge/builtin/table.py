@@ -68,7 +68,7 @@ def _shape(reference: Json) -> Shape:
     if isinstance(reference, str):
         return _shapes.get(reference) or _build(reference)
     if "struct" in reference:
-        return replace(_shape(reference["struct"]), atomic=True)
+        return replace(_shape(reference["struct"]), atomic=reference["atomic"])
     if "map" in reference:
         return Shape(MAP, element=_shape(reference["map"]), atomic="atomic" in reference)
     items = _shape(reference["list"])

@@ -90,3 +90,14 @@ def test_kubectl_takes_over_client_side_history(api_server, differential, kind, 
     api_server.kubectl("apply", "--validate=false", *flags, "-f-", stdin=json.dumps(manifest))
     assert outcome.after == without_server_fields(differential.send("GET", path)[1])
     assert "gone" not in outcome.after["metadata"]["annotations"]
+
+
+def test_a_reserved_volume_keeps_the_uid_of_its_bound_claim(differential):
+    claim = {"name": "data", "namespace": "default"}
+    volume = seed_of("PersistentVolume", "differential-reserved")
+    manifest = apply_merge_patch(volume, {"spec": {"claimRef": claim}})
+    _, stored = differential.trial(None, manifest, "topoplan")
+    bound = apply_merge_patch(stored, {"spec": {"claimRef": {"uid": "one"}}})
+    trial, result = differential.trial(differential.update(stored, bound), manifest, "topoplan")
+    assert trial.fault is None, trial
+    assert result["spec"]["claimRef"] == claim | {"uid": "one"}
