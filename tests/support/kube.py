@@ -130,8 +130,8 @@ def run_api_server(folder):
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def api_server(tmp_path_factory):
-    """Shared by every test in the process: use your own namespaces and CRD groups."""
+    """One for each test file, since CRDs cannot be kept apart. Use your own namespaces."""
     with run_api_server(tmp_path_factory.mktemp("kube")) as server:
         yield server
