@@ -231,3 +231,16 @@ priority:
   - PriorityClass
   - value: 1000000001
   - value: 1000000000
+quota:
+  - ResourceQuota
+  - spec: {scopes: [BestEffort], hard: {requests.cpu: 1}}
+  - spec: {hard: {pods: 1500m}}
+  - spec: {hard: {pods: 2, requests.cpu: 1500m}}
+ssh-key:
+  - Secret
+  - {type: kubernetes.io/ssh-auth, data: {ssh-privatekey: ""}}
+  - {type: kubernetes.io/ssh-auth, data: {ssh-privatekey: a2V5}}
+replication-controller:
+  - ReplicationController
+  - {}
+  - spec: {minReadySeconds: -1}

@@ -220,7 +220,10 @@ _REFERENCE = fields(kind=names.path_segment, name=names.path_segment)
 CHECKS: dict[str, list[Check]] = {
     "apps.v1.DeploymentSpec": [*_CONTROLLER, _HISTORY, _deployment_spec],
     "apps.v1.DaemonSetSpec": [*_CONTROLLER, _HISTORY],
-    "core.v1.ReplicationControllerSpec": [_replication_spec],
+    "core.v1.ReplicationControllerSpec": [
+        _replication_spec,
+        fields(replicas=non_negative, minReadySeconds=non_negative),
+    ],
     "apps.v1.ReplicaSetSpec": _CONTROLLER,
     "apps.v1.StatefulSetSpec": [
         *_CONTROLLER,
