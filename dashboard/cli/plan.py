@@ -8,6 +8,7 @@ import click
 
 from dashboard.cli import options
 from dashboard.cli.output import progress_line, wants_colour, write
+from dashboard.garbage import collect_rarely
 from diffs.assess.ignore import IgnoreRule, parse_rules
 from diffs.assess.narrowing import only_clusters
 from diffs.load.text import decode
@@ -17,8 +18,6 @@ from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanOptions
 
 FORMATS: Final = ("text", "json", "markdown", "html")
-# Planning makes millions of containers and hardly a cycle, so look for cycles rarely.
-_ALLOCATIONS_PER_COLLECTION: Final = 200_000
 
 
 @click.command("plan")
@@ -49,7 +48,7 @@ def command(
 
     Exits 0 for no changes, 1 for changes, 2 for no plan, and 3 for a plan that is blocked.
     """
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    collect_rarely()
     is_live = bool(live or kubeconfig or context)
     if is_live and paths["current"]:
         raise click.UsageError("Use --current or a live cluster, not both.")
@@ -59,6 +58,7 @@ def command(
         inputs = options.InputPaths(**paths).in_name_order().read(connection)
         plan = make_plan(inputs, chosen, progress)
     write(_render(only_clusters(plan, cluster) if cluster else plan, output))
+    gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
     # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.
     sys.exit(3 if plan.blocked else int(plan.has_changes))
 

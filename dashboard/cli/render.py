@@ -1,6 +1,5 @@
 """`topoplan render`."""
 
-import gc
 import sys
 from typing import Any
 
@@ -9,6 +8,7 @@ import orjson
 
 from dashboard.cli import options
 from dashboard.cli.output import write
+from dashboard.garbage import collect_rarely
 from diffs.model.errors import InputError, place
 from diffs.planning.request import PlanOptions
 from diffs.report.terminal import printable
@@ -23,7 +23,7 @@ from diffs.report.yaml_lines import to_yaml
 @click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml")
 def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     """Print the objects that would be submitted. Secrets are not hidden."""
-    gc.disable()  # The process is short, and keeps nearly all that it makes.
+    collect_rarely()
     inputs = options.InputPaths(**paths).read()
     for found in inputs.desired.diagnostics:
         if found.severity != "note":

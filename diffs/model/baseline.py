@@ -24,9 +24,18 @@ class Store:
     """Resources in memory, in the order given, indexed by address and by kind."""
 
     def __init__(self, resources: Iterable[Resource] = ()) -> None:
-        self.by_address = {resource.address: resource for resource in resources}
+        self._index({resource.address: resource for resource in resources})
+
+    @classmethod
+    def of(cls, by_address: dict[Address, Resource]) -> "Store":
+        store = cls()
+        store._index(by_address)
+        return store
+
+    def _index(self, by_address: dict[Address, Resource]) -> None:
+        self.by_address = by_address
         self._by_kind: dict[tuple[str, str], list[Resource]] = {}
-        for address, resource in self.by_address.items():
+        for address, resource in by_address.items():
             self._by_kind.setdefault((address.group, address.kind), []).append(resource)
 
     def get(self, address: Address, api_version: str | None = None) -> Resource | None:

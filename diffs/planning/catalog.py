@@ -89,7 +89,7 @@ class Catalog:
             first = placed.setdefault(resource.address, resource)
             if first is not resource:
                 warnings.append(_duplicate(first, resource))
-        return Store(placed.values())
+        return Store.of(placed)
 
     def _in_namespace(self, resource: Resource, default: str) -> Resource:
         namespaced = self.is_namespaced(resource.group, resource.kind) is not False

@@ -4,7 +4,6 @@ The parent keeps the lease alive and enforces the limits. When the child ends, i
 back to the system, with any secrets that it held.
 """
 
-import gc
 import logging
 import os
 import resource
@@ -22,13 +21,12 @@ from dashboard.core.errors import DATABASE_FAULTS
 from dashboard.core.jobs.lingering import announce_presence
 from dashboard.core.jobs.models import Job, LeaseLostError
 from dashboard.core.jobs.runner import execute, out_of_memory
+from dashboard.garbage import collect_rarely
 from diffs.model.limits import MEGABYTE
 
 logger = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 0.5
-# A plan makes millions of containers and hardly a cycle.
-_ALLOCATIONS_PER_COLLECTION = 200_000
 # Native code aborts or crashes when an allocation fails.
 _ALLOCATION_SIGNALS = (signal.SIGABRT, signal.SIGSEGV)
 
@@ -70,7 +68,7 @@ def _be_the_child(job: Job, parent_gone: int) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold secrets.
         with suppress(ValueError, OSError):  # A stricter limit is in force, or this is macOS.
             resource.setrlimit(resource.RLIMIT_DATA, (settings.JOB_MEMORY_MB * MEGABYTE,) * 2)
-        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        collect_rarely()
         with announce_presence() if job.grace else nullcontext():
             execute(job)
         connections.close_all()

@@ -17,6 +17,8 @@ _HOST_ACCESS: Final = {
 
 
 def privileged(change: Change) -> Sentence | None:
+    if not pod_spec(change.after):
+        return None
     gained = _gained(change, _powers)
     if change.before and change.after and _never_root(change.before) > _never_root(change.after):
         gained.append("the right to run as root")
