@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any, Final
 
 import click
@@ -53,7 +55,7 @@ def command(
     if is_live and paths["current"]:
         raise click.UsageError("Use --current or a live cluster, not both.")
     chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, _rules(ignore_file))
-    with progress_line() as progress:
+    with progress_line() as progress, nullcontext() if is_live else _without_pydantic():
         connection = options.live_cluster(kubeconfig, context) if is_live else None
         inputs = options.InputPaths(**paths).in_name_order().read(connection)
         plan = make_plan(inputs, chosen, progress)
@@ -61,6 +63,19 @@ def command(
     gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
     # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.
     sys.exit(3 if plan.blocked else int(plan.has_changes))
+
+
+@contextmanager
+def _without_pydantic() -> Iterator[None]:
+    """DeepDiff imports it if it can, which slows every start and is of no use on JSON."""
+    if "pydantic" in sys.modules:
+        yield
+        return
+    sys.modules["pydantic"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["pydantic"]
 
 
 def _rules(file: str | None) -> tuple[IgnoreRule, ...]:

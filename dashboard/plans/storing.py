@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from itertools import islice
 from typing import TypeAlias
@@ -35,11 +36,12 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests) -> None:
     with job.holding():  # An earlier attempt may have left some.
         plan.changes.all().delete()
         plan.sections.all().delete()
-    _insert(job, ChangeRow, _change_rows(plan, result, document["changes"]))
-    _insert(job, Section, _section_rows(plan, result))
-    compressed = zlib.compress(encode(document), 1)
+    with ThreadPoolExecutor(1) as beside:  # zlib runs without the interpreter's lock.
+        compressed = beside.submit(zlib.compress, encode(document), 1)
+        _insert(job, ChangeRow, _change_rows(plan, result, document["changes"]))
+        _insert(job, Section, _section_rows(plan, result))
     with job.holding():
-        Document.objects.create(plan=plan, compressed=compressed)
+        Document.objects.create(plan=plan, compressed=compressed.result())
         Plan.objects.filter(pk=plan.pk).update(**_header(result, digests))
         job.finish()
         plan.jobs.update(sealed_findings=b"")

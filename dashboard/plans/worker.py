@@ -1,21 +1,19 @@
 """Makes a plan. A large one is split into shards, and the last shard to end joins them."""
 
-import pickle
 import time
-import zlib
 from contextlib import suppress
 from datetime import datetime
 
 from django.db.models import Sum
 from django.utils import timezone
 
-from dashboard.core.crypto import decrypt, encrypt
 from dashboard.core.errors import DATABASE_FAULTS, ConflictError
 from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
 from dashboard.plans import saved_plans, sharding
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.models import Plan, PlanJob
+from dashboard.plans.sealing import seal, unseal
 from dashboard.plans.storing import store_result
 from diffs.model.findings import Findings
 from diffs.planning.build import RootChoiceError
@@ -96,14 +94,13 @@ def _hand_in(job: PlanJob, findings: Findings) -> list[Findings]:
     others = job.plan.jobs.exclude(pk=job.pk)
     unfinished = others.exclude(status=Status.DONE)
     if unfinished.exists():
-        sealed = encrypt(zlib.compress(pickle.dumps(findings, pickle.HIGHEST_PROTOCOL), 1))
+        sealed = seal(findings)
         with job.holding():
             if unfinished.exists():
                 job.finish(sealed_findings=sealed)
                 return []
-    # Unpickling is safe here: decryption proves that one of our workers wrote the bytes.
     stored = others.values_list("sealed_findings", flat=True)
-    parts = [pickle.loads(zlib.decompress(decrypt(part))) for part in stored if part]
+    parts = [unseal(part) for part in stored if part]
     if len(parts) != job.shards - 1:
         raise ConflictError("A part of the plan was lost. Plan again.")
     return [findings, *parts]

@@ -70,7 +70,7 @@ class _Side:
     def value(self, value: Json, path: Path) -> Json:
         if value is None or value == UNKNOWN:
             return value
-        if path in self._hidden:
+        if self._hidden and path in self._hidden:
             shown: Json = SENSITIVE
         elif isinstance(value, dict):
             return self._map(value, path)
@@ -88,7 +88,7 @@ class _Side:
     def _map(self, mapping: Object, path: Path) -> Object:
         shown: Object = {}
         for key, child in mapping.items():
-            name = _redact_key(key, self._scrubber)
+            name = key if len(key) < _SHORTEST_SECRET_KEY else _redact_key(key, self._scrubber)
             while name in shown:
                 name += "'"
             shown[name] = self.value(child, (*path, key))

@@ -73,7 +73,7 @@ def find_secrets(body: Object | None) -> Secrets:
         return found
     # Most objects hold none, and this rules them out far faster than a walk.
     text = orjson.dumps(body).lower()
-    if any(hint in text for hint in _HINTS) or _KEY_HINT.search(text):
+    if any(map(text.__contains__, _HINTS)) or _KEY_HINT.search(text):
         _search(body, (), found)
     return found
 

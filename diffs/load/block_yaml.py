@@ -5,7 +5,7 @@ ordinary, faults included, it gives up and libyaml reads the document.
 """
 
 import re
-from typing import Final, NamedTuple
+from typing import Final, TypeAlias
 
 from diffs.load.parsed import ITEM_DEPTH, Parsed
 from diffs.load.scalars import Dialect, ScalarError
@@ -32,16 +32,10 @@ class _UnusualError(Exception):
     pass
 
 
-class _Line(NamedTuple):
-    """`level` is twice the column, plus one for a dash: a list may start in its key's column."""
-
-    level: int
-    key: str | None = None
-    special: str | None = None
-    value: Json = None
-
-
-_BLANK: Final = _Line(-1)
+# The level, key, special form and value. The level is twice the column, plus one for a dash, since
+# a list may start in its key's column. A plain tuple, as a named one is much slower to unpack.
+_Line: TypeAlias = tuple[int, str | None, str | None, Json]
+_BLANK: Final[_Line] = (-1, None, None, None)
 
 
 class BlockReader:
@@ -73,24 +67,29 @@ class BlockReader:
             if level < 0:
                 parsed.line += not parsed.value
                 continue
-            if open_key is not None and level > here_level:
-                around.append((here, here_level))
-                here[open_key] = [] if level & 1 else {}
-                here, here_level = here[open_key], level
-            while level < here_level:
-                here, here_level = around.pop()
-            if level != here_level or len(around) > deepest:
-                raise _UnusualError
+            if level != here_level:
+                if open_key is not None and level > here_level:
+                    around.append((here, here_level))
+                    here[open_key] = [] if level & 1 else {}
+                    here, here_level = here[open_key], level
+                while level < here_level:
+                    here, here_level = around.pop()
+                if level != here_level or len(around) > deepest:
+                    raise _UnusualError
             if level & 1 and key is not None:
                 around.append((here, here_level))
                 here.append({})
                 here, here_level = here[-1], level + 3
                 if len(around) == ITEM_DEPTH:
                     parsed.item_lines[id(here)] = number
-            open_key = key if special is _NESTED else None
-            if special in _LITERALS:
+            open_key = None
+            if special is _NESTED:
+                open_key = key
+            elif special is None:
+                pass
+            elif special in _LITERALS:
                 value, resume_at = self._literal(lines, number + 1, here_level // 2, special)
-            elif special is not None and special is not _NESTED:
+            else:
                 value = {} if special == _EMPTY_MAP else []
             if key is None:
                 here.append(value)
@@ -115,13 +114,13 @@ class BlockReader:
         elif key is not None and (type(plain(key)) is not str or key.endswith(":")):
             raise _UnusualError
         elif key is not None and not rest:
-            line = _Line(level, key, _NESTED, plain(""))
+            line = (level, key, _NESTED, plain(""))
         elif rest in (_EMPTY_MAP, _EMPTY_LIST, *_LITERALS):
-            line = _Line(level, key, rest)
+            line = (level, key, rest, None)
         elif quoted := _QUOTED.match(rest):
-            line = _Line(level, key, None, self._string(quoted[1] or quoted[2] or ""))
+            line = (level, key, None, self._string(quoted[1] or quoted[2] or ""))
         elif _PLAIN.match(rest):
-            line = _Line(level, key, None, plain(rest))
+            line = (level, key, None, plain(rest))
         else:
             raise _UnusualError
         self._lines[text] = line

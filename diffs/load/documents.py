@@ -160,7 +160,7 @@ def _split(text: str, file: str | None) -> Iterator[tuple[str, int]]:
     start, line = 1, 1
     for separator in _SEPARATOR.finditer(padded):
         source = padded[start : separator.start() + 1]
-        if "%YAML" in source or "%TAG" in source:
+        if "%" in source and ("%YAML" in source or "%TAG" in source):
             yield _DIRECTIVES.sub("\n", "\n" + source)[1:], line
         elif source:
             yield source.removeprefix("\ufeff"), line

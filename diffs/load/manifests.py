@@ -21,7 +21,7 @@ _TOOL_GROUPS = frozenset(
 _TOOL_KINDS = (("", "Config"), ("clusterctl.cluster.x-k8s.io", "Metadata"))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class _WrittenAt:
     """Explains a field by its line."""
 
