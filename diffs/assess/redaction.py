@@ -62,6 +62,11 @@ class _Side:
     def hides(self, path: Path | None) -> bool:
         return path is not None and any(path[:end] in self._hidden for end in range(len(path) + 1))
 
+    def whole(self, body: Json) -> Json:
+        if not self._hidden and self._scrubber.is_surely_clean(body):
+            return body
+        return self.value(body, ())
+
     def part(self, value: Json, path: Path | None) -> Json:
         if value is ABSENT or value is None or path is None:
             return value
@@ -100,7 +105,7 @@ def _redact_change(change: Change, scrubber: Scrubber) -> Change:
         return change
     old = _Side(change.before, change.sensitive, scrubber)
     new = _Side(change.after, change.sensitive, scrubber)
-    before, after = old.value(change.before, ()), new.value(change.after, ())
+    before, after = old.whole(change.before), new.whole(change.after)
     shown_as_sensitive = old.shown_as_sensitive | new.shown_as_sensitive
     sensitive = {_redact_path(path, scrubber) for path in shown_as_sensitive}
     return replace(
@@ -108,7 +113,7 @@ def _redact_change(change: Change, scrubber: Scrubber) -> Change:
         before=before,
         after=after,
         sensitive=tuple(sorted(sensitive, key=pointer)),
-        patch=new.value(change.patch, ()),
+        patch=new.whole(change.patch),
         fields=tuple(_redact_field(field, old, new, scrubber) for field in change.fields),
         error=change.error and scrubber.message(change.error),
         details=_Side(None, (), scrubber).value(change.details, ("details",)),

@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Final
 from urllib.parse import quote
 
+import orjson
+
 from diffs.model.secrets import is_credential_field
-from diffs.model.values import SENSITIVE
+from diffs.model.values import SENSITIVE, Json
 
 # Shorter values, such as "1" or "dev", turn up everywhere by chance. Blanking those would garble
 # the plan, and the gaps would give the value away.
@@ -50,6 +52,7 @@ class Scrubber:
         for spelling in self._known:
             self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
         self._public = public
+        self._clean: set[str] = set()
         self._done: dict[tuple[str, bool], str] = {}
 
     def text(self, text: str, structural: bool = False) -> str:
@@ -61,6 +64,18 @@ class Scrubber:
     def hidden_in(self, text: str) -> list[str]:
         """What `text` takes out, in order."""
         return [text[start:end] for start, end in sorted(self._spans(text, False))]
+
+    def is_surely_clean(self, value: Json) -> bool:
+        """Whether no key or string in `value` needs scrubbing. Far quicker than a walk."""
+        dumped = orjson.dumps(value).decode()
+        if "\\" in dumped or SENSITIVE in dumped:
+            return False
+        # With no escapes, every other piece between quotes is a key or a string.
+        unseen = set(dumped.split('"')[1::2]) - self._clean
+        if any(self.text(text) != text for text in unseen):
+            return False
+        self._clean |= unseen
+        return True
 
     def message(self, text: str) -> str:
         """As `text`, and also short values where a message quotes them."""
