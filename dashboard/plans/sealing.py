@@ -20,7 +20,9 @@ def _by_constructor(kind: type) -> Callable[[Any], Any]:
 
 
 # pickle's own way with slotted dataclasses is several times as slow, and these are the many.
-_REDUCERS = {kind: _by_constructor(kind) for kind in (Change, FieldChange, Origin, Cause)}
+_REDUCERS: dict[type, Callable[[Any], Any]] = {
+    kind: _by_constructor(kind) for kind in (Change, FieldChange, Origin, Cause)
+}
 
 
 def seal(findings: Findings) -> bytes:
