@@ -14,7 +14,7 @@ from dashboard.cli.client import Form
 from dashboard.plans.roots import build_roots
 from dashboard.workspaces.configuration import root_module
 from diffs.load.sources import open_upload
-from diffs.load.trees import MemoryTree, Source
+from diffs.load.trees import MemoryTree, Source, is_within
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
 from diffs.planning.build import Builder
@@ -69,10 +69,10 @@ def _pack_files(sources: Sequence[Source], root: str | None) -> Pack:
         read = source.tree.files_read
         files |= {_place(source, path, folder): data for path, data in read.items()}
         roots.append(top)
-    roots = [top for top in roots if any(_is_within(name, top) for name in files)]
+    roots = [top for top in roots if any(is_within(name, top) for name in files)]
     # Names stay as the command line shows them, unless some lie outside the current folder.
     places, here = [*map(posixpath.dirname, files), *roots], os.getcwd()  # noqa: PTH109
-    inside = all(_is_within(place, here) for place in places)
+    inside = all(is_within(place, here) for place in places)
     ancestor = here if inside else posixpath.commonpath(places)
     archive = _archive({posixpath.relpath(name, ancestor): data for name, data in files.items()})
     return Pack(archive, [posixpath.relpath(top, ancestor) for top in roots] or ["."])
@@ -80,10 +80,6 @@ def _pack_files(sources: Sequence[Source], root: str | None) -> Pack:
 
 def _place(source: Source, path: str, folder: str) -> str:
     return posixpath.abspath(posixpath.join(folder, source.tree.display(path)))
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def _builds_alike(packed: Pack, built: Submission, builder: Builder, limits: Limits) -> bool:

@@ -7,7 +7,7 @@ from diffs.assess.pods import containers
 from diffs.model.change import Change, FieldChange
 from diffs.model.paths import Path, describe
 from diffs.model.review import ImageChange, Repeat
-from diffs.model.values import ABSENT, Json, Object, canonical
+from diffs.model.values import Object, canonical, or_null
 
 _FEWEST: Final = 2
 # An exception is shared by at most this fraction of as many objects as the repeat.
@@ -21,7 +21,7 @@ def find_repeats(changes: Iterable[Change]) -> tuple[Repeat, ...]:
         for field in change.fields if change.action != "rejected" else ():
             if not field.ignored:
                 edits = by_field.setdefault((change.kind, field.path), {})
-                edits.setdefault(edit_signature(field), (field, []))[1].append(change.address)
+                edits.setdefault(_signature(field), (field, []))[1].append(change.address)
     repeats = []
     for (kind, path), edits in by_field.items():
         groups = sorted(edits.values(), key=lambda edit: -len(edit[1]))
@@ -29,7 +29,7 @@ def find_repeats(changes: Iterable[Change]) -> tuple[Repeat, ...]:
         rare = [a for _, group in groups if len(group) * _RARITY <= most for a in group]
         for position, (field, addresses) in enumerate(groups):
             if len(addresses) >= _FEWEST:
-                sides = _shown(field.before), _shown(field.after)
+                sides = or_null(field.before), or_null(field.after)
                 exceptions = () if position else tuple(rare[:_MOST_EXCEPTIONS])
                 repeats.append(
                     Repeat(kind, describe(path), field.op, *sides, tuple(addresses), exceptions)
@@ -37,12 +37,8 @@ def find_repeats(changes: Iterable[Change]) -> tuple[Repeat, ...]:
     return tuple(sorted(repeats, key=lambda repeat: -len(repeat.addresses)))
 
 
-def edit_signature(field: FieldChange) -> bytes:
-    return canonical([field.op, _shown(field.before), _shown(field.after)])
-
-
-def _shown(value: Json) -> Json:
-    return None if value is ABSENT else value
+def _signature(field: FieldChange) -> bytes:
+    return canonical([field.op, or_null(field.before), or_null(field.after)])
 
 
 def find_images(changes: Iterable[Change]) -> tuple[ImageChange, ...]:

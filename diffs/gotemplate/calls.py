@@ -14,7 +14,7 @@ from diffs.gotemplate.tracker import Tracker
 from diffs.gotemplate.unknown import MARKER, is_unknown
 from diffs.gotemplate.values import MapOrder, type_name
 from diffs.model.paths import get_at
-from diffs.model.values import ABSENT, Json
+from diffs.model.values import Json, or_null
 
 _GO_TYPES: Final = {
     "str": "string",
@@ -138,7 +138,7 @@ def _reached(name: str, arguments: list[Json]) -> list[Json]:
     value, keys = _lookup(name, arguments)
     while keys and not is_unknown(value) and not is_unknown(keys[0]):
         value, keys = get_at(value, (keys[0],)), keys[1:]
-    return [None if value is ABSENT else value, *keys]
+    return [or_null(value), *keys]
 
 
 def _call(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Final
 
-from diffs.kustomize.kustomization import FILE_NAMES
 from diffs.kustomize.nodes import Map, Node, Scalar
 from diffs.kustomize.places import Place
+from diffs.load.trees import KUSTOMIZATION_FILES
 from diffs.model.paths import Path, describe, get_at, locate
 from diffs.model.provenance import Cause
 
@@ -24,7 +24,7 @@ def _cause(place: Place) -> Cause:
     """An edit is called by its entry in the kustomization, or else by its file."""
     sheet, entry = place.sheet, place.sheet.inside or place
     name = posixpath.basename(sheet.file)
-    label = describe(entry.path[:2]) if name in FILE_NAMES else name
+    label = describe(entry.path[:2]) if name in KUSTOMIZATION_FILES else name
     return Cause(sheet.file, place.line, label if sheet.edits else None)
 
 

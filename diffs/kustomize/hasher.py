@@ -6,11 +6,10 @@ from typing import Final, Protocol
 
 from diffs.kustomize.nodes import Map, Scalar, to_json
 from diffs.kustomize.places import StepError
-from diffs.model.values import Json
+from diffs.model.values import GO_JSON_ESCAPES, Json
 
 # Vowels and look-alike digits are swapped out, so that no suffix spells a word.
 _LETTERS: Final = str.maketrans("013ae", "ghkmt")
-_ESCAPES: Final = {ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}
 
 
 class Hasher(Protocol):
@@ -22,7 +21,7 @@ def go_json(value: Json, indent: int | None = None) -> str:
     text = json.dumps(
         value, sort_keys=True, indent=indent, separators=separators, ensure_ascii=False
     )
-    return text.translate(_ESCAPES)
+    return text.translate(GO_JSON_ESCAPES)
 
 
 def content_hash(body: Map) -> str:

@@ -6,9 +6,9 @@ from diffs.kustomize.entries import Entry, read_entry
 from diffs.kustomize.loader import RENDER_FIRST, Loader
 from diffs.kustomize.places import Place
 from diffs.kustomize.reading import Reader
+from diffs.load.trees import KUSTOMIZATION_FILES
 from diffs.model.errors import InputError
 
-FILE_NAMES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _VERSIONS: Final = {
     "Kustomization": "kustomize.config.k8s.io/v1beta1",
     "Component": "kustomize.config.k8s.io/v1alpha1",
@@ -77,7 +77,7 @@ _KUSTOMIZATION: Final = {
 
 
 def read_kustomization(loader: Loader, reader: Reader, named_by: Place | None) -> Entry:
-    names = [name for name in FILE_NAMES if loader.has_file(name)]
+    names = [name for name in KUSTOMIZATION_FILES if loader.has_file(name)]
     if len(names) != 1:
         cause = f"holds both {' and '.join(names[:2])}" if names else "holds no kustomization.yaml"
         folder = loader.display(".")

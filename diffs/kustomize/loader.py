@@ -5,7 +5,7 @@ from typing import Final, NamedTuple, Protocol
 
 from diffs.kustomize.budget import Budget
 from diffs.kustomize.places import Place
-from diffs.load.trees import Tree
+from diffs.load.trees import Tree, is_within
 from diffs.model.errors import InputError
 
 RENDER_FIRST: Final = "render first with `kustomize build` and upload the result"
@@ -38,10 +38,6 @@ class Loader(Protocol):
     def display(self, path: str) -> str: ...
 
 
-def _within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
 class TreeLoader:
     def __init__(
         self, tree: Tree, root: str, budget: Budget, parent: "TreeLoader | None" = None
@@ -59,7 +55,7 @@ class TreeLoader:
             raise named_by.error("a folder must be given by a relative path")
         if not self._tree.is_folder(folder):
             raise named_by.error(f"{path} is not a folder")
-        if any(_within(root, folder) for root in self._open):
+        if any(is_within(root, folder) for root in self._open):
             raise named_by.error(f"a cycle: {path} is, or contains, a folder that is being built")
         self._budget.count_folder()
         return TreeLoader(self._tree, folder, self._budget, self)
@@ -69,7 +65,7 @@ class TreeLoader:
         if not self._tree.is_file(file):
             cause = "is a folder, not a file" if self._tree.is_folder(file) else "does not exist"
             raise self._error(f"{_shown(path)} {cause}", named_by)
-        if not _within(file, self.root):
+        if not is_within(file, self.root):
             cause = "is outside the kustomization's folder; only folders may be, not files"
             raise self._error(f"{path} {cause}", named_by)
         data = self._tree.read(file)

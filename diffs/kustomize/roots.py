@@ -2,10 +2,9 @@
 
 import posixpath
 
-from diffs.kustomize.kustomization import FILE_NAMES
 from diffs.load.documents import parse_documents
 from diffs.load.text import decode
-from diffs.load.trees import Tree
+from diffs.load.trees import KUSTOMIZATION_FILES, Tree
 from diffs.model.errors import InputError
 from diffs.model.values import Object, as_list, as_map
 
@@ -17,7 +16,7 @@ def find_roots(tree: Tree, folder: str) -> list[str]:
     found, used = [], set()
     for file in tree.walk(folder):
         parent, name = posixpath.split(file)
-        if name not in FILE_NAMES:
+        if name not in KUSTOMIZATION_FILES:
             continue
         settings = _settings(tree, file)
         if settings.get("kind") != "Component":

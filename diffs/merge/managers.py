@@ -8,7 +8,7 @@ import orjson
 
 from diffs.merge.fields.managed import APPLY, UPDATE, entries_of, wrote_by
 from diffs.model.resource import LAST_APPLIED
-from diffs.model.values import Object, as_map, canonical, dig
+from diffs.model.values import GO_JSON_ESCAPES, Object, as_map, canonical, dig
 
 # The manager of `kubectl apply --server-side`. The server keeps the annotation current for it.
 KUBECTL: Final = "kubectl"
@@ -77,4 +77,4 @@ def encode_last_applied(manifest: Object) -> str:
     if annotations or "annotations" in manifest["metadata"]:
         metadata["annotations"] = {k: v for k, v in annotations.items() if k != LAST_APPLIED}
     text = canonical(manifest | {"metadata": metadata}).decode()
-    return text.translate({ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}) + "\n"
+    return text.translate(GO_JSON_ESCAPES) + "\n"

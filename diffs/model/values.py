@@ -22,6 +22,15 @@ class _Absent(Enum):
 ABSENT: Final = _Absent.ABSENT
 
 
+# For `str.translate`: what Go's JSON encoder escapes and ours do not.
+GO_JSON_ESCAPES: Final = {ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}
+
+
+def or_null(value: Json) -> Json:
+    """For JSON, which cannot say absent."""
+    return None if value is ABSENT else value
+
+
 def canonical(value: Json) -> bytes:
     """Bytes that are equal exactly when two values are: map order is ignored, `true` is not 1."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)

@@ -1,6 +1,15 @@
-"""Counts and lists in sentences."""
+"""Counts, lists and names in sentences."""
 
 from collections.abc import Sequence
+from typing import Final
+
+# What follows "Compared with".
+BASELINE_NAMES: Final = {
+    "none": "nothing, so every object is new",
+    "base": "the previous revision",
+    "snapshot": "a snapshot",
+    "live": "the live cluster",
+}
 
 
 def count(number: int, noun: str) -> str:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from diffs.load.documents import Parser
-from diffs.load.trees import Source
+from diffs.load.trees import KUSTOMIZATION_FILES, Source
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.planning.reading import Reader
 from diffs.planning.request import Submission
 
-_KUSTOMIZATIONS: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _MOST_ROOTS_NAMED: Final = 20
 
 
@@ -39,7 +38,7 @@ class Builder:
                 self._folder(_descend(source, root) if root else source, reader, submission)
                 if root:
                     self.add_plans(source, submission)
-            elif posixpath.basename(source.path) in _KUSTOMIZATIONS:
+            elif posixpath.basename(source.path) in KUSTOMIZATION_FILES:
                 self._kustomize(source, posixpath.dirname(source.path), submission)
             else:
                 reader.named_file(source)
@@ -50,11 +49,11 @@ class Builder:
 
         A plan in the folder of an overlay that was not chosen belongs to that overlay.
         """
-        Reader(self._parser, into).overlooked_plans(source, not_beside=_KUSTOMIZATIONS)
+        Reader(self._parser, into).overlooked_plans(source, not_beside=KUSTOMIZATION_FILES)
 
     def _folder(self, source: Source, reader: Reader, into: Submission) -> None:
         tree = source.tree
-        if any(tree.is_file(posixpath.join(source.path, name)) for name in _KUSTOMIZATIONS):
+        if any(tree.is_file(posixpath.join(source.path, name)) for name in KUSTOMIZATION_FILES):
             used = self._kustomize(source, source.path, into)
             reader.terraform_plans(source, sorted(source.picked - used))
             reader.overlooked_plans(source)
@@ -93,7 +92,7 @@ def build(
 
 
 def _kustomize_folders(paths: Iterable[str]) -> list[str]:
-    return [posixpath.dirname(p) for p in paths if posixpath.basename(p) in _KUSTOMIZATIONS]
+    return [posixpath.dirname(p) for p in paths if posixpath.basename(p) in KUSTOMIZATION_FILES]
 
 
 def _roots(source: Source) -> list[str]:

@@ -8,7 +8,7 @@ from diffs.model.change import Change
 from diffs.model.findings import Findings
 from diffs.model.paths import describe
 from diffs.model.resource import without_server_fields
-from diffs.model.values import ABSENT, Json, canonical
+from diffs.model.values import Json, canonical, or_null
 from diffs.planning.request import Submission
 
 
@@ -44,10 +44,7 @@ def effect_digest(findings: Findings, key: bytes) -> str:
 
 
 def _effect(change: Change) -> Json:
-    fields = [
-        [describe(f.path), f.op, *(None if v is ABSENT else v for v in (f.before, f.after))]
-        for f in change.fields
-    ]
+    fields = [[describe(f.path), f.op, or_null(f.before), or_null(f.after)] for f in change.fields]
     whole = change.after if change.before is None else None
     if change.action == "delete" and change.origin.by == "input":
         whole = change.before  # What is deleted must be what the reviewer saw.

@@ -13,7 +13,7 @@ from diffs.model.paths import Key, Member, Path, Step, describe, get_at, parse_p
 from diffs.model.plan import Basis, Plan
 from diffs.model.provenance import Cause, Origin
 from diffs.model.review import ImageChange, Repeat, Risk
-from diffs.model.values import ABSENT, Json, Object
+from diffs.model.values import ABSENT, Json, Object, or_null
 
 FORMAT_VERSION: Final = 1
 
@@ -114,8 +114,8 @@ def _field_to_json(field: FieldChange) -> Object:
     return {
         "path": describe(field.path),
         "op": field.op,
-        "before": None if field.before is ABSENT else field.before,
-        "after": None if field.after is ABSENT else field.after,
+        "before": or_null(field.before),
+        "after": or_null(field.after),
         "because": _plain(field.because),
         "steps": [_step_to_json(step) for step in field.path],
         "before_pointer": None if field.before_at is None else pointer(field.before_at),

@@ -10,8 +10,8 @@ from diffs.model.errors import place
 from diffs.model.fleet import Owner
 from diffs.model.paths import Path, describe
 from diffs.model.plan import Plan
-from diffs.model.values import ABSENT, SENSITIVE, canonical
-from diffs.model.wording import count, some_of
+from diffs.model.values import ABSENT, SENSITIVE, canonical, or_null
+from diffs.model.wording import BASELINE_NAMES, count, some_of
 from diffs.report.remarks import remarks
 from diffs.report.sections import review_order
 
@@ -29,12 +29,6 @@ MARKS: Final[dict[Action, str]] = {
     "forget": ".",
 }
 FLEET_COLUMNS: Final = ("Cluster", "Group", "Machines", "Stage", "Outcome")
-_BASELINES: Final = {
-    "none": "nothing, so every object is new",
-    "base": "the previous revision",
-    "snapshot": "a snapshot",
-    "live": "the live cluster",
-}
 _MOST_CAUSES: Final = 5
 
 
@@ -56,7 +50,7 @@ class Edit:
 def compared_with(plan: Plan) -> str:
     if plan.changes and all(change.origin.by == "terraform" for change in plan.changes):
         return "Compared by Terraform with its state."
-    return f"Compared with {_BASELINES[plan.basis.baseline]}."
+    return f"Compared with {BASELINE_NAMES[plan.basis.baseline]}."
 
 
 def totals(plan: Plan) -> str:
@@ -147,7 +141,7 @@ def _signature(change: Change) -> object:
     if not change.fields or change.action == "rejected":
         return change.address
     fields = [f for f in change.fields if f.path != ("metadata", "name")]
-    values = [[f.op, *(None if v is ABSENT else v for v in (f.before, f.after))] for f in fields]
+    values = [[f.op, or_null(f.before), or_null(f.after)] for f in fields]
     details = {key: value for key, value in change.details.items() if key != "previous_name"}
     rest = canonical([values, details, change.error, change.conflicts])
     return change.kind, change.action, tuple(f.path for f in fields), rest

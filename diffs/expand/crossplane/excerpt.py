@@ -9,7 +9,7 @@ from diffs.gotemplate.values import INT64_MAX, INT64_MIN
 from diffs.model.paths import Path, Step, describe, get_at
 from diffs.model.provenance import Cause
 from diffs.model.resource import Resource
-from diffs.model.values import ABSENT, Json, as_list
+from diffs.model.values import Json, as_list, or_null
 
 _TYPE_NAMES: Final = {
     str: "text",
@@ -34,7 +34,7 @@ class Excerpt:
     def __getitem__(self, step: Step) -> "Excerpt":
         value = self.value
         child = value.get(step) if type(value) is dict else get_at(value, (step,))
-        return Excerpt(self.resource, (*self.path, step), None if child is ABSENT else child)
+        return Excerpt(self.resource, (*self.path, step), or_null(child))
 
     def __iter__(self) -> Iterator["Excerpt"]:
         return (self[index] for index in range(len(as_list(self.value))))

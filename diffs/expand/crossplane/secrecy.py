@@ -1,15 +1,12 @@
 """Which values are secret before any patch has touched them."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from diffs.expand.crossplane.traced import Traced
 from diffs.gotemplate.unknown import MARKER
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.secrets import names_a_secret
 from diffs.model.values import Json, Object, as_map
-
-_is_secret_name = lru_cache(maxsize=4096)(names_a_secret)
 
 
 def secret_paths(value: Json, schema: Object | None = None) -> list[Path]:
@@ -25,12 +22,12 @@ def _by_name(value: Json, path: Path, name: str, found: list[Path]) -> None:
     if type(value) is dict:
         for key, child in value.items():
             label = str(value.get("name", key)) if key == "value" else key
-            if key != "managedFields" and (type(child) is not str or _is_secret_name(label)):
+            if key != "managedFields" and (type(child) is not str or names_a_secret(label)):
                 _by_name(child, (*path, key), label, found)
     elif type(value) is list:
         for index, item in enumerate(value):
             _by_name(item, (*path, index), name, found)
-    elif type(value) is str and value and _is_secret_name(name):
+    elif type(value) is str and value and names_a_secret(name):
         found.append(path)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Final, TypedDict
 from diffs.model.change import Action
 from diffs.model.plan import Plan
 from diffs.model.review import Level
+from diffs.model.wording import BASELINE_NAMES
 from diffs.report.overview import edits, findings, fleet
 from diffs.report.overview.edits import Image, RepeatedEdit
 from diffs.report.overview.findings import Finding
@@ -14,12 +15,6 @@ from diffs.report.overview.listing import Lister, Listing
 from diffs.report.overview.order import WORST_FIRST, tiers
 
 _MAX_CHOICES: Final = 100
-_BASELINES: Final = {
-    "none": "nothing, so every object is new",
-    "base": "the previous revision",
-    "snapshot": "a snapshot",
-    "live": "the live cluster",
-}
 
 
 class Overview(TypedDict):
@@ -95,7 +90,7 @@ def _compared_with(plan: Plan) -> str:
     producers = {change.origin.by for change in (*plan.changes, *plan.drift)}
     if producers == {"terraform"}:
         return "Terraform's state"
-    baseline = _BASELINES[plan.basis.baseline]
+    baseline = BASELINE_NAMES[plan.basis.baseline]
     return f"Terraform's state; manifests with {baseline}" if "terraform" in producers else baseline
 
 

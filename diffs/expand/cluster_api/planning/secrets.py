@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from diffs.expand.cluster_api.api.conversion import kubeadm_path
 from diffs.expand.cluster_api.api.fields import overlaps, text
@@ -19,7 +18,6 @@ _KUBEADM_SECRETS = frozenset({"token", "tlsBootstrapToken", "passwd"})
 _SAMPLES = frozenset({"default", "example", "enum"})
 # Beside a secret, as the user name in `credentials` is, shorter text is hidden only where it is.
 _MIN_SCRUBBED = 12
-_is_secret_name = lru_cache(maxsize=4096)(names_a_secret)
 
 Secret = tuple[Path, Json]
 
@@ -50,7 +48,7 @@ def scrubbed(secrets: Iterable[Secret]) -> set[str]:
         and (
             len(value) >= _MIN_SCRUBBED
             or path[-1] in ("value", "default")
-            or _is_secret_name(str(path[-1]))
+            or names_a_secret(str(path[-1]))
         )
     }
 
@@ -120,7 +118,7 @@ def _in_value(value: Json, path: Path, hidden: bool = False) -> Iterator[Secret]
             label = text(value, "name") if key == "value" else key
             is_label = key == "name" and "value" in value
             yield from _in_value(
-                child, (*path, key), (hidden and not is_label) or _is_secret_name(label)
+                child, (*path, key), (hidden and not is_label) or names_a_secret(label)
             )
     elif isinstance(value, list):
         for index, item in enumerate(value):
@@ -132,7 +130,7 @@ def _in_value(value: Json, path: Path, hidden: bool = False) -> Iterator[Secret]
 def _in_class(body: Object) -> Iterator[Secret]:
     for index, variable in enumerate(as_list(dig(body, "spec", "variables"))):
         at = ("spec", "variables", index, "schema", "openAPIV3Schema")
-        yield from _in_schema(get_at(body, at), at, _is_secret_name(text(variable, "name")))
+        yield from _in_schema(get_at(body, at), at, names_a_secret(text(variable, "name")))
     for path, value in leaves(dig(body, "spec", "patches"), ("spec", "patches")):
         if "jsonPatches" in path and isinstance(value, str):
             operation = get_at(body, path[: path.index("jsonPatches") + 2])
@@ -151,4 +149,4 @@ def _in_schema(schema: Json, path: Path, hidden: bool) -> Iterator[Secret]:
             yield from _in_schema(child, (*path, key), hidden)
         elif key == "properties":
             for name, inner in as_map(child).items():
-                yield from _in_schema(inner, (*path, key, name), hidden or _is_secret_name(name))
+                yield from _in_schema(inner, (*path, key, name), hidden or names_a_secret(name))

@@ -13,10 +13,9 @@ from diffs.expand.crossplane.errors import PatchError
 from diffs.gotemplate.errors import check_size
 from diffs.gotemplate.floats import positional
 from diffs.gotemplate.fmt import sprintf, to_text
-from diffs.model.values import Json, Object
+from diffs.model.values import GO_JSON_ESCAPES, Json, Object
 
 _BASE64: Final = re.compile(r"[A-Za-z0-9+/]*={0,2}")
-_JSON_ESCAPES: Final = {ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}
 
 
 def to_json(value: Json) -> str:
@@ -28,7 +27,7 @@ def to_json(value: Json) -> str:
     if isinstance(value, float):
         plain = value == 0 or 1e-6 <= abs(value) < 1e21
         return positional(value) if plain else repr(value).replace("e-0", "e-")
-    return orjson.dumps(value).decode().translate(_JSON_ESCAPES)
+    return orjson.dumps(value).decode().translate(GO_JSON_ESCAPES)
 
 
 def to_base64(text: str) -> str:
