@@ -19,6 +19,8 @@ class TemplateError(Exception):
         self.line = line
         # The data that the failing action had read.
         self.reads = reads
+        # All that the run had read: other data with the same values there fails the same way.
+        self.all_reads = reads
 
     def __str__(self) -> str:
         return f"template line {self.line}: {self.cause}" if self.line else self.cause

@@ -56,11 +56,9 @@ class Evaluator:
             self._variables = [("$", dot)]
             self._walk(self._program.root, dot)
         except TemplateError as error:
-            line = self._program.line(self._position)
-            raise TemplateError(error.cause, line, frozenset(tracker.reads)) from None
+            raise self._failure(error.cause) from None
         except RecursionError:
-            line = self._program.line(self._position)
-            raise TemplateError("templates call each other too deeply", line) from None
+            raise self._failure("templates call each other too deeply") from None
         return Rendered(
             "".join(self._parts),
             tuple(self._spans),
@@ -70,6 +68,12 @@ class Evaluator:
             tracker.unordered,
             tracker.work,
         )
+
+    def _failure(self, cause: str) -> TemplateError:
+        line = self._program.line(self._position)
+        error = TemplateError(cause, line, frozenset(self._tracker.reads))
+        error.all_reads |= self._all_reads
+        return error
 
     def _walk(self, body: nodes.ListNode | None, dot: _Bound) -> _Jump | None:
         for node in body.nodes if body else ():

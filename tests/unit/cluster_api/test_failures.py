@@ -213,3 +213,15 @@ def test_any_value_anywhere_gives_a_plan_or_a_clear_error():
         except InputError:
             continue
     assert planned > 75
+
+
+def test_a_patch_that_runs_away_on_one_clusters_values_spares_the_others():
+    fleet = Fleet("alpha", "beta", "gamma")
+    fleet.define("disks", type="integer")
+    for name, disks in (("alpha", 1), ("beta", 0), ("gamma", 1)):
+        fleet.set(name, disks=disks)
+    base = fleet.objects()
+    loop = "{{ range until 900000 }}{{ range until 1000 }}{{ end }}{{ end }}"
+    fleet.patch("disks", f"{{name: a, value: 'x{{{{ if .disks }}}}{loop}{{{{ end }}}}'}}")
+    plan = plan_of(fleet.objects(), base=base)
+    assert verdicts(plan) == {"alpha": "error", "beta": "changed", "gamma": "error"}

@@ -25,36 +25,39 @@ def rendered_value(output: str) -> Json:
 
 
 class Renderer:
+    """Remembers failures too, so that a runaway template does not run again for every Cluster."""
+
     def __init__(self) -> None:
         # By template, then by the paths that a run read, then by the values that it found there.
-        self._outputs: dict[str, dict[tuple[Path, ...], dict[bytes, Output]]] = {}
+        self._results: dict[str, dict[tuple[Path, ...], dict[bytes, Output | TemplateError]]] = {}
         self._size = 0
-        self._runaways: dict[str, TemplateError] = {}
 
     def render(self, source: str, data: Object) -> Output:
-        known = self._outputs.setdefault(source, {})
-        for reads, outputs in list(known.items()):
-            if output := outputs.get(_values_at(reads, data)):
-                return output
-        rendered = self._run(source, data)
+        for reads, results in list(self._results.get(source, {}).items()):
+            if result := results.get(_values_at(reads, data)):
+                if isinstance(result, TemplateError):
+                    raise TemplateError(result.cause, result.line)
+                return result
+        markers = _markers(data)
+        try:
+            rendered = compile_template(source).render(data, markers)
+        except TemplateError as error:
+            self._remember(source, data, error.all_reads, TemplateError(error.cause, error.line))
+            raise
         output = Output(rendered, rendered_value(rendered.text))
-        fits = self._size < _MAX_REMEMBERED and len(rendered.text) < _MAX_REMEMBERED_TEXT
-        if fits and not rendered.guessed and UNKNOWN not in rendered.text:
-            reads = tuple(sorted(rendered.reads, key=str))
-            known.setdefault(reads, {})[_values_at(reads, data)] = output
-            self._size += 1
+        is_known = not rendered.guessed and UNKNOWN not in rendered.text
+        if is_known and RANDOM_SUFFIX in markers and len(rendered.text) < _MAX_REMEMBERED_TEXT:
+            self._remember(source, data, rendered.reads, output)
         return output
 
-    def _run(self, source: str, data: Object) -> Rendered:
-        """A template that uses up its budget once may not do so again for every Cluster."""
-        if runaway := self._runaways.get(source):
-            raise TemplateError(runaway.cause, runaway.line)
-        try:
-            return compile_template(source).render(data, _markers(data))
-        except TemplateError as error:
-            if "too much work" in error.cause:
-                self._runaways[source] = TemplateError(error.cause, error.line)
-            raise
+    def _remember(
+        self, source: str, data: Object, read: frozenset[Path], result: Output | TemplateError
+    ) -> None:
+        if self._size < _MAX_REMEMBERED:
+            reads = tuple(sorted(read, key=str))
+            results = self._results.setdefault(source, {}).setdefault(reads, {})
+            results[_values_at(reads, data)] = result
+            self._size += 1
 
 
 def _values_at(reads: tuple[Path, ...], data: Object) -> bytes:
