@@ -9,7 +9,7 @@ from diffs.kustomize.hasher import go_json
 from diffs.kustomize.nodes import STRING, Map, Node, Scalar, tag_of, to_json
 from diffs.model.paths import Path
 
-_COMMENT = re.compile(r"\s+(#.*)\Z")
+_COMMENT = re.compile(r"\s(#.*)\Z")
 
 
 def rewritten(original: str, document: Node) -> str:

@@ -103,5 +103,5 @@ class TreeLoader:
 
 
 def _shown(path: str) -> str:
-    """Inline content that was taken for a path is not repeated."""
-    return "the path" if not path or "\n" in path or ": " in path else path
+    """Inline content or a KEY=VALUE that was taken for a path is not repeated."""
+    return path if path and not any(mark in path for mark in ("\n", ": ", "=")) else "the path"

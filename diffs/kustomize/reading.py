@@ -1,6 +1,5 @@
 """Files and inline strings, read as objects or as settings."""
 
-import re
 from collections import deque
 
 from diffs.kustomize.budget import Budget
@@ -23,8 +22,6 @@ from diffs.load.text import decode
 from diffs.model.errors import InputError
 from diffs.model.values import Json, dig
 
-_JSON = re.compile(r'\s*\[?\s*\{\s*"')
-
 
 class Reader:
     def __init__(self, budget: Budget) -> None:
@@ -41,7 +38,7 @@ class Reader:
 
     def nodes(self, source: File | Scalar, patch: bool = False) -> list[Node]:
         parsed = _parse(self._patches if patch else self._objects, source, patch)
-        return [to_node(doc.value, place, bool(_JSON.match(doc.text))) for doc, place in parsed]
+        return [to_node(doc.value, place, doc.is_json) for doc, place in parsed]
 
     def objects(self, source: File | Scalar, patch: bool = False) -> list[Map]:
         return self.unpack(self.nodes(source, patch))
@@ -66,7 +63,7 @@ class Reader:
 
 def _parse(parser: Parser, source: File | Scalar, edits: bool) -> list[tuple[Document, Place]]:
     if isinstance(source, File):
-        documents = parser.parse(decode(source.data, source.name), source.name)
+        documents = parser.parse(decode(source.data, source.name, strict=True), source.name)
         return [(doc, Place(Sheet(source.name, doc, edits=edits))) for doc in documents]
     place, file = source.place, source.place.sheet.file
     try:

@@ -128,6 +128,10 @@ class Unpacker:
                     self._require_room(size, archive)
                 elif not entry.isdir():
                     raise _link(name, archive)
+            # tarfile takes a missing or damaged header for the end of the archive.
+            stream.seek(opened.offset)
+            if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise ValueError("it is cut short or damaged")
             for name, entry in files:
                 if member := opened.extractfile(entry):
                     self.add(prefix + name, entry.size, member.read, archive)

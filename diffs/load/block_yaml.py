@@ -17,7 +17,7 @@ _LINE = re.compile(
     rf"(?P<indent> *)(?P<dash>- )?(?:(?P<key>{_KEY}):(?: +|\Z))?(?P<rest>.*)",
     re.ASCII,
 )
-_PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-])(?:[^ :]|:(?=[^ ])| +(?=[^ #]))*\Z")
+_PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-])(?:[^ :]++|:(?=[^ ])| ++(?=[^#]))*+\Z")
 _QUOTED = re.compile(r""""([^"\\]*)"\Z|'([^']*)'\Z""")
 _MOST_LINES_KEPT: Final = 100_000
 

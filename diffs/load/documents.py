@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import yaml
 
@@ -18,11 +18,12 @@ from diffs.model.paths import Path, get_at
 from diffs.model.values import Json
 
 _SEPARATOR = re.compile(r"\n\ufeff?---([^\n]*)")
-_DIRECTIVES = re.compile(r"(\n%(YAML|TAG)[^\n]*\n*)+\Z")
 _STARTS_AS_JSON = re.compile(r"\s*[{\[]")
 _SURELY_JSON = re.compile(r'\s*\[?\s*\{\s*"')
+# At the left margin: an object in flow style or JSON, or an item of a List.
+_OBJECT_START = re.compile(r'(?m)^(?:(?:- |\[)?\{\s*"?apiVersion|- apiVersion|\{\s*"?kind)"?:')
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
-_TEMPLATE_ACTION = re.compile(r"^[^#\n'\"{]*(\{\{|\{%)", re.MULTILINE)
+_TEMPLATE_ACTION = re.compile(r"[^#'\"{]*(\{\{|\{%)")
 _HINTS = {
     "found character that cannot start any token": "a tab as indentation, or an unquoted @",
     "mapping values are not allowed in this context": "wrong indentation, or an unquoted colon",
@@ -34,15 +35,13 @@ UNRENDERED = "an unrendered template; render it first, for example with `helm te
 class Document:
     """One value of a file. Lines count from 1."""
 
-    __slots__ = ("_first_line", "_locate", "_parsed", "_positions", "text")
+    __slots__ = ("_first_line", "_parsed", "_positions", "is_json", "text")
 
-    def __init__(
-        self, parsed: Parsed, text: str, first_line: int, locate: Callable[[str], Position]
-    ) -> None:
+    def __init__(self, parsed: Parsed, text: str, first_line: int, is_json: bool = False) -> None:
         self.text = text
+        self.is_json = is_json
         self._parsed = parsed
         self._first_line = first_line
-        self._locate = locate
         self._positions: Position | None = None
 
     @property
@@ -62,7 +61,7 @@ class Document:
         if not path:
             return self.line
         if self._positions is None:
-            self._positions = self._locate(self.text)
+            self._positions = (json_positions if self.is_json else yaml_positions)(self.text)
         return self._first_line + self._positions.line_of(path)
 
     def line_of_item(self, path: Path) -> int:
@@ -91,6 +90,10 @@ class Parser:
         if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _CONFLICT_MARKER.search(text)):
             line = text.count("\n", 0, marker.start()) + 1
             raise InputError("a merge conflict marker; resolve the conflict first", file, line)
+        # The caller counts exactly. This spares it the seconds that parsing so many would take.
+        most = self.limits.max_objects
+        if text.count("apiVersion") > most and len(_OBJECT_START.findall(text)) > most:
+            raise LimitError(f"more than {most:,} objects (TOPOPLAN_MAX_OBJECTS)", file)
         if not _STARTS_AS_JSON.match(text):
             return list(self._yaml(text, file))
         try:
@@ -107,7 +110,7 @@ class Parser:
     def _json(self, text: str, file: str | None) -> Iterator[Document]:
         try:
             for parsed, source, line in json_documents(text, self.limits):
-                document = Document(parsed, source, line + 1, json_positions)
+                document = Document(parsed, source, line + 1, is_json=True)
                 if parsed.duplicate_keys and self._dialect.refuse_duplicate_keys:
                     key, key_line = document.duplicate_keys[0]
                     raise InputError(f"duplicate key {key!r}", file, key_line)
@@ -126,7 +129,7 @@ class Parser:
                 parsed = self._build(source, file, line)
                 self._seen[source] = parsed, source
             if parsed.value is not None:
-                yield Document(parsed, source, line, yaml_positions)
+                yield Document(parsed, source, line)
 
     def _build(self, source: str, file: str | None, first_line: int) -> Parsed:
         try:
@@ -142,8 +145,10 @@ class Parser:
         except yaml.reader.ReaderError as error:
             cause = "invalid YAML: a control character"
             line = source.encode().count(b"\n", 0, error.position)
-        if action := _template_near(source, line):
-            cause, line = UNRENDERED, source.count("\n", 0, action.start())
+        # Parsing goes astray on the line of a template action, or on the next.
+        for number, row in _rows_up_to(source, line):
+            if _TEMPLATE_ACTION.match(row):
+                raise InputError(UNRENDERED, file, first_line + number)
         raise InputError(cause, file, first_line + line)
 
 
@@ -160,15 +165,27 @@ def _split(text: str, file: str | None) -> Iterator[tuple[str, int]]:
     start, line = 1, 1
     for separator in _SEPARATOR.finditer(padded):
         source = padded[start : separator.start() + 1]
-        if "%" in source and ("%YAML" in source or "%TAG" in source):
-            yield _DIRECTIVES.sub("\n", "\n" + source)[1:], line
-        elif source:
-            yield source.removeprefix("\ufeff"), line
+        if source:
+            yield _without_directives(source.removeprefix("\ufeff")), line
         line += source.count("\n")
         if separator[1].strip()[:1] not in ("", "#"):
             raise InputError("only a comment may follow --- on its line", file, line)
         start, line = separator.end() + 1, line + 1
     yield padded[start:].removeprefix("\ufeff"), line
+
+
+def _without_directives(source: str) -> str:
+    """A `%YAML` or `%TAG` line belongs to the `---` after it."""
+    if "%" not in source or not ("%YAML" in source or "%TAG" in source):
+        return source
+    lines = source.split("\n")
+    kept = len(lines)
+    for number in reversed(range(len(lines))):
+        if lines[number].startswith(("%YAML", "%TAG")):
+            kept = number
+        elif lines[number][:1] not in ("", "#"):
+            break
+    return source if kept == len(lines) else "\n".join([*lines[:kept], ""])
 
 
 def _describe(error: yaml.MarkedYAMLError, source: str) -> tuple[str, int]:
@@ -178,16 +195,13 @@ def _describe(error: yaml.MarkedYAMLError, source: str) -> tuple[str, int]:
         mark = error.context_mark
     context = f" {error.context}" if error.context else ""
     line = mark.line if mark else 0
-    nearby = source.split("\n")[max(line - 1, 0) : line + 1]
-    pasted = (hint for text, hint in _PASTED.items() if any(text in row for row in nearby))
+    nearby = _rows_up_to(source, line)
+    pasted = (hint for text, hint in _PASTED.items() if any(text in row for _, row in nearby))
     hint = next(pasted, _HINTS.get(problem))
     return f"invalid YAML: {problem}{context}" + (f" ({hint}?)" if hint else ""), line
 
 
-def _template_near(source: str, failed_line: int) -> re.Match[str] | None:
-    """A template action on the line that failed or just above it, where parsing went astray."""
-    for action in _TEMPLATE_ACTION.finditer(source):
-        line = source.count("\n", 0, action.start())
-        if line >= failed_line - 1:
-            return action if line <= failed_line else None
-    return None
+def _rows_up_to(source: str, line: int) -> list[tuple[int, str]]:
+    """A line and the one above it, with their numbers."""
+    first = max(line - 1, 0)
+    return list(enumerate(source.split("\n")[first : line + 1], first))

@@ -21,17 +21,30 @@ def open_revision(ref: str, path: str, limits: Limits = DEFAULT_LIMITS) -> Sourc
     """What `path` held at `ref`, or None if it did not exist then."""
     if path == STDIN:
         raise TopoplanError("--base-ref needs files in a Git repository, not standard input")
+    if not ref:
+        raise TopoplanError("--base-ref is empty")
     real = Path(path).resolve()
     folder = real if real.is_dir() else real.parent
     top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel")).rstrip("\n"))
     found = _git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{tree}}", about=ref)
     tree = GitTree(top, found.decode().strip(), limits)
-    inside = tree.resolve("/", real.relative_to(top).as_posix())
+    inside = tree.resolve("/", _as_written(path, top))
     if inside is None or not (tree.is_file(inside) or tree.is_folder(inside)):
         return None
     if tree.is_file(inside) and is_archive(tree.read(inside)):
         return open_upload([(real.name, tree.read(inside))], limits)[0]
     return Source(tree, inside)
+
+
+def _as_written(path: str, top: Path) -> str:
+    """The path from the top of the repository. Links in there may have led elsewhere before."""
+    given = Path(path).absolute()
+    entrance = given
+    for parent in given.parents:
+        if not parent.resolve().is_relative_to(top):
+            break
+        entrance = parent
+    return (entrance.resolve().relative_to(top) / given.relative_to(entrance)).as_posix()
 
 
 def _git(folder: Path, *arguments: str, stdin: bytes = b"", about: str | None = None) -> bytes:

@@ -108,3 +108,6 @@ def warnings_in(documents: Iterable[Document], file: str) -> Iterator[Diagnostic
             message = "This looks like an unrendered Helm template. It is planned as plain text."
             line = document.line_at(action.start())
             yield Diagnostic("warning", "unrendered-template", message, None, file, line)
+        if (offset := document.text.find("\ufffd")) >= 0:
+            message = "A character here was not saved as UTF-8. It becomes \ufffd, as in kubectl."
+            yield Diagnostic("warning", "not-utf-8", message, None, file, document.line_at(offset))

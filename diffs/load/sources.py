@@ -18,6 +18,8 @@ STDIN = "-"
 def open_path(path: str | Path, limits: Limits = DEFAULT_LIMITS) -> Source:
     """A file, a folder, an archive, or `-` for standard input."""
     name = str(path)
+    if not name:  # Often an unset shell variable. It must not pass for the current folder.
+        raise InputError("a path is empty")
     most = limits.max_upload_mb * MEGABYTE + 1
     if name == STDIN:
         return open_upload([("<stdin>", sys.stdin.buffer.read(most))], limits)[0]

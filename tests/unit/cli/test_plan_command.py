@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 import sys
 
@@ -24,7 +25,7 @@ def topoplan(tmp_path):
 
     def run(line, stdin="", **environment):
         return subprocess.run(
-            [*COMMAND, *line.split()],
+            [*COMMAND, *shlex.split(line)],
             cwd=tmp_path,
             input=stdin,
             env=os.environ | environment,
@@ -42,6 +43,8 @@ def topoplan(tmp_path):
         ("plan -f new.yaml --base old.yaml", 1, "a: é"),
         ("plan -f old.yaml bad.yaml", 3, "1 to create, 1 rejected"),
         ("plan -f missing.yaml", 2, "missing.yaml: no such file"),
+        ("plan -f . --base ''", 2, "a path is empty"),
+        ("plan -f . --base-ref ''", 2, "--base-ref is empty"),
         ("plan -f - --base -", 2, "only once"),
         ("plan -f old.yaml --cluster nope", 2, "no Cluster 'nope'"),
         ("plan -f old.yaml --base-ref HEAD", 2, "not a git repository"),
@@ -87,15 +90,19 @@ def test_a_terminal_gets_colour_unless_asked_not_to(tmp_path, no_color, coloured
     os.close(terminal)
 
 
+def commit(folder, paths):
+    git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for line in ("init -q", f"add {paths}", "commit -qm first"):
+        subprocess.run([*git, *line.split()], cwd=folder, check=True)
+
+
 def test_base_ref_reads_the_old_revision_with_its_links_and_deleted_files(topoplan, tmp_path):
     app = tmp_path / "app"
     app.mkdir()
     (app / "linked.yaml").symlink_to("../old.yaml")
     (app / "gone.yaml").write_text(to_yaml(config_map("gone")))
     (tmp_path / ".gitattributes").write_text("app/gone.yaml export-ignore\n")
-    git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for line in ("init -q", "add app old.yaml .gitattributes", "commit -qm first"):
-        subprocess.run([*git, *line.split()], cwd=tmp_path, check=True)
+    commit(tmp_path, "app old.yaml .gitattributes")
     (app / "gone.yaml").unlink()
     (tmp_path / "new.yaml").replace(tmp_path / "old.yaml")
     (tmp_path / "added.yaml").write_text(to_yaml(config_map("added")))
@@ -110,11 +117,32 @@ def test_base_ref_reads_the_old_revision_with_its_links_and_deleted_files(topopl
 
 
 def test_an_overlay_that_the_old_revision_lacks_is_all_new(topoplan, tmp_path):
-    git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for line in ("init -q", "add old.yaml", "commit -qm first"):
-        subprocess.run([*git, *line.split()], cwd=tmp_path, check=True)
+    commit(tmp_path, "old.yaml")
     (tmp_path / "prod").mkdir()
     (tmp_path / "prod/kustomization.yaml").write_text("configMapGenerator: [{name: a}]")
 
     plan = json.loads(topoplan("plan -f . --root prod --base-ref HEAD -o json").stdout)
     assert [change["action"] for change in plan["changes"]] == ["create"]
+
+
+@pytest.mark.parametrize(
+    "path", ["repo/live", "repo/live/a.yaml", "door/live", "repo/../door/live"]
+)
+def test_base_ref_follows_a_link_to_where_it_led_then(topoplan, tmp_path, path):
+    repository = tmp_path / "repo"
+    for version in ("old", "new"):
+        (repository / version).mkdir(parents=True)
+        (tmp_path / f"{version}.yaml").rename(repository / version / "a.yaml")
+    (tmp_path / "door").symlink_to("repo")
+    (repository / "live").symlink_to("old")
+    commit(repository, ".")
+    (repository / "live").unlink()
+    (repository / "live").symlink_to("new")
+    assert "Plan: 1 to update." in topoplan(f"plan -f {path} --base-ref HEAD").stdout
+
+
+def test_a_file_in_another_encoding_is_named(topoplan, tmp_path):
+    (tmp_path / "new.yaml").write_bytes(to_yaml(config_map(a="é")).encode("latin-1"))
+    (tmp_path / "kustomization.yaml").write_text("resources: [new.yaml]")
+    assert "new.yaml:3: A character here was not" in topoplan("plan -f new.yaml").stdout
+    assert "new.yaml:3: this is not UTF-8" in topoplan("plan -f .").stderr

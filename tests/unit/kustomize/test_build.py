@@ -107,7 +107,9 @@ def test_what_needs_a_program_is_refused_with_the_way_out(text, words):
     assert "hunter2" not in error.cause
 
 
-@pytest.mark.parametrize("source", ["literals: [hunter2]", "literals: [=hunter2]", "envs: [env]"])
+@pytest.mark.parametrize(
+    "source", ["literals: [hunter2]", "literals: [=hunter2]", "envs: [env]", "envs: [K=hunter2]"]
+)
 @pytest.mark.parametrize("env", [b"K=hunter2\xff", b"hunter2\nhunter2\n"])
 def test_errors_do_not_quote_secret_values(source, env):
     error = failure(with_app(f"secretGenerator:\n- name: s\n  {source}") | {"env": env})

@@ -107,3 +107,32 @@ def test_a_damaged_archive_is_an_input_error(pack):
         except InputError:
             refused += 1
     assert refused > 200
+
+
+def test_a_tar_without_a_checksum_never_loses_a_file_in_silence():
+    files = {"a.yaml": b"1", "b.yaml": b"2"}
+    whole = gzip.decompress(tarred(files))
+    assert len(files_of(("in", whole))) == len(files)
+    second_header = 2 * tarfile.BLOCKSIZE
+    damaged = whole[:second_header] + b"x" + whole[second_header + 1 :]
+    for data in (damaged, *(whole[:end] for end in range(300, 2 * second_header, 4))):
+        with pytest.raises(InputError, match="cannot be read"):
+            files_of(("in", data))
+
+
+def test_any_name_stays_inside_the_upload_or_is_refused():
+    rng = random.Random(4)
+    pieces = ["..", ".", "/", "//", "\\", "a", "C:", " ", "\0", "\udc80", "é", "~"]
+    refused = 0
+    for _ in range(3000):
+        name, other = ("".join(rng.choices(pieces, k=rng.randrange(1, 6))) for _ in range(2))
+        try:
+            tree = open_upload([(name, b"1"), ("z", b"2")], SMALL)[0].tree
+        except InputError:
+            refused += 1
+            continue
+        assert sorted(map(tree.read, tree.walk("/"))) == [b"1", b"2"]
+        for path in (*tree.files, tree.resolve("/a", other) or "/"):
+            assert path.startswith("/")
+            assert ".." not in path.split("/")
+    assert 0 < refused < 3000

@@ -3,9 +3,10 @@ import random
 
 import pytest
 
-from diffs.load.documents import parse_documents
+from diffs.load.documents import Parser, parse_documents
 from diffs.load.text import decode
 from diffs.model.errors import InputError, LimitError
+from diffs.model.limits import Limits
 from diffs.model.values import canonical
 from diffs.report.yaml_lines import to_yaml
 from tests.support.objects import random_value
@@ -148,3 +149,34 @@ def test_damaged_text_gives_a_value_or_an_input_error():
         except InputError:
             refused += 1
     assert 0 < refused < 2000
+
+
+@pytest.mark.parametrize(
+    "one",
+    [
+        '{"apiVersion": "v1", "kind": "A"}\n',
+        '{\n  "kind": "A",\n  "apiVersion": "v1"\n}\n',
+        "{apiVersion: v1, kind: A}\n---\n",
+        "- {apiVersion: v1, kind: A}\n",
+        "- apiVersion: v1\n  kind: A\n  owners:\n  - {apiVersion: v1}\n",
+    ],
+)
+def test_too_many_objects_are_refused_before_they_are_parsed(one):
+    parser = Parser(Limits(max_objects=3))
+    assert parser.parse(one * 3)
+    with pytest.raises(LimitError, match="more than 3 objects"):
+        parser.parse(one * 4 + "]")
+
+
+def test_a_comment_may_stand_between_a_directive_and_its_document():
+    assert values("a: |\n  x\n%YAML 1.1\n# why\n---\nb: 1") == [{"a": "x\n"}, {"b": 1}]
+
+
+def test_long_runs_take_linear_time():
+    """Each of these would outlast the test run if a pattern searched it again and again."""
+    many = 300_000
+    for start, line in (("", "%TAG a\n"), ("a: |\n", " {{ b }}\n")):
+        with pytest.raises(InputError):
+            values(start + line * many + "\n\n]\n---\n")
+    value = {"a": "1" + "g" * 3 * many + "\t"}
+    assert values(to_yaml(value)) == [value]
