@@ -27,11 +27,10 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     inputs = options.InputPaths(**paths).read()
     for found in inputs.desired.diagnostics:
         if found.severity != "note":
-            where = place(found.file, found.line)
-            click.echo(printable(f"{found.severity}: {where}: {found.message}"), err=True)
-    failures: list[InputError] = []
+            _say(found.severity, place(found.file, found.line), found.message)
     for plan in inputs.desired.terraform:
-        click.echo(printable(f"warning: {plan.file}: a Terraform plan is not rendered"), err=True)
+        _say("warning", plan.file, "a Terraform plan is not rendered")
+    failures: list[InputError] = []
     if generated:
         from diffs.planning.planner import render_generated
 
@@ -39,7 +38,7 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     else:
         bodies = [resource.body for resource in inputs.desired.resources]
     for failure in failures:
-        click.echo(printable(f"error: {failure}"), err=True)
+        _say("error", str(failure))
     if failures and not bodies:
         sys.exit(2)
     if output == "json":
@@ -49,3 +48,7 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
         write("---\n".join(map(to_yaml, bodies)).encode())
     if failures:
         sys.exit(3)
+
+
+def _say(*parts: str | None) -> None:
+    click.echo(printable(": ".join(filter(None, parts))), err=True)

@@ -17,6 +17,7 @@ _SECTION_SHARE: Final = LIMIT // 6
 _LONGEST_SENTENCE: Final = 600
 _LONGEST_LINE: Final = 300
 _LINES_OF_A_DIFF: Final = 80
+_MOST_FACTS: Final = 10
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#!]|:(?=//)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )")
 _HTML: Final = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
@@ -89,7 +90,9 @@ class _Page:
 def _edit(edit: outline.Edit) -> str:
     change = edit.first
     title = outline.heading(change)
-    facts = list(outline.facts(change))[:10]
+    facts = list(outline.facts(change))
+    if len(facts) > _MOST_FACTS + 1:
+        facts[_MOST_FACTS:] = [f"{count(len(facts) - _MOST_FACTS, 'more remark')} cut."]
     if edit.others:
         title += f" and {len(edit.others):,} more"
         facts.append(f"{edit.likeness} in {some_of([other.address for other in edit.others], 5)}.")

@@ -66,9 +66,8 @@ def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
     alike: dict[tuple[str, str], list[Diagnostic]] = {}
     for found in plan.diagnostics:
         is_idle = found.code == NO_EFFECT and found.severity != "error"
-        alike.setdefault((NO_EFFECT if is_idle else found.severity, found.message), []).append(
-            found
-        )
+        group: str = NO_EFFECT if is_idle else found.severity
+        alike.setdefault((group, found.message), []).append(found)
     groups: dict[str, list[str]] = {"error": [], "warning": [], NO_EFFECT: [], "note": []}
     for (group, message), same in alike.items():
         subjects = [subject for subject in map(_subject, same) if subject]
@@ -114,16 +113,11 @@ def _number(machines: int | None) -> str:
     return "?" if machines is None else f"{machines:,}"
 
 
-def image_lines(plan: Plan) -> list[str]:
-    return [
-        f"{image.before or '(new)'} -> {image.after or '(removed)'} in "
-        + (
-            image.addresses[0]
-            if len(image.addresses) == 1
-            else count(len(image.addresses), "object")
-        )
-        for image in plan.images
-    ]
+def image_lines(plan: Plan) -> Iterator[str]:
+    for image in plan.images:
+        users = image.addresses
+        where = users[0] if len(users) == 1 else count(len(users), "object")
+        yield f"{image.before or '(new)'} -> {image.after or '(removed)'} in {where}"
 
 
 def edits(plan: Plan) -> list[Edit]:
@@ -141,10 +135,10 @@ def _signature(change: Change) -> object:
     if not change.fields or change.action == "rejected":
         return change.address
     fields = [f for f in change.fields if f.path != ("metadata", "name")]
-    values = [[f.op, or_null(f.before), or_null(f.after)] for f in fields]
+    values = [[f.op, or_null(f.before), or_null(f.after), f.ignored] for f in fields]
     details = {key: value for key, value in change.details.items() if key != "previous_name"}
     rest = canonical([values, details, change.error, change.conflicts])
-    return change.kind, change.action, tuple(f.path for f in fields), rest
+    return change.kind, change.action, change.fidelity, tuple(f.path for f in fields), rest
 
 
 def facts(change: Change) -> Iterator[str]:
@@ -163,9 +157,8 @@ def heading(change: Change) -> str:
         notes.append("spec changes" if change.has_spec_changes else "no spec changes")
     if change.fidelity in ("approximate", "unknown"):
         notes.append(change.fidelity)
-    return f"{change.action} {change.address} ({', '.join(filter(None, notes))})".removesuffix(
-        " ()"
-    )
+    said = ", ".join(filter(None, notes))
+    return f"{change.action} {change.address}" + (f" ({said})" if said else "")
 
 
 def diff_lines(change: Change, most: int, width: int | None = None) -> list[str]:

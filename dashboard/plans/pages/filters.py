@@ -55,19 +55,15 @@ class Filters:
         actions = {action: f"{action.title()} ({n:,})" for action, n in overview["summary"]}
         ignored = {"ignored": f"Ignored ({overview['ignored']:,})"} if overview["ignored"] else {}
         spec = {"": "Spec or not", "true": "HasSpecChanges", "false": "No spec changes"}
+        kinds = {kind: kind for kind in overview["kinds"]}
+        namespaces = {name: name for name in overview["namespaces"]}
+        every_action = {"": "All changes", **actions, **ignored, "all": "Every object"}
         menus = [
-            ("action", "Action", {"": "All changes", **actions, **ignored, "all": "Every object"}),
-            ("kind", "Kind", {"": "Any kind", **{kind: kind for kind in overview["kinds"]}}),
-            (
-                "namespace",
-                "Namespace",
-                {"": "Any namespace", **{n: n for n in overview["namespaces"]}},
-            ),
-            ("has_spec_changes", "Spec changes", spec),
+            ("action", "Action", self.action, every_action),
+            ("kind", "Kind", self.kind, {"": "Any kind", **kinds}),
+            ("namespace", "Namespace", self.namespace, {"": "Any namespace", **namespaces}),
+            ("has_spec_changes", "Spec changes", self.has_spec_changes, spec),
         ]
-        # A value from a link may be one that the menu does not offer.
-        return [
-            (name, label, value, choices if value in choices else choices | {value: value})
-            for name, label, choices in menus
-            for value in [getattr(self, name)]
-        ]
+        for _, _, value, choices in menus:
+            choices.setdefault(value, value)  # A link may hold a value that the menu lacks.
+        return menus

@@ -88,7 +88,7 @@ class NewPlanForm(forms.Form):
             ("server-side", "Server-side apply"),
             ("two-way", "Two-way merge"),
         ],
-        help_text="A two-way merge cannot see removed fields.",
+        help_text="A two-way merge sees removed fields only if you add the old version.",
     )
     field_manager = forms.CharField(
         required=False, help_text="Left empty, it is detected from what you compare with."

@@ -72,3 +72,11 @@ def test_an_ignored_field_is_left_out_beside_one_that_is_shown():
     text = render_text(plan_of(new, old, ignore=parse_rules("- path: data.a")))
     assert "z: Q-kept" in text
     assert "a: Q" not in text
+
+
+def test_a_field_that_is_ignored_in_one_object_is_still_shown_for_another():
+    between = dict.fromkeys("bcdefghijk", "x")
+    old, new = ([config_map(n, a=v, z=v, **between) for n in ("one", "two")] for v in "PQ")
+    plan = plan_of(new, old, ignore=parse_rules("- {name: one, path: data.a}"))
+    assert "a: Q" in render_text(plan)
+    assert "a: Q" in render_markdown(plan)
