@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import cast
 
 from diffs.applying.execution import Execution
-from diffs.applying.journal import ApplyResult, Journal, Step, StepAction, StepState
+from diffs.applying.journal import ApplyResult, ApplyStatus, Journal, Step, StepAction, StepState
 from diffs.applying.order import stage_of
 from diffs.applying.work import Work
 from diffs.assess.redaction import scrubber_for
@@ -17,7 +17,6 @@ from diffs.kube.writer import PartialError, UnknownFateError
 from diffs.merge.emulated import EmulatedApply
 from diffs.model.baseline import Store
 from diffs.model.errors import TopoplanError, UnreadableError
-from diffs.model.findings import Findings
 from diffs.model.plan import Plan
 from diffs.model.wording import count
 from diffs.planning.planner import Planner
@@ -35,57 +34,47 @@ def apply_plan(
     journal: Journal,
 ) -> ApplyResult:
     """`effect` is the approved digest and `key` its key. A TopoplanError means no write."""
-    planner, findings, plan = _plan_again(inputs, options, connection)
-    if refusal := _refusal(planner, findings, plan, effect, key):
+    again = _Replan(inputs, options, connection)
+    if refusal := again.refusal(effect, key):
         return refusal
-    world = planner.world
-    works, mask = _works(world), planner.hash_mask(findings).everywhere
+    world, plan, works, mask = again.world, again.plan, again.works, again.mask
     emulated = EmulatedApply(world.catalog.schemas, world.before)
     execution = Execution(
         connection, world.submitted, None if options.strategy == "two-way" else emulated
     )
     bodies = [*(r.body for r in world.submitted), *filter(None, (w.original for w in works))]
-    scrub = scrubber_for(findings, bodies).message
+    scrub = scrubber_for(again.findings, bodies).message
     steps = mask(_perform(execution, works, lambda step: journal(mask(step)), scrub))
     checks = tuple(mask(replace(c, message=scrub(c.message))) for c in execution.read_back())
-    stopped = next((step for step in steps if step.state != "written"), None)
-    written = sum(step.state == "written" for step in steps)
-    tally = f"{written:,} of {count(len(steps), 'object')} written."
-    if stopped is not None:
-        message = f"Stopped at {stopped.address}, with {tally} {stopped.message}"
-        return ApplyResult("failed", message, plan, steps, checks)
-    message = tally if steps else "There was nothing to write."
-    if any(change.origin.by == "terraform" and change.is_notable for change in plan.changes):
-        message += " The uploaded Terraform plan was not applied: apply it with Terraform."
-        return ApplyResult("partial", message, plan, steps, checks)
-    return ApplyResult("done", message, plan, steps, checks)
+    return ApplyResult(*_conclusion(plan, steps), plan, steps, checks)
 
 
 def why_not_apply(
     inputs: PlanInputs, options: PlanOptions, connection: Connection, *, effect: str, key: bytes
 ) -> ApplyResult | None:
     """The refusal that `apply_plan` would give now, if any. It writes nothing."""
-    return _refusal(*_plan_again(inputs, options, connection), effect, key)
+    return _Replan(inputs, options, connection).refusal(effect, key)
 
 
-def _plan_again(
-    inputs: PlanInputs, options: PlanOptions, connection: Connection
-) -> tuple[Planner, Findings, Plan]:
-    planner = Planner(replace(inputs, current=None, cluster=LiveCluster(connection)), options)
-    findings = planner.run()
-    return planner, findings, planner.finish([findings])
+class _Replan:
+    """The plan as it is now, and the writes that it calls for."""
 
+    def __init__(self, inputs: PlanInputs, options: PlanOptions, connection: Connection) -> None:
+        live = replace(inputs, current=None, cluster=LiveCluster(connection))
+        self._planner = planner = Planner(live, options)
+        self.world = planner.world
+        self.findings = planner.run()
+        self.plan = planner.finish([self.findings])
+        self.works = _works(self.world)
+        self.mask = planner.hash_mask(self.findings).everywhere
 
-def _refusal(
-    planner: Planner, findings: Findings, plan: Plan, effect: str, key: bytes
-) -> ApplyResult | None:
-    if planner.digests([findings], key).effect != effect:
-        message = "The effect is no longer the approved one. Nothing was written."
-        return ApplyResult("stale", message, plan)
-    if obstacle := _obstacle(plan, _works(planner.world), planner.world.submitted):
-        message = f"{planner.hash_mask(findings).everywhere(obstacle)} Nothing was written."
-        return ApplyResult("failed", message, plan)
-    return None
+    def refusal(self, effect: str, key: bytes) -> ApplyResult | None:
+        if self._planner.digests([self.findings], key).effect != effect:
+            message = "The effect is no longer the approved one. Nothing was written."
+            return ApplyResult("stale", message, self.plan)
+        if obstacle := _obstacle(self.plan, self.works, self.world.submitted):
+            return ApplyResult("failed", f"{self.mask(obstacle)} Nothing was written.", self.plan)
+        return None
 
 
 def _works(world: PlanWorld) -> list[Work]:
@@ -152,3 +141,15 @@ def _attempt(execution: Execution, work: Work) -> tuple[StepState, str]:
     except TopoplanError as error:
         return "failed", str(error)
     return "written", ""
+
+
+def _conclusion(plan: Plan, steps: Sequence[Step]) -> tuple[ApplyStatus, str]:
+    written = sum(step.state == "written" for step in steps)
+    tally = f"{written:,} of {count(len(steps), 'object')} written."
+    if stopped := next((step for step in steps if step.state != "written"), None):
+        return "failed", f"Stopped at {stopped.address}, with {tally} {stopped.message}"
+    message = tally if steps else "There was nothing to write."
+    if any(change.origin.by == "terraform" and change.is_notable for change in plan.changes):
+        advice = "The uploaded Terraform plan was not applied: apply it with Terraform."
+        return "partial", f"{message} {advice}"
+    return "done", message
