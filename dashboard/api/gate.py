@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ninja import Form, Router, Schema
 
 from dashboard.api.auth import ApiRequest
+from dashboard.core.errors import InvalidError
 from dashboard.core.uploads import uploaded_files
 from dashboard.core.web import public_url
 from dashboard.plans.requests import Options
@@ -51,6 +52,10 @@ def get_approval(request: ApiRequest, name: str, digest: str) -> dict[str, Any]:
 def check_input(request: ApiRequest, name: str, form: Form[GateForm]) -> dict[str, Any]:
     """The same for the files sent as `desired`. They are digested and not stored."""
     target = get_target(request.auth, name)
+    # A misspelt field would otherwise find the approval of something else.
+    texts = request.POST.keys() - GateForm.model_fields
+    if stray := {*texts, *request.FILES} - {"desired"}:
+        raise InvalidError(f"Send `desired`, `root` and `namespace`, not {min(stray)!r}.")
     options = Options(namespace=form.namespace, roots=[root for root in form.root if root])
     digest = gate.digest_input(request.auth, uploaded_files(request, "desired"), options)
     return _approval(request, target, digest)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dashboard.core.errors import InvalidError
 from dashboard.core.fields import storable
-from dashboard.core.uploads import Files, check_declared_size, uploaded_files
+from dashboard.core.uploads import check_declared_size, uploaded_files
 from dashboard.plans.requests import SIDES, TERRAFORM, Options, PlanRequest
 
 _LONGEST_KEY = 255
@@ -73,7 +73,7 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
     check_declared_size(request)
     if request.content_type != "multipart/form-data":
         raise InvalidError("Send multipart/form-data, with the files to plan as `desired`.")
-    desired, base, current, terraform = (_files(request, side) for side in _UPLOADS)
+    desired, base, current, terraform = (uploaded_files(request, side) for side in _UPLOADS)
     form = _fields(request)
     options = Options(
         roots=form.root,
@@ -86,14 +86,6 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
     )
     facts = form.model_dump(include={"title", "ticket", "target", "supersedes", "live"})
     return PlanRequest(desired, base, current, terraform, options=options, **facts)
-
-
-def _files(request: HttpRequest, side: str) -> Files:
-    files = uploaded_files(request, side)
-    if any(request.POST.getlist(side)):
-        message = f"Send `{side}` as a file with a name, as in: curl -F {side}=@app.yaml"
-        raise InvalidError(message, field=side)
-    return files
 
 
 def _fields(request: HttpRequest) -> _Fields:

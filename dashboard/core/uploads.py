@@ -1,6 +1,7 @@
 """Receives uploaded files: in memory only, within the limits, and with their folder paths."""
 
 import io
+from functools import partial
 from typing import Any, TypeAlias
 
 from django.conf import settings
@@ -8,9 +9,9 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler, SkipFile, StopUpload
 from django.core.handlers.wsgi import LimitedStream
 from django.http import HttpRequest, HttpResponseBase
-from django.http.multipartparser import MultiPartParser
+from django.http.multipartparser import MultiPartParser, MultiPartParserError
 
-from dashboard.core.errors import TooLargeError
+from dashboard.core.errors import InvalidError, TooLargeError
 from dashboard.core.middleware import Handler
 from diffs.model.limits import MEGABYTE
 
@@ -18,14 +19,17 @@ from diffs.model.limits import MEGABYTE
 Files: TypeAlias = list[tuple[str, bytes]]
 
 _PART_HEADER_BYTES = 512
+_TAIL_BYTES = 1024
 
 
 def uploaded_files(request: HttpRequest, field: str) -> Files:
     """The files of one form field. Raises TooLargeError if the request passed a limit."""
     files = request.FILES.getlist(field)
-    for handler in request.upload_handlers:
-        if isinstance(handler, UploadHandler) and handler.refusal:
-            raise handler.refusal
+    if refusal := _refusal(request):
+        raise refusal
+    if any(request.POST.getlist(field)):
+        message = f"Send `{field}` as a file with a name, as in: curl -F {field}=@app.yaml"
+        raise InvalidError(message, field=field)
     return [(file.path, file.content) for file in files if isinstance(file, _Upload)]
 
 
@@ -34,6 +38,10 @@ def check_declared_size(request: HttpRequest) -> None:
     length = request.headers.get("Content-Length", "")
     if length.isdecimal() and int(length) > _largest_body():
         raise _too_many_bytes()
+
+
+def _refusal(request: HttpRequest) -> TooLargeError | None:
+    return next((h.refusal for h in request.upload_handlers if isinstance(h, UploadHandler)), None)
 
 
 def _largest_body() -> int:
@@ -94,16 +102,34 @@ class _PathKeepingParser(MultiPartParser):
         return file_name
 
 
+class _TailKeepingStream:
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.tail = b""
+
+    def read(self, size: int) -> bytes:
+        data: bytes = self._stream.read(size)
+        self.tail = (self.tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        return data
+
+
+def _parse(request: HttpRequest, meta: dict[str, Any], body: Any) -> Any:
+    if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
+        # Django reads no further than the declared length, and none was declared.
+        meta = meta | {"CONTENT_LENGTH": _largest_body()}
+        body = LimitedStream(meta["wsgi.input"], _largest_body())
+    stream: Any = _TailKeepingStream(body)
+    parsed = _PathKeepingParser(meta, stream, request.upload_handlers, request.encoding).parse()
+    # Django keeps the parts that came before a broken connection, and does not say so.
+    closing = f"--{(request.content_params or {}).get('boundary')}--".encode()
+    if stream.tail and closing not in stream.tail and not _refusal(request):
+        raise MultiPartParserError("the upload was cut short")
+    return parsed
+
+
 def upload_middleware(get_response: Handler) -> Handler:
     def install_parser(request: HttpRequest) -> HttpResponseBase:
-        def parse(meta: dict[str, Any], body: Any) -> Any:
-            if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
-                # Django reads no further than the declared length, and none was declared.
-                meta = meta | {"CONTENT_LENGTH": _largest_body()}
-                body = LimitedStream(meta["wsgi.input"], _largest_body())
-            return _PathKeepingParser(meta, body, request.upload_handlers, request.encoding).parse()
-
-        request.parse_file_upload = parse  # type: ignore[method-assign, assignment]
+        request.parse_file_upload = partial(_parse, request)  # type: ignore[method-assign]
         return get_response(request)
 
     return install_parser

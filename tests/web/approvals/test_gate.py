@@ -114,3 +114,18 @@ def test_a_waiver_cannot_roll_back_a_later_change(waived, admin, author, bob, ho
     assert not passes(author, [KEPT])
     author.plan([KEPT], target="prod")
     assert passes(author, [KEPT])
+
+
+def test_the_gate_overlooks_no_part_of_a_request(plan, author, bob):
+    bob.review(plan)
+
+    def file(objects):
+        return SimpleUploadedFile("deploy.json", "\n".join(map(json.dumps, objects)).encode())
+
+    extra = config_map("extra")
+    for form in (
+        {"desired": file(INPUT), "namepsace": "other"},
+        {"desired": file(INPUT), "desierd": file([extra])},
+        {"desired": [file(INPUT), json.dumps(extra)]},
+    ):
+        assert author.upload("/targets/prod/gate", **form).status_code == 422

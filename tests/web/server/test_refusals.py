@@ -2,6 +2,8 @@ import tarfile
 from dataclasses import replace
 
 import pytest
+from django.test import Client
+from urllib3 import encode_multipart_formdata
 
 from dashboard.plans.models import Plan
 from tests.support.uploads import config_maps, planned, post_plan, tar_gz
@@ -97,3 +99,15 @@ def test_malformed_yaml_names_its_file_and_line(ann):
     assert (problem["file"], problem["line"] >= 7) == ("app/broken.yaml", True)
     plan = planned(ann, {"app/broken.yaml": broken, "padding.yaml": PADDING})
     assert (plan["status"], plan["error"]) == ("failed", problem["detail"])
+
+
+def test_an_upload_that_is_cut_short_anywhere_makes_no_plan(ann, settings):
+    """Without its base or its target, it would be the plan of something else."""
+    settings.UPLOADS_PER_MINUTE = 1000
+    parts = [("desired", ("a.yaml", GOOD)), ("base", ("b.yaml", GOOD)), ("namespace", "shop")]
+    body, content_type = encode_multipart_formdata(parts)
+    client = Client(headers={"Authorization": f"Bearer {ann.secret}"})
+    for end in range(1, len(body) - 2, 5):
+        assert client.generic("POST", "/api/v1/plans", body[:end], content_type).status_code == 400
+    assert not Plan.objects.exists()
+    assert client.generic("POST", "/api/v1/plans", body[:-2], content_type).status_code == 202
