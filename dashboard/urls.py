@@ -5,6 +5,7 @@ from django.urls import include, path
 
 from dashboard.api.routes import api
 
+handler500 = "dashboard.core.middleware.server_error"
 urlpatterns = [
     path("api/v1/", api.urls),
     path("", include("dashboard.accounts.urls")),

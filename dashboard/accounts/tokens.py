@@ -1,6 +1,7 @@
 """API tokens. Only their hashes are stored."""
 
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -11,7 +12,7 @@ from dashboard.accounts.access import require_role
 from dashboard.accounts.hashing import hash_secret
 from dashboard.accounts.models import ApiToken, Role, User, rank
 from dashboard.audit.log import record
-from dashboard.core.errors import ForbiddenError, InvalidError, NotFoundError
+from dashboard.core.errors import DATABASE_FAULTS, ForbiddenError, InvalidError, NotFoundError
 from dashboard.core.validation import save_valid
 
 PREFIX = "tp_"
@@ -27,7 +28,8 @@ def authenticate(secret: str) -> User | None:
         return None
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > _USE_RESOLUTION:
-        ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+        with suppress(*DATABASE_FAULTS):  # A full disk must not stop reads, or the metrics.
+            ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
     token.user.token = token
     return token.user
 

@@ -3,6 +3,7 @@
 import logging
 import re
 import secrets
+import sys
 import time
 from collections.abc import Callable
 from http import HTTPStatus
@@ -10,12 +11,14 @@ from typing import TypeAlias
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
 from prometheus_client import Histogram
 
 from dashboard.core import logs, rates
 from dashboard.core.errors import (
+    DATABASE_FAULTS,
     InvalidError,
     ServiceError,
     UnavailableError,
@@ -79,7 +82,7 @@ class ErrorMiddleware(MiddlewareMixin):
             if not is_api(request) and request.user.is_authenticated:
                 rates.count("requests", request.user.pk, settings.REQUESTS_PER_MINUTE)
         except ServiceError as error:
-            return self.process_exception(request, error)
+            return _refuse(request, error)
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
@@ -94,18 +97,23 @@ class ErrorMiddleware(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         error = as_service_error(exception)
-        if error is None:
-            return None
-        if is_api(request):
-            return problem_for(error)
-        context = {
-            "status": error.status,
-            "title": HTTPStatus(error.status).phrase,
-            "message": error.message,
-        }
-        if isinstance(error, UnavailableError):
-            context["user"] = None  # Looking the user up would need the database.
-        response = render(request, "refusal.html", context, status=error.status)
-        for name, value in error.headers.items():
-            response[name] = value
-        return response
+        return _refuse(request, error) if error else None
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """For what fails outside a view, such as reading the session while the database is down."""
+    crash = sys.exception()
+    if isinstance(crash, DATABASE_FAULTS) and (error := as_service_error(crash)):
+        return _refuse(request, error)
+    return defaults.server_error(request)
+
+
+def _refuse(request: HttpRequest, error: ServiceError) -> HttpResponse:
+    if is_api(request):
+        return problem_for(error)
+    title = HTTPStatus(error.status).phrase
+    context = {"status": error.status, "title": title, "message": error.message}
+    # With the request, the page would look the user up in the database.
+    source = None if isinstance(error, UnavailableError) else request
+    page = render_to_string("refusal.html", context, source)
+    return HttpResponse(page, status=error.status, headers=error.headers)
