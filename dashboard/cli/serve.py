@@ -11,7 +11,7 @@ from typing import IO
 import click
 
 from dashboard.cli import processes
-from dashboard.cli.site import open_site
+from dashboard.cli.site import open_site, prepare_broker
 from dashboard.cli.supervisor import supervise
 from diffs.model.errors import TopoplanError
 
@@ -43,7 +43,8 @@ def command(port: int, host: str, demo: bool) -> None:
         if listening.is_unspecified:
             host = "127.0.0.1" if listening.version == 4 else "::1"
         url_file().write_text(f"http://{_bracketed(host)}:{port}\n")
-        _prepare_broker()
+        prepare_broker()
+        _resend_waiting_jobs()
         if not settings.TERRAFORM:
             _fail_terraform_jobs()
         greeting = _greeting(demo)
@@ -65,9 +66,10 @@ def _bracketed(host: str) -> str:
 
 def _allow_host(host: str, is_every_address: bool) -> None:
     """Unless the operator has said which names the server goes by."""
-    if not os.environ.get("TOPOPLAN_PUBLIC_URL"):
+    told = (f"TOPOPLAN_{n}{end}" for n in ("PUBLIC_URL", "ALLOWED_HOSTS") for end in ("", "_FILE"))
+    if not any(map(os.environ.get, told)):
         names = "*" if is_every_address else f"{_bracketed(host)},{socket.gethostname()}"
-        os.environ.setdefault("TOPOPLAN_ALLOWED_HOSTS", names)
+        os.environ["TOPOPLAN_ALLOWED_HOSTS"] = names
 
 
 def _only_server() -> IO[str]:
@@ -85,12 +87,11 @@ def _only_server() -> IO[str]:
     return lock
 
 
-def _prepare_broker() -> None:
-    from dashboard.cli.site import prepare_broker
+def _resend_waiting_jobs() -> None:
+    """The last run's workers may have taken the messages with them."""
     from dashboard.core.jobs.models import job_models
 
-    prepare_broker()
-    for model in job_models():  # The last run's workers may have taken the messages with them.
+    for model in job_models():
         model.due().update(sent_at=None)
 
 

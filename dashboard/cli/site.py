@@ -1,5 +1,6 @@
 """Starts Django for the commands that work on the server's database."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ def open_site(migrate: bool = True) -> None:
         elif not schema.is_up_to_date():
             raise TopoplanError("the database is not up to date; run `topoplan migrate`")
         rotation.check_keys()
+    gc.freeze()  # Spares the interpreter a search of all of Django for cycles as it exits.
 
 
 def start_django() -> None:

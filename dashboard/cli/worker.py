@@ -29,6 +29,9 @@ def command(queues: tuple[str, ...], concurrency: int | None) -> None:
     from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
     from dashboard.core.jobs.lingering import wait_until_gone
 
+    known = (*QUEUES, TERRAFORM_QUEUE)
+    if unknown := set(queues).difference(known):
+        raise click.UsageError(f"The queues are {', '.join(known)}; not {min(unknown)!r}.")
     commands = processes.workers(queues or QUEUES, concurrency or settings.WORKER_CONCURRENCY)
     supervise(commands, settings.SHUTDOWN_SECONDS)
     if TERRAFORM_QUEUE in queues:

@@ -2,11 +2,13 @@
 
 import gc
 import logging
+import os
 import time
 import warnings
 from importlib import import_module
 
 from celery import signals
+from celery.worker import state
 from django.apps import apps
 from django.conf import settings
 
@@ -46,6 +48,13 @@ def _keep_djangos_logging(**_: object) -> None:
 def _allow_root(**_: object) -> None:
     """It is the operator's choice, and the warning advises an option that we do not have."""
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
+
+
+@signals.worker_shutting_down.connect
+def _leave_if_idle(**_: object) -> None:
+    """Celery takes seconds to wind down. The supervisor ends the pool's processes instead."""
+    if not state.reserved_requests:
+        os._exit(0)
 
 
 @signals.worker_init.connect
