@@ -21,7 +21,7 @@ LIMITS = env.limits()
 
 SECRET_KEY, *SECRET_KEY_FALLBACKS = keyfiles.load("SECRET_KEY", DATA_DIR)
 ENCRYPTION_KEYS = keyfiles.load("ENCRYPTION_KEY", DATA_DIR)
-DIGEST_KEY = keyfiles.load("DIGEST_KEY", DATA_DIR)[0]
+DIGEST_KEYS = keyfiles.load("DIGEST_KEY", DATA_DIR)
 
 # Applications
 

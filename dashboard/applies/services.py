@@ -5,6 +5,7 @@ from django.db import transaction
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
 from dashboard.applies.models import PARTIAL, Apply
+from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.core.errors import ConflictError, NotFoundError
 from dashboard.core.jobs.broker import DEFAULT_QUEUE, TERRAFORM_QUEUE
 from dashboard.core.jobs.models import UNFINISHED, Status
@@ -35,6 +36,8 @@ def why_never_applicable(plan: Plan) -> str | None:
         return f"The plan is {plan.status}."
     if not plan.uses_target_baseline or plan.created_at < target.server_changed_at:
         return f"The plan was not compared with the cluster that {target} points to. Plan again."
+    if is_before_digest_key(plan.created_at):
+        return "The plan was made before the server's digest key was changed. Plan again."
     if plan.has_errors:
         return "The plan is blocked by errors, so it cannot be applied."
     if plan.workspace and plan.workspace != target.workspace:

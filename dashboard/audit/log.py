@@ -49,10 +49,15 @@ def record(
         )
         entry.hash = entry.computed_hash()
         entry.save()
-        head.seq, head.hash, head.seal = entry.seq, entry.hash, next_seal(head.seal, entry.hash)
+        head.seq, head.hash = entry.seq, entry.hash
+        head.seal = next_seal(seal_key(), head.seal, entry.hash)
         head.save()
     return entry
 
 
-def next_seal(seal: str, entry_hash: str) -> str:
-    return hmac.new(derive_key("audit"), (seal + entry_hash).encode(), "sha256").hexdigest()
+def seal_key() -> bytes:
+    return derive_key("audit")
+
+
+def next_seal(key: bytes, seal: str, entry_hash: str) -> str:
+    return hmac.new(key, (seal + entry_hash).encode(), "sha256").hexdigest()

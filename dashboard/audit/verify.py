@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from django.db import DataError
 
-from dashboard.audit.log import next_seal
+from dashboard.audit.log import next_seal, seal_key
 from dashboard.audit.models import GENESIS, Entry, Head
 from diffs.model.values import canonical
 
@@ -20,14 +20,14 @@ def verify(anchor: str | None = None) -> Verdict:
     """`anchor` is a hash noted earlier. Its absence shows that an old backup was restored."""
     # Read in this order, an entry that is appended meanwhile is not taken for a forgery.
     highest = Entry.objects.values_list("seq", flat=True).last() or 0
-    head = Head.objects.first() or Head()
+    head, key = Head.objects.first() or Head(), seal_key()
     verdict, seal, last_seq, anchored = Verdict(), GENESIS, 0, anchor is None
     try:
         for entry in Entry.objects.filter(seq__lte=max(highest, head.seq)).iterator():
             verdict.problems += _problems_of(entry, last_seq, verdict.last_hash)
             verdict.entries += 1
             verdict.last_hash, last_seq = entry.hash, entry.seq
-            seal = next_seal(seal, entry.hash)
+            seal = next_seal(key, seal, entry.hash)
             anchored = anchored or entry.hash == anchor
     except (AttributeError, TypeError, ValueError, DataError):
         # SQLite stores any value in any column, and PostgreSQL has dates that Python lacks.
@@ -38,10 +38,7 @@ def verify(anchor: str | None = None) -> Verdict:
     elif (last_seq, verdict.last_hash) != (head.seq, head.hash):
         verdict.problems.append(f"The log should end at entry {head.seq}, with hash {head.hash}.")
     if seal != head.seal and not verdict.problems:
-        verdict.problems.append(
-            "The seal does not match: the log was shortened or rewritten, "
-            "or the server's key has changed."
-        )
+        verdict.problems.append("The seal does not match: the log was shortened or rewritten.")
     if not anchored:
         verdict.problems.append(f"No entry has the hash {anchor}.")
     return verdict

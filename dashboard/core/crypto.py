@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
 
 from dashboard.core.errors import ServiceError
+from dashboard.core.models import KeyCheck
 
 _ID_BYTES = 8
 _NONCE_BYTES = 12
@@ -19,8 +20,21 @@ class DecryptionError(ServiceError):
 
 
 def derive_key(purpose: str) -> bytes:
-    """A key for HMACs. Rotation leaves it alone, so digests stay comparable."""
-    return _derive(settings.DIGEST_KEY, purpose)
+    """A key for HMACs. The database names the digest key, so all processes change it together."""
+    return _derive(digest_key_in_use(), purpose)
+
+
+def digest_key_in_use() -> str:
+    sealed = KeyCheck.objects.values_list("sealed", flat=True).first()
+    named = fingerprint(settings.DIGEST_KEYS[0]) if sealed is None else decrypt(sealed)
+    for key in settings.DIGEST_KEYS:
+        if hmac.compare_digest(fingerprint(key), named):
+            return str(key)
+    raise DecryptionError("Stored data needs a key that TOPOPLAN_DIGEST_KEY does not hold.")
+
+
+def fingerprint(digest_key: str) -> bytes:
+    return _derive(digest_key, "key check")
 
 
 def encrypt(plain: bytes) -> bytes:

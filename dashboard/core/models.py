@@ -4,7 +4,7 @@ from dashboard.core.fields import SealedField
 
 
 class KeyCheck(models.Model):
-    """One row, which only the keys that this database was written with can read."""
+    """One row: the digest key's fingerprint, which only the right encryption key can read."""
 
     sealed = SealedField()
 

@@ -1,31 +1,42 @@
 """Proves that the keys fit the database, and moves stored data to the newest key."""
 
-import hmac
-
 from django.apps import apps
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.db.models import Model
 
-from dashboard.core.crypto import DecryptionError, decrypt, derive_key, encrypt, uses_newest_key
+from dashboard.core.crypto import (
+    DecryptionError,
+    decrypt,
+    digest_key_in_use,
+    encrypt,
+    fingerprint,
+    uses_newest_key,
+)
 from dashboard.core.fields import SealedField
 from dashboard.core.models import KeyCheck
 
 
 def check_keys() -> None:
-    """Otherwise a machine with other keys would fail jobs and break the audit chain."""
-    expected = derive_key("key check")
-    check, _ = KeyCheck.objects.get_or_create(pk=1, defaults={"sealed": encrypt(expected)})
+    """Otherwise a machine with other keys would start, and then fail every job and request."""
+    KeyCheck.objects.get_or_create(pk=1, defaults={"sealed": _newest_digest_key()})
     try:
-        if hmac.compare_digest(decrypt(check.sealed), expected):
-            return
-        variable = "TOPOPLAN_DIGEST_KEY"
-    except DecryptionError:
-        variable = "TOPOPLAN_ENCRYPTION_KEY"
-    raise ImproperlyConfigured(
-        f"the database was written with another {variable}; "
-        "give every machine the same keys, or restore the keys folder of the data directory"
-    )
+        digest_key_in_use()
+    except DecryptionError as error:
+        raise ImproperlyConfigured(
+            f"{error} Give every machine the same keys, "
+            "or restore the keys folder of the data directory."
+        ) from None
+
+
+def name_newest_digest_key() -> None:
+    """Only together with a new seal on the audit chain."""
+    KeyCheck.objects.update_or_create(pk=1, defaults={"sealed": _newest_digest_key()})
+
+
+def _newest_digest_key() -> bytes:
+    return encrypt(fingerprint(settings.DIGEST_KEYS[0]))
 
 
 def reencrypt_everything() -> int:

@@ -1,1 +1,1 @@
-"""Approvals, comments, the pipeline gate and webhooks."""
+"""Approvals, comments, the pipeline gate, and reading the audit log."""

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from dashboard.accounts.models import User
+from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.core import rates
 from dashboard.core.errors import InvalidError, NotFoundError
 from dashboard.core.jobs.models import Status
@@ -65,6 +66,8 @@ def _why_outdated(plan: Plan, standing: Standing, target: Target) -> str | None:
     """The gate does not plan again, so it must heed what is known to have changed since."""
     if plan.uses_target_baseline and plan.created_at < target.server_changed_at:
         return "was made before the target was pointed elsewhere"
+    if is_before_digest_key(plan.created_at):  # Later rejections of its input cannot be found.
+        return "was made before the digest key was changed"
     if standing.basis != "waiver" or not is_waived(plan):
         return None
     # Nobody reviewed it. Against another baseline, "no changes" could be a rollback.

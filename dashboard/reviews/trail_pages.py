@@ -29,6 +29,7 @@ _ACTIONS = [
     ("login-link.", "Sign-in links"),
     ("session.", "Sign-ins"),
     ("webhook.", "Webhooks"),
+    ("digest-key.", "The digest key"),
 ]
 
 

@@ -8,6 +8,7 @@ from django.template.context import RequestContext
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.accounts.access import signed_in
+from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.plans.models import Plan
 from dashboard.reviews import policy
 from dashboard.reviews.comments import comments_on, may_set_ticket
@@ -28,7 +29,9 @@ def review_badge(plan: Plan, states: dict[int, Standing] | None = None) -> dict[
 @register.inclusion_tag("reviews/banner.html")
 def review_banner(plan: Plan) -> dict[str, Any]:
     newer = Plan.objects.filter(supersedes=plan).first()
-    return {"plan": plan, "newer": newer}
+    is_open = plan.target_id and not (newer or plan.applied_at)
+    has_old_key = is_open and is_before_digest_key(plan.created_at)
+    return {"plan": plan, "newer": newer, "has_old_key": has_old_key}
 
 
 @register.inclusion_tag("reviews/panel.html", takes_context=True)

@@ -8,8 +8,10 @@ from django.utils import timezone
 
 from dashboard.applies.models import Apply
 from dashboard.audit.models import Entry
+from dashboard.audit.rekeying import change_digest_key
 from dashboard.core.jobs.runner import execute
 from dashboard.core.jobs.sweeper import sweep
+from dashboard.core.rotation import check_keys
 from dashboard.plans.models import Plan
 from tests.support.jobs import run_jobs
 from tests.support.live import Site, config_map, deployment, make
@@ -232,3 +234,15 @@ def test_a_result_that_differs_from_the_plan_is_recorded(site, approved, admin, 
         apply = applied(author, approved(THREE[:1]))
     assert (apply["status"], apply["matches"]) == ("done", False)
     assert "data.mode" in apply["journal"][0]["message"]
+
+
+def test_a_new_digest_key_stops_waiting_and_later_applies(approved, author, settings):
+    check_keys()
+    plan = approved()
+    start(author, plan)
+    settings.DIGEST_KEYS = ["k" * 40, *settings.DIGEST_KEYS]
+    change_digest_key()
+    run_jobs()
+    assert "digest key was changed. Plan again. Nothing was" in result(author, plan)["message"]
+    assert start(author, plan).status_code == 409
+    assert applied(author, approved())["status"] == "done"

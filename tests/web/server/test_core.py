@@ -55,7 +55,7 @@ def test_rotation_knows_every_field_that_holds_ciphertext():
 
 
 @pytest.mark.parametrize(
-    ("setting", "value"), [("DIGEST_KEY", "k" * 40), ("ENCRYPTION_KEYS", ["k" * 40])]
+    ("setting", "value"), [("DIGEST_KEYS", ["k" * 40]), ("ENCRYPTION_KEYS", ["k" * 40])]
 )
 def test_other_keys_stop_start_up(db, settings, setting, value):
     check_keys()
