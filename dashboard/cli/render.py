@@ -1,5 +1,6 @@
 """`topoplan render`."""
 
+import gc
 import sys
 from typing import Any
 
@@ -46,6 +47,7 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
         write(orjson.dumps(bodies, option=style))
     else:
         write("---\n".join(map(to_yaml, bodies)).encode())
+    gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
     if failures:
         sys.exit(3)
 

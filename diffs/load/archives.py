@@ -1,163 +1,36 @@
-"""zip and tar archives, unpacked in memory and within limits."""
+"""What is an archive, and which names may be in one. Unpacking needs slower imports."""
 
-import gzip
-import io
 import posixpath
 import re
-import stat
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Callable
-from functools import partial
-from typing import IO, cast
 
-from diffs.model.errors import InputError, LimitError
-from diffs.model.limits import MEGABYTE, Limits
+from diffs.model.errors import InputError
 
 BINARY_PLAN = (
     "this is a binary Terraform plan; run `terraform show -json PLANFILE > plan.json` "
     "(or `tofu show -json`) and use that"
 )
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+LONGEST_NAME = 4096
 _GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_ENTRY = b"PK\x01\x02"
-_ZIP_ENCRYPTED = 0x1
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
-# Folders are entries too, and cost as much to read as empty files.
-_ENTRIES_PER_FILE = 3
-_LONGEST_NAME = 4096
-_DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
 
 def is_archive(data: bytes) -> bool:
-    return data.startswith((*_ZIP_MAGIC, _GZIP_MAGIC)) or _is_tar(data)
+    return is_zip(data) or is_tar(data) or data.startswith(_GZIP_MAGIC)
 
 
-def _is_tar(data: bytes) -> bool:
+def is_zip(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def is_tar(data: bytes) -> bool:
     return data[257:262] == b"ustar" and b"\0" in data[:257]
 
 
 def safe_name(name: str, container: str | None = None) -> str:
     """A relative path with slashes. Refuses one that would leave its archive or upload."""
     slashed = name.replace("\\", "/")
-    if len(name) > _LONGEST_NAME or "\0" in name:
+    if len(name) > LONGEST_NAME or "\0" in name:
         raise InputError("a file name is too long or holds a NUL", container)
     if _ABSOLUTE.match(slashed) or ".." in slashed.split("/"):
         raise InputError(f"the path {name!r} escapes the archive or upload", container)
     return posixpath.normpath(slashed).encode(errors="replace").decode()
-
-
-class Unpacker:
-    """Gathers the files of one input, counting them against the limits."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.files: dict[str, bytes] = {}
-        self._limits = limits
-        self._bytes_left = limits.max_unpacked_mb * MEGABYTE
-        self._entries_left = limits.max_files * _ENTRIES_PER_FILE
-
-    def add(self, name: str, size: int, read: Callable[[], bytes], container: str) -> None:
-        if len(self.files) >= self._limits.max_files:
-            raise self._too_many(container)
-        self._require_room(size, container)
-        if name in self.files:
-            raise InputError(f"it holds {name!r} twice", container)
-        self._bytes_left -= size
-        self.files[name] = read()
-
-    def unpack(self, data: bytes, archive: str, prefix: str = "") -> None:
-        try:
-            if data.startswith(_ZIP_MAGIC):
-                self._unzip(data, archive, prefix)
-            elif _is_tar(data):
-                self._untar(io.BytesIO(data), archive, prefix)
-            else:
-                self._gunzip(data, archive, prefix)
-        except (*_DAMAGED, NotImplementedError, RecursionError) as error:
-            raise InputError(f"the archive cannot be read: {error}", archive) from None
-
-    def _unzip(self, data: bytes, archive: str, prefix: str) -> None:
-        if data.count(_ZIP_ENTRY) > self._entries_left:
-            raise self._too_many(archive)
-        with zipfile.ZipFile(io.BytesIO(data)) as opened:
-            if "tfplan" in opened.namelist() and "tfstate" in opened.namelist():
-                raise InputError(BINARY_PLAN, archive)
-            self._require_room(sum(entry.file_size for entry in opened.infolist()), archive)
-            for entry in opened.infolist():
-                name = safe_name(entry.filename, archive)
-                if stat.S_ISLNK(entry.external_attr >> 16):
-                    raise _link(name, archive)
-                if entry.flag_bits & _ZIP_ENCRYPTED:
-                    raise InputError("the archive is protected by a password", archive)
-                # Python cannot bound how much one read of the other methods inflates.
-                if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise InputError("only stored and deflated zip entries are read", archive)
-                if not entry.filename.endswith(("/", "\\")):
-                    with opened.open(entry) as member:
-                        read = partial(member.read, entry.file_size)
-                        self.add(prefix + name, entry.file_size, read, archive)
-
-    def _gunzip(self, data: bytes, archive: str, prefix: str) -> None:
-        # Measure first, so that a bomb is refused without being held in memory.
-        headers = self._entries_left * 4 * tarfile.BLOCKSIZE
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            head = stream.read(tarfile.BLOCKSIZE)
-            size = len(head)
-            while block := stream.read(MEGABYTE):
-                size += len(block)
-                self._require_room(size - headers, archive)
-            stream.seek(0)
-            if _is_tar(head) or not any(head):
-                self._untar(cast(IO[bytes], stream), archive, prefix)
-            else:
-                name = posixpath.basename(archive).removesuffix(".gz")
-                self.add(prefix + name, size, partial(stream.read, size), archive)
-
-    def _untar(self, stream: IO[bytes], archive: str, prefix: str) -> None:
-        with tarfile.open(fileobj=stream, mode="r:", tarinfo=_SmallHeaders) as opened:
-            files, size = [], 0
-            for entry in opened:
-                self._entries_left -= 1
-                if self._entries_left < 0:
-                    raise self._too_many(archive)
-                name = safe_name(entry.name, archive)
-                if entry.isfile():
-                    files.append((name, entry))
-                    size += entry.size
-                    self._require_room(size, archive)
-                elif not entry.isdir():
-                    raise _link(name, archive)
-            # tarfile takes a missing or damaged header for the end of the archive.
-            stream.seek(opened.offset)
-            if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise ValueError("it is cut short or damaged")
-            for name, entry in files:
-                if member := opened.extractfile(entry):
-                    self.add(prefix + name, entry.size, member.read, archive)
-
-    def _require_room(self, size: int, container: str) -> None:
-        if size > self._bytes_left:
-            megabytes = self._limits.max_unpacked_mb
-            cause = f"it unpacks to more than {megabytes} MB (TOPOPLAN_MAX_UNPACKED_MB)"
-            raise LimitError(cause, container)
-
-    def _too_many(self, container: str) -> LimitError:
-        return LimitError(
-            f"more than {self._limits.max_files:,} files (TOPOPLAN_MAX_FILES)", container
-        )
-
-
-class _SmallHeaders(tarfile.TarInfo):
-    """tarfile reads a long-name or pax header whole, whatever size it claims."""
-
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "_SmallHeaders":
-        entry = super().frombuf(buf, encoding, errors)
-        if not entry.isfile() and entry.size > 16 * _LONGEST_NAME:
-            raise ValueError("a tar header is too large")
-        return entry
-
-
-def _link(name: str, archive: str) -> InputError:
-    return InputError(f"{name!r} is a link or special file; archives may hold only files", archive)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from diffs.load.archives import Unpacker, is_archive, safe_name
+from diffs.load.archives import is_archive, safe_name
 from diffs.load.trees import DiskTree, MemoryTree, Source
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, MEGABYTE, Limits
@@ -49,6 +49,8 @@ def open_upload(
     files: Iterable[tuple[str, bytes]], limits: Limits = DEFAULT_LIMITS
 ) -> list[Source]:
     """Named files as one tree. A lone archive is the whole tree; one of several is a folder."""
+    from diffs.load.unpacker import Unpacker
+
     uploaded = [(safe_name(name or "upload"), data) for name, data in files]
     if not uploaded:
         return []

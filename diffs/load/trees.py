@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Final, Protocol
 
@@ -95,9 +96,10 @@ class DiskTree:
         self._limits = limits
         self._show_absolute = show_absolute
         self._bytes_read = 0
+        self._real_path = cache(os.path.realpath)
 
     def resolve(self, folder: str, relative: str) -> str | None:
-        return None if "\0" in relative else os.path.realpath(Path(folder, relative))
+        return None if "\0" in relative else self._real_path(posixpath.join(folder, relative))
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises on overlong names.
@@ -126,7 +128,7 @@ class DiskTree:
     def read(self, path: str) -> bytes:
         if path in self.files_read:
             return self.files_read[path]
-        if Path(path).exists() and not self.is_file(path):
+        if not self.is_file(path) and Path(path).exists():
             raise InputError("not a regular file", self.display(path))
         try:
             self._count(path, Path(path).stat().st_size)

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import TypeAlias
 
 from diffs.model.paths import Path
 from diffs.model.values import Json
@@ -19,22 +19,20 @@ _BREAKS_PLAIN = re.compile(r": | #|[: ]\Z")
 _OTHER_TYPES = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
 _LONGEST_SIMPLE_KEY = 1000
 
-
-class Line(NamedTuple):
-    """`path` is the innermost field that starts on the line, or the string that it is part of."""
-
-    path: Path
-    text: str
+# The innermost field that starts on the line, or the string that it is part of, and the text.
+Line: TypeAlias = tuple[Path, str]
 
 
 def yaml_lines(value: Json) -> list[Line]:
-    if isinstance(value, dict | list) and value:
-        return list(_block(value, (), "", ""))
-    return [Line((), scalar(value))]
+    if not (isinstance(value, dict | list) and value):
+        return [((), scalar(value))]
+    lines: list[Line] = []
+    _block(value, (), "", "", lines)
+    return lines
 
 
 def to_yaml(value: Json) -> str:
-    return "".join(f"{line.text}\n" for line in yaml_lines(value))
+    return "".join(f"{text}\n" for _, text in yaml_lines(value))
 
 
 def scalar(value: Json) -> str:
@@ -55,37 +53,38 @@ def scalar(value: Json) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
 
 
-def _block(value: Json, path: Path, first: str, indent: str) -> Iterator[Line]:
+_key = lru_cache(maxsize=1024)(scalar)
+
+
+def _block(value: Json, path: Path, first: str, indent: str, lines: list[Line]) -> None:
     """`first` starts the first line, and may hold the dashes of enclosing lists."""
     if isinstance(value, list):
         for index, item in enumerate(value):
-            if isinstance(item, dict | list) and item:
-                yield from _block(item, (*path, index), f"{first}- ", f"{indent}  ")
-            else:
-                yield from _leaf(item, (*path, index), f"{first}- ", indent)
+            write = _block if isinstance(item, (dict, list)) and item else _leaf
+            write(item, (*path, index), f"{first}- ", f"{indent}  ", lines)
             first = indent
         return
+    deeper = f"{indent}  "
     for key in sorted(value):
-        child, here, name = value[key], (*path, key), scalar(key)
+        child, here, name = value[key], (*path, key), _key(key)
         if len(name) > _LONGEST_SIMPLE_KEY:
-            yield Line(here, f"{first}? {name}")
+            lines.append((here, f"{first}? {name}"))
             first, name = indent, ""
-        if isinstance(child, dict | list) and child:
-            yield Line(here, f"{first}{name}:")
-            inner = f"{indent}  " if isinstance(child, dict) else indent
-            yield from _block(child, here, inner, inner)
+        if isinstance(child, (dict, list)) and child:
+            lines.append((here, f"{first}{name}:"))
+            inner = deeper if isinstance(child, dict) else indent
+            _block(child, here, inner, inner, lines)
         else:
-            yield from _leaf(child, here, f"{first}{name}: ", indent)
+            _leaf(child, here, f"{first}{name}: ", deeper, lines)
         first = indent
 
 
-def _leaf(value: Json, path: Path, start: str, indent: str) -> Iterator[Line]:
+def _leaf(value: Json, path: Path, start: str, indent: str, lines: list[Line]) -> None:
     is_block = isinstance(value, str) and "\n" in value and value.strip()
     if not is_block or _NEEDS_ESCAPE.search(value):
-        yield Line(path, start + scalar(value))
+        lines.append((path, start + scalar(value)))
         return
     width = "2" if value[0] in " \t\n" else ""
     ending = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
-    yield Line(path, f"{start}|{width}{ending}")
-    for text in value.removesuffix("\n").split("\n"):
-        yield Line(path, f"{indent}  {text}" if text else "")
+    lines.append((path, f"{start}|{width}{ending}"))
+    lines += ((path, text and indent + text) for text in value.removesuffix("\n").split("\n"))

@@ -11,7 +11,7 @@ from diffs.model.provenance import Origin
 from diffs.model.values import SENSITIVE
 from diffs.report import line_diff
 from diffs.report.line_diff import diff_rows, hunks, unified
-from diffs.report.yaml_lines import yaml_lines
+from diffs.report.yaml_lines import to_yaml
 
 
 def change_of(before, after):
@@ -121,7 +121,7 @@ def test_rows_hold_both_sides_whole_and_show_a_change_exactly_when_there_is_one(
             after["x"] = rng.sample(after["x"], len(after["x"]))
         change = change_of(before, after)
         rows = diff_rows(change)
-        assert [r.before.text for r in rows if r.before] == [x.text for x in yaml_lines(before)]
-        assert [r.after.text for r in rows if r.after] == [x.text for x in yaml_lines(after)]
+        assert [r.before.text for r in rows if r.before] == to_yaml(before).split("\n")[:-1]
+        assert [r.after.text for r in rows if r.after] == to_yaml(after).split("\n")[:-1]
         assert bool(hunks(rows)) == bool(change.fields)
         assert all(r.before.text == r.after.text for r in rows if r.kind == "same")
