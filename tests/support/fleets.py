@@ -125,6 +125,32 @@ class Fleet:
         return clone([*self.templates, layout, *self.clusters.values()])
 
 
+def hand_written(image="node", version="v1.33.2", replicas=4, verbosity=1):
+    def target(group, kind, name):
+        return {"apiGroup": group.partition("/")[0], "kind": kind, "name": name}
+
+    machines = {"infrastructureRef": target(INFRA, "DevMachineTemplate", image)}
+    bootstrap = {"configRef": target(BOOTSTRAP, "KubeadmConfigTemplate", "join")}
+    workers = {"clusterName": "solo", "version": "v1.33.2", "bootstrap": bootstrap} | machines
+    control_plane = {"replicas": 3, "version": version, "machineTemplate": {"spec": machines}}
+    return [
+        manifest(
+            CORE,
+            "Cluster",
+            "solo",
+            {"controlPlaneRef": target(CONTROL_PLANE, "KubeadmControlPlane", "cp")},
+        ),
+        manifest(CONTROL_PLANE, "KubeadmControlPlane", "cp", control_plane),
+        manifest(
+            CORE,
+            "MachineDeployment",
+            "web",
+            {"clusterName": "solo", "replicas": replicas, "template": {"spec": workers}},
+        ),
+        template(BOOTSTRAP, "KubeadmConfigTemplate", "join", {"verbosity": verbosity}),
+    ]
+
+
 def rendered(desired, current=None):
     return render_generated(inputs_of(desired, current=current))
 

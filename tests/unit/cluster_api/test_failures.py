@@ -11,6 +11,7 @@ from tests.support.fleets import (
     Fleet,
     converged,
     generated,
+    manifest,
     message,
     rollouts,
     verdicts,
@@ -225,3 +226,44 @@ def test_a_patch_that_runs_away_on_one_clusters_values_spares_the_others():
     fleet.patch("disks", f"{{name: a, value: 'x{{{{ if .disks }}}}{loop}{{{{ end }}}}'}}")
     plan = plan_of(fleet.objects(), base=base)
     assert verdicts(plan) == {"alpha": "error", "beta": "changed", "gamma": "error"}
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("images", "unknown"), ("other", "unaffected")])
+def test_an_edited_extension_makes_the_clusters_that_it_patches_unknown(name, verdict):
+    def extension(image):
+        spec = {"settings": {"image": image}}
+        return manifest("runtime.cluster.x-k8s.io/v1beta2", "ExtensionConfig", name, spec)
+
+    fleet = Fleet()
+    fleet.spec["patches"] = [{"name": "os", "external": {"generatePatchesExtension": "os.images"}}]
+    plan = plan_of([extension("2")], current=[*fleet.objects(), extension("1")])
+    assert verdicts(plan).get("alpha", "unaffected") == verdict
+
+
+@pytest.mark.parametrize(
+    ("edit", "dropped"),
+    [
+        (lambda fleet: None, None),
+        (lambda fleet: fleet.groups().pop(), "machineDeployments[name=b]"),
+        (lambda fleet: fleet.topology().pop("variables"), "variables[name=zone]"),
+        (lambda fleet: fleet.spec.pop("patches"), "spec.patches"),
+        (lambda fleet: fleet.bootstrap["spec"]["template"]["spec"].pop("bootCommands"), "bootCom"),
+    ],
+)
+def test_a_removal_that_a_snapshot_without_owners_hides_is_unknown(edit, dropped):
+    fleet = Fleet()
+    fleet.define("zone", type="string")
+    fleet.define("disk", type="string", default="ssd")
+    fleet.patch("zone", "{name: zone, value: '{{ .zone }}'}")
+    fleet.bootstrap["spec"]["template"]["spec"]["bootCommands"] = ["true"]
+    fleet.set(zone="z", disk="ssd")
+    current = converged(fleet.objects())
+    fleet.set(zone="z")
+    base = fleet.objects()
+    for body in current:
+        del body["metadata"]["managedFields"]
+    edit(fleet)
+    plan = plan_of(fleet.objects(), current=current)
+    assert plan.has_unknowns == bool(dropped)
+    assert (dropped or "") in message(plan, "unknown-removal")
+    assert not plan_of(fleet.objects(), base=base, current=current).has_unknowns

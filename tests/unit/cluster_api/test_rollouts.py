@@ -5,7 +5,6 @@ import yaml
 
 from diffs.model.values import clone
 from tests.support.fleets import (
-    BOOTSTRAP,
     CONTROL_PLANE,
     CORE,
     INFRA,
@@ -14,6 +13,7 @@ from tests.support.fleets import (
     converged,
     fates,
     generated,
+    hand_written,
     manifest,
     message,
     reference,
@@ -285,32 +285,6 @@ def test_a_provider_default_that_only_the_snapshot_shows_is_no_change():
     assert rollouts(plan_of(fleet.objects(), current=current)) == []
 
 
-def hand_written(image="node", version="v1.33.2", replicas=4, verbosity=1):
-    def target(group, kind, name):
-        return {"apiGroup": group.partition("/")[0], "kind": kind, "name": name}
-
-    machines = {"infrastructureRef": target(INFRA, "DevMachineTemplate", image)}
-    bootstrap = {"configRef": target(BOOTSTRAP, "KubeadmConfigTemplate", "join")}
-    workers = {"clusterName": "solo", "version": "v1.33.2", "bootstrap": bootstrap} | machines
-    control_plane = {"replicas": 3, "version": version, "machineTemplate": {"spec": machines}}
-    return [
-        manifest(
-            CORE,
-            "Cluster",
-            "solo",
-            {"controlPlaneRef": target(CONTROL_PLANE, "KubeadmControlPlane", "cp")},
-        ),
-        manifest(CONTROL_PLANE, "KubeadmControlPlane", "cp", control_plane),
-        manifest(
-            CORE,
-            "MachineDeployment",
-            "web",
-            {"clusterName": "solo", "replicas": replicas, "template": {"spec": workers}},
-        ),
-        template(BOOTSTRAP, "KubeadmConfigTemplate", "join", {"verbosity": verbosity}),
-    ]
-
-
 @pytest.mark.parametrize(
     ("edit", "rolled", "remarks"),
     [
@@ -342,3 +316,50 @@ def test_a_patch_below_a_provider_default_still_gives_the_rollouts_from_a_base()
     assert (rollouts(plan), plan.blocked) == (WORKERS, False)
     assert "presumed-default" in codes(plan)
     assert cited_lines(plan, text) == {("template: '128'", "disk", None)}
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "path"),
+    [
+        (INFRA, "AzureManagedControlPlane", "version"),
+        (INFRA, "GCPManagedControlPlane", "controlPlaneVersion"),
+        (CONTROL_PLANE, "RKE2ControlPlane", "agentConfig.version"),
+        (CONTROL_PLANE, "RKE2ControlPlane", "infrastructureRef.name"),
+        (CONTROL_PLANE, "KThreesControlPlane", "kthreesConfigSpec.taints"),
+        ("example.com/v1", "HostedControlPlane", "version"),
+    ],
+)
+def test_any_providers_hand_written_control_plane_may_roll(api_version, kind, path):
+    def objects(value):
+        for key in reversed(path.split(".")):
+            value = {key: value}
+        target = {"apiGroup": api_version.partition("/")[0], "kind": kind, "name": "cp"}
+        cluster = manifest(CORE, "Cluster", "solo", {"controlPlaneRef": target})
+        return [cluster, manifest(api_version, kind, "cp", value)]
+
+    plan = plan_of(objects("v1.34.0"), base=objects("v1.33.0"))
+    assert rollouts(plan, "provider-dependent") == [("solo", kind, None)]
+
+
+def test_hand_written_machines_and_machine_sets_count_when_they_are_deleted():
+    owner = {"apiVersion": CORE, "kind": "MachineSet", "name": "set", "uid": "1"}
+    made_by_set = {"ownerReferences": [owner | {"controller": True}]}
+    gone = [
+        manifest(CORE, "MachineSet", "set", {"clusterName": "solo", "replicas": 3}),
+        manifest(CORE, "Machine", "set-1", {"clusterName": "solo"}, **made_by_set),
+        manifest(CORE, "Machine", "metal", {"clusterName": "solo"}),
+    ]
+    (cluster,) = plan_of(hand_written(), base=hand_written() + gone).owners
+    removed = {g.topology_name: g.machines for g in cluster.groups if g.fate == "removed"}
+    assert removed == {"set": 3, "metal": 1}
+
+
+def test_a_paused_clusters_groups_are_not_new_for_being_left_out_of_the_snapshot():
+    fleet = Fleet()
+    fleet.clusters["alpha"]["spec"]["paused"] = True
+    current = [
+        o for o in converged(fleet.objects()) if not o["metadata"]["name"].startswith("alpha-")
+    ]
+    fleet.clusters["alpha"]["spec"]["paused"] = False
+    fleet.swap_worker_image("os:2")
+    assert rollouts(plan_of(fleet.objects(), current=current)) == WORKERS

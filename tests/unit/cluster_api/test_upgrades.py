@@ -92,9 +92,9 @@ def test_files_cannot_show_what_waited_behind_a_deferral():
     fleet.groups()[0]["metadata"] = DEFER
     base = fleet.objects()
     del fleet.groups()[0]["metadata"]
-    assert "MachineDeployment a is no longer held" in message(
-        plan_of(fleet.objects(), base=base), "hidden-rollout"
-    )
+    plan = plan_of(fleet.objects(), base=base)
+    assert "MachineDeployment a is no longer held" in message(plan, "hidden-rollout")
+    assert "no-effect" not in codes(plan)
 
 
 def test_a_snapshot_shows_the_upgrade_that_waited():

@@ -1,17 +1,24 @@
 """The fields that control planes, MachineDeployments and MachinePools have in common."""
 
+from typing import Final
+
 from diffs.expand.cluster_api.api.defaults import autoscaler_range
 from diffs.expand.cluster_api.api.fields import count, text
-from diffs.expand.cluster_api.api.names import CONTROL_PLANE, CORE
+from diffs.expand.cluster_api.api.names import CORE, KCP
 from diffs.expand.cluster_api.api.semver import with_v
 from diffs.model.resource import Address, group_of
 from diffs.model.values import Json, Object, dig
 
+# These hold machines, but no edit to them replaces one.
+UNROLLED_KINDS: Final = ("MachineSet", "Machine")
+
 
 def is_machine_group(address: Address) -> bool:
+    """For an object that concerns Cluster API. Some providers' control planes, such as those of
+    AKS and GKE, are in the infrastructure group."""
     if address.group == CORE:
-        return address.kind in ("MachineDeployment", "MachinePool")
-    return address.group == CONTROL_PLANE and address.kind.endswith("ControlPlane")
+        return address.kind in ("MachineDeployment", "MachinePool", *UNROLLED_KINDS)
+    return address.kind.endswith("ControlPlane")
 
 
 def kubernetes_version(body: Object | None) -> str:
@@ -25,7 +32,7 @@ def machine_count(body: Object) -> int | None:
     for path in (("spec", "replicas"), ("status", "replicas")):
         if (replicas := count(body, *path)) is not None:
             return replicas
-    defaults_to_one = body["kind"] in ("KubeadmControlPlane", "MachineDeployment", "MachinePool")
+    defaults_to_one = body["kind"] in (KCP, "MachineDeployment", "MachinePool", *UNROLLED_KINDS)
     return 1 if defaults_to_one and not autoscaler_range(body) else None
 
 

@@ -15,6 +15,7 @@ from diffs.expand.cluster_api.topology.inputs import (
     ReconcileError,
     State,
     differs,
+    is_paused,
     values_by_name,
 )
 from diffs.expand.cluster_api.topology.naming import EARLIER_SUFFIX
@@ -42,6 +43,7 @@ class Admission:
         self.change = world.change(address) if address in fleet.touched else None
         self._written = Cluster(self.found.body, self.found) if self.found else None
         self.stored = self._written and _defaulted(self._written, self.old_class)
+        self.was_paused = self.found is not None and is_paused(self.found.body)
 
     @cached_property
     def old_class(self) -> ClusterClass | None:

@@ -43,7 +43,7 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
     current = Current(admission, admission.class_of(wanted) if wanted else None)
     refusal = admission.refusal(current.objects)
     if admission.change:
-        report.findings.extend(review(fleet.world, admission.address, refusal))
+        report.add_review(review(fleet, admission.address, refusal))
     for found in (stored, admission.proposed):
         report.findings.secrets |= scrubbed(secrets_in(found.body if found else None))
     refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)
@@ -65,9 +65,8 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
             if not refused:
                 _remark_on_manifest(admission, cluster, report)
                 _remark_on_order(admission, report)
-    plan_groups(
-        fleet, report, bool(cluster and is_paused(cluster.body)), bool(cluster and cluster.topology)
-    )
+    paused = bool(cluster and is_paused(cluster.body))
+    plan_groups(admission, report, paused, managed=bool(cluster and cluster.topology))
     return wanted.class_address if wanted else None
 
 
@@ -102,7 +101,9 @@ def _remark_on_manifest(admission: Admission, cluster: Cluster, report: ClusterR
         )
         report.say("warning", "client-side-apply", message, cluster.cause(VARIABLES))
     stored = admission.stored
-    if report.verdict == "unaffected" and stored and admission.fleet.is_edited(cluster.address):
+    may_roll = any(found.code == "hidden-rollout" for found in report.findings.diagnostics)
+    is_idle = report.verdict == "unaffected" and not may_roll
+    if is_idle and stored and admission.fleet.is_edited(cluster.address):
         held = next((group.note for group in report.groups if group.fate == "held"), None)
         if differs(stored.body, cluster.body, TOPOLOGY):
             why = held or "the class derives the same objects from it"

@@ -36,7 +36,7 @@ from diffs.model.values import Object, dig
 class Current:
     def __init__(self, admission: Admission, layout: ClusterClass | None) -> None:
         """Objects are read in the API versions that `layout`, the new class, names."""
-        self._admission, self._fleet = admission, admission.fleet
+        self.admission, self._fleet = admission, admission.fleet
         self._versions = {
             (
                 reference.address.group,
@@ -60,13 +60,13 @@ class Current:
 
     def complete(self) -> None:
         """Fill in what the baseline lacks, or say why the current state cannot be known."""
-        stored = self._admission.stored
+        stored = self.admission.stored
         if stored is None or not stored.topology:
             return
         if self._faults:
             raise ReconcileError("reconcile-failed", self._faults[0])
         try:
-            old = self._admission.blueprint(stored, self._admission.old_class)
+            old = self.admission.blueprint(stored, self.admission.old_class)
             # A base is said to be running, and lacks the defaults that a provider adds.
             is_base = self._fleet.world.baseline_kind == "base"
             self.old = replace(old, is_proven=lambda _: is_base)
@@ -105,7 +105,7 @@ class Current:
     def _derive(self, old: Blueprint, role: Role) -> dict[Part, Derived]:
         main = self.objects.get(role, {}).get("main")
         version = (role != INFRASTRUCTURE_ROLE and kubernetes_version(main)) or old.cluster.version
-        core_version = self._admission.core_version(old.cluster_class)
+        core_version = self.admission.core_version(old.cluster_class)
         return derive(old, role, version, self.names.get(role, {}), EARLIER_SUFFIX, core_version)
 
     def _observe(self, stored: Cluster) -> None:
@@ -134,7 +134,7 @@ class Current:
             if error := self._fleet.unreadable(WORKER_KINDS[family]):
                 raise error
             for address, group in self._fleet.machine_groups.get(
-                self._admission.address, {}
+                self.admission.address, {}
             ).items():
                 name = text(labels_of(group.body), ROLE_LABELS[family])
                 is_stored = group is not self._fleet.world.submitted.get(address)
@@ -200,8 +200,10 @@ class Current:
             (condition.get("type"), condition.get("status")) == ("TopologyReconciled", "False")
             for condition in maps(stored.body, "status", "conditions")
         )
+        # One that lacks the control plane leaves generated objects out, whatever their state.
+        is_partial = (CONTROL_PLANE_ROLE, "main") in self.assumed
         return (
             self._fleet.world.baseline_kind != "live"
-            and not behind
+            and (is_partial or not behind)
             and not self._fleet.listing(kind)
         )

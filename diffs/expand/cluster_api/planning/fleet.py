@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 from diffs.expand.cluster_api.api import names
-from diffs.expand.cluster_api.api.conversion import at_version, moves_of, to_hub
+from diffs.expand.cluster_api.api.conversion import at_version, moves_of
 from diffs.expand.cluster_api.api.defaults import with_defaults, with_defaults_of
-from diffs.expand.cluster_api.api.fields import labels_of, text
-from diffs.expand.cluster_api.api.machines import is_machine_group, referenced
+from diffs.expand.cluster_api.api.fields import labels_of, maps, text
+from diffs.expand.cluster_api.api.machines import UNROLLED_KINDS, is_machine_group, referenced
 from diffs.expand.cluster_api.api.ownership import written_spec
-from diffs.expand.cluster_api.topology.blueprint import ClusterClass
+from diffs.expand.cluster_api.topology.blueprint import ClusterClass, extension_names
 from diffs.expand.cluster_api.topology.inputs import (
     Cluster,
     Template,
@@ -31,7 +31,7 @@ from diffs.expand.world import World
 from diffs.merge.problem import Problem, forbidden
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource
-from diffs.model.values import dig
+from diffs.model.values import Object, dig
 
 _MAX_PROBLEMS = 5
 
@@ -66,15 +66,20 @@ class Fleet:
         return dict.fromkeys(a for a in every if a.group.endswith(names.CORE) or self._is_used(a))
 
     def _is_used(self, address: Address) -> bool:
-        """A provider may keep its templates in a group of its own."""
+        """A provider may keep its templates and control planes in a group of its own."""
+        if address.kind.endswith("ControlPlane"):
+            return address in self._control_planes
         is_template = address.kind.endswith("Template") and "." in address.group
         return is_template and any(address in found.template_addresses for found in self.classes)
 
     def listing(self, kind: str, group: str = names.CORE) -> Sequence[Resource]:
         """Every stored object of a kind, or none if they cannot be read: see `unreadable`."""
         if (group, kind) not in self._listings:
+            # Adopting a base's Clusters is left to their units, which may run in other processes.
+            is_written = (self.world.baseline_kind, kind) == ("base", "Cluster")
+            baseline = self.world.base if is_written and self.world.base else self.world.before
             try:
-                self._listings[group, kind] = self.world.before.of_kind(group, kind)
+                self._listings[group, kind] = baseline.of_kind(group, kind)
             except UnreadableError as error:
                 self._listings[group, kind] = error
         found = self._listings[group, kind]
@@ -91,7 +96,18 @@ class Fleet:
         return change is not None and change.action not in ("unchanged", "rejected")
 
     def is_class_edited(self, layout: ClusterClass) -> bool:
-        return any(map(self.is_edited, (layout.address, *layout.template_addresses)))
+        inputs = (layout.address, *layout.template_addresses, *self.extensions_of(layout))
+        return any(map(self.is_edited, inputs))
+
+    def extensions_of(self, layout: ClusterClass) -> list[Address]:
+        """The ExtensionConfigs in the submission that serve the class's external patches."""
+        handlers = (name for patch in layout.external_patches for name in extension_names(patch))
+        used = {handler.partition(".")[2] for handler in handlers}
+        return [address for address in self._extensions if address.name in used]
+
+    @cached_property
+    def _extensions(self) -> list[Address]:
+        return [a for a in self.touched if (a.group, a.kind) == (names.RUNTIME, "ExtensionConfig")]
 
     def source(self, resource: Resource) -> Resource:
         """An applied object as it is written in its file, where lists may be in another order."""
@@ -229,29 +245,46 @@ class Fleet:
         stored += self.listing(names.KCP, names.CONTROL_PLANE)
         known = {group.address: group for group in stored}
         for address in filter(is_machine_group, self.touched):
-            if address not in known and (found := self._stored_or_submitted(address)):
+            found = None if address in known else self._stored_or_submitted(address)
+            if found and not _is_part_of_group(found):
                 known[address] = found
-        control_planes = {
-            referenced(
-                dig(to_hub(cluster.body), "spec", "controlPlaneRef"), address.namespace
-            ): address
-            for address, cluster in self._clusters.items()
-            if dig(cluster.body, "spec", "controlPlaneRef")
-        }
         groups: dict[Address, dict[Address, Resource]] = defaultdict(dict)
         for address, group in known.items():
             name = text(group.body, "spec", "clusterName") or text(
                 labels_of(group.body), names.CLUSTER_NAME
             )
             fallback = Address(names.CORE, "Cluster", address.namespace, name or address.name)
-            groups[control_planes.get(address, fallback)][address] = group
+            groups[self._control_planes.get(address, fallback)][address] = group
         return dict(groups)
+
+    @cached_property
+    def machine_sets(self) -> dict[tuple[str | None, str], list[Object]]:
+        """The stored MachineSets, by the namespace and name of their MachineDeployment."""
+        sets = defaultdict(list)
+        for found in self.listing("MachineSet"):
+            owner = text(found.labels, names.DEPLOYMENT_LABEL)
+            sets[found.address.namespace, owner].append(found.body)
+        return dict(sets)
+
+    @cached_property
+    def _control_planes(self) -> dict[Address | None, Address]:
+        """The Cluster that refers to each."""
+        return {
+            referenced(dig(cluster.body, "spec", "controlPlaneRef"), address.namespace): address
+            for address, cluster in self._clusters.items()
+        }
 
     def _stored_or_submitted(self, address: Address) -> Resource | None:
         try:
             return self.world.before.get(address) or self.world.submitted.get(address)
         except UnreadableError:
             return self.world.submitted.get(address)
+
+
+def _is_part_of_group(found: Resource) -> bool:
+    """The machines of such an object are counted with the group that made it."""
+    owners = maps(found.metadata, "ownerReferences")
+    return found.kind in UNROLLED_KINDS and any(owner.get("controller") for owner in owners)
 
 
 def _as_read(found: Resource, source: Resource, reference: TemplateReference) -> Template:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from diffs.compare.changes import describe_change
-from diffs.expand.cluster_api.api.fields import overlaps
 from diffs.expand.cluster_api.api.machines import machine_count
 from diffs.expand.cluster_api.planning.causes import Causes
 from diffs.expand.cluster_api.planning.current import Current
@@ -11,6 +10,7 @@ from diffs.expand.cluster_api.planning.reconcile import RolePlan, Write
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
 from diffs.expand.cluster_api.planning.secrets import derived_secrets, protect
+from diffs.expand.cluster_api.planning.waiting import report_waiting
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.inputs import WORKER_KINDS, Part, is_paused
 from diffs.expand.cluster_api.topology.naming import is_made_up
@@ -118,19 +118,7 @@ class RoleReporter:
                 stage = plan.course.stage
                 report.add_rollout(stored["kind"], name, replacement, stage, main.address)
         else:
-            if main and main.after and is_paused(stored) and not is_paused(main.after):
-                report.remark_on_resuming(stored["kind"], name)
-            report.add_group(
-                stored["kind"], name, machine_count(stored), "kept", scaling_note(main)
-            )
-
-
-def scaling_note(change: Change | None) -> str | None:
-    edits = change.fields if change else ()
-    scaled = next(
-        (f for f in edits if overlaps(f.path, ("spec", "replicas")) and f.op == "change"), None
-    )
-    return f"scales from {scaled.before} to {scaled.after}" if scaled else None
+            report_waiting(self.current.admission, report, name, stored, main)
 
 
 def _explained(

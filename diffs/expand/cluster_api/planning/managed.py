@@ -206,7 +206,7 @@ class ManagedPlanner:
                 "the snapshot lacks some generated objects, so they are worked out from its class"
             )
             self.report.say("note", "incomplete-snapshot", message)
-        advice = "Plan against a snapshot or the cluster to see it"
+        advice = "Plan against a full snapshot or the cluster to see it"
         if is_paused(stored.body):
             message = (
                 f"it is resumed, and whatever was edited during the pause happens now. {advice}"

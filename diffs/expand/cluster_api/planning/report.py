@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from diffs.expand.cluster_api.planning.rollouts import Replacement
 from diffs.expand.cluster_api.topology.inputs import ReconcileError
+from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.findings import Findings
 from diffs.model.fleet import Fate, MachineGroup, Owner, Rollout, Verdict
@@ -44,6 +45,12 @@ class ClusterReport:
     def fail(self, error: ReconcileError) -> None:
         self.say("error", error.code, str(error), error.where)
 
+    def add_review(self, findings: Findings) -> None:
+        """What is found about the Cluster's own manifest."""
+        self.findings.extend(findings)
+        if any(found.is_unknown for found in findings.diagnostics):
+            self.conclude("unknown", "what its manifest changes is not fully known")
+
     def add_group(
         self, kind: str, name: str | None, machines: int | None, fate: Fate, note: str | None = None
     ) -> None:
@@ -52,15 +59,16 @@ class ClusterReport:
     def add_paused(self, kind: str, name: str | None, machines: int | None) -> None:
         """A group that is written to, but whose own controller does not act on it."""
         self.add_group(kind, name, machines, "held", "it is paused")
-        message = f"the machines of {_titled(kind, name)} are replaced once it is resumed"
+        message = f"the machines of {titled(kind, name)} are replaced once it is resumed"
         self.say("warning", "paused", message)
 
-    def remark_on_resuming(self, kind: str, name: str | None) -> None:
-        message = (
-            f"{_titled(kind, name)} is resumed, and replaces its machines now if it was edited "
-            "during the pause. The baseline does not show that"
-        )
-        self.say("warning", "hidden-rollout", message)
+    def add_kept(
+        self, kind: str, name: str | None, machines: int | None, change: Change | None
+    ) -> None:
+        edits = (f for f in (change.fields if change else ()) if f.op == "change")
+        scaled = next((f for f in edits if f.path == ("spec", "replicas")), None)
+        note = f"scales from {scaled.before} to {scaled.after}" if scaled else None
+        self.add_group(kind, name, machines, "kept", note)
 
     def add_rollout(
         self, kind: str, name: str | None, replacement: Replacement, stage: int, address: str
@@ -102,5 +110,5 @@ class ClusterReport:
         return self.findings
 
 
-def _titled(kind: str, name: str | None) -> str:
+def titled(kind: str, name: str | None) -> str:
     return f"{kind} {name}" if name else f"the {kind}"

@@ -19,17 +19,25 @@ from diffs.expand.cluster_api.planning.kubeadm import outdated_machines
 from diffs.expand.cluster_api.topology.inputs import MACHINE_REFERENCES, Part, differs
 from diffs.model.change import Change, FieldChange
 from diffs.model.fleet import Certainty, Reason
-from diffs.model.paths import Path, describe
+from diffs.model.paths import Path, describe, starts_with
 from diffs.model.values import Object, dig
 
 _MAX_REASONS = 10
 _CONFIG = keys("spec.kubeadmConfigSpec")
 _MACHINE = keys("spec.template.spec")
-# What any control plane or pool takes in place, by its contract.
-_IN_PLACE = {
-    "replicas", "metadata", "deletion", "readinessGates", "taints", "minReadySeconds",
-    "nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout", "providerIDList",
-}  # fmt: skip
+_HOLDERS = (_MACHINE, keys("spec.machineTemplate.spec"), keys("spec.machineTemplate"))
+_IN_PLACE = (
+    "metadata", "deletion", "readinessGates", "taints", "minReadySeconds",
+    "nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout",
+)  # fmt: skip
+# The fields that mean the same for any control plane or pool. A provider's own may be named alike.
+_BY_CONTRACT = (
+    *((*holder, name) for holder in _HOLDERS for name in (*_IN_PLACE, "infrastructureRef")),
+    *(("spec", name) for name in ("replicas", "version", "providerIDList", "nodeDrainTimeout")),
+    keys("spec.template.metadata"),
+    (*_MACHINE, "version"),
+    (*_MACHINE, "bootstrap", "configRef"),
+)
 
 
 @dataclass
@@ -108,7 +116,6 @@ class _Group:
             yield self._about(message, ("spec", "version"), (*_MACHINE, "version"))
 
     def references(self) -> Iterator[Reason]:
-        holders = (_MACHINE, keys("spec.machineTemplate.spec"), keys("spec.machineTemplate"))
         part: Part
         for part, target_of, name in (
             ("infrastructure", infrastructure_of, "infrastructureRef"),
@@ -122,7 +129,7 @@ class _Group:
                 yield from (_reason(rotated, edit, f"new {rotated.kind}: ") for edit in edits)
             else:
                 target = f"{new.kind} {new.name}" if new else "nothing"
-                yield self._about(f"{name} points to {target}", *((*at, name) for at in holders))
+                yield self._about(f"{name} points to {target}", *((*at, name) for at in _HOLDERS))
 
     def fields(self, *paths: Keys) -> Iterator[Reason]:
         for path in paths:
@@ -167,18 +174,9 @@ class _Group:
 
     def provider_fields(self) -> Iterator[Reason]:
         """Whatever else changes may replace machines. Only the provider knows."""
-        for at, changed in self._fields if self.main else ():
-            known = _IN_PLACE.intersection(at[1:4]) or {
-                "version",
-                "infrastructureRef",
-                "configRef",
-            } & set(at)
-            if (
-                self.main
-                and at[0] == "spec"
-                and not known
-                and differs(self.before, self.after, at[:2])
-            ):
+        for at, changed in self._fields:
+            is_open = at[0] == "spec" and not any(starts_with(at, path) for path in _BY_CONTRACT)
+            if self.main and is_open and differs(self.before, self.after, at[:2]):
                 yield _reason(self.main, changed)
         for part, change in self.parts.items():
             is_object = part in MACHINE_REFERENCES and not change.kind.endswith("Template")

@@ -49,7 +49,7 @@ class SharedObjects:
     def plan(self, address: Address) -> Findings:
         fleet, manifest = self.fleet, self.fleet.world.submitted.get(address)
         try:
-            findings = review(fleet.world, address, fleet.refusal(address))
+            findings = review(fleet, address, fleet.refusal(address))
             if manifest and fleet.is_edited(address) and not fleet.refusal(address):
                 if is_class(address):
                     findings.diagnostics += self._class_remarks(manifest)

@@ -1,23 +1,30 @@
 """Control planes and worker groups that are written by hand instead of by a topology."""
 
 from diffs.expand.cluster_api.api import names
-from diffs.expand.cluster_api.api.machines import bootstrap_of, infrastructure_of, machine_count
+from diffs.expand.cluster_api.api.machines import (
+    UNROLLED_KINDS,
+    bootstrap_of,
+    infrastructure_of,
+    machine_count,
+)
+from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.fleet import Fleet
-from diffs.expand.cluster_api.planning.generated import scaling_note
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
+from diffs.expand.cluster_api.planning.waiting import report_waiting
 from diffs.expand.cluster_api.topology.inputs import ROLE_LABELS, Part, is_paused
 from diffs.model.change import Change
 from diffs.model.resource import Address, Resource
 
 
-def plan_groups(fleet: Fleet, report: ClusterReport, paused: bool, managed: bool) -> None:
+def plan_groups(admission: Admission, report: ClusterReport, paused: bool, managed: bool) -> None:
     """`managed` says whether the Cluster has a topology, which then reports on its own groups."""
+    fleet = admission.fleet
     groups = fleet.machine_groups.get(report.address, {})
     for address in sorted(groups, key=lambda address: (address.group == names.CORE, str(address))):
         group = groups[address]
         if not (managed and names.OWNED in group.labels):
-            _plan_group(fleet, report, group, paused)
+            _plan_group(admission, report, group, paused)
         elif fleet.is_edited(address) and address not in fleet.deleted:
             _plan_direct_edit(fleet, report, group, paused)
 
@@ -28,8 +35,9 @@ def _accepted(fleet: Fleet, address: Address | None) -> Change | None:
     return fleet.world.change(address)
 
 
-def _plan_group(fleet: Fleet, report: ClusterReport, group: Resource, paused: bool) -> None:
-    address, change = group.address, _accepted(fleet, group.address)
+def _plan_group(admission: Admission, report: ClusterReport, group: Resource, paused: bool) -> None:
+    fleet, address = admission.fleet, group.address
+    change = _accepted(fleet, address)
     kind, name = group.kind, _name_of(group)
     machines = machine_count(group.body)
     after = change.after if change and change.after else group.body
@@ -46,10 +54,13 @@ def _plan_group(fleet: Fleet, report: ClusterReport, group: Resource, paused: bo
         report.add_group(kind, name, machines, "removed")
     elif change and change.action == "create":
         report.add_group(kind, name, machine_count(after), "added")
+    elif kind in UNROLLED_KINDS:
+        report.add_kept(kind, name, machines, change)
     elif not (replacement := judge(group.body, change, edited, [])):
-        report.add_group(kind, name, machines, "kept", scaling_note(change))
-        if is_paused(group.body) and not (paused or is_paused(after)):
-            report.remark_on_resuming(kind, name)
+        if paused:
+            report.add_kept(kind, name, machines, change)
+        else:
+            report_waiting(admission, report, name, group.body, change)
     elif paused or is_paused(after):
         report.conclude("paused", "it is paused")
         report.add_paused(kind, name, machines)

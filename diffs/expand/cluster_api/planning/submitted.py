@@ -8,6 +8,8 @@ from diffs.expand.cluster_api.api.conversion import moves_of
 from diffs.expand.cluster_api.api.defaults import same_spec
 from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.names import V1BETA1, V1BETA2
+from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.leftovers import unknown_removals
 from diffs.expand.cluster_api.planning.secrets import protect, scrubbed, secrets_in
 from diffs.expand.world import World
 from diffs.model.change import Change
@@ -22,8 +24,9 @@ from diffs.model.values import canonical
 _PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])")
 
 
-def review(world: World, address: Address, refusal: str | None) -> Findings:
+def review(fleet: Fleet, address: Address, refusal: str | None) -> Findings:
     """`refusal` is a webhook's."""
+    world = fleet.world
     change = original = world.change(address)
     manifest = world.submitted.get(address)
     if change is None:
@@ -46,6 +49,7 @@ def review(world: World, address: Address, refusal: str | None) -> Findings:
         findings.changes.append(protected)
     if manifest:
         findings.diagnostics += _placeholders(manifest)
+        findings.diagnostics += () if refusal else unknown_removals(fleet, manifest)
     return findings
 
 

@@ -42,6 +42,7 @@ class FleetPlanner:
                 found.address,
                 *found.template_addresses,
                 *(stored.template_addresses if stored else ()),
+                *fleet.extensions_of(found),
             }
             if not inputs.isdisjoint(fleet.touched):
                 yield from fleet.users_after.get(found.address, ())

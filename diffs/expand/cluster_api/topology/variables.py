@@ -13,7 +13,7 @@ from diffs.expand.cluster_api.topology.inputs import (
     named,
     values_by_name,
 )
-from diffs.merge.openapi import Verdict, apply_defaults, validate
+from diffs.merge.openapi import Budget, Verdict, apply_defaults, validate
 from diffs.merge.problem import Problem, invalid, required
 from diffs.model.paths import Path, get_at
 from diffs.model.values import ABSENT, Json, Object, as_map, clone, dig, same
@@ -42,6 +42,7 @@ class Variables:
 
     def __init__(self, layout: ClassLayout) -> None:
         self.definitions = {text(item, "name"): item for item in maps(layout.spec, "variables")}
+        self._budget = Budget()
         # An extension may define more. Without it, a name that we do not know proves nothing.
         self._open_ended = any(
             dig(patch, "external", "discoverVariablesExtension")
@@ -88,7 +89,8 @@ class Variables:
         self, name: str, value: Json, earlier: Mapping[str, Json], path: Path, verdict: Verdict
     ) -> None:
         if name in self.definitions:
-            found = validate(value, schema_of(self.definitions[name]), earlier.get(name, ABSENT))
+            schema, old = schema_of(self.definitions[name]), earlier.get(name, ABSENT)
+            found = validate(value, schema, old, budget=self._budget)
             verdict.problems.extend(problem.under(*path, "value") for problem in found.problems)
             verdict.unevaluated.extend(rule.under(*path, "value") for rule in found.unevaluated)
         elif not self._open_ended:

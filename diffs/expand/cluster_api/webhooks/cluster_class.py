@@ -40,9 +40,8 @@ def class_problems(
         return
     yield from incompatibilities(old, new)
     for cluster in users:
-        known = set(class_fit_problems(cluster, old))
         for problem in class_fit_problems(cluster, new):
-            if problem not in known:
+            if problem not in class_fit_problems(cluster, old):
                 where = f"{cluster.namespace}/{cluster.name}"
                 detail = f"Cluster {where}, as it is stored, would no longer fit ({problem})"
                 yield forbidden(f"{detail}; apply the Cluster's change first", "spec")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from diffs.expand.cluster_api.api.fields import text
 from diffs.merge.openapi import validate
-from diffs.merge.openapi.keywords import compile_pattern
+from diffs.merge.openapi.patterns import is_invalid
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.model.paths import Path
 from diffs.model.values import Json, Object, as_list, as_map
@@ -33,7 +33,7 @@ def _own_problems(schema: Object) -> Iterator[Problem]:
         yield required("items")
     elif schema.get("properties") and schema.get("additionalProperties"):
         yield forbidden("additionalProperties and properties are mutually exclusive")
-    elif (pattern := text(schema, "pattern")) and compile_pattern(pattern) is None:
+    elif (pattern := text(schema, "pattern")) and is_invalid(pattern):
         yield invalid("must be a valid regular expression", "pattern")
     else:
         yield from _sample_problems(schema)
