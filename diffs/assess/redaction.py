@@ -1,17 +1,18 @@
 """Findings without their secrets. This runs once, before anything is shown or stored."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Final
 
 from diffs.assess.scrubber import Scrubber
-from diffs.assess.secret_places import find_secrets
+from diffs.assess.secret_places import find_secrets, secrets_in
 from diffs.model.change import Change, FieldChange
 from diffs.model.findings import Findings
 from diffs.model.fleet import Owner, Rollout
-from diffs.model.paths import Key, Path, Step, get_at, leaves, pointer
+from diffs.model.paths import Key, Path, Scalar, Step, get_at, leaves, pointer
 from diffs.model.secrets import is_credential_field
-from diffs.model.values import ABSENT, SENSITIVE, UNKNOWN, Json, Object
+from diffs.model.values import ABSENT, SENSITIVE, UNKNOWN, Json, Object, dig
 
 _IDENTITY: Final = frozenset(
     {("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")}
@@ -21,19 +22,18 @@ _NAMING_FIELDS: Final = frozenset(
 )
 _NAMING_MAPS: Final = frozenset({"labels", "matchLabels", "selector"})
 _SHORTEST_SECRET_KEY: Final = 16
+_DIGIT = re.compile(r"\d")
 
 
 def scrubber_for(findings: Findings, inputs: Iterable[Object]) -> Scrubber:
-    """Knows the secrets of every input, since an unchanged Secret's value may be copied."""
-    secrets = set(findings.secrets)
+    """Knows the secrets that the findings report or hold, and those of `inputs`."""
     changes = [*findings.changes, *findings.drift]
     sides = [side for change in changes for side in (change.before, change.after) if side]
-    for body in {id(body): body for body in (*inputs, *sides)}.values():
-        secrets |= find_secrets(body).values
+    secrets = findings.secrets | secrets_in([*inputs, *sides])
     for change in changes:
         marked = (get_at(s, p) for p in change.sensitive for s in (change.before, change.after))
         for value in marked:
-            secrets.update(leaf for _, leaf in leaves(value) if isinstance(leaf, str))
+            secrets.update(str(leaf) for _, leaf in leaves(value) if type(leaf) in (str, int))
     of_objects = [change for change in changes if change.origin.by != "terraform"]
     public = {name for c in of_objects for name in (c.name, c.namespace or "", c.kind)}
     return Scrubber(secrets - {UNKNOWN}, public)
@@ -52,18 +52,25 @@ def redact(findings: Findings, scrubber: Scrubber) -> Findings:
 class _Side:
     """Redacts one side of a change, or any part of it."""
 
-    def __init__(self, body: Object | None, marked: Iterable[Path], scrubber: Scrubber) -> None:
-        self._hidden = find_secrets(body).paths.union(marked)
+    def __init__(
+        self, body: Object | None, marked: Iterable[Path], scrubber: Scrubber, is_object: bool
+    ) -> None:
+        self.hidden = find_secrets(body).paths.union(marked)
         self._scrubber = scrubber
+        self._identity = _IDENTITY if is_object else frozenset()
         # A CRD's descriptions are prose about passwords and tokens, never the things themselves.
-        self._is_prose = body is not None and body.get("kind") == "CustomResourceDefinition"
+        self._is_prose = is_object and dig(body, "kind") == "CustomResourceDefinition"
         self.shown_as_sensitive: set[Path] = set()
 
     def hides(self, path: Path | None) -> bool:
-        return path is not None and any(path[:end] in self._hidden for end in range(len(path) + 1))
+        return path is not None and any(path[:end] in self.hidden for end in range(len(path) + 1))
+
+    def visible_part(self, path: Path) -> Path:
+        """The keys below a hidden value are part of it."""
+        return next((path[:end] for end in range(len(path)) if path[:end] in self.hidden), path)
 
     def whole(self, body: Json) -> Json:
-        if not self._hidden and self._scrubber.is_surely_clean(body):
+        if not self.hidden and self._scrubber.is_surely_clean(body):
             return body
         return self.value(body, ())
 
@@ -75,13 +82,13 @@ class _Side:
     def value(self, value: Json, path: Path) -> Json:
         if value is None or value == UNKNOWN:
             return value
-        if self._hidden and path in self._hidden:
+        if path in self.hidden or self._scrubber.is_secret_number(value):
             shown: Json = SENSITIVE
         elif isinstance(value, dict):
             return self._map(value, path)
         elif isinstance(value, list):
             return [self.value(item, (*path, index)) for index, item in enumerate(value)]
-        elif not isinstance(value, str) or self._is_prose or path in _IDENTITY:
+        elif not isinstance(value, str) or self._is_prose or path in self._identity:
             return value
         else:
             names_something = path[-1] in _NAMING_FIELDS or not _NAMING_MAPS.isdisjoint(path[-2:])
@@ -93,7 +100,7 @@ class _Side:
     def _map(self, mapping: Object, path: Path) -> Object:
         shown: Object = {}
         for key, child in mapping.items():
-            name = key if len(key) < _SHORTEST_SECRET_KEY else _redact_key(key, self._scrubber)
+            name = _redact_key(key, self._scrubber)
             while name in shown:
                 name += "'"
             shown[name] = self.value(child, (*path, key))
@@ -103,8 +110,11 @@ class _Side:
 def _redact_change(change: Change, scrubber: Scrubber) -> Change:
     if change.before is None and change.after is None and not change.details and not change.error:
         return change
-    old = _Side(change.before, change.sensitive, scrubber)
-    new = _Side(change.after, change.sensitive, scrubber)
+    is_object = change.origin.by != "terraform"
+    old = _Side(change.before, change.sensitive, scrubber, is_object)
+    new = _Side(change.after, change.sensitive, scrubber, is_object)
+    if not (old.hidden or new.hidden or change.error) and _is_surely_clean(change, scrubber):
+        return change
     before, after = old.whole(change.before), new.whole(change.after)
     shown_as_sensitive = old.shown_as_sensitive | new.shown_as_sensitive
     sensitive = {_redact_path(path, scrubber) for path in shown_as_sensitive}
@@ -113,11 +123,19 @@ def _redact_change(change: Change, scrubber: Scrubber) -> Change:
         before=before,
         after=after,
         sensitive=tuple(sorted(sensitive, key=pointer)),
+        unknown=tuple(
+            dict.fromkeys(_redact_path(new.visible_part(path), scrubber) for path in change.unknown)
+        ),
         patch=new.whole(change.patch),
         fields=tuple(_redact_field(field, old, new, scrubber) for field in change.fields),
         error=change.error and scrubber.message(change.error),
-        details=_Side(None, (), scrubber).value(change.details, ("details",)),
+        details=_Side(None, (), scrubber, is_object).value(change.details, ("details",)),
     )
+
+
+def _is_surely_clean(change: Change, scrubber: Scrubber) -> bool:
+    shown = [change.before, change.after, change.patch, change.details, change.fields]
+    return not any(field.embedded for field in change.fields) and scrubber.is_surely_clean(shown)
 
 
 def _redact_field(field: FieldChange, old: _Side, new: _Side, scrubber: Scrubber) -> FieldChange:
@@ -127,9 +145,10 @@ def _redact_field(field: FieldChange, old: _Side, new: _Side, scrubber: Scrubber
     if field.embedded and isinstance(path[-1], str) and is_credential_field(path[-1]):
         before, after = (side if side is ABSENT else SENSITIVE for side in (before, after))
     for side, at in ((old, field.before_at), (new, field.after_at)):
-        # The keys below a hidden value are part of it.
-        while at is not None and path and side.hides(at[: len(path) - 1]):
-            path = path[:-1]
+        if at is not None and side.hides(at):
+            path = path[: len(side.visible_part(at))]
+        if at is not None and side.hidden:
+            path = _without_hidden_keys(path, at, side)
     return replace(
         field,
         path=_redact_path(path, scrubber),
@@ -143,23 +162,36 @@ def _redact_field(field: FieldChange, old: _Side, new: _Side, scrubber: Scrubber
     )
 
 
+def _without_hidden_keys(path: Path, at: Path, side: _Side) -> Path:
+    """A list's item goes by the value of a field, which may itself be hidden."""
+
+    def shown(step: Step, item: Path) -> Step:
+        if not isinstance(step, Key):
+            return step
+        return Key(tuple((k, SENSITIVE if side.hides((*item, k)) else v) for k, v in step.fields))
+
+    return tuple(shown(step, at[: depth + 1]) for depth, step in enumerate(path))
+
+
 def _is_partly_hidden(shown: Json) -> bool:
     return isinstance(shown, str) and shown != SENSITIVE and SENSITIVE in shown
 
 
 def _redact_key(key: str, scrubber: Scrubber) -> str:
-    """Only a key that is a long secret outright: field names must stay readable."""
-    is_secret = len(key) >= _SHORTEST_SECRET_KEY and scrubber.text(key, True) == SENSITIVE
-    return SENSITIVE if is_secret else key
+    """Only a key that is a secret outright, and no likely field name: those must stay readable."""
+    is_unusual = len(key) >= _SHORTEST_SECRET_KEY or (not key.isalpha() and _DIGIT.search(key))
+    return SENSITIVE if is_unusual and scrubber.text(key, True) == SENSITIVE else key
 
 
 def _redact_path(path: Path, scrubber: Scrubber) -> Path:
+    def scrubbed(value: Scalar) -> Scalar:
+        if isinstance(value, str):
+            return scrubber.text(value, True)
+        return SENSITIVE if scrubber.is_secret_number(value) else value
+
     def redacted(step: Step) -> Step:
         if isinstance(step, Key):
-            fields = [
-                (k, scrubber.text(v, True) if isinstance(v, str) else v) for k, v in step.fields
-            ]
-            return Key(tuple(fields))
+            return Key(tuple((name, scrubbed(value)) for name, value in step.fields))
         return _redact_key(step, scrubber) if isinstance(step, str) else step
 
     return tuple(map(redacted, path))

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import orjson
 
 from diffs.model.secrets import is_credential_field
-from diffs.model.values import SENSITIVE, Json
+from diffs.model.values import GO_JSON_ESCAPES, SENSITIVE, Json
 
 # Shorter values, such as "1" or "dev", turn up everywhere by chance. Blanking those would garble
 # the plan, and the gaps would give the value away.
@@ -18,6 +18,8 @@ _SHORTEST: Final = 4
 _SHORTEST_WORD: Final = 6
 _DISTINCTIVE: Final = 12
 _FEW: Final = 40
+_LONGEST_INDENTED: Final = 20_000
+_INDENTS: Final = tuple("\n" + " " * width for width in range(2, 17, 2))
 
 _URL_PASSWORD = re.compile(
     r"""(?<=://)[^\s:/@]{0,200}:(?P<value>[^\s/@]{1,200}(?:@[^\s/@"',]{1,200}){0,3})@(?!sha256:)"""
@@ -39,6 +41,7 @@ _NOT_A_VALUE = re.compile(
     r"[$%{<(\[|>/*=]|(true|false|on|off|yes|no|null|none|string),?\Z", re.IGNORECASE
 )
 _BASE64_LINE = re.compile(r"^[A-Za-z0-9+/=]{32,}$", re.MULTILINE)
+_NUMBER = re.compile(r"\d{6,}")
 _QUOTED = re.compile(r'"([^"]{1,11})"')
 
 
@@ -51,6 +54,7 @@ class Scrubber:
         self._lengths: dict[str, set[int]] = {}
         for spelling in self._known:
             self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
+        self._numbers = set(filter(str.isdigit, self._known))
         self._public = public
         self._clean: set[str] = set()
         self._done: dict[tuple[str, bool], str] = {}
@@ -65,10 +69,15 @@ class Scrubber:
         """What `text` takes out, in order."""
         return [text[start:end] for start, end in sorted(self._spans(text, False))]
 
+    def is_secret_number(self, value: Json) -> bool:
+        return bool(self._numbers) and type(value) is int and str(value) in self._numbers
+
     def is_surely_clean(self, value: Json) -> bool:
-        """Whether no key or string in `value` needs scrubbing. Far quicker than a walk."""
+        """Whether nothing in `value` needs scrubbing. Far quicker than a walk."""
         dumped = orjson.dumps(value).decode()
         if "\\" in dumped or SENSITIVE in dumped:
+            return False
+        if self._numbers and not self._numbers.isdisjoint(_NUMBER.findall(dumped)):
             return False
         # With no escapes, every other piece between quotes is a key or a string.
         unseen = set(dumped.split('"')[1::2]) - self._clean
@@ -138,10 +147,12 @@ def _spellings(secret: str) -> set[str]:
     parts = {secret, secret.strip(), *(secret[start:end] for start, end in spelled_out(secret))}
     parts.update(_BASE64_LINE.findall(secret))
     spellings = set(parts)
+    if "\n" in (block := secret.strip()) and len(block) <= _LONGEST_INDENTED:
+        spellings.update(block.replace("\n", indent) for indent in _INDENTS)
     for part in parts:
         encoded = part.encode(errors="replace")
-        spellings.add(json.dumps(part, ensure_ascii=False)[1:-1])
-        spellings.add(json.dumps(part)[1:-1])
+        escaped = json.dumps(part, ensure_ascii=False)[1:-1]
+        spellings.update((escaped, escaped.translate(GO_JSON_ESCAPES), json.dumps(part)[1:-1]))
         spellings.add(quote(encoded, safe=""))
         if len(part) >= _SHORTEST:
             spellings.add(base64.b64encode(encoded).decode())

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -76,6 +76,11 @@ def find_secrets(body: Object | None) -> Secrets:
     if any(map(text.__contains__, _HINTS)) or _KEY_HINT.search(text):
         _search(body, (), found)
     return found
+
+
+def secrets_in(bodies: Iterable[Object]) -> set[str]:
+    distinct = {id(body): body for body in bodies}
+    return {value for body in distinct.values() for value in find_secrets(body).values}
 
 
 def _search(value: Json, path: Path, found: Secrets) -> None:

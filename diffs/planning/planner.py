@@ -11,6 +11,7 @@ from typing import Final, TypeAlias
 from diffs.assess.name_hashes import HashMask
 from diffs.assess.redaction import redact, scrubber_for
 from diffs.assess.review import review
+from diffs.assess.secret_places import secrets_in
 from diffs.expand.world import Unit
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
@@ -55,6 +56,7 @@ class Planner:
         for expander in world.expanders:
             self._units += expander.units(world)
         self._units += terraform_units(desired.terraform)
+        self._units.insert(0, self._secrets_of_files)
 
     @property
     def unit_count(self) -> int:
@@ -72,7 +74,8 @@ class Planner:
 
     def finish(self, parts: Iterable[Findings]) -> Plan:
         findings = self._join(parts)
-        shown = redact(findings, scrubber_for(findings, self._input_bodies()))
+        live = self._compared_bodies() if self._inputs.cluster else ()
+        shown = redact(findings, scrubber_for(findings, live))
         shown = self.hash_mask(findings).everywhere(shown)
         world = self.world
         strategy = "two-way" if world.options.strategy == "two-way" else "server-side"
@@ -101,6 +104,11 @@ class Planner:
             baseline_digest(self._compared_bodies(), key),
             effect_digest(self._join(parts), key),
         )
+
+    def _secrets_of_files(self) -> Findings:
+        """All count, since an unchanged Secret's value may be copied into what does change."""
+        sides = filter(None, (self._inputs.desired, self._inputs.base, self._inputs.current))
+        return Findings(secrets=secrets_in(r.body for side in sides for r in side.resources))
 
     def _plain_objects(self, addresses: Sequence[Address]) -> Findings:
         findings = Findings()
@@ -141,12 +149,6 @@ class Planner:
                 f"Planned as field manager {world.field_manager}; --field-manager sets another."
             )
             yield Diagnostic("note", "field-manager", message)
-
-    def _input_bodies(self) -> Iterator[Object]:
-        for side in (self._inputs.desired, self._inputs.base, self._inputs.current):
-            yield from (resource.body for resource in (side.resources if side else ()))
-        if self._inputs.cluster:
-            yield from self._compared_bodies()
 
     def _compared_bodies(self) -> Iterator[Object]:
         world = self.world

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from diffs.assess.risks import access, data_loss, exposure, workloads
-from diffs.assess.risks.machines import machine_risks
+from diffs.assess.risks.machines import machine_risks, scaled_down
 from diffs.assess.risks.rule import Rule, Sentence
 from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
@@ -20,6 +20,7 @@ RULES: Final[tuple[Rule, ...]] = (
     Rule("definition-deleted", "critical", data_loss.definition_deleted),
     Rule("volume-deleted", "critical", data_loss.volume_deleted),
     Rule("volume-unprotected", "high", data_loss.volume_unprotected),
+    Rule("machines-scaled-down", "high", scaled_down),
     Rule("scaled-to-zero", "high", workloads.scaled_to_zero),
     Rule("field-overwritten", "high", workloads.field_overwritten),
     Rule("rbac-widened", "high", access.rbac_widened),

@@ -1,11 +1,14 @@
-"""Risks to machines, from what the expanders found for each cluster."""
+"""Risks to machines."""
 
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
+from diffs.assess.risks.rule import Sentence
+from diffs.model.change import Change
 from diffs.model.fleet import Fate, Owner
 from diffs.model.plan import Plan
 from diffs.model.review import Level, Risk
+from diffs.model.values import dig
 from diffs.model.wording import count, some_of
 
 MACHINE_RULES: Final[tuple[tuple[str, Level, Fate, str], ...]] = (
@@ -40,6 +43,17 @@ def machine_risks(plan: Plan) -> Iterator[Risk]:
             yield Risk(
                 level, rule, f"{verb} {machines} in {where}.", _addresses(plan, clusters, fate)
             )
+
+
+def scaled_down(change: Change) -> Sentence | None:
+    """Scaling to zero has a rule of its own."""
+    has_machines = change.kind.endswith(("ControlPlane", "MachineDeployment", "MachinePool"))
+    if not has_machines or "cluster.x-k8s.io/" not in (change.api_version or ""):
+        return None
+    was, becomes = (dig(side, "spec", "replicas") for side in (change.before, change.after))
+    if isinstance(was, int) and isinstance(becomes, int) and 0 < becomes < was:
+        return Sentence("Scales", f" from {was:,} to {becomes:,}, which deletes machines")
+    return None
 
 
 def _addresses(plan: Plan, clusters: list[Owner], fate: Fate) -> tuple[str, ...]:

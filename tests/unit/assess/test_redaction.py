@@ -181,3 +181,48 @@ def test_the_key_names_in_a_reference_are_not_secrets():
     assert (
         plan_of(named("example.com/v1", "Cloud", "c", spec=spec)).changes[0].after["spec"] == spec
     )
+
+
+def terraform(**change):
+    entry = {
+        "address": "a.b",
+        "type": "a",
+        "name": "b",
+        "change": {"actions": ["update"], **change},
+    }
+    return {"format_version": "1.2", "resource_changes": [entry]}
+
+
+@pytest.mark.parametrize(
+    ("value", "copy", "telltale"),
+    [
+        ("Zq<8&xKw>3", {"json": r'{"a":"Zq\u003c8\u0026xKw\u003e3"}'}, "xKw"),
+        ("48219977", {"number": 48219977}, "48219977"),
+        (48219977, {"json": '{"a":48219977}'}, "48219977"),
+        ("hunter2-x", {"map": {"hunter2-x": 1}}, "hunter2"),
+        ("hunter2-x", {"json": '{"hunter2-x":1}'}, "hunter2"),
+        ("first qqq\nsecond www", {"yaml": "a: |\n    first qqq\n    second www\n"}, "qqq"),
+        (NEW, {"kind": f"a {NEW}", "metadata": {"name": f"a-{NEW}"}}, NEW),
+        (NEW, {"kind": "CustomResourceDefinition", "text": f"a {NEW}"}, NEW),
+    ],
+)
+def test_a_copy_is_hidden_in_whatever_form(value, copy, telltale):
+    sides = {"before": {"json": '{"a":1}', "map": {}}, "after": {"marked": value, **copy}}
+    assert telltale not in every_format(
+        plan_of(terraform(**sides, after_sensitive={"marked": True}))
+    )
+
+
+@pytest.mark.parametrize(("key", "value"), [("name", "qzx"), ("port", 48211)])
+def test_a_hidden_field_does_not_name_its_list_item(key, value):
+    before, after = ({"items": [{key: value, "size": size}]} for size in (1, 2))
+    plan = plan_of(terraform(before=before, after=after, after_sensitive={"items": [{key: True}]}))
+    assert describe(plan.changes[0].fields[0].path) == f'items[{key}="(sensitive)"].size'
+    assert str(value) not in every_format(plan)
+
+
+def test_an_unknown_value_does_not_show_the_keys_of_a_hidden_map():
+    masks = {"after_unknown": {"map": {"qzx": True}}, "after_sensitive": {"map": True}}
+    plan = plan_of(terraform(before={"map": {}}, after={"map": {}}, **masks))
+    assert plan.changes[0].unknown == (("map",),)
+    assert "qzx" not in every_format(plan)

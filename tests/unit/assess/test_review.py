@@ -31,6 +31,10 @@ def service(kind, **spec):
     return named("v1", "Service", "s", spec={"type": kind, "ports": [{"port": 80}], **spec})
 
 
+def machine_pool(replicas):
+    return named("cluster.x-k8s.io/v1beta2", "MachinePool", "p", spec={"replicas": replicas})
+
+
 def volume(policy):
     spec = {
         "capacity": {"storage": "1Gi"},
@@ -58,6 +62,10 @@ def volume(policy):
         (volume("Retain"), volume("Delete"), ["volume-unprotected"]),
         (deployment(), deployment(replicas=0), ["scaled-to-zero"]),
         (deployment(), deployment(replicas=5), []),
+        (deployment(replicas=5), deployment(replicas=1), []),
+        (machine_pool(3), machine_pool(1), ["machines-scaled-down"]),
+        (machine_pool(3), machine_pool(0), ["scaled-to-zero"]),
+        (machine_pool(3), machine_pool(4), []),
         (deployment(), deployment(image="b"), ["pods-restarted"]),
         (
             deployment(),
