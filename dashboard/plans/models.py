@@ -173,11 +173,13 @@ class Document(models.Model):
 
 
 class PlanJob(Job):
-    """One share of a plan's units. A plan starts with one job, which adds others if it is large."""
+    """One shard of a plan. A plan starts with one job, which adds others if it is large."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="jobs")
     shard = models.PositiveIntegerField(default=0)
     shards = models.PositiveIntegerField(default=1)
+    # The numbers of the batches that it has claimed. A retry plans these again.
+    batches = JsonTextField(default=list)
     units_done = models.PositiveIntegerField(default=0)
     # Kept until the last shard joins them. Findings hold secrets.
     sealed_findings = SealedField(default=b"")

@@ -6,12 +6,19 @@ import zlib
 from collections.abc import Callable
 from dataclasses import fields
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from dashboard.core.crypto import decrypt, encrypt
 from diffs.model.change import Change, FieldChange
 from diffs.model.findings import Findings
 from diffs.model.provenance import Cause, Origin
+
+
+class Share(NamedTuple):
+    """What one shard found, by batch. `unit_count` is the whole plan's, as it saw it."""
+
+    unit_count: int
+    batches: dict[int, Findings]
 
 
 def _by_constructor(kind: type) -> Callable[[Any], Any]:
@@ -25,15 +32,15 @@ _REDUCERS: dict[type, Callable[[Any], Any]] = {
 }
 
 
-def seal(findings: Findings) -> bytes:
+def seal(share: Share) -> bytes:
     buffer = io.BytesIO()
     pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = _REDUCERS
-    pickler.dump(findings)
+    pickler.dump(share)
     return encrypt(zlib.compress(buffer.getbuffer(), 1))
 
 
-def unseal(sealed: bytes) -> Findings:
+def unseal(sealed: bytes) -> Share:
     # Unpickling is safe here: decryption proves that one of our workers wrote the bytes.
-    findings: Findings = pickle.loads(zlib.decompress(decrypt(sealed)))
-    return findings
+    share: Share = pickle.loads(zlib.decompress(decrypt(sealed)))
+    return share

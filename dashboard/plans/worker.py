@@ -10,10 +10,11 @@ from django.utils import timezone
 from dashboard.core.errors import DATABASE_FAULTS, ConflictError
 from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
+from dashboard.garbage import collection_paused
 from dashboard.plans import saved_plans, sharding
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.models import Plan, PlanJob
-from dashboard.plans.sealing import seal, unseal
+from dashboard.plans.sealing import Share, seal, unseal
 from dashboard.plans.storing import store_result
 from diffs.model.findings import Findings
 from diffs.planning.build import RootChoiceError
@@ -39,12 +40,12 @@ def make_share(job: PlanJob) -> None:
         _require_same_baseline(plan)
     if not _spread(job, plan, planner.unit_count):
         return
-    findings = planner.run(job.shard, job.shards, progress=_Progress(job))
-    parts = [findings] if job.shards == 1 else _hand_in(job, findings)
-    if parts:
-        _update(job, stage="storing", units_done=planner.unit_count)
-        digests = planner.digests(parts, digest_key())
-        store_result(job, planner.finish(parts), digests)
+    share = _plan_batches(job, planner)
+    with collection_paused():
+        if not _hand_in(job, share):
+            _update(job, stage="storing", units_done=planner.unit_count)
+            parts = _every_batch(job, share)
+            store_result(job, planner.finish(parts), planner.digests(parts, digest_key()))
 
 
 def _start(job: PlanJob) -> Plan:
@@ -89,34 +90,50 @@ def _spread(job: PlanJob, plan: Plan, units: int) -> bool:
     return job.status == Status.RUNNING
 
 
-def _hand_in(job: PlanJob, findings: Findings) -> list[Findings]:
-    """Every shard's findings, if this is the last. Otherwise the job ends here."""
-    others = job.plan.jobs.exclude(pk=job.pk)
-    unfinished = others.exclude(status=Status.DONE)
-    if unfinished.exists():
-        sealed = seal(findings)
+def _plan_batches(job: PlanJob, planner: Planner) -> Share:
+    share, progress = Share(planner.unit_count, {}), _Progress(job)
+    for batch in sharding.batches_for(job):
+        share.batches[batch] = planner.run(batch, sharding.batch_count(job), progress.count_unit)
+    return share
+
+
+def _hand_in(job: PlanJob, share: Share) -> bool:
+    """End the job and leave its share to a later shard. False if this one is the last."""
+    unfinished = job.plan.jobs.exclude(pk=job.pk).exclude(status=Status.DONE)
+    if job.shards > 1 and unfinished.exists():
+        sealed = seal(share)
         with job.holding():
             if unfinished.exists():
                 job.finish(sealed_findings=sealed)
-                return []
-    stored = others.values_list("sealed_findings", flat=True)
-    parts = [unseal(part) for part in stored if part]
-    if len(parts) != job.shards - 1:
+                return True
+    return False
+
+
+def _every_batch(job: PlanJob, own: Share) -> list[Findings]:
+    """A batch that went missing would read as "no changes", so each is accounted for."""
+    stored = job.plan.jobs.exclude(pk=job.pk).values_list("sealed_findings", flat=True)
+    shares = [own, *map(unseal, filter(None, stored))]
+    numbers = sorted(number for share in shares for number in share.batches)
+    if numbers != list(range(sharding.batch_count(job))):
         raise ConflictError("A part of the plan was lost. Plan again.")
-    return [findings, *parts]
+    if any(share.unit_count != own.unit_count for share in shares):
+        raise ConflictError("Workers divided the plan differently. Do all run the same version?")
+    return [findings for share in shares for findings in share.batches.values()]
 
 
 class _Progress:
     def __init__(self, job: PlanJob) -> None:
         self._job = job
+        self._done = 0
         self._reported = time.monotonic()
 
-    def __call__(self, done: int, total: int) -> None:
+    def count_unit(self, *_: int) -> None:
+        self._done += 1
         if time.monotonic() - self._reported < _PROGRESS_SECONDS:
             return
         job = self._job
         with suppress(*DATABASE_FAULTS), job.holding():
-            job.held().update(units_done=done)
+            job.held().update(units_done=self._done)
             everyone = job.plan.jobs.aggregate(done=Sum("units_done"))["done"]
             Plan.objects.filter(pk=job.plan_id).update(units_done=everyone)
         self._reported = time.monotonic()

@@ -9,15 +9,11 @@ from dashboard.audit.verify import verify
 from dashboard.core.jobs import broker
 from dashboard.core.jobs.runner import execute
 from dashboard.core.jobs.sweeper import sweep
-from dashboard.plans import screening, sharding, storing
+from dashboard.plans import storing
 from dashboard.plans.models import ChangeRow, Plan, PlanJob, Upload
 from dashboard.plans.retention import delete_old_plans
 from diffs.planning.planner import Planner
-from diffs.report.document import dump
-from tests.support.fleets import Fleet
 from tests.support.jobs import run_jobs
-from tests.support.plans import plan_of
-from tests.support.team import files
 from tests.support.uploads import config_maps, planned, post_plan
 
 LONG_AGO = timezone.now() - timedelta(days=100)
@@ -119,52 +115,6 @@ def test_a_crash_fails_the_plan_without_quoting_the_exception(job, monkeypatch):
     error = Plan.objects.get().error
     assert "KeyError" in error
     assert "hunter2" not in error
-
-
-@pytest.fixture(params=["on upload", "by the worker"])
-def fleet(request, ann, settings, monkeypatch):
-    """Both sides of a plan that has been split in three, none of which has run."""
-    settings.PLAN_SHARDS = 3
-    monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 2)
-    if request.param == "by the worker":
-        monkeypatch.setattr(screening, "_count_clusters", lambda _: 0)
-    fleet = Fleet(*"abcdef")
-    base = fleet.objects()
-    fleet.swap_worker_image("os:2")
-    desired, base = (files(side)[0][1].decode() for side in (fleet.objects(), base))
-    post_plan(ann, desired, base=base)
-    if request.param == "by the worker":
-        execute(PlanJob.claim(PlanJob.objects.get().pk))
-    return desired, base
-
-
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
-def test_shards_give_the_same_plan_in_any_order(ann, fleet, order):
-    assert list(PlanJob.objects.values_list("status", "queue")) == [("queued", "bulk")] * 3
-    for shard in order:
-        assert not Plan.objects.get().is_finished
-        execute(PlanJob.claim(PlanJob.objects.get(shard=shard).pk))
-    assert ann.get(f"/plans/{Plan.objects.get().pk}/export").content == dump(plan_of(*fleet))
-    assert not PlanJob.objects.exclude(sealed_findings=b"").exists()
-
-
-def test_one_failed_shard_fails_the_plan_and_stops_the_others(fleet):
-    first, second, _ = PlanJob.objects.order_by("shard")
-    execute(PlanJob.claim(first.pk))
-    PlanJob.claim(second.pk).fail("Out of time.")
-    assert (Plan.objects.get().error, run_jobs()) == ("Out of time.", 0)
-    assert not PlanJob.objects.exclude(sealed_findings=b"").exists()
-
-
-def test_shards_never_mix_two_snapshots(ann, root, settings, monkeypatch):
-    settings.PLAN_SHARDS = 2
-    monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 1)
-    root.add_target("prod", snapshot=config_maps(1, "old"))
-    post_plan(ann, files(Fleet("a", "b").objects())[0][1], target="prod")
-    execute(PlanJob.claim(PlanJob.objects.get(shard=1).pk))
-    root.patch("/targets/prod", snapshot=config_maps(1, "new"))
-    run_jobs()
-    assert "was replaced" in Plan.objects.get().error
 
 
 def test_retention_deletes_old_plans_and_keeps_the_audit_chain(ann, settings):

@@ -1,0 +1,125 @@
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+
+from dashboard.core.jobs.runner import execute
+from dashboard.plans import screening, sharding
+from dashboard.plans.models import Plan, PlanJob
+from dashboard.plans.sealing import seal, unseal
+from diffs.planning.planner import Planner
+from diffs.report.document import dump
+from tests.support.fleets import Fleet
+from tests.support.jobs import run_jobs
+from tests.support.plans import plan_of
+from tests.support.team import files
+from tests.support.uploads import config_maps, post_plan
+
+
+@pytest.fixture(params=["on upload", "by the worker"])
+def fleet(request, ann, settings, monkeypatch):
+    """Both sides of a plan that has been split in three, none of which has run."""
+    settings.PLAN_SHARDS = 3
+    monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 2)
+    if request.param == "by the worker":
+        monkeypatch.setattr(screening, "_count_clusters", lambda _: 0)
+    fleet = Fleet(*"abcdef")
+    base = fleet.objects()
+    fleet.swap_worker_image("os:2")
+    desired, base = (files(side)[0][1].decode() for side in (fleet.objects(), base))
+    post_plan(ann, desired, base=base)
+    if request.param == "by the worker":
+        execute(PlanJob.claim(PlanJob.objects.get().pk))
+    return desired, base
+
+
+def run_shard(number):
+    execute(PlanJob.claim(PlanJob.objects.get(shard=number).pk))
+
+
+def batches_taken():
+    return [len(job.batches) for job in PlanJob.objects.order_by("shard")]
+
+
+def assert_as_planned_alone(user, sides):
+    assert user.get(f"/plans/{Plan.objects.get().pk}/export").content == dump(plan_of(*sides))
+    assert set(PlanJob.objects.values_list("status", "sealed_findings")) == {("done", b"")}
+
+
+def during_the_first_batch(monkeypatch, interruption):
+    run = Planner.run
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(Planner, "run", run)
+        interruption()
+        return run(*arguments)
+
+    monkeypatch.setattr(Planner, "run", interrupted)
+
+
+def test_a_shard_takes_at_most_twice_its_share_and_an_idle_one_is_dismissed(ann, fleet):
+    assert list(PlanJob.objects.values_list("status", "queue")) == [("queued", "bulk")] * 3
+    run_shard(2)
+    assert not Plan.objects.get().is_finished
+    run_shard(0)
+    assert (batches_taken(), run_jobs()) == ([100, 0, 200], 0)
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_slow_shard_keeps_only_its_first_claim_and_joins_the_others(ann, fleet, monkeypatch):
+    during_the_first_batch(monkeypatch, run_jobs)
+    run_shard(1)
+    assert batches_taken() == [200, 50, 50]
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_retry_plans_again_what_its_first_attempt_claimed(ann, fleet, monkeypatch):
+    during_the_first_batch(monkeypatch, lambda: PlanJob.objects.get(shard=1).retry("Killed."))
+    run_shard(1)
+    run_shard(0)
+    run_shard(2)
+    assert not Plan.objects.get().is_finished
+    run_shard(1)
+    assert_as_planned_alone(ann, fleet)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda share: share._replace(batches=dict([share.batches.popitem()])), "was lost"),
+        (lambda share: share._replace(unit_count=1), "same version"),
+    ],
+)
+def test_shares_that_do_not_add_up_fail_the_plan(fleet, damage, cause):
+    run_shard(0)
+    first = PlanJob.objects.filter(shard=0)
+    first.update(sealed_findings=seal(damage(unseal(first.get().sealed_findings))))
+    run_jobs()
+    assert cause in Plan.objects.get().error
+
+
+def test_a_plan_that_release_0_1_left_half_done_is_finished(ann, fleet):
+    PlanJob.objects.filter(shard=0).update(status="done", sealed_findings=b"a fixed third")
+    migration = import_module("dashboard.plans.migrations.0002_shards_claim_batches")
+    migration.restart_shards(apps, None)
+    run_jobs()
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_one_failed_shard_fails_the_plan_and_stops_the_others(fleet):
+    first, second, _ = PlanJob.objects.order_by("shard")
+    execute(PlanJob.claim(first.pk))
+    PlanJob.claim(second.pk).fail("Out of time.")
+    assert (Plan.objects.get().error, run_jobs()) == ("Out of time.", 0)
+    assert not PlanJob.objects.exclude(sealed_findings=b"").exists()
+
+
+def test_shards_never_mix_two_snapshots(ann, root, settings, monkeypatch):
+    settings.PLAN_SHARDS = 3
+    monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 1)
+    root.add_target("prod", snapshot=config_maps(1, "old"))
+    post_plan(ann, files(Fleet(*"abc").objects())[0][1], target="prod")
+    execute(PlanJob.claim(PlanJob.objects.get(shard=1).pk))
+    root.patch("/targets/prod", snapshot=config_maps(1, "new"))
+    run_jobs()
+    assert "was replaced" in Plan.objects.get().error
