@@ -1,0 +1,124 @@
+"""The shell commands in the manual, run as they are printed."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from diffs.report.yaml_lines import to_yaml
+from tests.support.needs import REPOSITORY, program
+from tests.support.objects import config_map, deployment
+from tests.support.server import Server
+
+EXAMPLES = "dashboard/demo/examples"
+OLD, NEW, REJECTED = map(to_yaml, (config_map(a="1"), config_map(a="2"), deployment(replicas="x")))
+ONE_UPDATE = "Plan: 1 to update."
+
+
+def blocks(text):
+    return re.findall(r"```(?:sh|yaml)\n(.*?)```", text, re.DOTALL)
+
+
+def examples():
+    for page in ("README.md", "docs/cli.md", "docs/kustomize.md"):
+        for block in blocks((REPOSITORY / page).read_text()):
+            if EXAMPLES in block:
+                yield pytest.param(block, id=page)
+
+
+def recipe(title):
+    manual = (REPOSITORY / "docs/cli.md").read_text()
+    return blocks(manual.partition(f"### {title}\n")[2].partition("\n### ")[0])
+
+
+class Clone:
+    """A pull request that edits `clusters`, and a shell in it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = os.environ | {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "KUBECONFIG": str(folder / "no-cluster"),
+        }
+        shutil.copytree(REPOSITORY / EXAMPLES, folder / EXAMPLES)
+        (folder / "clusters").mkdir()
+        self.propose(OLD)
+        git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
+        for line in ("init -q", "add .", "commit -qm first", "branch origin/main"):
+            subprocess.run([*git, *line.split()], cwd=folder, check=True)
+        self.propose(NEW)
+
+    def propose(self, text):
+        (self.folder / "clusters/app.yaml").write_text(text)
+
+    def run(self, script, **variables):
+        command, environment = [program("bash"), "-c", script], self.environment | variables
+        return subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+
+
+@pytest.fixture
+def clone(tmp_path):
+    return Clone(tmp_path)
+
+
+@pytest.mark.parametrize("block", list(examples()))
+def test_an_example_prints_a_result_and_no_complaint(clone, block):
+    done = clone.run(f"pip() {{ :; }}; trap '[ $? -eq 1 ] || exit 9' ERR\n{block}")
+    assert (done.returncode in (0, 1), done.stderr) == (True, "")
+    assert done.stdout
+
+
+@pytest.mark.parametrize(
+    ("proposed", "passes", "said"),
+    [(NEW, True, "1 to update"), (REJECTED, False, "1 rejected"), ("kind: [", False, "")],
+    ids=["changed", "blocked", "broken"],
+)
+def test_a_forge_gets_the_plan_and_fails_only_without_a_good_one(clone, proposed, passes, said):
+    clone.propose(proposed)
+    step = yaml.safe_load(recipe("GitHub Actions")[0])["jobs"]["plan"]["steps"][-1]["run"]
+    gh = 'gh() { [ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cat "$5"; }'
+    github = clone.run(f"set -e; {gh}\n{step}", GITHUB_BASE_REF="main", PULL="7")
+    assert (github.returncode == 0, bool(github.stdout)) == (passes, bool(said))
+    assert said in github.stdout
+
+    job = yaml.safe_load(recipe("GitLab CI")[0])["plan"]
+    gitlab = clone.run("\n".join(job["script"]), CI_MERGE_REQUEST_DIFF_BASE_SHA="origin/main")
+    assert (gitlab.returncode == 0) == passes
+    assert said in (clone.folder / job["artifacts"]["paths"][0]).read_text()
+
+
+@pytest.mark.parametrize(("title", "tool"), [("Helm", "helm"), ("Argo CD", "argocd")])
+def test_a_renderer_is_planned_unless_it_fails(clone, title, tool):
+    stand_in = f"""{tool}() {{
+      case "$*" in template*|*--revision*) $RENDER;; *) git show HEAD:clusters/app.yaml;; esac
+    }}"""
+    script = f"{stand_in}\n{recipe(title)[0]}"
+    assert ONE_UPDATE in clone.run(script, RENDER="cat clusters/app.yaml").stdout
+    assert not clone.run(script, RENDER="false").stdout
+
+
+def test_flux_is_planned_against_the_cluster(clone, api_server):
+    manager = "--field-manager=kustomize-controller"
+    api_server.kubectl("apply", "--server-side", manager, "-f", "-", stdin=OLD)
+    done = clone.run(recipe("Flux")[0], KUBECONFIG=str(api_server.kubeconfig()))
+    assert (done.returncode, ONE_UPDATE in done.stdout) == (1, True)
+
+
+def test_a_deploy_waits_for_the_approval(clone, tmp_path_factory):
+    submit, gate = recipe("Approval before a deploy")
+    with Server(tmp_path_factory.mktemp("server")) as server, server.api("ada", "admin") as admin:
+        admin.post("/targets", json={"name": "prod", "required_approvals": 1}).raise_for_status()
+        clone.environment |= {"TOPOPLAN_URL": server.url, "TOPOPLAN_TOKEN": server.token()}
+        assert clone.run(submit).returncode == 0
+        assert clone.run(gate).returncode == 1
+        (plan,) = admin.get("/plans").json()["items"]
+        review = {"decision": "approve", "digest": plan["digest"]}
+        admin.post(f"/plans/{plan['id']}/reviews", json=review).raise_for_status()
+        assert clone.run(gate).returncode == 0
