@@ -42,6 +42,11 @@ _STRUCTURAL: Final = _MUTATORS | frozenset(
     {"keys", "pick", "omit", "pluck", "first", "last", "rest", "slice"}
 )
 
+# These leave the texts inside their arguments as they are.
+_LAY_OUT: Final = _STRUCTURAL | frozenset(
+    {"toYaml", "toJson", "toPrettyJson", "deepCopy", "indent", "nindent", "trim"}
+)
+
 
 class _Signature(NamedTuple):
     types: tuple[str | None, ...]
@@ -122,6 +127,8 @@ def _still_holds(result: Json, arguments: list[Json], tracker: Tracker) -> bool:
 
 def _call_on_unknown(function: Function, arguments: list[Json], tracker: Tracker) -> Json:
     """Functions that lay out text keep the marker in its place. The rest hide it."""
+    # What an unknown map would add to a known one is not known, and neither is its absence.
+    tracker.guessed |= function.name in _MUTATORS and any(type(a) is dict for a in arguments[:1])
     if function.name in ("index", "get", "dig"):
         _note_lookup(*_lookup(function.name, arguments), tracker)
         return tracker.unknown(function.name, *_reached(function.name, arguments))
@@ -184,6 +191,9 @@ def _note_result(function: Function, arguments: list[Json], result: Json, tracke
     if isinstance(result, str | list) and name not in ("index", "get", "dig", "default"):
         check_size(len(result))
         tracker.spend(len(result) // 4)
+    if not (function.shallow or name in _LAY_OUT or isinstance(result, bool)):
+        tracker.spend(len(tracker.reads) // 8)
+        tracker.reworked |= tracker.reads
     if name in _MUTATORS:
         tracker.wrote(arguments[0])
     elif name in ("index", "get", "hasKey", "dig"):

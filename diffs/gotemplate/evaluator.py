@@ -63,6 +63,7 @@ class Evaluator:
             "".join(self._parts),
             tuple(self._spans),
             frozenset(self._all_reads),
+            frozenset(tracker.reworked),
             frozenset(tracker.random),
             tracker.guessed,
             tracker.unordered,

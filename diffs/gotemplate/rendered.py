@@ -25,6 +25,8 @@ class Rendered:
     spans: tuple[Span, ...]
     # Every path that was read, or looked for and not found. It covers all that lies below it.
     reads: frozenset[Path]
+    # The paths of which some function made new text or a number, rather than only laying them out.
+    reworked: frozenset[Path]
     # The unpredictable functions that were called. Each gave UNKNOWN.
     random: frozenset[str]
     # A branch or loop depended on an unknown value, so the real output may have another shape.

@@ -25,6 +25,7 @@ class Tracker:
         self._tag = tag
         # What the action that is being evaluated has read.
         self.reads: set[Path] = set()
+        self.reworked: set[Path] = set()
         self.random: set[str] = set()
         self.guessed = False
         self.unordered = False

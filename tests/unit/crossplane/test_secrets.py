@@ -150,3 +150,22 @@ def test_connection_details_are_hidden():
     plan = plan_of(composition(templating(HEAD + reads + writes)), current=[*current, secret])
     assert provider(composed(plan)["db"])["x"] == SENSITIVE
     assert_hidden(plan)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "{{ $c := deepCopy $spec }}{{ $_ := set $c `sum` (sha256sum $c.dbPassword) }}"
+        "    x: {{- toYaml $c | nindent 6 }}",
+        "{{ define `t` }}a: {{ .dbPassword }}\nb: {{ upper .dbPassword }}{{ end }}"
+        "    x: {{- include `t` (merge dict $spec) | nindent 6 }}",
+    ],
+)
+def test_a_secret_printed_as_it_is_does_not_excuse_what_is_made_of_it(rest):
+    assert_hidden(plan_of([xrd(), composition(templating(HEAD + rest)), SHOP]))
+
+
+@pytest.mark.parametrize("start", ["*", "!", "!!", "&", "%", "@", "{a: 1, ", '"\\', "!!int ", "? "])
+def test_output_that_a_secret_makes_unreadable_does_not_quote_it(start):
+    made = composition(templating(HEAD + "    x: {{ upper $spec.dbPassword }}"))
+    assert_hidden(plan_of([xrd(), made, composite(dbPassword=start + SECRET, region="eu")]))

@@ -21,7 +21,7 @@ class Output:
     def __init__(self, rendered: Rendered, request: Traced, at: Callable[[int], Cause]) -> None:
         """`at` gives the place of a line of the template."""
         self._text = rendered.text
-        self._spans = rendered.spans
+        self._spans, self._reworked = rendered.spans, rendered.reworked
         self._request = request
         self._at = at
 
@@ -83,7 +83,8 @@ class Output:
         whole = (end - len(text.lstrip()), span.start + len(text.rstrip()))
         for path in span.reads:
             for below in self._request.secrets_below(path):
-                secret = get_at(self._request.body, path + below) if below else None
+                as_it_is = below and path not in self._reworked
+                secret = get_at(self._request.body, path + below) if as_it_is else None
                 # Where a whole map is printed as it is, its other fields need not be hidden.
                 if isinstance(secret, str) and secret and secret in text:
                     for match in re.finditer(re.escape(secret), text):
