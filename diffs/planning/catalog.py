@@ -15,7 +15,6 @@ from diffs.model.values import Object, dig, same
 from diffs.planning.request import PlanInputs, Submission
 
 _CRD: Final = "CustomResourceDefinition"
-_COMPOSED: Final = "crossplane.io/composition-resource-name"
 _CLUSTER_SCOPED_GROUPS: Final = ("pkg.crossplane.io", "apiextensions.crossplane.io")
 _CLUSTER_WIDE_KINDS: Final = frozenset(
     {"ClusterIssuer", "ClusterPolicy", "ClusterSecretStore", "ClusterExternalSecret"}
@@ -77,8 +76,13 @@ class Catalog:
 
     @cached_property
     def _seen_in_snapshot(self) -> dict[tuple[str, str], bool]:
-        resources = self._inputs.current.resources if self._inputs.current else ()
-        stored = (r for r in resources if "uid" in r.metadata or _COMPOSED in r.annotations)
+        if not self._inputs.current:
+            return {}
+        # Only a custom kind gets this far, so plans of built-in ones never load the expander.
+        from diffs.expand.crossplane.labels import RESOURCE_NAME
+
+        resources = self._inputs.current.resources
+        stored = (r for r in resources if "uid" in r.metadata or RESOURCE_NAME in r.annotations)
         return {(r.group, r.kind): bool(r.namespace) for r in stored}
 
     def place(self, submission: Submission, namespace: str, warnings: list[Diagnostic]) -> Store:

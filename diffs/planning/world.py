@@ -18,7 +18,7 @@ from diffs.model.resource import SERVER_METADATA, Address, Resource, without_ser
 from diffs.model.snapshot import Snapshot
 from diffs.model.values import Object, as_map, same
 from diffs.planning.catalog import Catalog
-from diffs.planning.expanders import expanders_for
+from diffs.planning.expanders import expanders_for, stored_readers
 from diffs.planning.request import PlanInputs, PlanOptions
 from diffs.planning.views import Adopted, Applied
 
@@ -32,7 +32,7 @@ class PlanWorld:
         self.options = options
         self.diagnostics: list[Diagnostic] = []
         own = [*inputs.desired.resources, *(inputs.base.resources if inputs.base else ())]
-        self.expanders = expanders_for({(r.group, r.kind) for r in own})
+        self.expanders = expanders_for({(r.group, r.kind) for r in own} | stored_readers(inputs))
         self.catalog = catalog = Catalog(inputs, self.expanders)
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
         self.base = catalog.place(inputs.base, options.namespace, []) if inputs.base else None

@@ -20,6 +20,7 @@ from tests.support.compositions import (
     patching,
     provider,
     resource,
+    templating,
     verdicts,
     xrd,
 )
@@ -123,3 +124,24 @@ def test_a_snapshot_gives_the_same_plan(site, tmp_path):
     assert [(c.address, c.after) for c in offline.changes] == [
         (c.address, c.after) for c in live.changes
     ]
+
+
+def test_a_config_map_reaches_the_composite_whose_template_reads_it(site):
+    text = """\
+{{ range getExtraResources . "zones" }}
+apiVersion: cloud.example.org/v1
+kind: Bucket
+metadata: {annotations: {gotemplating.fn.crossplane.io/composition-resource-name: mirror}}
+spec: {forProvider: {zone: {{ .resource.data.zone }}}}
+{{ end }}"""
+    wanted = {"requirementName": "zones", "apiVersion": "v1", "kind": "ConfigMap", "name": "zones"}
+    required = {"requiredResources": [wanted | {"namespace": site.namespace}]}
+    reading = composition(*OLD["spec"]["pipeline"], templating(text) | {"requirements": required})
+    site.apply(reading)
+    try:
+        plan = site.plan([make("v1", "ConfigMap", "zones", data={"zone": "b"})])
+        unrelated = site.plan([make("v1", "ConfigMap", "other")])
+    finally:
+        site.apply(OLD)
+    assert provider(composed(plan)["mirror"]) == {"zone": "b"}
+    assert (actions(unrelated), unrelated.blocked) == ({}, False)

@@ -28,6 +28,8 @@ class Write:
     manager: str
     # Resources mode sends a merge patch instead of applying.
     is_merge_patch: bool = False
+    # The controller was paused, so `previous` may never have been written.
+    is_overdue: bool = False
 
 
 def manager_of(stored: Object | None, name: str) -> str:
@@ -41,6 +43,13 @@ def manager_of(stored: Object | None, name: str) -> str:
 def fidelity_of(body: Object, world: World) -> Fidelity:
     known = world.is_namespaced(group_of(body["apiVersion"]), body["kind"]) is not None
     return "emulated" if known else "approximate"
+
+
+def as_stored(after: Object, stored: Object | None) -> Object:
+    """An outcome with the parts that comparisons leave out."""
+    uid = dig(stored, "metadata", "uid")
+    status = {"status": stored["status"]} if stored and "status" in stored else {}
+    return after | {"metadata": after["metadata"] | ({"uid": uid} if uid else {})} | status
 
 
 def predict(write: Write, world: World) -> Outcome:
@@ -79,7 +88,8 @@ def predict(write: Write, world: World) -> Outcome:
 def _is_as_before(write: Write, world: World) -> bool:
     """The same write as last time, and it has already taken effect."""
     return same(write.previous, write.desired) and (
-        world.baseline_kind == "base" or _holds(write.stored, write.desired)
+        world.baseline_kind == "base"
+        or (not write.is_overdue and _holds(write.stored, write.desired))
     )
 
 

@@ -1,12 +1,14 @@
 """The XRDs, Compositions and other objects on one side of a plan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from diffs.expand.crossplane.definition import Definition
-from diffs.expand.crossplane.labels import GROUP
+from diffs.expand.crossplane.dependencies import dependencies_of, function_address
+from diffs.expand.crossplane.errors import CompositionError
+from diffs.expand.crossplane.labels import COMPOSITION_NAME, GROUP
 from diffs.model.baseline import Baseline
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource, group_of
@@ -23,17 +25,30 @@ def composed_kind(composition: Resource) -> Kind:
     return group_of(str(dig(reference, "apiVersion"))), str(dig(reference, "kind"))
 
 
+def composition_name(content: Resource) -> str:
+    """Of a Composition, or of the one that a CompositionRevision was made from."""
+    is_revision = content.kind == "CompositionRevision"
+    return str((is_revision and content.labels.get(COMPOSITION_NAME)) or content.name)
+
+
 class Catalog:
     """Where two layers have an object, the first one's counts."""
 
     def __init__(
-        self, *layers: Baseline, complete: bool = False, deleted: Iterable[Address] = ()
+        self,
+        *layers: Baseline,
+        complete: bool = False,
+        deleted: Iterable[Address] = (),
+        is_edited: Callable[[Address], bool] = lambda _: False,
     ) -> None:
         self._layers = layers
         # Whether an object that is not here surely does not exist.
         self.complete = complete
         self.deleted = frozenset(deleted)
-        self._pipelines: dict[Address, Pipeline] = {}
+        self.is_edited = is_edited
+        self.dependencies = cache(dependencies_of)
+        # Not by address: a pinned composite runs the old Composition on the new side too.
+        self._pipelines: dict[Resource, Pipeline | CompositionError] = {}
 
     def get(self, address: Address, api_version: str | None = None) -> Resource | None:
         found = (layer.get(address, api_version) for layer in self._layers)
@@ -76,12 +91,29 @@ class Catalog:
         # Every plan with a custom resource in it comes by here, and most need no function.
         from diffs.expand.crossplane.functions.pipeline import Pipeline
 
-        if composition.address not in self._pipelines:
-            self._pipelines[composition.address] = Pipeline(composition, self._package_of)
-        return self._pipelines[composition.address]
+        if composition not in self._pipelines:
+            try:
+                self._require_dependencies(composition)
+                self._pipelines[composition] = Pipeline(composition, self._package_of)
+            except CompositionError as error:
+                self._pipelines[composition] = error
+        pipeline = self._pipelines[composition]
+        if isinstance(pipeline, CompositionError):
+            raise CompositionError(pipeline.message, pipeline.where)
+        return pipeline
+
+    def require_kept(self, address: Address) -> None:
+        if address in self.deleted:
+            message = f'it uses {address.kind} "{address.name}", which this plan deletes'
+            raise CompositionError(message)
+
+    def _require_dependencies(self, composition: Resource) -> None:
+        for address in sorted(self.dependencies(composition).named, key=str):
+            if address.kind != "EnvironmentConfig":  # That one may be optional.
+                self.require_kept(address)
 
     def _package_of(self, function: str) -> str | None:
         with suppress(UnreadableError):
-            if found := self.get(Address("pkg.crossplane.io", "Function", None, function)):
+            if found := self.get(function_address(function)):
                 return str(dig(found.body, "spec", "package") or "") or None
         return None

@@ -84,6 +84,10 @@ class Composite:
     def setting(self, *keys: str) -> Json:
         return dig(self.xr.body, *self.settings_path, *keys)
 
+    @property
+    def is_manual(self) -> bool:
+        return bool(self.setting("compositionUpdatePolicy") == "Manual")
+
     def with_body(self, body: Object) -> "Composite":
         return replace(self, xr=self.xr.with_body(body))
 
@@ -112,6 +116,8 @@ def composite_for(claim: Object, definition: Definition, name: str, stored: Json
         "namespace": address.namespace,
     }
     annotations = _unreserved(dig(claim, "metadata", "annotations"))
+    if is_paused(claim):  # Its controller then passes nothing on, so the composite is not paused.
+        del annotations[labels.PAUSED]
     if external_name := dig(stored, "metadata", "annotations", labels.EXTERNAL_NAME):
         annotations[labels.EXTERNAL_NAME] = external_name
     claimed = {labels.CLAIM_NAME: address.name, labels.CLAIM_NAMESPACE: address.namespace}

@@ -1,15 +1,17 @@
 """What every unit of one plan shares: both sides' catalogs, and what the submission edits."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Final
 
-import orjson
-
-from diffs.expand.crossplane.catalog import Catalog, Kind
+from diffs.expand.crossplane.catalog import Catalog, Kind, composed_kind, composition_name
 from diffs.expand.crossplane.definition import Definition
+from diffs.expand.crossplane.dependencies import ANY_KIND
 from diffs.expand.crossplane.labels import GROUP
 from diffs.expand.crossplane.observing import Observer, claim_of
 from diffs.expand.world import World
+from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource
 
 _SHARED_KINDS: Final = (
@@ -29,9 +31,12 @@ class Fleet:
         live = world.baseline_kind == "live"
         earlier = (world.before, world.base) if world.base else (world.before,)
         self.before = Catalog(*earlier, complete=live)
-        self.after = Catalog(world.after, complete=live, deleted=world.deleted)
+        self.after = Catalog(
+            world.after, complete=live, deleted=world.deleted, is_edited=self.is_edited
+        )
         self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
-        self._reached: dict[Address, bool] = {}
+        self.may_read_edits = cache(self._may_read_edits)
+        self.edits_kind = cache(self._edits_kind)
         self._claimed: dict[Kind, dict[Address | None, Address]] = {}
 
     @cached_property
@@ -40,7 +45,39 @@ class Fleet:
         world = self.world
         submitted = (r.address for kind in _SHARED_KINDS for r in world.submitted.of_kind(*kind))
         deleted = (address for address in world.deleted if address[:2] in _SHARED_KINDS)
-        return frozenset((*filter(self.changes, submitted), *deleted))
+        return frozenset((*filter(self.is_edited, submitted), *deleted))
+
+    @cached_property
+    def reached(self) -> dict[Kind, dict[str, Resource]]:
+        """The Compositions that are edited or may read an edit, by composite kind and name."""
+        found: dict[Kind, dict[str, Resource]] = {}
+        with suppress(UnreadableError):
+            for content in self._contents():
+                if content.address in self.edited or self.may_read_edits(content):
+                    named = found.setdefault(composed_kind(content), {})
+                    named.setdefault(composition_name(content), content)
+        return found
+
+    def _contents(self) -> Iterator[Resource]:
+        for catalog in (self.after, self.before):
+            yield from catalog.compositions.values()
+        # A cluster keeps every revision, which is too much to list for each plan of plain objects.
+        for catalog in (self.after, self.before) if self.edited or not self.before.complete else ():
+            yield from catalog.of_kind(GROUP, "CompositionRevision")
+
+    @cached_property
+    def _readers(self) -> dict[Address | str, list[str]]:
+        found: dict[Address | str, list[str]] = {}
+        with suppress(UnreadableError):
+            for name, composition in self.after.compositions.items():
+                named, kinds = self.after.dependencies(composition)
+                for wanted in named | kinds:
+                    found.setdefault(wanted, []).append(name)
+        return found
+
+    def readers(self, address: Address) -> list[str]:
+        """The Compositions that name this object or its kind among what they read."""
+        return sorted({*self._readers.get(address, ()), *self._readers.get(address.kind, ())})
 
     @cached_property
     def _submitted_composites(self) -> int:
@@ -54,23 +91,33 @@ class Fleet:
             self._claimed[kind] = {claim_of(resource): resource.address for resource in stored}
         return self._claimed[kind]
 
-    def changes(self, address: Address) -> bool:
-        """Whether applying the submission changes this object."""
+    def is_edited(self, address: Address) -> bool:
+        """Whether applying the submission creates, changes or deletes this object."""
+        if address in self.after.deleted:
+            return True
         change = self.world.change(address)
         return change is not None and change.action not in ("unchanged", "rejected")
 
     def edits_composition(self, name: str) -> bool:
         return Address(GROUP, "Composition", None, name) in self.edited
 
-    def may_read_edits(self, composition: Resource) -> bool:
-        """Whether it may use an edited EnvironmentConfig or Function, going by its text."""
-        if composition.address not in self._reached:
-            text = orjson.dumps(composition.body.get("spec")).decode()
-            self._reached[composition.address] = any(
-                "nvironmentConfig" in text
-                if a.kind == "EnvironmentConfig"
-                else f'"{a.name}"' in text
-                for a in self.edited
-                if a.kind in ("EnvironmentConfig", "Function")
-            )
-        return self._reached[composition.address]
+    def sweeps_away(self, address: Address) -> bool:
+        """Whether a claim or composite goes because its XRD or its namespace is deleted."""
+        if not (deleted := self.after.deleted):
+            return False
+        definition = self.before.definition(address.group, address.kind)
+        return definition is not None and (
+            Address("", "Namespace", None, address.namespace or "") in deleted
+            or (definition.xrd is not None and definition.xrd.address in deleted)
+        )
+
+    def _edits_kind(self, kind: str) -> bool:
+        addresses = (*self.world.deleted, *self.world.submitted.by_address)
+        return any(self.is_edited(a) for a in addresses if kind in (a.kind, ANY_KIND))
+
+    def _may_read_edits(self, content: Resource | None) -> bool:
+        """None is a Composition that is not at hand, which may use any EnvironmentConfig."""
+        if content is None:
+            return not self.before.complete and self.edits_kind("EnvironmentConfig")
+        named, kinds = self.after.dependencies(content)
+        return any(map(self.is_edited, named)) or any(map(self.edits_kind, sorted(kinds)))

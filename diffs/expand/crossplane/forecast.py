@@ -1,35 +1,32 @@
 """What happens to one composite's resources, and to the composites nested in it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from dataclasses import dataclass
 from typing import Final
 
-from diffs.expand.crossplane.applying import Write, fidelity_of, manager_of, predict
-from diffs.expand.crossplane.catalog import Catalog
 from diffs.expand.crossplane.climbing import StatusChange, same_changes, status_change
-from diffs.expand.crossplane.composite import MAX_DEPTH, Composite, is_paused
+from diffs.expand.crossplane.composed import Composed
+from diffs.expand.crossplane.composite import Composite, is_paused
 from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.fleet import Fleet
-from diffs.expand.crossplane.labels import GROUP
-from diffs.expand.crossplane.nesting import is_made_up, nested, undefined
-from diffs.expand.crossplane.observing import controller_of, is_reference_to
+from diffs.expand.crossplane.idleness import is_idle
 from diffs.expand.crossplane.present import present_of
 from diffs.expand.crossplane.reconciling import Reconciler
-from diffs.expand.crossplane.remarks import doubts_about, remark_on, remark_on_leaf
-from diffs.expand.crossplane.report import Report, Subject
-from diffs.expand.crossplane.selection import Selection, select
+from diffs.expand.crossplane.remarks import (
+    doubts_about,
+    remark_on,
+    remark_on_deletion,
+    remark_on_selection,
+)
+from diffs.expand.crossplane.report import Report
+from diffs.expand.crossplane.selection import Selection, select, still_saved
 from diffs.expand.crossplane.settling import Settled, settle
 from diffs.expand.crossplane.surroundings import Lookups
 from diffs.expand.crossplane.traced import Traced
-from diffs.expand.crossplane.unknowns import as_sent
-from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.errors import UnreadableError
 from diffs.model.fleet import Verdict
-from diffs.model.outcome import Outcome
-from diffs.model.resource import Address, without_server_fields
-from diffs.model.values import Object, dig, same
+from diffs.model.resource import Address
 
 # Each round passes a changed status from one nested composite on to the next.
 _MAX_ROUNDS: Final = 8
@@ -86,7 +83,7 @@ class Forecast:
         self._present = present_of(old, composite, fleet, before)
         self._lookups = Lookups(fleet.after)
         self._selection: Selection | None = None
-        self._changes: list[Change] = []
+        self._composed = Composed(composite, self._present, fleet, report)
         report.keep_secrets(old.xr if old else None, composite.xr)
 
     def delete(self) -> None:
@@ -99,11 +96,13 @@ class Forecast:
             doubts.append(UnpredictableError("resources", message))
         for doubt in doubts:
             self._report.fail(self._composite, doubt)
+        remark_on_deletion(self._composite, present, self._fleet, self._report)
         self._conclude("deleted")
 
     def apply(self, circumstances: Circumstances) -> None:
         try:
-            self._selection = select(self._composite, self._fleet.after, self._present.selection)
+            saved = still_saved(self._present.selection, self._old, self._composite)
+            self._selection = select(self._composite, self._fleet.after, saved)
             if self._stands_still(self._selection):
                 return
             settled = self._settle(self._selection)
@@ -146,21 +145,12 @@ class Forecast:
 
     def _is_idle(self, known: bool) -> bool:
         """Whether nothing that it uses is edited. Unless `known`, it has not run to the end."""
-        old, earlier, selection = self._old, self._present.selection, self._selection
-        if old is None or self._given or not same(_as_input(old), _as_input(self._composite)):
-            return False
-        if selection is None or earlier is None:
-            return selection is None and earlier is None
-        if selection.name != earlier.name or selection.pin != earlier.pin:
-            return bool(selection.pin) and selection.content is earlier.content
-        if not selection.pin and self._fleet.edits_composition(selection.name):
-            return False
-        content = selection.content or self._fleet.after.compositions.get(selection.name)
-        if known and self._present.settled:
-            used = self._lookups.used | self._present.lookups.used
-            deleted = self._fleet.world.deleted
-            return not any(self._fleet.changes(address) or address in deleted for address in used)
-        return content is None or not self._fleet.may_read_edits(content)
+        present = self._present
+        read = self._lookups.used | present.lookups.used if known and present.settled else None
+        selections = present.selection, self._selection
+        return not self._given and is_idle(
+            self._fleet, self._old, self._composite, selections, read
+        )
 
     def _give_up(self, error: CompositionError) -> None:
         if self._is_idle(known=False):
@@ -170,14 +160,18 @@ class Forecast:
 
     def _leave(self, verdict: Verdict, note: str | None = None) -> None:
         """Its resources stay as they are, but a nested composite is reconciled on its own."""
-        self._conclude(verdict, note)
+        position = len(self._report.findings.owners)
         for key, resource in self._present.observed.items():
             self._leave_nested(key, resource)
+        changed = verdict == "unaffected" and self._composed.changes
+        self._conclude("changed" if changed else verdict, note, position)
 
     def _leave_nested(self, key: str, resource: Traced) -> None:
-        old = self._stored_composite(key, resource, self._fleet.before)
-        if self._fleet.edited and (new := self._stored_composite(key, resource, self._fleet.after)):
-            self._follow(key, old, new, Circumstances(in_full=False))
+        fleet, stored = self._fleet, self._composed.stored_composite
+        if fleet.sweeps_away(Address.of(resource.body)):
+            self._delete(key, resource)
+        elif (fleet.edited or fleet.reached) and (new := stored(key, resource, fleet.after)):
+            self._follow(key, stored(key, resource, fleet.before), new, Circumstances(False))
 
     def _follow(
         self, key: str, old: Composite | None, new: Composite, circumstances: Circumstances
@@ -196,119 +190,71 @@ class Forecast:
         for key, resource in () if doubts else settled.deleted.items():
             self._delete(key, resource)
         addresses = {
-            key: self._write(key, resource, settled, circumstances).address
+            key: self._write(key, resource, settled, circumstances)
             for key, resource in _outputs(settled)
         }
-        for key in settled.stuck.keys() & settled.existing.keys() - settled.desired.keys():
-            self._leave_nested(key, settled.existing[key])
-        changed = any(change.action != "unchanged" for change in self._changes)
+        for key in settled.stuck:
+            if key in settled.existing and key not in settled.desired:
+                self._leave_nested(key, settled.existing[key])
+        changed = any(change.action != "unchanged" for change in self._composed.changes)
         if not idle:
-            if self._old is not None:
-                self.status = status_change(self._old, present, settled, self._fleet.from_base)
-            doubts += remark_on(self._composite, settled, present, addresses, changed, self._report)
+            doubts += self._remark(settled, addresses, changed)
         verdict: Verdict = (
             "created" if self._old is None else "changed" if changed else "unaffected"
         )
         for doubt in doubts:
             verdict = self._report.fail(self._composite, doubt)
-        self._conclude(verdict)
-        owners = self._report.findings.owners
-        owners.insert(position, owners.pop())
+        self._conclude(verdict, None, position)
+
+    def _remark(
+        self, settled: Settled, addresses: dict[str, str], changed: bool
+    ) -> list[CompositionError]:
+        fleet, report, composite = self._fleet, self._report, self._composite
+        if self._old is not None and self._selection is not None:
+            remark_on_selection(self._old, composite, self._present, self._selection, fleet, report)
+            self.status = status_change(self._old, self._present, settled, fleet.from_base)
+        if self.status:
+            report.warn_of_readers(composite.address, report.address_of(composite), composite.xr)
+        return remark_on(composite, settled, self._present, addresses, changed, fleet, report)
 
     def _write(
         self, key: str, desired: Traced, settled: Settled, circumstances: Circumstances
-    ) -> Change:
-        composite, fleet = self._composite, self._fleet
-        is_kept = key in settled.existing and key not in settled.deleted | settled.abandoned
-        current = settled.existing[key] if is_kept else None
-        earlier = self._earlier(current)
-        body, made_up = as_sent(desired.body), is_made_up(desired.body, composite.lineage)
-        stored, refusal = self._stored(current), None
-        if current is None and not made_up:
-            stored, refusal = self._namesake(body)
-        manager = manager_of(stored, _field_manager(composite))
-        previous = as_sent(earlier.body) if earlier else None
-        outcome = predict(Write(stored, body, previous, manager, settled.is_legacy), fleet.world)
-        if refusal:
-            outcome = replace(outcome, error=refusal)
+    ) -> str:
+        """Returns the address under which it is listed."""
+        is_kept = key not in settled.deleted and key not in settled.abandoned
+        current = settled.existing.get(key) if is_kept else None
+        if current and self._fleet.sweeps_away(Address.of(current.body)):
+            self._delete(key, current)
+            return self._composed.changes[-1].address
         held = settled.stuck.get(key) if key not in settled.desired else None
         pending = (
             circumstances.pending or settled.pending.get(key) or (held.reason if held else None)
         )
-        subject = Subject(body, composite, key, earlier or current, desired, made_up)
-        change = self._report.change(subject, outcome, pending)
-        self._changes.append(change)
-        if outcome.error is None and outcome.after is not None:
-            applied = desired.with_body(as_stored(outcome.after, stored))
-            if new := nested(applied, made_up, composite.lineage.below(key), fleet.after):
-                old = self._stored_composite(key, current, fleet.before) if current else None
-                in_full = circumstances.in_full or change.has_changes
-                self._follow(key, old, new, Circumstances(in_full, pending))
-            else:
-                remark_on_leaf(change, self._report)
-        return change
+        change, child = self._composed.write(key, current, desired, settled.is_legacy, pending)
+        if child:
+            old = (
+                self._composed.stored_composite(key, current, self._fleet.before)
+                if current
+                else None
+            )
+            in_full = circumstances.in_full or change.has_changes
+            self._follow(key, old, child, Circumstances(in_full, pending))
+        return change.address
 
     def _delete(self, key: str, resource: Traced) -> None:
-        stored = self._stored(resource) or {}
-        made_up = is_made_up(resource.body, self._composite.lineage)
-        subject = Subject(
-            stored, self._composite, key, self._earlier(resource) or resource, None, made_up
-        )
-        outcome = Outcome(
-            without_server_fields(stored), None, fidelity_of(stored, self._fleet.world)
-        )
-        change = self._report.change(subject, outcome)
-        self._changes.append(change)
-        lineage = self._composite.lineage
-        old = self._stored_composite(key, resource, self._fleet.before)
-        if old is None and lineage.depth < MAX_DEPTH:
-            old = undefined(resource, lineage.below(key))
-        if old:
-            Forecast(self._fleet, self._report, old, old).delete()
-        else:
-            remark_on_leaf(change, self._report)
+        if child := self._composed.delete(key, resource):
+            Forecast(self._fleet, self._report, child, child).delete()
 
-    def _earlier(self, resource: Traced | None) -> Traced | None:
-        """What the old Composition makes of an existing resource."""
-        settled = self._present.settled
-        if resource is None or settled is None:
-            return None
-        paired = settled.observed if self._fleet.from_base else settled.existing
-        return next((settled.desired.get(k) for k, r in paired.items() if r is resource), None)
-
-    def _stored(self, resource: Traced | None) -> Object | None:
-        if resource is None or not self._fleet.from_base:
-            return resource.body if resource else None
-        return as_sent((self._earlier(resource) or resource).body)
-
-    def _stored_composite(self, key: str, resource: Traced, catalog: Catalog) -> Composite | None:
-        lineage = self._composite.lineage
-        if lineage.depth >= MAX_DEPTH:
-            return None
-        stored = (self._earlier(resource) or resource).with_body(self._stored(resource))
-        return nested(stored, is_made_up(resource.body, lineage), lineage.below(key), catalog)
-
-    def _namesake(self, body: Object) -> tuple[Object | None, str | None]:
-        """An object that already has a new resource's name, and why it cannot be taken over."""
-        address = Address.of(body)
-        if self._fleet.from_base or self._report.has(address):
-            return None, None
-        try:
-            found = self._fleet.world.before.get(address, body["apiVersion"])
-        except UnreadableError:
-            return None, None
-        if found is None:
-            return None, None
-        owner = controller_of(found.body)
-        if owner and not is_reference_to(owner, self._composite):
-            controller = f"{owner.get('kind')} {owner.get('name')}"
-            return found.body, f"{address} exists, and is controlled by {controller}."
-        return found.body, None
-
-    def _conclude(self, verdict: Verdict, note: str | None = None) -> None:
-        self._report.findings.secrets |= self._lookups.secrets | self._present.lookups.secrets
+    def _conclude(
+        self, verdict: Verdict, note: str | None = None, position: int | None = None
+    ) -> None:
+        """`position` puts it ahead of its nested composites, which conclude first."""
+        findings = self._report.findings
+        findings.secrets |= self._lookups.secrets | self._present.lookups.secrets
         composition = self._selection.name if self._selection else None
-        self._report.owner(self._composite, composition, verdict, note, self._changes)
+        self._report.owner(self._composite, composition, verdict, note, self._composed.changes)
+        if position is not None:
+            findings.owners.insert(position, findings.owners.pop())
 
 
 def _outputs(settled: Settled) -> Iterator[tuple[str, Traced]]:
@@ -316,21 +262,3 @@ def _outputs(settled: Settled) -> Iterator[tuple[str, Traced]]:
     for key, held in settled.stuck.items():
         if key not in settled.desired and key not in settled.existing:
             yield key, held.resource
-
-
-def _as_input(composite: Composite) -> list[object]:
-    metadata = composite.metadata
-    return [composite.xr.body.get("spec"), metadata["labels"], metadata.get("annotations")]
-
-
-def as_stored(after: Object, stored: Object | None) -> Object:
-    """An outcome with the parts that comparisons leave out."""
-    uid = dig(stored, "metadata", "uid")
-    status = {"status": stored["status"]} if stored and "status" in stored else {}
-    return after | {"metadata": after["metadata"] | ({"uid": uid} if uid else {})} | status
-
-
-def _field_manager(composite: Composite) -> str:
-    address = composite.address
-    digest = sha256(f"{address.name}{address.kind}.{address.group}".encode()).hexdigest()
-    return f"{GROUP}/composed/{digest}"

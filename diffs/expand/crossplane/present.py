@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from diffs.expand.crossplane.composite import Composite
+from diffs.expand.crossplane.composite import Composite, is_paused
 from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.fleet import Fleet
 from diffs.expand.crossplane.reconciling import Reconciler
@@ -12,6 +12,7 @@ from diffs.expand.crossplane.selection import Selection, select
 from diffs.expand.crossplane.settling import Settled, settle
 from diffs.expand.crossplane.surroundings import Lookups
 from diffs.expand.crossplane.traced import Traced
+from diffs.model.diagnostic import UNKNOWN_PREFIX
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address
 
@@ -20,6 +21,7 @@ from diffs.model.resource import Address
 class Present:
     lookups: Lookups
     nested: Mapping[str, Traced]
+    was_paused: bool
     selection: Selection | None = None
     # None where the old Composition is not at hand, or fails.
     settled: Settled | None = None
@@ -31,13 +33,13 @@ class Present:
 
 
 def present_of(
-    old: Composite | None, new: Composite | None, fleet: Fleet, nested: Mapping[str, Traced]
+    old: Composite | None, new: Composite, fleet: Fleet, nested: Mapping[str, Traced]
 ) -> Present:
     """`nested` are composites below it whose status is worked out, as a base revision has none."""
-    present = Present(Lookups(fleet.before), nested)
+    present = Present(Lookups(fleet.before), nested, old is not None and is_paused(old.xr.body))
     # A submitted composite can bring its resourceRefs along.
-    holder = old if old and (old.setting("resourceRefs") or not new) else new
-    if holder and not fleet.from_base:
+    holder = old if old and old.setting("resourceRefs") else new
+    if not fleet.from_base:
         observation = fleet.observer.observe(holder)
         present.observed, present.missing = observation.resources, observation.missing
         if observation.unreadable:
@@ -61,11 +63,15 @@ def _work_out(old: Composite, present: Present, fleet: Fleet) -> None:
         present.observed = present.settled.observed
         selection.require()
     except CompositionError as error:
-        message = f"its resources cannot be worked out from the base revision, where {error}"
-        subject = (
-            error.code.removeprefix("unknown-") if error.code.startswith("unknown-") else "base"
-        )
-        present.doubt = UnpredictableError(subject, message, error.where)
+        preface = "its resources cannot be worked out from the base revision, where "
+        present.doubt = about_base(preface, error)
+
+
+def about_base(preface: str, error: CompositionError) -> UnpredictableError:
+    """A failure in the base revision leaves the old resources unknown, whatever its cause."""
+    is_unknown = isinstance(error, UnpredictableError)
+    subject = error.code.removeprefix(UNKNOWN_PREFIX) if is_unknown else "base"
+    return UnpredictableError(subject, f"{preface}{error}", error.where)
 
 
 def _settle(old: Composite, selection: Selection, present: Present, fleet: Fleet) -> Settled:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from diffs.expand.crossplane import labels
+from diffs.expand.crossplane.catalog import composition_name
 from diffs.expand.crossplane.composite import MAX_DEPTH, Composite, made_up_name
 from diffs.expand.crossplane.errors import CompositionError
 from diffs.expand.crossplane.functions.pipeline import Pipeline
@@ -51,14 +52,14 @@ class Reconciler:
         lineage.budget.spend(_RESOURCE_COST * (len(run.desired) + len(run.held)))
         for key, resource in run.desired.items():
             self._finish(key, resource, run)
-        for key in run.held.keys() - run.desired.keys():
-            self._finish(key, run.held[key].resource, run)
+        for key, held in run.held.items():
+            if key not in run.desired:
+                self._finish(key, held.resource, run)
         return run
 
     def _configured(self, xr: Traced) -> Traced:
         """With what Crossplane writes into a composite before it composes."""
-        content, path = self.pipeline.composition, self.composite.settings_path
-        name = content.labels.get(labels.COMPOSITION_NAME) or content.name
+        name, path = composition_name(self.pipeline.composition), self.composite.settings_path
         settings: Object = {"compositionRef": {"name": name}}
         namespace = self.pipeline.secret_namespace
         if namespace and len(path) == 1 and not dig(xr.body, "spec", "writeConnectionSecretToRef"):

@@ -1,15 +1,29 @@
 """What a reviewer is told about a composite besides its changes."""
 
+import re
+from typing import Final
+
 from diffs.expand.crossplane.composite import Composite
 from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.fleet import Fleet
 from diffs.expand.crossplane.functions.run import Remark
-from diffs.expand.crossplane.present import Present
+from diffs.expand.crossplane.managed import is_managed
+from diffs.expand.crossplane.present import Present, about_base
 from diffs.expand.crossplane.report import Report
+from diffs.expand.crossplane.selection import Selection
 from diffs.expand.crossplane.settling import Settled
 from diffs.expand.crossplane.subjects import NO_DEFINITION, has_own_fields
+from diffs.expand.crossplane.surroundings import has_labels
 from diffs.model.change import Change
+from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.provenance import Cause
+from diffs.model.resource import group_of
+
+MISSED_EDITS: Final = (
+    "It now catches up with any earlier edits that it was held back from. A base revision does "
+    "not tell them, so plan against a cluster or a snapshot to see what they do."
+)
+_COMPOSITE_KIND: Final = re.compile(r"X[A-Z]")
 
 
 def doubts_about(settled: Settled, present: Present, fleet: Fleet) -> list[CompositionError]:
@@ -34,29 +48,81 @@ def remark_on(
     present: Present,
     addresses: dict[str, str],
     changed: bool,
+    fleet: Fleet,
     report: Report,
 ) -> list[CompositionError]:
     """`addresses` are by composition resource name. Returns what makes the result unknown."""
     own = report.address_of(composite)
     guesses = [d for d in (*settled.doubts, *settled.later_doubts) if d.code != "unknown-resources"]
+    unsure = [] if settled.doubts or guesses else _guesses_about_base(present, fleet)
     # An edit that shows no effect may lie in a branch that was not taken.
-    hidden = guesses if present.observed and not changed else []
+    is_hidden = not changed and bool(present.observed or unsure)
     remarks = [*settled.remarks, *_held(settled), *_leftovers(composite, settled, present)]
-    for guess in () if hidden else guesses:
-        message = f"{guess}, so the real result may differ from what is shown"
-        remarks.append(Remark("warning", "assumed", message, guess.where))
+    remarks += () if is_hidden else map(_assumed, [*guesses, *unsure])
+    _say(remarks, addresses, own, report)
+    hidden = [*(UnpredictableError("template", g.message, g.where) for g in guesses), *unsure]
+    return list(hidden) if is_hidden else []
+
+
+def remark_on_deletion(
+    composite: Composite, present: Present, fleet: Fleet, report: Report
+) -> None:
+    remarks = list(map(_assumed, _guesses_about_base(present, fleet)))
+    _say(remarks, {}, report.address_of(composite), report)
+
+
+def remark_on_selection(
+    old: Composite, new: Composite, present: Present, later: Selection, fleet: Fleet, report: Report
+) -> None:
+    address, earlier = report.address_of(new), present.selection
+    was_manual = old.is_manual and earlier is not None and not earlier.pin
+    if fleet.from_base and (present.was_paused or (was_manual and not later.pin)):
+        report.say("warning", "assumed", MISSED_EDITS, address, new.xr.origin())
+    before, after = (side.setting("compositionSelector", "matchLabels") for side in (old, new))
+    if before != after and later.content and not has_labels(later.content, after):
+        message = (
+            f'Its new compositionSelector has no effect: it keeps Composition "{later.name}" '
+            "until compositionRef names another."
+        )
+        report.say("warning", NO_EFFECT, message, address, new.xr.origin())
+
+
+def _guesses_about_base(present: Present, fleet: Fleet) -> list[UnpredictableError]:
+    """Why it may have resources that were not worked out from the base revision."""
+    earlier = present.settled if fleet.from_base else None
+    return [
+        about_base("in the base revision, ", doubt)
+        for doubt in ((*earlier.doubts, *earlier.later_doubts) if earlier else ())
+    ]
+
+
+def _assumed(guess: CompositionError) -> Remark:
+    message = f"{guess}, so the real result may differ from what is shown"
+    return Remark("warning", "assumed", message, guess.where)
+
+
+def _say(remarks: list[Remark], addresses: dict[str, str], own: str, report: Report) -> None:
     for severity, code, message, where, key in dict.fromkeys(remarks):
         sentence = f"{message[:1].upper()}{message[1:]}."
         report.say(severity, code, sentence, addresses.get(key or "", own), where)
-    return [UnpredictableError("template", guess.message, guess.where) for guess in hidden]
 
 
-def remark_on_leaf(change: Change, report: Report) -> None:
+def remark_on_leaf(change: Change, fleet: Fleet, report: Report) -> None:
     """A composed resource that is not followed any further may be a composite all the same."""
-    if change.has_changes and any(map(has_own_fields, (change.before, change.after))):
-        message = f"What this {change.kind} composes in turn is not shown: {NO_DEFINITION}."
-        where = Cause(change.origin.file, change.origin.line)
-        report.say("warning", "not-followed", message, change.address, where)
+    if not change.has_changes:
+        return
+    sides = [side for side in (change.before, change.after) if side]
+    if fleet.after.definition(group_of(str(change.api_version)), change.kind):
+        reason = "a composed claim is not followed"
+    elif any(map(has_own_fields, sides)) or (
+        _COMPOSITE_KIND.match(change.kind) and not any(map(is_managed, sides))
+    ):
+        reason = NO_DEFINITION
+    else:
+        return
+    message = f"What this {change.kind} composes in turn is not shown: {reason}."
+    where = Cause(change.origin.file, change.origin.line)
+    report.say("warning", "not-followed", message, change.address, where)
 
 
 def _held(settled: Settled) -> list[Remark]:

@@ -23,7 +23,7 @@ from diffs.model.values import Object, as_map
 
 def render_all(fleet: Fleet) -> Iterator[Object | InputError]:
     for resource in find_subjects(fleet, []):
-        if resource.address in fleet.world.deleted:
+        if resource.address in fleet.after.deleted or is_paused(resource.body):
             continue
         try:
             yield from _render(composite_of(resource, fleet), resource, fleet)

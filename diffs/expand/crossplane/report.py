@@ -11,12 +11,12 @@ from diffs.compare.changes import describe_change
 from diffs.expand.crossplane import labels
 from diffs.expand.crossplane.composite import Composite
 from diffs.expand.crossplane.errors import CompositionError
+from diffs.expand.crossplane.fleet import Fleet
 from diffs.expand.crossplane.managed import note_external_effects
 from diffs.expand.crossplane.secrecy import secret_values
 from diffs.expand.crossplane.traced import Traced
 from diffs.expand.crossplane.unknowns import untag_change
 from diffs.gotemplate.unknown import PATTERN
-from diffs.model.baseline import Store
 from diffs.model.change import Change, FieldChange
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.findings import Findings
@@ -46,9 +46,9 @@ class Subject:
 
 
 class Report:
-    def __init__(self, submitted: Store) -> None:
+    def __init__(self, fleet: Fleet) -> None:
         self.findings = Findings()
-        self._submitted = submitted
+        self._fleet, self._submitted = fleet, fleet.world.submitted
         self._taken: set[Address] = set()
         # The addresses under which composites are listed, by trail.
         self._listed: dict[str, str] = {}
@@ -86,7 +86,18 @@ class Report:
         self.keep_secrets(subject.old, subject.new)
         self.findings.changes.append(change)
         self.findings.diagnostics += (replace(d, address=change.address) for d in diagnostics)
+        if change.has_changes and (traced := subject.new or subject.old):
+            self.warn_of_readers(Address.of(subject.body), change.address, traced)
         return change
+
+    def warn_of_readers(self, address: Address, listed: str, changed: Traced) -> None:
+        """Units share no results, so what one predicts is not given to another's functions."""
+        if readers := self._fleet.readers(address):
+            message = (
+                f"Composites that use {', '.join(readers)} may read this {address.kind}. "
+                "What its change does to them is not shown."
+            )
+            self.say("warning", "not-followed", message, listed, changed.origin())
 
     def say(self, severity: Severity, code: str, message: str, address: str, where: Cause) -> None:
         diagnostic = Diagnostic(severity, code, _plain(message), address, where.file, where.line)

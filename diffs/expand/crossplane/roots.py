@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from diffs.expand.crossplane.applying import Write, fidelity_of, manager_of, predict
+from diffs.expand.crossplane.applying import Write, as_stored, fidelity_of, manager_of, predict
 from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.catalog import composed_kind
 from diffs.expand.crossplane.composite import Composite, Lineage, composite_for, is_paused
 from diffs.expand.crossplane.definition import Definition
 from diffs.expand.crossplane.fleet import Fleet
-from diffs.expand.crossplane.forecast import Circumstances, Forecast, as_stored, forecast
+from diffs.expand.crossplane.forecast import Circumstances, Forecast, forecast
 from diffs.expand.crossplane.labels import GROUP
 from diffs.expand.crossplane.nesting import read_claim, unbound
 from diffs.expand.crossplane.observing import controller_of
+from diffs.expand.crossplane.remarks import MISSED_EDITS
 from diffs.expand.crossplane.report import Report, Subject
 from diffs.expand.crossplane.subjects import NO_DEFINITION, bound_composite
 from diffs.expand.crossplane.traced import Traced, Why
@@ -34,7 +35,7 @@ class Root:
         self._is_submitted = address in self._world.submitted
         trail = "/".join(filter(None, (address.kind, address.namespace, address.name)))
         self._lineage = Lineage(trail, Budget())
-        self._report = Report(self._world.submitted)
+        self._report = Report(fleet)
 
     def plan(self) -> Findings:
         definition = self._later or self._earlier
@@ -54,7 +55,8 @@ class Root:
         fleet, group = self._fleet, self._address.group
         edited = filter(None, map(fleet.world.submitted.get, fleet.edited))
         recomposed = any(composed_kind(resource)[0] == group for resource in edited)
-        if recomposed or not self._is_submitted or fleet.changes(self._address):
+        may_change = recomposed or fleet.may_read_edits(None) or fleet.is_edited(self._address)
+        if may_change or not self._is_submitted:
             message = f"What {self._address} composes cannot be predicted: {reason}."
             diagnostic = Diagnostic.about(self._resource, "error", "unknown-definition", message)
             self._report.findings.diagnostics.append(diagnostic)
@@ -76,11 +78,7 @@ class Root:
         stored = source.get(address)
         as_read = (self._earlier or definition).as_read
         old = Traced(as_read(stored.body), _place(stored)) if stored else None
-        # Deleting an XRD deletes all its claims and composites.
-        undefined = (
-            self._earlier and self._earlier.xrd and self._earlier.xrd.address in world.deleted
-        )
-        if undefined or address in world.deleted:
+        if address in self._fleet.after.deleted or self._fleet.sweeps_away(address):
             return old, None
         written = world.submitted.get(address)
         if written is None:
@@ -118,16 +116,21 @@ class Root:
         if is_paused(new.body):
             message = "This claim is paused, so Crossplane will not pass it on to its composite."
             self._report.say("note", NO_EFFECT, message, str(self._address), new.origin())
-            if old is None or before is None:
-                return
-            new = old
+            if before is not None:
+                self._forecast(before, Composite.of(before.xr, definition, before.lineage))
+            return
+        was_paused = old is not None and is_paused(old.body)
+        if was_paused and self._fleet.from_base:
+            self._report.say("warning", "assumed", MISSED_EDITS, str(self._address), new.origin())
         known = self._fleet.observer.composite_name(self._address, definition)
         after = before or unbound(new, definition, self._lineage, known)
         name = after.address.name
         desired = new.with_body(composite_for(new.body, definition, name, stored))
         previous = composite_for(old.body, earlier, name, stored) if old and before else None
         manager = manager_of(stored, f"{GROUP}/claim")
-        outcome = predict(Write(stored, desired.body, previous, manager), self._world)
+        outcome = predict(
+            Write(stored, desired.body, previous, manager, is_overdue=was_paused), self._world
+        )
         made_up = name in after.lineage.markers
         subject = Subject(
             desired.body, after, None, before.xr if before else None, desired, made_up

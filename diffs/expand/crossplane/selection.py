@@ -8,7 +8,7 @@ from diffs.expand.crossplane.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.labels import COMPOSITION_NAME, GROUP
 from diffs.expand.crossplane.surroundings import has_labels
 from diffs.model.resource import Address, Resource
-from diffs.model.values import as_map, dig
+from diffs.model.values import Object, as_map, dig
 
 
 class Selection(NamedTuple):
@@ -25,63 +25,86 @@ class Selection(NamedTuple):
         return self.content
 
 
-def select(composite: Composite, catalog: Catalog, earlier: Selection | None = None) -> Selection:
-    """`earlier` is what it used before the change. Crossplane saves that choice, so it sticks."""
-    name = _name(composite, catalog, earlier)
+def select(composite: Composite, catalog: Catalog, saved: Selection | None = None) -> Selection:
+    """`saved` is the choice that Crossplane made before the change, which sticks."""
+    name = _only(candidates(composite, catalog, saved), composite, catalog)
+    catalog.require_kept(Address(GROUP, "Composition", None, name))
     composition = catalog.compositions.get(name)
-    kept = earlier.content if earlier and earlier.name == name else None
-    if composite.setting("compositionUpdatePolicy") == "Manual":
+    kept = saved.content if saved and saved.name == name else None
+    if composite.is_manual:
         if revision := composite.setting("compositionRevisionRef", "name"):
-            found = catalog.get(Address(GROUP, "CompositionRevision", None, str(revision)))
-            return Selection(name, found, f"is pinned to revision {revision}")
+            address = Address(GROUP, "CompositionRevision", None, str(revision))
+            catalog.require_kept(address)
+            return Selection(name, catalog.get(address), f"is pinned to revision {revision}")
         if kept:
             return Selection(name, kept, "has `compositionUpdatePolicy: Manual`")
-    wanted = as_map(composite.setting("compositionRevisionSelector", "matchLabels"))
-    wanted = {key: value for key, value in wanted.items() if key != COMPOSITION_NAME}
     if composition is None:
-        if Address(GROUP, "Composition", None, name) in catalog.deleted:
-            raise CompositionError(f'it uses Composition "{name}", which this plan deletes')
         raise _missing(f'Composition "{name}"', catalog)
-    if not has_labels(composition, wanted):
-        still = kept if kept and has_labels(kept, wanted) else None
-        pin = "selects an earlier revision by its labels"
-        return Selection(name, still or _newest(name, wanted, catalog), pin)
+    if not has_labels(composition, wanted := _revision_labels(composite)):
+        was_newest = kept and kept.kind == "Composition" and has_labels(kept, wanted)
+        content = kept if was_newest else _newest(name, wanted, catalog)
+        return Selection(name, content, "selects an earlier revision by its labels")
     if composed_kind(composition) != composite.address[:2]:
         message = f'Composition "{name}" is for {composed_kind(composition)[1]}'
         raise CompositionError(f"{message}, not for {composite.address.kind}")
     return Selection(name, composition)
 
 
-def _name(composite: Composite, catalog: Catalog, earlier: Selection | None) -> str:
+def still_saved(
+    earlier: Selection | None, old: Composite | None, new: Composite
+) -> Selection | None:
+    """What is left of the earlier choice. Crossplane chooses again where a reference is removed."""
+
+    def is_removed(reference: str) -> bool:
+        return bool(old and old.setting(reference) and not new.setting(reference))
+
+    # A claim is given its composite's compositionRef back, and passes it on again.
+    if earlier is None or (is_removed("compositionRef") and not new.setting("claimRef")):
+        return None
+    return earlier._replace(content=None) if is_removed("compositionRevisionRef") else earlier
+
+
+def candidates(composite: Composite, catalog: Catalog, saved: Selection | None = None) -> list[str]:
+    """The names of the Compositions that Crossplane would choose from."""
     definition, selector = composite.definition, composite.setting("compositionSelector")
     named = (
         definition.setting("enforcedCompositionRef", "name")
         or composite.setting("compositionRef", "name")
-        or (earlier and earlier.name)
+        or (saved and saved.name)
         or (selector is None and definition.setting("defaultCompositionRef", "name"))
     )
     if named:
-        return str(named)
-    matching = [
-        name
+        return [str(named)]
+    versions = {
+        name: dig(composition.body, "spec", "compositeTypeRef", "apiVersion")
         for name, composition in catalog.compositions.items()
         if composed_kind(composition) == composite.address[:2]
         and has_labels(composition, dig(selector, "matchLabels"))
-    ]
-    if not matching:
-        suffix = " that matches its compositionSelector" if selector else ""
-        raise _missing(f"a Composition for {definition.kind}{suffix}", catalog)
+    }
     # Crossplane considers only those for the XRD's referenceable version.
-    path = ("spec", "compositeTypeRef", "apiVersion")
-    versions = {name: dig(catalog.compositions[name].body, *path) for name in matching}
-    matching = [name for name in matching if versions[name] == definition.api_version] or matching
-    if len(matching) > 1:
-        message = f"Crossplane would pick one of the Compositions {', '.join(matching)} at random"
+    return [name for name in versions if versions[name] == definition.api_version] or list(versions)
+
+
+def _only(names: list[str], composite: Composite, catalog: Catalog) -> str:
+    if not names:
+        selects = composite.setting("compositionSelector")
+        suffix = " that matches its compositionSelector" if selects else ""
+        raise _missing(f"a Composition for {composite.definition.kind}{suffix}", catalog)
+    if len(names) > 1:
+        message = f"Crossplane would pick one of the Compositions {', '.join(names)} at random"
         raise UnpredictableError("composition", message)
-    return matching[0]
+    return names[0]
 
 
-def _newest(name: str, wanted: dict[str, object], catalog: Catalog) -> Resource | None:
+def _revision_labels(composite: Composite) -> Object:
+    selector = composite.setting("compositionRevisionSelector")
+    if selector is None and not composite.setting("compositionRevisionRef"):
+        selector = composite.definition.setting("defaultCompositionRevisionSelector")
+    wanted = as_map(dig(selector, "matchLabels"))
+    return {key: value for key, value in wanted.items() if key != COMPOSITION_NAME}
+
+
+def _newest(name: str, wanted: Object, catalog: Catalog) -> Resource | None:
     def number(revision: Resource) -> int:
         value = dig(revision.body, "spec", "revision")
         return value if isinstance(value, int) else 0

@@ -1,9 +1,8 @@
 """The claims and composites that a plan must look at: its blast radius."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Final
 
-from diffs.expand.crossplane.catalog import composed_kind
 from diffs.expand.crossplane.composite import MAX_DEPTH
 from diffs.expand.crossplane.definition import Definition
 from diffs.expand.crossplane.fleet import Fleet
@@ -60,7 +59,7 @@ def find_subjects(fleet: Fleet, diagnostics: list[Diagnostic]) -> list[Resource]
     """One that is planned as part of another, its claim or its parent, is left out."""
     submitted = {resource.address: resource for resource in _submitted_subjects(fleet)}
     reached: dict[Address, Resource] = {}
-    if fleet.edited and not fleet.from_base:
+    if not fleet.from_base and (fleet.edited or fleet.reached or _deletes_a_namespace(fleet)):
         for definition in _stored_definitions(fleet):
             try:
                 found = (_outermost(resource, fleet) for resource in _reached(definition, fleet))
@@ -69,7 +68,7 @@ def find_subjects(fleet: Fleet, diagnostics: list[Diagnostic]) -> list[Resource]
                 message = f"The {definition.kind} composites cannot be listed: {error}"
                 diagnostics.append(Diagnostic("error", "unknown-composites", message))
     planned = submitted | reached
-    bound = {bound_composite(resource, fleet) for resource in submitted.values() if reached}
+    bound = {bound_composite(resource, fleet) for resource in planned.values() if reached}
     others = (
         resource
         for address, resource in reached.items()
@@ -78,6 +77,10 @@ def find_subjects(fleet: Fleet, diagnostics: list[Diagnostic]) -> list[Resource]
         and not any(a in planned or a in bound for a in _ancestors(resource, fleet))
     )
     return [*submitted.values(), *others]
+
+
+def _deletes_a_namespace(fleet: Fleet) -> bool:
+    return any(address.kind == "Namespace" for address in fleet.after.deleted)
 
 
 def _stored_definitions(fleet: Fleet) -> Iterator[Definition]:
@@ -90,24 +93,27 @@ def _reached(definition: Definition, fleet: Fleet) -> Iterator[Resource]:
     earlier = fleet.before.definition(*kind)
     xrds = (found.xrd for found in (definition, earlier) if found and found.xrd)
     redefined = any(xrd.address in fleet.edited for xrd in xrds)
-    names = {
-        name
-        for catalog in (fleet.before, fleet.after)
-        for name, composition in catalog.compositions.items()
-        if composed_kind(composition) == kind
-        and (fleet.edits_composition(name) or fleet.may_read_edits(composition))
-    }
-    if not names and not redefined:
-        return
-    for resource in fleet.world.before.of_kind(*kind, definition.api_version):
-        used = _setting(resource, "compositionRef", "name")
-        if redefined or not isinstance(used, str) or used in names:
-            yield resource
-    if definition.claim_kind:
-        # A claim that has no composite yet may be waiting for this very edit.
-        claims = fleet.world.before.of_kind(definition.group, definition.claim_kind)
-        lone = (claim for claim in claims if not _exists(bound_composite(claim, fleet), fleet))
-        yield from lone
+    names, stored = fleet.reached.get(kind, {}), fleet.world.before
+    is_reached = bool(names) or redefined or fleet.may_read_edits(None)
+    may_be_swept = _deletes_a_namespace(fleet)
+    if is_reached or (may_be_swept and definition.scope == "Namespaced"):
+        for resource in stored.of_kind(*kind, definition.api_version):
+            if redefined or fleet.sweeps_away(resource.address) or _uses(resource, names, fleet):
+                yield resource
+    if definition.claim_kind and (names or redefined or may_be_swept):
+        for claim in stored.of_kind(definition.group, definition.claim_kind):
+            # A claim that has no composite yet may be waiting for this very edit.
+            is_waiting = (names or redefined) and not _exists(bound_composite(claim, fleet), fleet)
+            if is_waiting or fleet.sweeps_away(claim.address):
+                yield claim
+
+
+def _uses(composite: Resource, names: Collection[str], fleet: Fleet) -> bool:
+    """Whether it may use one of these Compositions, or one that is not at hand and is reached."""
+    used = _setting(composite, "compositionRef", "name")
+    if not isinstance(used, str):
+        return bool(names)
+    return used in names or (fleet.may_read_edits(None) and used not in fleet.after.compositions)
 
 
 def _exists(address: Address | None, fleet: Fleet) -> bool:

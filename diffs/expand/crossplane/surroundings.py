@@ -31,16 +31,27 @@ class Lookups:
     def find(self, selector: Selector) -> Sequence[Traced]:
         group, kind = group_of(selector.api_version), selector.kind
         if selector.name is None:
-            candidates = self._catalog.of_kind(group, kind)
-            found = [c for c in candidates if has_labels(c, selector.labels)]
+            found = [
+                candidate
+                for candidate in self._catalog.of_kind(group, kind, selector.api_version)
+                if has_labels(candidate, selector.labels)
+                and (not selector.namespace or candidate.namespace in (None, selector.namespace))
+            ]
         else:
-            named = self._catalog.get(Address(group, kind, selector.namespace, selector.name))
+            address = Address(group, kind, selector.namespace, selector.name)
+            named = self._catalog.get(address, selector.api_version)
             found = [named] if named else []
         return [self._traced(resource) for resource in found]
 
     def is_deleted(self, selector: Selector) -> bool:
-        group, name = group_of(selector.api_version), selector.name or ""
-        return Address(group, selector.kind, selector.namespace, name) in self._catalog.deleted
+        kind, deleted = (group_of(selector.api_version), selector.kind), self._catalog.deleted
+        if selector.name is None:
+            return any(address[:2] == kind for address in deleted)
+        return Address(*kind, selector.namespace, selector.name) in deleted
+
+    def credentials(self, secret: Address) -> str:
+        self.used.add(secret)
+        return tagged("credentials", secret, self._catalog.is_edited(secret))
 
     def _traced(self, resource: Resource) -> Traced:
         name = f"{resource.kind}/{resource.name}"

@@ -1,5 +1,9 @@
 """Which composites an edit reaches."""
 
+import pytest
+
+from diffs.planning.planner import Planner
+from diffs.report.document import dump
 from tests.support.compositions import (
     actions,
     composed,
@@ -16,7 +20,7 @@ from tests.support.compositions import (
     verdicts,
     xrd,
 )
-from tests.support.plans import plan_of
+from tests.support.plans import inputs_of, plan_of
 
 OLD = composition(patching(resource("db", tier="hot")))
 NEW = composition(patching(resource("db", tier="cold")))
@@ -165,3 +169,117 @@ def test_a_composition_without_composites_says_so_and_is_still_checked():
     assert messages(plan_of([xrd(), OLD]), "no-composites")
     broken = composition(patching(resource("db", {"type": "FromCompositeFieldPath"})))
     assert "patch at index 0" in messages(plan_of([xrd(), broken]), "composition-invalid")[0]
+
+
+def test_a_unit_gives_the_same_findings_alone_as_after_the_others():
+    def fleet(used, size):
+        manual = composite("manual", compositionUpdatePolicy="Manual", size=size)
+        return [xrd(), used, manual, composite("free"), manual | {"metadata": {"name": "last"}}]
+
+    def planner():
+        return Planner(inputs_of(fleet(NEW, 2), base=fleet(OLD, 1)))
+
+    whole, count = planner(), planner().unit_count
+    plan = whole.finish([whole.run()])
+    assert verdicts(plan) == {"manual": "unaffected", "free": "changed", "last": "unaffected"}
+    for parts in (
+        [planner().run(shard, count) for shard in range(count)],
+        [backwards.run(shard, count) for backwards in [planner()] for shard in range(count)[::-1]],
+    ):
+        assert dump(planner().finish(parts)) == dump(plan)
+
+
+def test_an_edit_of_one_of_two_matching_compositions_is_unknown():
+    shared = [xrd(), composition(patching(resource("db")), name="other"), composite()]
+    assert messages(plan_of([*shared, NEW], base=[*shared, OLD]), "unknown-composition")
+    assert not plan_of([*shared, OLD], base=[*shared, OLD]).has_changes
+
+
+def test_a_composite_that_loses_its_composition_ref_selects_again():
+    other = composition(patching(resource("queue")), name="other", labels={"for": "queues"})
+    selector = {"compositionSelector": {"matchLabels": {"for": "queues"}}}
+
+    def plan(**identity):
+        shared = [xrd(claim="Store"), OLD, other]
+        old = composite(compositionRef={"name": "xstore"}, **identity)
+        return plan_of([*shared, composite(**selector, **identity)], base=[*shared, old])
+
+    assert actions(plan()) == {"db": "delete", "queue": "create"}
+    # A claim is given its composite's choice back.
+    claimed = plan(kind="Store", namespace="team")
+    assert actions(claimed) == {"db": "unchanged"}
+    assert "compositionSelector" in messages(claimed, "no-effect")[0]
+
+
+def test_the_xrds_default_revision_selector_holds_a_composite_back():
+    stable = composition(patching(resource("db", tier="hot")), labels={"channel": "stable"})
+    selecting = xrd(defaultCompositionRevisionSelector={"matchLabels": {"channel": "stable"}})
+    plan = plan_of([selecting, NEW, composite()], base=[selecting, stable, composite()])
+    assert verdicts(plan) == {"shop": "pinned"}
+
+
+def paused(body):
+    annotations = {"annotations": {"crossplane.io/paused": "true"}}
+    return body | {"metadata": body["metadata"] | annotations}
+
+
+def test_a_paused_claim_does_not_pause_its_composite():
+    def site(used, size):
+        return [xrd(claim="Store"), used, paused(composite("shop", "Store", "team", size=size))]
+
+    plan = plan_of(site(NEW, 2), base=site(OLD, 1))
+    assert actions(plan) == {"db": "update"}
+    assert not [change for change in plan.changes if change.kind == "XStore"]
+
+
+def test_resuming_a_composite_removes_what_was_dropped_while_it_was_paused():
+    wide = composition(patching(resource("db", tier="hot", backups=7)))
+    current = converged([xrd(), wide, composite()])
+    current[1:3] = [OLD, paused(current[2])]
+    plan = plan_of(composite(), base=paused(composite()), current=current)
+    assert provider(composed(plan)["db"]) == {"tier": "hot"}
+
+
+@pytest.mark.parametrize(
+    "held", [paused(composite(a=1)), composite(a=1, compositionUpdatePolicy="Manual")]
+)
+def test_a_base_does_not_tell_what_a_held_composite_has_missed(held):
+    plan = plan_of([xrd(), OLD, composite(a=1)], base=[xrd(), OLD, held])
+    assert "earlier edits" in messages(plan, "assumed")[0]
+
+
+@pytest.mark.parametrize("snapshot", [False, True])
+def test_deleting_an_xrd_deletes_its_nested_composites(snapshot):
+    app = composition(patching(resource("own"), parent_of("XStore")), kind="XApp")
+    old = [xrd(), OLD, xrd("XApp"), app, composite(kind="XApp")]
+    if snapshot:
+        plan = plan_of(old[1:4], base=old[:4], current=converged(old))
+    else:
+        plan = plan_of(old[1:], base=old)
+    assert {role: actions(plan)[role] for role in ("child", "db")} == {
+        "child": "delete",
+        "db": "delete",
+    }
+
+
+def test_deleting_a_namespace_deletes_the_composites_in_it():
+    team = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}}
+    composites = [composite(name, namespace=name) for name in ("team", "other")]
+    current = [*converged([xrd(version="v2"), OLD, *composites]), team]
+    plan = plan_of(OLD, base=[OLD, team], current=current)
+    assert verdicts(plan) == {"team": "deleted"}
+    assert composed(plan)["db"].details["external_resource"] == "destroyed"
+
+
+def test_a_composed_claim_is_said_not_to_be_followed():
+    def app(*resources):
+        outer = composition(patching(resource("own"), *resources), kind="XApp")
+        return [xrd(claim="Store"), xrd("XApp"), OLD, outer, composite(kind="XApp")]
+
+    assert "claim" in messages(plan_of(app(), base=app(parent_of("Store"))), "not-followed")[0]
+
+
+def test_a_composition_whose_composites_are_not_at_hand_says_so_among_others():
+    shared = [xrd(), xrd("XApp"), composition(patching(resource("own")), kind="XApp")]
+    shared.append(composite(kind="XApp"))
+    assert "XStore" in messages(plan_of([*shared, NEW], base=[*shared, OLD]), "no-composites")[0]

@@ -14,7 +14,7 @@ from diffs.expand.crossplane.patching.patch import Patch
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
 from diffs.expand.crossplane.traced import Traced
 from diffs.model.diagnostic import Severity
-from diffs.model.values import Object, as_map, dig
+from diffs.model.values import Object, as_map, clone, dig
 
 _SPEC: Final = {
     "patchSets": [{"name": str, "patches": list}],
@@ -107,6 +107,6 @@ def _merge_with_live(template: Template, desired: Object, live: Object) -> None:
         if patch.merge is not None and _writes_resource(patch):
             with suppress(PatchError):
                 path = fieldpath.parse(patch.target)
-                current = fieldpath.read(live, path)
+                current = clone(fieldpath.read(live, path))
                 merged = merge(current, fieldpath.read(desired, path), patch.merge)
                 fieldpath.write(desired, path, current if merged is None else merged)

@@ -80,8 +80,11 @@ def _function(step: Excerpt, package_of: Callable[[str], str | None]) -> Functio
         raise step.error("functionRef.name is required")
     # An installed Function may have any name, so its image is the better guide.
     identity = (package_of(name) or name).rpartition("/")[2].partition("@")[0].partition(":")[0]
-    known = next((key for key in _FUNCTIONS if identity.endswith(key)), None)
-    if known is None and "function-" not in identity:
+    _, marked, title = identity.rpartition("function-")
+    known = next(
+        (key for key in _FUNCTIONS if title == key or (not marked and title.endswith(key))), None
+    )
+    if known is None and not marked:
         known = _BY_INPUT_GROUP.get(group_of(str(step["input"]["apiVersion"].value)))
     if known is not None:
         return _FUNCTIONS[known](step)

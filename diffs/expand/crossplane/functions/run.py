@@ -10,6 +10,7 @@ from diffs.expand.crossplane.traced import Traced
 from diffs.model.diagnostic import Severity
 from diffs.model.paths import Path
 from diffs.model.provenance import Cause
+from diffs.model.resource import Address
 from diffs.model.values import Json, Object
 
 ENVIRONMENT: Final = "apiextensions.crossplane.io/environment"
@@ -33,7 +34,10 @@ class Surroundings(Protocol):
     def find(self, selector: Selector) -> Sequence[Traced]: ...
 
     def is_deleted(self, selector: Selector) -> bool:
-        """Whether the plan deletes the object that a selector names."""
+        """Whether the plan deletes the object that a selector names, or any of its kind."""
+
+    def credentials(self, secret: Address) -> str:
+        """An unknown value, which is another one if the Secret is edited. It is never read."""
 
     def connection_details(self, resource: Object) -> Json:
         """The base64 data of the Secret that a resource writes, or an unknown value."""

@@ -8,7 +8,6 @@ import yaml
 from diffs.expand.crossplane.functions.readiness import condition
 from diffs.gotemplate import Function, TemplateError
 from diffs.gotemplate.fmt import to_text
-from diffs.gotemplate.unknown import tagged
 from diffs.gotemplate.values import NilList, NilMap
 from diffs.load.documents import parse_documents
 from diffs.load.scalars import ScalarError, read_plain
@@ -112,7 +111,7 @@ def _extra_resources_from_context(request: Object, name: str) -> Json:
 
 
 def _credential(request: Object, name: str) -> Json:
-    return tagged("credentials", name) if dig(request, "credentials", name) else NilMap()
+    return dig(request, "credentials", name) or NilMap()
 
 
 FUNCTIONS: Final = (

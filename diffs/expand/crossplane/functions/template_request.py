@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TypeAlias
 
+from diffs.expand.crossplane.dependencies import credential_address
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.run import Run, Selector
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.traced import Traced
-from diffs.gotemplate.unknown import tagged
 from diffs.model.paths import Path
 from diffs.model.values import Json
 
@@ -40,8 +40,8 @@ def build_request(run: Run, step: Excerpt, required: Required, with_details: boo
     for key, item in run.context.items():
         mount(("context", key), item)
     for entry in step["credentials"]:
-        name = str(entry["name"].value)
-        mount_secret(("credentials", name), tagged("credentials", name))
+        data = run.surroundings.credentials(credential_address(entry.value))
+        mount_secret(("credentials", str(entry["name"].value)), data)
     for name, items in required.items():
         for field in ("extraResources", "requiredResources"):
             place(request, (field, name), items)

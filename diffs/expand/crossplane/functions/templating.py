@@ -67,7 +67,7 @@ class GoTemplating:
                 break
         else:
             raise self._input.error("the resources that the template asks for never settle")
-        self._note_doubts(rendered, required, run)
+        self._note_doubts(rendered, asked, required, run)
         for item in objects:
             _take(item, run)
         _keep_in_context(required, run)
@@ -110,13 +110,15 @@ class GoTemplating:
             line -= lines + 1
         return replace(self._input.cause(), patch=name)
 
-    def _note_doubts(self, rendered: Rendered, required: Required, run: Run) -> None:
+    def _note_doubts(
+        self, rendered: Rendered, asked: dict[str, Selector], required: Required, run: Run
+    ) -> None:
         step = f'the template of step "{self._step["step"].value}"'
-        if rendered.guessed:
+        if rendered.guessed or MARKER in repr(asked):
             message = f"{step} branches on a value that is known only after apply"
             run.doubts.append(UnpredictableError("template", message, self._input.cause()))
         for name in () if run.surroundings.complete else required:
-            if not required[name]:
+            if not required[name] and not run.surroundings.is_deleted(asked[name]):
                 message = f'{step} asks for the resources "{name}", and none is at hand'
                 run.doubts.append(UnpredictableError("resources", message, self._input.cause()))
         if rendered.unordered:
@@ -146,7 +148,9 @@ def _requirements(objects: list[Traced]) -> Iterator[tuple[str, Selector]]:
     for item in objects:
         if (dig(item.body, "apiVersion"), dig(item.body, "kind")) == (_META, "ExtraResources"):
             for name, written in as_map(item.body.get("requirements")).items():
-                yield name, _selector(written, "matchName")
+                selector = _selector(written, "matchName")
+                # The function passes a namespace on only together with a name.
+                yield name, selector if selector.name else selector._replace(namespace=None)
 
 
 def _keep_in_context(required: Required, run: Run) -> None:
