@@ -8,31 +8,40 @@ from diffs.merge.kinds import Kind
 from diffs.merge.ownership import owned_fields
 from diffs.merge.prediction import Prediction, created
 from diffs.merge.schemas import Schemas
-from diffs.model.baseline import Baseline
+from diffs.merge.write import Surroundings
+from diffs.model.baseline import Baseline, Store
 from diffs.model.errors import TopoplanError
 from diffs.model.resource import SERVER_METADATA
 from diffs.model.values import Object, as_map
 
 
 class EmulatedApply:
-    """A PatchHelperFactory. `context` has what admission looks up, such as StorageClasses."""
+    """A PatchHelperFactory.
+
+    Admission looks up StorageClasses and the like in `submitted`, then in `context`.
+    """
 
     def __init__(
-        self, schemas: Schemas, context: Baseline | None = None, writer: Writer | None = None
+        self,
+        schemas: Schemas,
+        context: Baseline | None = None,
+        writer: Writer | None = None,
+        submitted: Store | None = None,
     ) -> None:
         self._schemas = schemas
-        self._context = context
+        self._earlier = Surroundings(context)
+        self._now = Surroundings(context, submitted or Store())
         self._writer = writer
 
     def __call__(
         self, original: Object | None, modified: Object, options: PatchOptions = DEFAULT_OPTIONS
     ) -> PatchHelper:
-        prediction = Prediction(self._kind(modified), original, modified, options, self._context)
+        prediction = Prediction(self._kind(modified), original, modified, options, self._now)
         return _EmulatedPatch(prediction, self._writer)
 
     def adopt(self, body: Object, options: PatchOptions = DEFAULT_OPTIONS) -> Object:
         kind, intent = self._kind(body), filter_intent(body, options)
-        stored = created(kind, intent, self._context)
+        stored = created(kind, intent, self._earlier)
         forget_history(stored)
         fields = owned_fields(intent, kind.shape({}, intent))
         owner = Owner.applier(options.field_manager, body["apiVersion"], fields)

@@ -16,8 +16,10 @@ from diffs.merge.openapi.structure import EMBEDDED
 from diffs.merge.problem import Problem
 from diffs.merge.write import Write
 from diffs.model.change import Fidelity
+from diffs.model.errors import LimitError
 from diffs.model.outcome import Notice
 from diffs.model.paths import describe
+from diffs.model.resource import Address
 from diffs.model.values import ABSENT, Json, Object
 
 
@@ -120,7 +122,10 @@ class CustomKind(SchemalessKind):
         return self._shape
 
     def settle(self, body: Object, problems: list[Problem]) -> Object:
-        defaulted = openapi.apply_defaults(body, self._schema)
+        try:
+            defaulted = openapi.apply_defaults(body, self._schema)
+        except LimitError as error:
+            raise LimitError(f"{Address.of(body)}: {error}") from None
         pruned = openapi.prune(defaulted, self._schema, keep_nulls=True)
         if self._embeds:
             pruned = self._settle_embedded(pruned, self._shape)
@@ -147,6 +152,7 @@ class CustomKind(SchemalessKind):
             ratchet=True,
             unknown_fields=False,
             transition_rules=write.check_immutability,
+            budget=write.surroundings.budget,
         )
         for rule in dict.fromkeys(verdict.unevaluated):
             where = describe(rule.path) or "the object"

@@ -15,20 +15,19 @@ from diffs.merge.managers import KUBECTL, last_applied
 from diffs.merge.no_effect import idle_edits, leftovers
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
 from diffs.merge.problem import Problem, rejection
-from diffs.merge.write import Write, is_from_server
-from diffs.model.baseline import Baseline
+from diffs.merge.write import Surroundings, Write, is_from_server
 from diffs.model.change import Conflict
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import Address, without_server_fields
 from diffs.model.values import Object, dig, same
 
 
-def created(kind: Kind, intent: Object, context: Baseline | None) -> Object:
+def created(kind: Kind, intent: Object, surroundings: Surroundings) -> Object:
     """What creating an object would store, were it valid."""
     problems: list[Problem] = []
     body = kind.settle(intent, problems)
     if not problems:
-        kind.prepare(Write(body, None, context))
+        kind.prepare(Write(body, None, surroundings))
     return body
 
 
@@ -39,11 +38,11 @@ class Prediction:
         original: Object | None,
         modified: Object,
         options: PatchOptions,
-        context: Baseline | None,
+        surroundings: Surroundings,
     ) -> None:
         if original and modified["kind"] == "HorizontalPodAutoscaler" and is_from_server(original):
             original = convert_autoscaler(original, modified["apiVersion"])
-        self.kind, self.options, self.context = kind, options, context
+        self.kind, self.options, self.surroundings = kind, options, surroundings
         self.original, self.modified = original or {}, modified
         self.intent = filter_intent(modified, options)
         self.shape = kind.shape(self.original, self.intent)
@@ -120,13 +119,13 @@ class Prediction:
         old = stored if comparable else None
         immutability = not self.options.topology_dry_run
         if comparable or not stored:
-            self.kind.prepare(Write(new, old, self.context, notices=self.notices))
+            self.kind.prepare(Write(new, old, self.surroundings, notices=self.notices))
         if not check or same(new, stored):
             return new, []
         # Status is not applied, but rules may read it.
         status = self.status()
         old = old and old | {"metadata": self._identified(old)} | status
-        write = Write(new | status, old, self.context, immutability, self.notices)
+        write = Write(new | status, old, self.surroundings, immutability, self.notices)
         return new, self.kind.validate(write)
 
     def _identified(self, stored: Object) -> Object:
@@ -200,5 +199,5 @@ class Prediction:
                 )
                 yield Notice("warning", "stale-metadata", message)
         if not merger.previous and self.previous is None:
-            fresh = created(self.kind, self.intent, None)
+            fresh = created(self.kind, self.intent, Surroundings())
             yield from leftovers(merger, fresh, self.after, self.is_recorded)

@@ -70,10 +70,9 @@ def _job(write: Write) -> None:
 
 
 def _default_class(write: Write, group: str, kind: str, marker: str, field: str) -> None:
-    classes = [c for c in write.others(group, kind) if c.annotations.get(marker) == "true"]
-    if classes:
-        newest = max(classes, key=lambda c: str(c.metadata.get("creationTimestamp")))
-        write.new["spec"].setdefault(field, newest.name)
+    classes = write.surroundings.of_kind(group, kind)
+    if defaults := [found for found in classes if found.annotations.get(marker) == "true"]:
+        write.new["spec"].setdefault(field, defaults[-1].name)
 
 
 def _claim(write: Write) -> None:

@@ -1,20 +1,11 @@
-"""Evaluate a CEL expression within bounds, or say why that cannot be done."""
+"""Evaluate a CEL expression, or say why that cannot be done. This runs only in the sandbox."""
 
-import re
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-import orjson
+from diffs.merge.openapi.budget import NotEvaluatedError
+from diffs.model.values import Object
 
-from diffs.model.values import Json, Object
-
-_MAX_BYTES = 256 * 1024 * 1024
-_ITERATION_BUDGET = 10_000
-_BINDS = re.compile(r"\.\s*(?:map|bind|optMap|optFlatMap)\s*\(")
-_LOOPS = re.compile(r"\.\s*(?:map|filter|all|exists|exists_one|sortBy)\s*\(")
-_REPEATS = re.compile(
-    r"""\.\s*(?:replace|join)\s*\((?:((?:'[^'\\]*'|"[^"\\]*"|[\s,\d])*)\))?|\.\s*range\s*\(|%\.\d{3}"""
-)
 # Errors that the server would raise too. Any other may come from a difference in libraries.
 _FAILURES = {
     "Key not found": "no such key",
@@ -24,50 +15,34 @@ _FAILURES = {
     "cannot convert": "type conversion error",
     "invalid argument to": "invalid argument",
 }
+# The server falls back to a rule's fixed message beyond this.
+_LONGEST_MESSAGE = 5 * 1024
 
 
-class NotEvaluatedError(Exception):
-    """The message completes "the rule was not evaluated, as ..."."""
-
-
-class RuleError(Exception):
+class Failure(NamedTuple):
     """The expression fails on these values, as it would on the server."""
 
+    cause: str
 
-def evaluate(expression: str, variables: Object) -> Json:
+
+def evaluate(expression: str, variables: Object) -> bool | str | Failure:
+    """A rule gives a boolean and a message gives text. Any other result reads as false."""
     program = _compile(expression)
     if program is None:
         raise NotEvaluatedError("it uses syntax or a function that topoplan does not have")
-    if _could_exhaust_memory(expression, variables):
-        raise NotEvaluatedError("it could need too much memory")
     try:
         result = program.eval(data=variables)
     except RuntimeError:
         raise NotEvaluatedError("it takes too many steps") from None
+    value = result.plain_value()
     if result.type().name() != "ERROR":
-        return result.plain_value()
+        is_message = isinstance(value, str) and len(value) <= _LONGEST_MESSAGE
+        return str(value) if is_message else value is True
     # The library's own message may quote the value.
-    for marker, failure in _FAILURES.items():
-        if marker in str(result.plain_value()):
-            raise RuleError(failure)
+    for marker, cause in _FAILURES.items():
+        if marker in str(value):
+            return Failure(cause)
     raise NotEvaluatedError("it needs an operation that topoplan does not have for these values")
-
-
-def _could_exhaust_memory(expression: str, variables: Object) -> bool:
-    """The library limits iterations but not sizes, so bound what the text could build."""
-    binds, repeats = len(_BINDS.findall(expression)), list(_REPEATS.finditer(expression))
-    copies = "+" in expression or "format" in expression or repeats
-    if not (copies and (binds or repeats or _LOOPS.search(expression))) and binds < 3:
-        return False
-    size = len(expression) + len(orjson.dumps(variables, default=bytes.hex))
-    bound = size * (1 + expression.count("+") + expression.count(",")) ** max(binds, 1)
-    if _LOOPS.search(expression):
-        bound *= min(size // 8 + 1, _ITERATION_BUDGET)
-    for repeat in repeats:
-        if "range" in repeat[0] or "%" in repeat[0][:1]:
-            return True
-        bound *= size if repeat[1] is None else max(len(repeat[1]) // 2, 1)
-    return bool(bound > _MAX_BYTES)
 
 
 @lru_cache(maxsize=4096)

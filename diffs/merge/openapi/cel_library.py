@@ -12,7 +12,7 @@ from cel_expr_python import cel
 
 from diffs.merge import names
 from diffs.merge.openapi.formats import has_format, is_cidr, is_ip
-from diffs.merge.openapi.keywords import compile_pattern
+from diffs.merge.openapi.patterns import large_program
 from diffs.merge.quantity import parse_quantity
 from diffs.model.values import Json, Object
 
@@ -92,7 +92,7 @@ def _contains_network(outer: Object, inner: Object | str) -> bool:
 
 
 def _find_all(text: str, pattern: str) -> list[str]:
-    return [match.group() for match in compile_pattern(pattern).finditer(text)]
+    return [match.group() for match in large_program(pattern).finditer(text)]
 
 
 def _contains_all(outer: list[Json], inner: list[Json]) -> bool:

@@ -4,11 +4,11 @@ import operator
 from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
-from typing import Any
 
 from diffs.merge.names import annotation_problems, label_problems
+from diffs.merge.openapi.budget import Meter
 from diffs.merge.openapi.formats import has_format
+from diffs.merge.openapi.patterns import finds
 from diffs.merge.openapi.structure import EMBEDDED
 from diffs.merge.problem import Problem, duplicate, invalid, required, type_name, unsupported
 from diffs.model.values import Json, Object, as_list, as_map, canonical, dig, same
@@ -39,14 +39,14 @@ def type_problem(value: Json, schema: Object) -> Problem | None:
     return invalid(f'"{actual}": must be of type {declared}')
 
 
-def value_problems(value: Json, schema: Object) -> Iterator[Problem]:
+def value_problems(value: Json, schema: Object, meter: Meter) -> Iterator[Problem]:
     choices = as_list(schema.get("enum"))
     if choices and not any(same(value, choice) for choice in choices):
         yield unsupported(value, choices)
     if type(value) in _SIZES:
         yield from _size_problems(value, schema)
     if isinstance(value, str):
-        yield from _text_problems(value, schema)
+        yield from _text_problems(value, schema, meter)
     elif isinstance(value, dict):
         for name in as_list(schema.get("required")):
             if isinstance(name, str) and name not in value:
@@ -78,29 +78,13 @@ def _size_problems(value: Json, schema: Object) -> Iterator[Problem]:
         yield Problem((), f"{fault}: must have at most {schema[most]} {unit}")
 
 
-def _text_problems(text: str, schema: Object) -> Iterator[Problem]:
+def _text_problems(text: str, schema: Object, meter: Meter) -> Iterator[Problem]:
     pattern, name = schema.get("pattern"), schema.get("format")
-    if isinstance(pattern, str):
-        regex = compile_pattern(pattern)
-        if regex is None:
-            yield invalid(f"should match '{pattern}', which is not a valid pattern")
-        elif not regex.search(text):
-            yield invalid(f"should match '{pattern}'")
+    if isinstance(pattern, str) and not (found := finds(pattern, text, meter)):
+        remark = ", which is not a valid pattern" if found is None else ""
+        yield invalid(f"should match '{pattern}'{remark}")
     if isinstance(name, str) and not has_format(text, name):
         yield invalid(f"must be of type {name}")
-
-
-@lru_cache(maxsize=1024)
-def compile_pattern(pattern: str) -> Any:
-    """The RE2 program, or None if the pattern is not valid."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern, options)
-    except re2.error:
-        return None
 
 
 def _number_problems(number: float, schema: Object) -> Iterator[Problem]:

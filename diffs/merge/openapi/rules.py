@@ -1,16 +1,20 @@
 """x-kubernetes-validations: decide which rules apply, and give CEL the values that it expects."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
-from diffs.merge.openapi.cel import NotEvaluatedError, RuleError, evaluate
+from diffs.merge.openapi.budget import Meter, NotEvaluatedError, SpentError
+from diffs.merge.openapi.cel import Failure, evaluate
 from diffs.merge.openapi.formats import has_format, parse_bytes
 from diffs.merge.openapi.structure import EMBEDDED, field_schema
 from diffs.merge.problem import Problem, type_name
 from diffs.model.paths import Path
 from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical
 
-_STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+# One that is not closed runs to the end, or each quote in it would start another search.
+_STRING = r"""'(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?"""
 _SELECTION = re.compile(rf"{_STRING}|has\([\w. ]*\)|(?<![\w.])(self|oldSelf)\b((?:\.\w+)*)")
 _FORMAT_CHECK = re.compile(rf"{_STRING}|\bformat\.(\w+)\(\)\.validate\(([\w.]+)\)")
 _FIELD_PATH = re.compile(r"\.([^.\[]+)|\['([^']*)'\]")
@@ -29,14 +33,20 @@ _REASONS = {
 
 
 def check_rules(
-    value: Json, schema: Object, old: Json, path: Path, excused: bool, transitions: bool
-) -> tuple[list[Problem], list[Problem]]:
-    """The rules on one value that fail, and those that cannot be evaluated."""
-    failed, unevaluated = [], []
+    value: Json,
+    schema: Object,
+    old: Json,
+    path: Path,
+    excused: bool,
+    transitions: bool,
+    meter: Meter,
+) -> Iterator[tuple[Problem, bool]]:
+    """Each rule on one value that does not pass, and whether it could be evaluated."""
     has_old = old is not ABSENT and old is not None
     # By whether the rule compares with the old value.
     bindings: dict[bool, Object] = {}
     for rule in map(as_map, as_list(schema.get("x-kubernetes-validations"))):
+        meter.step()
         text = str(rule.get("rule", "true"))
         optional = rule.get("optionalOldSelf") is True
         compares = _uses_old(text)
@@ -48,19 +58,20 @@ def check_rules(
             bindings[compares] = {"self": _typed(value, schema, compares), "oldSelf": earlier}
         variables = bindings[compares]
         try:
-            if evaluate(_program(text, schema, optional, has_old), variables) is True:
-                continue
-            message = _message(rule, schema, variables)
+            result = meter.sandboxed(evaluate, _program(text, schema, optional, has_old), variables)
         except NotEvaluatedError as error:
             detail = f"the rule `{' '.join(text.split())}` was not evaluated, as {error}"
-            unevaluated.append(Problem(path, detail))
+            yield Problem(path, detail), False
             continue
-        except RuleError as error:
-            message = f"{error} evaluating rule: {rule.get('message') or text}"
+        if result is True:
+            continue
+        if isinstance(result, Failure):
+            message = f"{result.cause} evaluating rule: {rule.get('message') or text}"
+        else:
+            message = _message(rule, schema, variables, meter)
         steps = ["".join(step) for step in _FIELD_PATH.findall(str(rule.get("fieldPath", "")))]
         reason = _REASONS.get(str(rule.get("reason")), f'Invalid value: "{type_name(value)}"')
-        failed.append(Problem((*path, *steps), f"{reason}: {message.strip()}"))
-    return failed, unevaluated
+        yield Problem((*path, *steps), f"{reason}: {message.strip()}"), True
 
 
 @lru_cache(maxsize=4096)
@@ -68,14 +79,13 @@ def _uses_old(text: str) -> bool:
     return "oldSelf" in re.sub(_STRING, "", text)
 
 
-def _message(rule: Object, schema: Object, variables: Object) -> str:
+def _message(rule: Object, schema: Object, variables: Object, meter: Meter) -> str:
     if expression := rule.get("messageExpression"):
-        try:
-            text = evaluate(_program(str(expression), schema, False, True), variables)
-        except (NotEvaluatedError, RuleError):
-            text = None
-        if isinstance(text, str) and text.strip():
-            return text
+        program = _program(str(expression), schema, False, True)
+        with suppress(NotEvaluatedError, SpentError):
+            text = meter.sandboxed(evaluate, program, variables)
+            if isinstance(text, str) and text.strip():
+                return text
     return str(rule.get("message") or f"failed rule: {rule.get('rule')}")
 
 
@@ -111,9 +121,10 @@ def _typed(value: Json, schema: Object, comparable: bool) -> Json:
             metadata = as_map(value.get("metadata"))
             value = value | {"metadata": {k: metadata[k] for k in _VISIBLE if k in metadata}}
         return {
-            alias: _typed(child, field_schema(schema, name) or {}, comparable)
+            alias: typed
             for name, child in value.items()
             if child is not None or name not in declared
+            for typed in [_typed(child, field_schema(schema, name) or {}, comparable)]
             for alias in (_aliases(name) if name in declared else (name,))
         }
     if isinstance(value, list):

@@ -1,11 +1,16 @@
 """Defaulting and pruning."""
 
+import orjson
+
+from diffs.model.errors import LimitError
 from diffs.model.values import Json, Object, as_map
 
 RESOURCE_FIELDS = frozenset({"apiVersion", "kind", "metadata"})
 EMBEDDED = "x-kubernetes-embedded-resource"
 PRESERVE = "x-kubernetes-preserve-unknown-fields"
 _NO_SCHEMA: Object = {}
+# What etcd takes for a whole object by default.
+_MOST_ADDED_BYTES = 1536 * 1024
 
 
 def field_schema(schema: Object, name: str) -> Object | None:
@@ -28,23 +33,42 @@ def is_resource_field(schema: Object, name: str) -> bool:
 
 def apply_defaults(value: Json, schema: Object) -> Json:
     """Fill in missing fields, and nulls that are not nullable. Defaults get defaults too."""
-    if value is None and not schema.get("nullable"):
-        value = schema.get("default")
-    if isinstance(value, list):
-        items = as_map(schema.get("items"))
-        return [apply_defaults(item, items) for item in value] if items else value
-    if not isinstance(value, dict):
-        return value
-    filled = dict(value)
-    for name, child in as_map(schema.get("properties")).items():
-        if name not in value and isinstance(child, dict) and child.get("default") is not None:
-            filled[name] = child["default"]
-    for name, child in filled.items():
-        if (child is None or isinstance(child, dict | list)) and (
-            inner := field_schema(schema, name)
-        ):
-            filled[name] = apply_defaults(child, inner)
-    return filled
+    return _Defaults().fill(value, schema)
+
+
+class _Defaults:
+    """Lists of defaults within defaults multiply, so what is added is counted."""
+
+    def __init__(self) -> None:
+        self._added = 0
+
+    def fill(self, value: Json, schema: Object) -> Json:
+        if value is None and not schema.get("nullable"):
+            value = self._default(schema)
+        if isinstance(value, list):
+            items = as_map(schema.get("items"))
+            return [self.fill(item, items) for item in value] if items else value
+        if not isinstance(value, dict):
+            return value
+        filled = dict(value)
+        for name, child in as_map(schema.get("properties")).items():
+            if name not in value and isinstance(child, dict) and child.get("default") is not None:
+                self._added += len(name)
+                filled[name] = self._default(child)
+        for name, child in filled.items():
+            if (child is None or isinstance(child, dict | list)) and (
+                inner := field_schema(schema, name)
+            ):
+                filled[name] = self.fill(child, inner)
+        return filled
+
+    def _default(self, schema: Object) -> Json:
+        default = schema.get("default")
+        if default is not None:
+            self._added += len(orjson.dumps(default))
+            if self._added > _MOST_ADDED_BYTES:
+                raise LimitError("the schema's defaults add over 1.5 MB to one object")
+        return default
 
 
 def prune(value: Json, schema: Object, keep_nulls: bool = False) -> Json:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from diffs.merge.openapi.budget import Budget, Meter, NotEvaluatedError, SpentError
 from diffs.merge.openapi.keywords import item_key, type_problem, value_problems
 from diffs.merge.openapi.structure import field_schema, is_resource_field, keeps_unknown
 from diffs.merge.problem import Problem, invalid
@@ -10,12 +11,13 @@ from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical,
 
 _COMBINATORS = frozenset({"allOf", "anyOf", "oneOf", "not"})
 _RULES = "x-kubernetes-validations"
+_MOST_PROBLEMS = 100
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
     problems: list[Problem] = field(default_factory=list)
-    # CEL rules that could not be evaluated here. The server may still refuse the value for them.
+    # Rules that could not be evaluated here. The server may still refuse the value for them.
     unevaluated: list[Problem] = field(default_factory=list)
 
 
@@ -27,6 +29,7 @@ def validate(
     ratchet: bool = False,
     unknown_fields: bool = True,
     transition_rules: bool = True,
+    budget: Budget | None = None,
 ) -> Verdict:
     """Check a defaulted value. Rules that use `oldSelf` run where `old` has a counterpart.
 
@@ -34,28 +37,37 @@ def validate(
     With `unknown_fields`, a field that pruning would drop is a problem.
     Without `transition_rules`, rules that use `oldSelf` are skipped.
     """
-    walk = _Walk(ratchet, unknown_fields)
-    walk.visit(value, schema, old, (), False)
+    walk = _Walk(Meter(budget or Budget(), value), ratchet, unknown_fields)
     verdict = Verdict(walk.problems)
-    # Like the server, run no rule over a value that may not have the types it expects.
-    if walk.rules and not walk.problems:
-        from diffs.merge.openapi.rules import check_rules
+    try:
+        walk.visit(value, schema, old, (), False)
+        # Like the server, run no rule over a value that may not have the types it expects.
+        if walk.rules and not walk.problems:
+            from diffs.merge.openapi.rules import check_rules
 
-        for site in walk.rules:
-            problems, unevaluated = check_rules(*site, transition_rules)
-            verdict.problems.extend(problems)
-            verdict.unevaluated.extend(unevaluated)
+            for site in walk.rules:
+                for problem, evaluated in check_rules(*site, transition_rules, walk.meter):
+                    found = verdict.problems if evaluated else verdict.unevaluated
+                    if len(found) < _MOST_PROBLEMS:
+                        found.append(problem)
+    except (NotEvaluatedError, SpentError) as error:
+        cause = str(error) or "the schemas in this plan take too long to check"
+        verdict.unevaluated.append(Problem((), f"its schema was not fully evaluated, as {cause}"))
     return verdict
 
 
 class _Walk:
-    def __init__(self, ratchet: bool, unknown_fields: bool) -> None:
+    def __init__(self, meter: Meter, ratchet: bool, unknown_fields: bool) -> None:
+        self.meter = meter
         self.ratchet = ratchet
         self.unknown_fields = unknown_fields
         self.problems: list[Problem] = []
         self.rules: list[tuple[Json, Object, Json, Path, bool]] = []
 
     def visit(self, value: Json, schema: Object, old: Json, path: Path, excused: bool) -> None:
+        if len(self.problems) >= _MOST_PROBLEMS:
+            return
+        self.meter.step()
         excused = excused or (self.ratchet and old is not ABSENT and same(value, old))
         if mistyped := type_problem(value, schema):
             if not excused:
@@ -64,9 +76,10 @@ class _Walk:
         if value is None:
             return
         if not excused:
-            self.problems += [problem.under(*path) for problem in value_problems(value, schema)]
+            found = list(value_problems(value, schema, self.meter))
             if not _COMBINATORS.isdisjoint(schema):
-                self.problems += [problem.under(*path) for problem in _combined(value, schema)]
+                found += _combined(value, schema, self.meter)
+            self.problems += [problem.under(*path) for problem in found]
         if _RULES in schema:
             self.rules.append((value, schema, old, path, excused))
         if isinstance(value, dict):
@@ -95,9 +108,9 @@ def _counterparts(items: list[Json], old: list[Json], schema: Object) -> list[Js
     return [earlier.get(canonical(item_key(item, schema)), ABSENT) for item in items]
 
 
-def _combined(value: Json, schema: Object) -> list[Problem]:
+def _combined(value: Json, schema: Object, meter: Meter) -> list[Problem]:
     def problems_with(branch: Json) -> list[Problem]:
-        walk = _Walk(ratchet=False, unknown_fields=False)
+        walk = _Walk(meter, ratchet=False, unknown_fields=False)
         walk.visit(value, as_map(branch), ABSENT, (), False)
         return walk.problems
 

@@ -110,9 +110,7 @@ def test_a_rule_words_its_own_failure():
     [
         ("self.all(i, v, v != '')", "syntax or a function"),
         ("self.all(a, self.all(b, self.all(c, true)))", "too many steps"),
-        ("self" + ".map(x, x + x + x + x + x + x)" * 12 + ".size() > 0", "memory"),
-        ("self.join('')" + ".replace('a', self.join(''))" * 5 + " != ''", "memory"),
-        ("lists.range(2000000000).size() > 0", "memory"),
+        ("lists.range(2000000000).size() > 0", "an operation"),
     ],
 )
 def test_a_rule_that_cannot_be_evaluated_is_reported_apart(rule, reason):

@@ -13,7 +13,7 @@ from diffs.merge.builtin.validation.checks import (
     unique,
 )
 from diffs.merge.openapi import validate
-from diffs.merge.openapi.keywords import compile_pattern
+from diffs.merge.openapi.patterns import is_invalid
 from diffs.merge.problem import Problem, forbidden, invalid, required
 from diffs.model.values import Object, as_map
 
@@ -27,7 +27,7 @@ def _definition(crd: Object) -> Iterator[Problem]:
 
 
 def _schema(schema: Object) -> Iterator[Problem]:
-    if "pattern" in schema and compile_pattern(schema["pattern"]) is None:
+    if "pattern" in schema and is_invalid(schema["pattern"]):
         yield invalid("must be a valid regular expression", "pattern")
     if schema.get("type") == "array" and "items" not in schema:
         yield required("items", detail="must be specified")
