@@ -1,5 +1,6 @@
 """The entries of a Terraform plan as Changes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
 from diffs.model.findings import Findings
 from diffs.model.merge_patch import make_merge_patch
-from diffs.model.paths import Path, describe, leaves
+from diffs.model.paths import Path, describe, get_at, leaves
 from diffs.model.provenance import Origin
 from diffs.model.values import SENSITIVE, UNKNOWN, Json, Object, as_list, as_map, dig
 from diffs.terraform.masks import marked_paths, with_unknowns
@@ -31,6 +32,7 @@ _ACTIONS: Final[dict[tuple[str, ...], Action]] = {
     ("forget", "create"): "replace",
     ("create", "forget"): "replace",
 }
+_INVOKE: Final = "invoke"
 _SIDES: Final = ("before", "after", "after_unknown", "before_sensitive", "after_sensitive")
 
 
@@ -54,6 +56,7 @@ class _PlanReader:
         findings.changes += map(self._resource, self._entries("resource_changes"))
         outputs = self._section("output_changes", dict)
         findings.changes += (self._output(name, outputs[name]) for name in outputs)
+        findings.changes += self._invocations()
         findings.drift += map(self._resource, self._entries("resource_drift"))
         findings.diagnostics += self._failures()
         return findings
@@ -76,13 +79,13 @@ class _PlanReader:
             address += f" (deposed {entry['deposed']})"
         planned = as_map(entry.get("change"))
         change = self._change(address, str(entry.get("type")), str(entry.get("name")), planned)
-        forced_by = [describe(_steps(path)) for path in as_list(planned.get("replace_paths"))]
+        paths = (_shown_steps(path, change) for path in as_list(planned.get("replace_paths")))
         details = {
             "previous_address": entry.get("previous_address"),
             "deposed": entry.get("deposed"),
             "action_reason": entry.get("action_reason"),
             "module": entry.get("module_address"),
-            "replace_paths": forced_by,
+            "replace_paths": list(dict.fromkeys(map(describe, paths))),
             "replace_order": planned["actions"] if change.action == "replace" else None,
         }
         change.details = {key: value for key, value in details.items() if value}
@@ -100,6 +103,21 @@ class _PlanReader:
         wrapped = {key: {"value": planned.get(key)} for key in _SIDES}
         return self._change(f"output.{name}", "output", name, planned | wrapped)
 
+    def _invocations(self) -> Iterator[Change]:
+        """A provider's action, such as stopping an instance, does what no plan describes."""
+        uses: Counter[str] = Counter()
+        for entry in self._entries("action_invocations"):
+            address = entry["address"]
+            uses[address] += 1
+            address += f" (run {uses[address]})" if uses[address] > 1 else ""
+            planned = {
+                "actions": [_INVOKE],
+                "after": entry.get("config_values"),
+                "after_unknown": entry.get("config_unknown"),
+                "after_sensitive": entry.get("config_sensitive"),
+            }
+            yield self._change(address, str(entry.get("type")), str(entry.get("name")), planned)
+
     def _change(self, address: str, kind: str, name: str, planned: Object) -> Change:
         actions = planned.get("actions")
         if not isinstance(actions, list) or not actions:
@@ -113,7 +131,11 @@ class _PlanReader:
             return change
         if action is None:
             change.fidelity = "unknown"
-            change.error = f"topoplan does not know the action {'/'.join(map(str, actions))}."
+            change.error = (
+                "Terraform will invoke this action. Its plan does not say what that changes."
+                if actions == [_INVOKE]
+                else f"topoplan does not know the action {'/'.join(map(str, actions))}."
+            )
             self._findings.diagnostics.append(
                 Diagnostic("error", "unknown-action", change.error, change.address, self._file)
             )
@@ -167,5 +189,15 @@ class _PlanReader:
                     )
 
 
-def _steps(path: Json) -> Path:
-    return tuple(step if isinstance(step, str | int) else str(step) for step in as_list(path))
+def _shown_steps(path: Json, change: Change) -> Path:
+    """It ends at a sensitive value, whose keys are secret, and at a set, whose steps are values."""
+    steps: Path = ()
+    for step in as_list(path):
+        if steps in change.sensitive or not isinstance(step, str | int):
+            break
+        if isinstance(step, str) and any(
+            isinstance(get_at(side, steps), list) for side in (change.before, change.after)
+        ):
+            break
+        steps += (step,)
+    return steps

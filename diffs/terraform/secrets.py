@@ -8,6 +8,9 @@ from diffs.model.paths import Path, get_at, leaves
 from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical, dig
 from diffs.terraform.masks import marked_paths
 
+# Terraform and its providers write these characters so in JSON. Generated passwords hold them.
+_JSONENCODE_ESCAPES = str.maketrans({char: f"\\u{ord(char):04x}" for char in "<>&"})
+
 
 class SensitiveValues:
     """Providers and outputs repeat a sensitive value without marking the copy."""
@@ -15,22 +18,25 @@ class SensitiveValues:
     def __init__(self, plan: Object) -> None:
         marked = list(_marked_values(plan))
         found = [leaf for value in marked for leaf in _scalars(value)]
-        self.texts = {leaf if isinstance(leaf, str) else str(leaf) for leaf in found}
+        plain = set(map(str, found))
+        self.texts = plain | {text.translate(_JSONENCODE_ESCAPES) for text in plain}
         # The keys of a sensitive map are part of the secret, so its copy is hidden whole.
-        maps = [value for value in marked if isinstance(value, dict) and any(_scalars(value))]
-        self._exact = set(map(canonical, [*found, *maps]))
+        maps = [value for value in marked if isinstance(value, dict) and value]
+        self._maps = set(map(canonical, maps))
         self._map_sizes = set(map(len, maps))
 
     def copies_in(self, value: Json, path: Path = ()) -> Iterator[Path]:
         """Where `value` holds one outright. Scrubbing finds the longer ones inside text."""
-        if not self._exact:
+        if not self.texts:
             return
         if isinstance(value, list):
             for index, item in enumerate(value):
                 yield from self.copies_in(item, (*path, index))
         elif not isinstance(value, dict):
-            yield from [path] if canonical(value) in self._exact else []
-        elif path and len(value) in self._map_sizes and canonical(value) in self._exact:
+            # As text, since Terraform converts freely between numbers and strings.
+            if type(value) in (str, int, float) and str(value) in self.texts:
+                yield path
+        elif path and len(value) in self._map_sizes and canonical(value) in self._maps:
             yield path
         else:
             for key, child in value.items():
@@ -64,6 +70,8 @@ def _marked_values(plan: Object) -> Iterator[Json]:
         for mask in (change.get("before_sensitive"), change.get("after_sensitive")):
             yield from _under(mask, change.get("before"))
             yield from _under(mask, change.get("after"))
+    for action in map(as_map, as_list(plan.get("action_invocations"))):
+        yield from _under(action.get("config_sensitive"), action.get("config_values"))
     for values in (plan.get("planned_values"), dig(plan, "prior_state", "values")):
         outputs = map(as_map, as_map(dig(values, "outputs")).values())
         yield from (output.get("value") for output in outputs if output.get("sensitive"))

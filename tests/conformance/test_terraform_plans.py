@@ -160,8 +160,9 @@ def test_a_damaged_plan_gives_a_plan_or_an_input_error():
     assert len(shown) > 200
 
 
-def test_an_unmarked_copy_of_a_sensitive_map_hides_its_keys():
-    hidden = {"key-Sw0rdfish": "value"}
+@pytest.mark.parametrize("value", ["value", True])
+def test_an_unmarked_copy_of_a_sensitive_map_hides_its_keys(value):
+    hidden = {"key-Sw0rdfish": value}
     plan = plan_of(
         one_change(
             before={"input": hidden, "output": hidden},
@@ -171,3 +172,53 @@ def test_an_unmarked_copy_of_a_sensitive_map_hides_its_keys():
     )
     assert plan.changes[0].before == {"input": "(sensitive)", "output": "(sensitive)"}
     assert not leaked(hidden, every_format(plan))
+
+
+def test_an_invoked_action_is_unknown_and_never_no_change():
+    stop = {
+        "address": "action.stop_instance.db",
+        "type": "stop_instance",
+        "name": "db",
+        "config_values": {"instance": "i-0abc", "unlock": "Sw0rdfish"},
+        "config_sensitive": {"unlock": True},
+    }
+    plan = plan_of({"format_version": "1.2", "action_invocations": [stop, stop]})
+    assert (plan.has_changes, plan.has_unknowns) == (True, True)
+    assert [c.address for c in plan.changes] == [stop["address"], f"{stop['address']} (run 2)"]
+    assert plan.changes[0].after == {"instance": "i-0abc", "unlock": "(sensitive)"}
+
+
+@pytest.mark.parametrize(
+    ("value", "mask", "step"),
+    [
+        ({"q7z": "a"}, True, "q7z"),
+        ([{"pin": "q7z"}], [{"pin": True}], {"pin": "q7z"}),
+        (["q7z"], [True], "q7z"),
+    ],
+)
+def test_what_forces_a_replace_is_named_without_its_secret(value, mask, step):
+    plan = plan_of(
+        one_change(
+            actions=["delete", "create"],
+            before={"keepers": None},
+            after={"keepers": value},
+            after_sensitive={"keepers": mask},
+            replace_paths=[["keepers", step]],
+        )
+    )
+    assert plan.changes[0].details["replace_paths"] == ["keepers"]
+    assert not leaked(["q7z"], every_format(plan))
+
+
+@pytest.mark.parametrize(
+    ("secret", "copy", "telling"),
+    [
+        (4821, "4821", "4821"),
+        ("48219977", 48219977, "48219977"),
+        ("Zq<8&xKw>3", r'{"a":"Zq\u003c8\u0026xKw\u003e3"}', "xKw"),
+    ],
+)
+def test_a_copy_that_terraform_converted_is_hidden(secret, copy, telling):
+    sides = {"before": {}, "after": {"given": secret, "copy": copy}}
+    plan = plan_of(one_change(**sides, after_sensitive={"given": True}))
+    assert not leaked([telling], every_format(plan))
