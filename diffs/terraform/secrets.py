@@ -27,7 +27,7 @@ class SensitiveValues:
 
     def copies_in(self, value: Json, path: Path = ()) -> Iterator[Path]:
         """Where `value` holds one outright. Scrubbing finds the longer ones inside text."""
-        if not self.texts:
+        if not (self.texts or self._maps):
             return
         if isinstance(value, list):
             for index, item in enumerate(value):
