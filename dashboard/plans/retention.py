@@ -34,6 +34,8 @@ def _expired() -> QuerySet[Plan]:
     cutoff = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
     # A revision outlives the plan that it superseded, whose approvals would otherwise revive.
     plans = Plan.objects.filter(finished_at__lt=cutoff, supersedes=None)
+    # So does a rejection the approval of the same input that it outweighs at the gate.
+    plans = plans.exclude(reviews__created_at__gte=cutoff).exclude(applied_at__gte=cutoff)
     for relation in Plan._meta.related_objects:
         if isinstance(model := relation.related_model, type) and issubclass(model, Job):
             busy = model._default_manager.filter(status__in=UNFINISHED)

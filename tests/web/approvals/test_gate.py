@@ -1,10 +1,12 @@
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from dashboard.plans.models import Plan
+from dashboard.plans.retention import delete_old_plans
 from dashboard.targets.models import Target
 from tests.support.team import config_map
 
@@ -129,3 +131,14 @@ def test_the_gate_overlooks_no_part_of_a_request(plan, author, bob):
         {"desired": [file(INPUT), json.dumps(extra)]},
     ):
         assert author.upload("/targets/prod/gate", **form).status_code == 422
+
+
+def test_retention_never_revives_an_approval_that_a_rejection_outweighs(
+    plan, author, bob, settings
+):
+    settings.RETENTION_DAYS = 1
+    bob.review(author.plan(INPUT, target="prod"))
+    bob.review(plan, "reject", comment="Not this week.")
+    Plan.objects.filter(pk=plan.pk).update(finished_at=timezone.now() - timedelta(days=2))
+    delete_old_plans()
+    assert not passes(author)
