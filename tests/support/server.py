@@ -29,6 +29,7 @@ class Server:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
+        self.command = TOPOPLAN
         self._arguments = arguments
         shared = {} if "DATABASE_URL" in variables else stack.variables()
         variables = {"DATA_DIR": self.data_dir, "WORKER_CONCURRENCY": 2, **shared, **variables}
@@ -52,7 +53,7 @@ class Server:
     def spawn(self, *arguments):
         """Start any long-running `topoplan` command with this server's settings and log."""
         with self.log_file.open("a") as log:
-            command = [*TOPOPLAN, *arguments]
+            command = [*self.command, *arguments]
             return subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
 
     def start(self, command="serve"):
@@ -78,7 +79,7 @@ class Server:
     def run(self, *arguments, token=None, **options):
         """Run a `topoplan` command with this server's settings."""
         environment = self.environment | ({"TOPOPLAN_TOKEN": token} if token else {})
-        command = [*TOPOPLAN, *map(str, arguments)]
+        command = [*self.command, *map(str, arguments)]
         return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
 
     def _last_line(self, *arguments):

@@ -41,19 +41,22 @@ class _Daemon:
 class Postgres(_Daemon):
     stop_signal = signal.SIGQUIT  # As a crash would: the next start recovers from the log.
 
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+
     def __init__(self):
         super().__init__()
-        # PostgreSQL refuses to run as root.
-        self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
-        self._as |= {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        if "user" in self._as:
-            shutil.chown(self.folder, "nobody")
-        options = ["--username=topoplan", "--auth=trust", "--encoding=UTF8", "--no-sync"]
-        subprocess.run([program("initdb"), *options, self.folder], check=True, **self._as)
+        self.data_dir = self.folder
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._as = {"user": self.user, "cwd": self.folder, **quiet}
+        if self.user:
+            shutil.chown(self.folder, self.user)
 
     def start(self):
+        if not (self.data_dir / "PG_VERSION").exists():
+            options = ["--username=topoplan", "--auth=trust", "--encoding=UTF8", "--no-sync"]
+            subprocess.run([program("initdb"), *options, self.data_dir], check=True, **self._as)
         options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F", "-N", "200"]
-        command = [program("postgres"), "-D", self.folder, *options]
+        command = [program("postgres"), "-D", self.data_dir, *options]
         self.process = subprocess.Popen(command, **self._as)
         wait_for(lambda: self._run("SELECT 1"), "PostgreSQL")
 

@@ -13,6 +13,7 @@ from django.db import close_old_connections, transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from dashboard.core.errors import DATABASE_FAULTS, describe_database_fault
 from dashboard.core.jobs import broker
 from dashboard.core.jobs.models import Job, Status, job_models
 
@@ -52,6 +53,8 @@ def run_chores(stop: Event) -> None:
                 close_old_connections()
                 try:
                     chore.function()
+                except DATABASE_FAULTS as error:  # It recurs every second of an outage.
+                    logger.error("%s: %s", chore.function.__name__, describe_database_fault(error))
                 except Exception:
                     logger.exception("The chore %s failed", chore.function.__name__)
         stop.wait(1)

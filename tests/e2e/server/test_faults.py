@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
+from celery import Celery
 
 from tests.support.faults import (
     assert_done_once,
@@ -17,6 +18,7 @@ from tests.support.faults import (
     wait_until_gone,
 )
 from tests.support.loopback import kubeconfig_text, serving, status
+from tests.support.needs import wait_for
 from tests.support.server import finished, submit
 from tests.support.uploads import config_maps
 
@@ -72,6 +74,19 @@ def test_plans_finish_after_the_broker_is_wiped_under_a_running_server(server, a
     assert_done_once(api, submit(api, config_maps()))
 
 
+def test_duplicate_messages_start_a_job_once(server, api):
+    sqlite = f"sqla+sqlite:///{server.data_dir}/broker.sqlite3"
+    broker = Celery(
+        broker=server.environment.get("TOPOPLAN_REDIS_URL", sqlite), set_as_current=False
+    )
+    with broker, held(server, api) as (plan, job):
+        for number in 2 * [*range(1, plan + 1)]:  # Each plan so far has had one job.
+            broker.send_task("topoplan.run_job", ("plans.PlanJob", str(number)), queue="default")
+        assert_done_once(api, submit(api, config_maps()))  # It was queued behind them.
+        assert [path.name for path in (server.temp_dir / "held").iterdir()] == [str(job)]
+    assert_done_once(api, plan)
+
+
 def test_cancelling_ends_the_process(server, api):
     with held(server, api) as (plan, job):
         assert api.post(f"/plans/{plan}/cancel").json()["status"] == "failed"
@@ -109,6 +124,15 @@ def test_fifty_clients_at_once_see_no_server_error(api):
     assert {code for _, codes in results for code in codes} == {200}
     for plan, _ in reversed(results):
         assert_done_once(api, plan)
+
+
+def test_sigterm_lets_a_running_plan_finish(server, api):
+    with held(server, api) as (plan, job):
+        earlier = len(server.log)
+        os.kill(parents()[parents()[job]], signal.SIGTERM)
+        wait_for(lambda: "Warm shutdown" in server.log[earlier:], "the worker to notice")
+    assert_done_once(api, plan)
+    assert "ran out" not in server.log[earlier:]
 
 
 def test_sigterm_stops_everything_even_a_busy_worker(server, api):

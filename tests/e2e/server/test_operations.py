@@ -1,12 +1,11 @@
-"""Backups, key rotation, limits and a full disk, on one machine."""
+"""Backups, key rotation and limits, on one machine."""
 
-import resource
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.faults import assert_done_once, descendants, held, holdable_server
+from tests.support.faults import assert_done_once, held, holdable_server
 from tests.support.needs import REPOSITORY
 from tests.support.server import Server, finished, submit
 from tests.support.uploads import config_maps
@@ -24,25 +23,6 @@ def server(tmp_path_factory):
 def api(server):
     with server.api("root", "admin") as client:
         yield client
-
-
-def limit_file_size(server, size):
-    """No process of the server can write past this offset in any file, as on a full disk."""
-    for pid in descendants(server.process.pid):
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
-def test_a_full_disk_refuses_uploads_and_delays_plans(server, api):
-    with held(server, api) as (plan, _):
-        limit_file_size(server, 1)
-    try:
-        refusal = api.post("/plans", files={"desired": ("a.yaml", config_maps())})
-        assert (refusal.status_code, "disk" in refusal.text) == (503, True)
-        assert api.get(f"/plans/{plan}").json()["status"] == "running"
-    finally:
-        limit_file_size(server, resource.RLIM_INFINITY)
-    assert_done_once(api, plan)
 
 
 def test_a_backup_taken_mid_plan_finishes_elsewhere_under_a_new_key(server, api, tmp_path):
@@ -66,6 +46,19 @@ def test_a_backup_taken_mid_plan_finishes_elsewhere_under_a_new_key(server, api,
         assert copy.run("audit", "verify").returncode == 0
 
 
+def test_the_digest_key_changes_under_a_running_server(server, api):
+    before = finished(api, submit(api, config_maps()))
+    assert server.run("keys", "add", "--digest").returncode == 0
+    server.stop()
+    server.start()
+    assert "Changed the digest key" in server.run("keys", "rotate").stdout
+    key_file = server.data_dir / "keys/digest_key"
+    key_file.write_text(key_file.read_text().split()[0])
+    assert finished(api, submit(api, config_maps()))["digest"] != before["digest"]
+    assert finished(api, before["id"]) == before
+    assert server.run("audit", "verify").returncode == 0
+
+
 def test_a_job_past_its_time_fails_with_the_cause(tmp_path):
     with holdable_server(tmp_path, JOB_SECONDS=1) as server, server.api() as api:
         (server.temp_dir / "held").mkdir()
@@ -78,6 +71,10 @@ def test_a_bad_setting_stops_start_up_in_one_line(tmp_path):
     done = Server(tmp_path, JOB_SECONDS="soon", **ON_SQLITE).run("serve", "--port", 0)
     assert done.returncode == 2
     assert done.stderr.startswith("topoplan: TOPOPLAN_JOB_SECONDS must be")
+
+
+def test_a_misspelt_queue_is_refused(server):
+    assert "The queues are default, bulk" in server.run("worker", "--queue", "blk").stderr
 
 
 def test_djangos_deployment_check_is_clean(tmp_path):

@@ -4,10 +4,15 @@ import json
 import zlib
 
 import httpx
+import psycopg
 
+from diffs.report.document import plan_from_json
+from diffs.report.text import render_text
 from tests.support import compositions
 from tests.support.fleets import Fleet
 from tests.support.leaks import leaked
+from tests.support.loopback import kubeconfig_text, serving, status
+from tests.support.needs import wait_for
 from tests.support.objects import deployment, env, secret
 from tests.support.server import Server, finished, submit
 from tests.support.uploads import tar_gz
@@ -61,11 +66,47 @@ def inflated(data):
         start = data.find(b"x", start + 1)
 
 
+def postgres_tables(url):
+    with psycopg.connect(url) as database:
+        tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        for (table,) in tables.fetchall():
+            with database.cursor().copy(f"COPY {table} TO STDOUT (FORMAT binary)") as rows:
+                yield b"".join(map(bytes, rows))
+
+
+def stored_bytes(server, folder):
+    stored = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    if url := server.environment.get("TOPOPLAN_DATABASE_URL"):
+        stored += postgres_tables(url)
+    return [*stored, *(text for data in stored for text in inflated(data))]
+
+
+def with_credentials(api):
+    """What admins see of a webhook and a cluster, each of which refuses its secret."""
+    with serving(lambda _: status(401, "Unauthorized")) as url:
+        hook = api.post("/webhooks", json={"url": f"{url}/{NEW}"}).json()["id"]
+        kubeconfig = kubeconfig_text({"server": url}, {"token": NEW})
+        api.post("/targets", json={"name": "live", "kubeconfig": kubeconfig}).raise_for_status()
+        failed = finished(api, submit(api, manifests(NEW), target="live"))
+        assert failed["status"] == "failed"
+        api.post(f"/webhooks/{hook}/test")
+        deliveries = f"/webhooks/{hook}/deliveries"
+        wait_for(lambda: "401" in api.get(deliveries).json()["items"][0]["error"], "a delivery")
+        seen = [
+            api.post("/targets/live/test"),
+            *map(api.get, ("/targets", "/webhooks", deliveries)),
+        ]
+        api.delete(f"/webhooks/{hook}")
+    return [response.raise_for_status().content for response in seen]
+
+
 def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
-    with Server(tmp_path, LOG_LEVEL="debug") as server, server.api() as api:
+    with Server(tmp_path, LOG_LEVEL="debug") as server, server.api("alice", "admin") as api:
         kinds = (manifests, kustomization, cluster_api, crossplane, terraform)
         plans = [submit(api, make(NEW), base=make(OLD)) for make in kinds]
         plans.append(submit(api, manifests(NEW), current=manifests(OLD)))
+        api.post("/targets", json={"name": "saved", "snapshot": manifests(OLD)})
+        plans.append(submit(api, manifests(NEW), target="saved"))
         results = [finished(api, plan) for plan in plans]
         assert [(r["status"], r["has_changes"]) for r in results] == [("done", True)] * len(plans)
         broken = f'kind: Secret\nstringData: {{a: "{NEW}'
@@ -74,11 +115,14 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
 
         routes = ("", "/changes", *(f"/export?format={f}" for f in ("json", "markdown", "html")))
         seen = [api.get(f"/plans/{plan}{route}").content for plan in plans for route in routes]
+        exports = [api.get(f"/plans/{plan}/export").json() for plan in plans]
+        seen += [render_text(plan_from_json(export)).encode() for export in exports]
+        seen += with_credentials(api)
+        seen += [api.get(route).content for route in ("/plans", "/audit/export", "/metrics")]
         with httpx.Client(follow_redirects=True, trust_env=False) as browser:
             browser.get(server.login_link("alice"))
             pages = [browser.get(result["url"]) for result in results]
         assert all("(sensitive)" in page.text for page in pages)
         seen += [response.content for response in (*pages, refusal)]
-        stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
-        seen += [*stored, *(text for data in stored for text in inflated(data))]
-        assert not leaked([OLD, NEW, server.token()], b"".join(seen).decode(errors="ignore"))
+        text = b"".join([*seen, *stored_bytes(server, tmp_path)]).decode(errors="ignore")
+        assert not leaked([OLD, NEW, server.token("alice", "admin")], text)
