@@ -75,7 +75,7 @@ def _fail(message: str) -> NoReturn:
 
 def _describe_crash(error: Exception) -> str:
     """An exception's own text can hold a secret, so it is shown only on request."""
-    if os.environ.get("TOPOPLAN_DEBUG"):
+    if os.environ.get("TOPOPLAN_DEBUG", "").lower() in ("1", "true", "yes"):
         traceback.print_exception(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

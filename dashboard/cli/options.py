@@ -10,8 +10,9 @@ import click
 
 from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
+from diffs.model.errors import InputError
 from diffs.model.limits import Limits
-from diffs.planning.build import Builder
+from diffs.planning.build import Builder, RootChoiceError
 from diffs.planning.request import STRATEGIES, PlanInputs
 
 if TYPE_CHECKING:
@@ -107,10 +108,13 @@ class InputPaths:
     def read(self, cluster: "Cluster | None" = None) -> PlanInputs:
         limits = Limits.from_environment()
         builder = Builder(limits)
-        built = {
-            side: builder.build(sources, None if side == "current" else self.root)
-            for side, sources in self.open(limits).items()
-        }
+        try:
+            built = {
+                side: builder.build(sources, None if side == "current" else self.root)
+                for side, sources in self.open(limits).items()
+            }
+        except RootChoiceError as error:
+            raise InputError(f"{error}. Name it with --root.") from None
         return PlanInputs(**built, cluster=cluster)
 
 

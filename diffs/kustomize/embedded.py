@@ -7,6 +7,7 @@ import yaml
 
 from diffs.kustomize.hasher import go_json
 from diffs.kustomize.nodes import STRING, Map, Node, Scalar, tag_of, to_json
+from diffs.kustomize.places import StepError
 from diffs.model.paths import Path
 
 _COMMENT = re.compile(r"\s(#.*)\Z")
@@ -15,11 +16,19 @@ _COMMENT = re.compile(r"\s(#.*)\Z")
 def rewritten(original: str, document: Node) -> str:
     if original.lstrip().startswith(("{", "[")):
         return go_json(to_json(document), 2 if "\n" in original and "  " in original else None)
-    before = next(yaml.compose_all(str(original), yaml.SafeLoader))
+    before = _composed(original)
     events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(document, before)]
     events += [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
     text = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True, width=-1)
     return _with_comments(text, original.split("\n"), before).strip()
+
+
+def _composed(text: str) -> yaml.Node:
+    try:
+        node: yaml.Node = next(yaml.compose_all(str(text), yaml.CSafeLoader))
+    except yaml.YAMLError:  # Its message would quote the text.
+        raise StepError("the YAML in this string cannot be rewritten") from None
+    return node
 
 
 def _scalar(text: str, style: str | None) -> yaml.Event:
@@ -69,7 +78,7 @@ def _leaves(node: yaml.Node, path: Path, seen: set[int]) -> Iterator[tuple[Path,
 def _with_comments(text: str, original: list[str], before: yaml.Node) -> str:
     """Put each comment back above, or after, the line of the same field."""
     lines = text.split("\n")
-    after = next(yaml.compose_all(text, yaml.SafeLoader))
+    after = _composed(text)
     rows = {path: node.start_mark.line for path, node in _leaves(after, (), set())}
     last_on_line = {node.start_mark.line: (path, node) for path, node in _leaves(before, (), set())}
     done = 0

@@ -140,8 +140,10 @@ def previous_ids(body: Map) -> list[Id]:
     if not text_of(annotations.get(_NAMES)):
         return []
     api_version = text_of(body.get("apiVersion"))
-    columns = [text_of(annotations.get(key)).split(",") for key in _HISTORY]
-    history = zip(*columns, strict=False)
+    kinds, namespaces, names = [text_of(annotations.get(key)).split(",") for key in _HISTORY]
+    if not len(kinds) == len(namespaces) == len(names):
+        raise body.place.error("kustomize cannot rename or move an object with a comma in its name")
+    history = zip(kinds, namespaces, names, strict=True)
     return [Id(_gvk(api_version, kind), namespace, name) for kind, namespace, name in history]
 
 

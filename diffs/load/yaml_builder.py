@@ -160,7 +160,7 @@ class YamlBuilder:
         value = self._anchors[event.anchor]
         if depth + depth_of(value) > self._limits.max_depth:
             raise too_deep(self._limits, _line(event))
-        dumped = orjson.dumps(value, default=str)
+        dumped = orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)  # A dialect's own strings.
         self._alias_budget -= len(dumped) + _NODE_WEIGHT * sum(map(dumped.count, b",[{"))
         if self._alias_budget < 0:
             cause = "YAML aliases expand to too much data (an alias bomb)"

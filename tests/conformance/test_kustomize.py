@@ -58,6 +58,7 @@ def test_most_generated_trees_build():
     [
         "# head\nz: 1  # why\n\ndb:\n    # the host\n    host: 'old'\n    list:\n      - a\n",
         'db: {host: old, port: 1}\ntext: |\n  # not a comment\n  two\nlast: "x"\n# foot\n',
+        "db:\n  host:\told\n",
         '{\n  "z": [],\n  "db": {"host": "old", "a": "<"}\n}\n',
     ],
 )
@@ -96,6 +97,8 @@ CORNERS = [
     "configMapGenerator: [{name: a, literals: [true=x, on=y], options: {labels: {'1': a}}}]",
     "configMapGenerator: [{name: '1', literals: [on=y, a=2024-01-02, b=null]}]",
     "commonAnnotations: {'80': x}",
+    "namePrefix: a,b\nnameSuffix: c",
+    f"patches: [{{patch: '{HEAD}}}, spec: {{a: &a {{80: x}}, b: *a}}}}'}}]",
     "commonLabels: {a: '', b: null}\nnamespace: '1'",
     "namePrefix: ''\nimages: [{name: nginx, newTag: '1.10'}, {name: ''}]\n---\nignored: true",
     f"patches: [{{patch: '{HEAD}}}, spec: {{replicas: 2, replicas: 3}}}}'}}]",

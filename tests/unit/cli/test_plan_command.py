@@ -146,3 +146,10 @@ def test_a_file_in_another_encoding_is_named(topoplan, tmp_path):
     (tmp_path / "kustomization.yaml").write_text("resources: [new.yaml]")
     assert "new.yaml:3: A character here was not" in topoplan("plan -f new.yaml").stdout
     assert "new.yaml:3: this is not UTF-8" in topoplan("plan -f .").stderr
+
+
+def test_several_overlays_are_listed_with_the_option_that_chooses(topoplan, tmp_path):
+    for name in ("dev", "prod"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "kustomization.yaml").write_text("resources: []")
+    assert "dev, prod. Name it with --root." in topoplan("plan -f .").stderr

@@ -220,3 +220,20 @@ def test_any_type_anywhere_builds_or_fails_cleanly(seed):
             changed = files | {name: yaml.dump_all(documents, Dumper=yaml.CSafeDumper)}
             for resource in built(changed, "/top").resources:
                 assert resource.explain(("metadata", "name"))
+
+
+def test_a_damaged_document_in_a_string_is_rewritten_or_fails_cleanly():
+    rng = random.Random(5)
+    target = {"select": {"name": "a"}, "fieldPaths": ["data.file.db.host"]}
+    settings = {
+        "configMapGenerator": [{"name": "a", "files": ["file"]}],
+        "replacements": [{"sourceValue": "new", "targets": [target]}],
+    }
+    files = {"kustomization.yaml": yaml.safe_dump(settings)}
+    whole = "---\na: &x {b: 1} # why\ndb:\n  <<: *x\n  host: old\nt: |\n  two\n"
+    failures = 0
+    for _ in range(600):
+        at = rng.randrange(len(whole))
+        text = whole[:at] + rng.choice("\t#:-1&*|\n ") + whole[at + rng.randrange(2) :]
+        failures += ours(files | {"file": text}, "") == "fails"
+    assert 0 < failures < 600
