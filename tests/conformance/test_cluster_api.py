@@ -6,15 +6,17 @@ from functools import cache
 
 import pytest
 
+from diffs.expand import cluster_api
 from diffs.expand.cluster_api.api.schemas import outline_definitions
 from diffs.expand.cluster_api.topology.rendering import rendered_value
 from diffs.load.documents import parse_documents
 from diffs.model.errors import InputError
 from diffs.model.paths import get_at, parse_pointer
 from diffs.model.values import same
+from diffs.planning.planner import Planner
 from tests.support.fleets import generated, rendered, rollouts
 from tests.support.needs import shared, shared_cases
-from tests.support.plans import plan_of
+from tests.support.plans import inputs_of, plan_of
 
 # Another client wrote before the edit, which only the snapshot shows.
 WRITTEN_OUTSIDE_GIT = {"autoscaler-replicas", "field-of-other-manager", "paused-cluster"}
@@ -109,6 +111,13 @@ def test_recorded_edit_from_a_snapshot_without_managed_fields(case):
     plan = plan_of(case / "desired.yaml", base=case / "base.yaml", current=current)
     expected = json.loads((case / "expected.json").read_text())["rollouts"]
     assert rollouts(plan, "certain") == [tuple(item.values()) for item in expected]
+
+
+@pytest.mark.parametrize("case", shared_cases("corpus/cluster-api/recorded/[fv]*"))
+def test_a_unit_finds_the_same_whichever_ran_before_it(case):
+    inputs = inputs_of(case / "desired.yaml", current=case / "current.yaml")
+    forwards, backwards = (cluster_api.units(Planner(inputs).world) for _ in range(2))
+    assert [unit() for unit in forwards] == [unit() for unit in backwards[::-1]][::-1]
 
 
 @pytest.mark.parametrize("case", shared_cases("corpus/cluster-api/classes/*"))

@@ -4,7 +4,7 @@ import hashlib
 import pytest
 
 from diffs.report.document import dump
-from tests.support.fleets import Fleet, converged
+from tests.support.fleets import Fleet, converged, message
 from tests.support.plans import plan_of
 
 OLD, NEW = "correct-horse-1", "battery-staple-2"
@@ -65,3 +65,18 @@ def test_join_tokens_are_hidden():
     plan = plan_of(fleet.objects(), base=base)
     assert len(plan.rollouts) == 2
     assert not any(token in dump(plan).decode() for token in tokens)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_quoted"),
+    [('"too short"', True), ('(print "too short: " (upper .password))', False)],
+)
+def test_a_patch_cannot_fail_with_a_message_made_from_a_secret(text, is_quoted):
+    fleet = Fleet("alpha", "beta")
+    fleet.define("password", type="string", default=OLD)
+    fleet.patch("check", f"{{{{ if lt (len .password) 20 }}}}{{{{ fail {text} }}}}{{{{ end }}}}")
+    plan = plan_of(fleet.objects())
+    document = dump(plan).decode()
+    assert plan.blocked
+    assert ("too short" in message(plan, "patch-failed")) == is_quoted
+    assert OLD.upper() not in document

@@ -8,6 +8,7 @@ from diffs.expand.cluster_api.api.fields import overlaps, text
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived
 from diffs.expand.cluster_api.topology.inputs import Part, ReconcileError, Role
+from diffs.expand.cluster_api.topology.secret_values import Secret, secret_variables, secrets_under
 from diffs.model.change import Change
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.secrets import names_a_secret
@@ -19,8 +20,6 @@ _SAMPLES = frozenset({"default", "example", "enum"})
 # Beside a secret, as the user name in `credentials` is, shorter text is hidden only where it is.
 _MIN_SCRUBBED = 12
 
-Secret = tuple[Path, Json]
-
 
 def secrets_in(body: Object | None) -> Iterator[Secret]:
     """The secret values of one Cluster API object, with their paths."""
@@ -28,7 +27,7 @@ def secrets_in(body: Object | None) -> Iterator[Secret]:
     if body is None:
         return
     if kind == "Cluster":
-        yield from _in_value(dig(body, "spec", "topology"), ("spec", "topology"))
+        yield from secrets_under(dig(body, "spec", "topology"), ("spec", "topology"))
     elif kind == "ClusterClass":
         yield from _in_class(body)
     elif (path := kubeadm_path(body)) is not None:
@@ -81,7 +80,7 @@ def derived_secrets(blueprint: Blueprint, role: Role, part: Part, derived: Deriv
     """
     if derived.patched is None or not derived.patched.writes:
         return []
-    secrets = [path for path, _ in _in_value(derived.data | {"builtin": None}, ())]
+    secrets = secret_variables(derived.data)
     writes = [
         write
         for write in (derived.patched.writes if secrets else ())
@@ -111,22 +110,6 @@ def _other_than(value: Json) -> Json:
     return "".join("b" if letter in "aA" else "a" for letter in value) + "ab"
 
 
-def _in_value(value: Json, path: Path, hidden: bool = False) -> Iterator[Secret]:
-    """Whatever lies under a secret's name, be it a key or the `name` beside a `value`."""
-    if isinstance(value, dict):
-        for key, child in value.items():
-            label = text(value, "name") if key == "value" else key
-            is_label = key == "name" and "value" in value
-            yield from _in_value(
-                child, (*path, key), (hidden and not is_label) or names_a_secret(label)
-            )
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _in_value(item, (*path, index), hidden)
-    elif hidden and type(value) in (str, int, float) and value != "":
-        yield path, value
-
-
 def _in_class(body: Object) -> Iterator[Secret]:
     for index, variable in enumerate(as_list(dig(body, "spec", "variables"))):
         at = ("spec", "variables", index, "schema", "openAPIV3Schema")
@@ -144,7 +127,7 @@ def _in_class(body: Object) -> Iterator[Secret]:
 def _in_schema(schema: Json, path: Path, hidden: bool) -> Iterator[Secret]:
     for key, child in as_map(schema).items():
         if key in _SAMPLES:
-            yield from _in_value(child, (*path, key), hidden)
+            yield from secrets_under(child, (*path, key), hidden)
         elif key in ("items", "additionalProperties"):
             yield from _in_schema(child, (*path, key), hidden)
         elif key == "properties":

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from diffs.expand.cluster_api.api.fields import overlaps
+from diffs.expand.cluster_api.topology.secret_values import secret_variables
 from diffs.gotemplate import Rendered, TemplateError, compile_template
 from diffs.load.documents import parse_documents
 from diffs.model.paths import Path, get_at
@@ -42,6 +44,9 @@ class Renderer:
         try:
             rendered = compile_template(source).render(data, markers)
         except TemplateError as error:
+            secrets = secret_variables(data) if "calling fail" in error.cause else ()
+            if any(overlaps(read, secret) for read in error.reads for secret in secrets):
+                error.cause = "it calls `fail` with a message that is made from a secret"
             self._remember(source, data, error.all_reads, TemplateError(error.cause, error.line))
             raise
         output = Output(rendered, rendered_value(rendered.text))

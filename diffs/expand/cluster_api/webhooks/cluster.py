@@ -23,7 +23,7 @@ from diffs.expand.cluster_api.topology.upgrade import (
 )
 from diffs.expand.cluster_api.webhooks.compatibility import incompatibilities
 from diffs.expand.cluster_api.webhooks.settings import section_problems
-from diffs.expand.cluster_api.webhooks.syntax import is_label_value, metadata_problems
+from diffs.merge.names import label_value
 from diffs.merge.problem import Problem, forbidden, invalid, required
 from diffs.model.values import Object, as_list, dig
 
@@ -32,7 +32,7 @@ _VERSION = (*TOPOLOGY, "version")
 
 def cluster_problems(cluster: Cluster, old: Cluster | None) -> Iterator[Problem]:
     """What is wrong whatever the class says."""
-    if not is_label_value(cluster.name):
+    if label_value(cluster.name):
         yield invalid("a Cluster's name must be a valid label value", "metadata", "name")
     for network in ("pods", "services"):
         path = ("spec", "clusterNetwork", network, "cidrBlocks")
@@ -65,11 +65,10 @@ def _entry_problems(cluster: Cluster) -> Iterator[Problem]:
     for family in WORKER_FAMILIES:
         entries = maps(cluster.topology, "workers", f"{family}s")
         for name, uses in Counter(text(entry, "name") for entry in entries).items():
-            if uses > 1 or not name or not is_label_value(name):
+            if uses > 1 or not name or label_value(name):
                 detail = f"the name {name!r} must be unique and a valid label value"
                 yield invalid(detail, *TOPOLOGY, "workers", f"{family}s")
     for section in cluster.sections.values():
-        yield from metadata_problems(section.spec, section.path)
         yield from section_problems(section.spec, section.path)
 
 

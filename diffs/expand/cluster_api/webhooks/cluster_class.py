@@ -21,8 +21,9 @@ from diffs.expand.cluster_api.webhooks.cluster import class_fit_problems
 from diffs.expand.cluster_api.webhooks.compatibility import incompatibilities
 from diffs.expand.cluster_api.webhooks.patches import patch_problems
 from diffs.expand.cluster_api.webhooks.settings import section_problems
-from diffs.expand.cluster_api.webhooks.syntax import is_subdomain, metadata_problems
 from diffs.expand.cluster_api.webhooks.variable_schema import schema_problems
+from diffs.merge.names import dns_subdomain
+from diffs.merge.openapi import Budget
 from diffs.merge.problem import Problem, duplicate, forbidden, invalid, required
 from diffs.model.values import RANDOM_SUFFIX
 
@@ -49,7 +50,6 @@ def class_problems(
 
 def _section_problems(layout: ClusterClass) -> Iterator[Problem]:
     for role, (section, path) in layout.sections.items():
-        yield from metadata_problems(section, path)
         yield from section_problems(section, path)
         for reference in layout.references[role].values():
             kind = reference.address.kind
@@ -62,7 +62,7 @@ def _section_problems(layout: ClusterClass) -> Iterator[Problem]:
         if template := text(section, "naming", "template"):
             sample = role._replace(name=None if role.name is None else "workers")
             try:
-                if not is_subdomain(templated_name(template, "cluster", sample, RANDOM_SUFFIX)):
+                if dns_subdomain(templated_name(template, "cluster", sample, RANDOM_SUFFIX)):
                     yield invalid("the names would not be valid", *path, "naming", "template")
             except ReconcileError as error:
                 yield invalid(str(error), *path, "naming", "template")
@@ -76,11 +76,13 @@ def _duplicates(layout: ClusterClass) -> Iterator[Problem]:
 
 
 def _variable_problems(layout: ClusterClass) -> Iterator[Problem]:
+    budget = Budget()
     for name, definition in layout.variables.definitions.items():
         path = ("spec", "variables", named(name))
         if not name or name == "builtin" or "." in name:
             yield invalid('a name cannot be empty, be "builtin" or hold a dot', *path, "name")
-        yield from schema_problems(schema_of(definition), (*path, "schema", "openAPIV3Schema"))
+        where = (*path, "schema", "openAPIV3Schema")
+        yield from schema_problems(schema_of(definition), where, budget)
 
 
 def _version_problems(layout: ClusterClass) -> Iterator[Problem]:

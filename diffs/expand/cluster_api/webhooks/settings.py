@@ -1,9 +1,10 @@
-"""The rollout and health check settings that classes, topologies and their objects share."""
+"""The metadata, rollout and health check settings of classes, topologies and their objects."""
 
 import re
 from collections.abc import Iterator
 
-from diffs.expand.cluster_api.api.fields import count, keys
+from diffs.expand.cluster_api.api.fields import annotations_of, count, keys, labels_of
+from diffs.merge.names import annotation_problems, label_problems
 from diffs.merge.problem import Problem, invalid
 from diffs.model.paths import Path
 from diffs.model.values import Object, dig
@@ -19,6 +20,11 @@ _MIN_STARTUP_SECONDS = 30
 
 def section_problems(section: Object, path: Path) -> Iterator[Problem]:
     """For a control plane or worker group, in a class or in a topology."""
+    for field, problems in (
+        ("labels", label_problems(labels_of(section))),
+        ("annotations", annotation_problems(annotations_of(section))),
+    ):
+        yield from (problem.under(*path, "metadata", field) for problem in problems)
     yield from rollout_problems(section, path)
     if isinstance(check := section.get("healthCheck"), dict):
         yield from health_check_problems(check, (*path, "healthCheck"))

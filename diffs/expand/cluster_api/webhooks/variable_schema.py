@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from diffs.expand.cluster_api.api.fields import text
-from diffs.merge.openapi import validate
+from diffs.merge.openapi import Budget, validate
 from diffs.merge.openapi.patterns import is_invalid
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.model.paths import Path
@@ -14,16 +14,16 @@ _UNTYPED = ("x-kubernetes-preserve-unknown-fields", "x-kubernetes-int-or-string"
 _RULES = "x-kubernetes-validations"
 
 
-def schema_problems(schema: Object, path: Path) -> Iterator[Problem]:
-    yield from (problem.under(*path) for problem in _own_problems(schema))
+def schema_problems(schema: Object, path: Path, budget: Budget) -> Iterator[Problem]:
+    yield from (problem.under(*path) for problem in _own_problems(schema, budget))
     for name, child in as_map(schema.get("properties")).items():
-        yield from schema_problems(as_map(child), (*path, "properties", name))
+        yield from schema_problems(as_map(child), (*path, "properties", name), budget)
     for key in ("items", "additionalProperties"):
         if child := as_map(schema.get(key)):
-            yield from schema_problems(child, (*path, key))
+            yield from schema_problems(child, (*path, key), budget)
 
 
-def _own_problems(schema: Object) -> Iterator[Problem]:
+def _own_problems(schema: Object, budget: Budget) -> Iterator[Problem]:
     kind = text(schema, "type")
     if kind and kind not in _TYPES:
         yield unsupported(kind, _TYPES, "type")
@@ -36,18 +36,19 @@ def _own_problems(schema: Object) -> Iterator[Problem]:
     elif (pattern := text(schema, "pattern")) and is_invalid(pattern):
         yield invalid("must be a valid regular expression", "pattern")
     else:
-        yield from _sample_problems(schema)
+        yield from _sample_problems(schema, budget)
 
 
-def _sample_problems(schema: Object) -> Iterator[Problem]:
+def _sample_problems(schema: Object, budget: Budget) -> Iterator[Problem]:
     """A default must be valid as it is written, before the defaults inside it are filled in."""
     if (default := schema.get("default")) is not None:
-        yield from (problem.under("default") for problem in validate(default, schema).problems)
+        found = validate(default, schema, budget=budget)
+        yield from (problem.under("default") for problem in found.problems)
     samples: dict[Path, Json] = {("example",): schema.get("example")}
     samples |= {("enum", index): value for index, value in enumerate(as_list(schema.get("enum")))}
     for path, value in samples.items():
         if value is not None:
-            found = validate(value, _without_rules(schema), unknown_fields=False)
+            found = validate(value, _without_rules(schema), unknown_fields=False, budget=budget)
             yield from (problem.under(*path) for problem in found.problems)
 
 
