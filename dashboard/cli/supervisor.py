@@ -1,6 +1,7 @@
 """Keeps a set of processes running, and lets none of them outlive this one."""
 
 import logging
+import os
 import signal
 import subprocess
 import threading
@@ -69,11 +70,23 @@ def supervise(
         while not stop.is_set():
             for service in services:
                 service.keep_running()
+            _collect_orphans(services)
             if announce and announce():
                 announce = None
             time.sleep(0.1)
     finally:
         _stop(services, time.monotonic() + grace)
+
+
+def _collect_orphans(services: list[_Service]) -> None:
+    """A container's first process inherits what a dead worker leaves, as zombies."""
+    if os.getpid() != 1:
+        return
+    ours = {service.process.pid for service in services}
+    with suppress(ChildProcessError):
+        ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        if ended and ended.si_pid not in ours:
+            os.waitpid(ended.si_pid, 0)
 
 
 def _stop(services: list[_Service], deadline: float) -> None:

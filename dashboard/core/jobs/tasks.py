@@ -8,6 +8,7 @@ import warnings
 from importlib import import_module
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from celery.worker import state
 from django.apps import apps
 from django.conf import settings
@@ -45,9 +46,9 @@ def _keep_djangos_logging(**_: object) -> None:
 
 
 @signals.celeryd_init.connect
-def _allow_root(**_: object) -> None:
-    """It is the operator's choice, and the warning advises an option that we do not have."""
-    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+def _allow_any_user(**_: object) -> None:
+    """Root, or a container's nameless user, is the operator's choice. No pickle is accepted."""
+    warnings.filterwarnings("ignore", category=SecurityWarning)
 
 
 @signals.worker_shutting_down.connect
