@@ -363,3 +363,11 @@ def test_a_paused_clusters_groups_are_not_new_for_being_left_out_of_the_snapshot
     fleet.clusters["alpha"]["spec"]["paused"] = False
     fleet.swap_worker_image("os:2")
     assert rollouts(plan_of(fleet.objects(), current=current)) == WORKERS
+
+
+def test_a_pools_machines_go_with_its_infrastructure_object():
+    target = {"apiGroup": INFRA.partition("/")[0], "kind": "AWSMachinePool", "name": "p"}
+    machines = {"spec": {"infrastructureRef": target}}
+    pool = manifest(CORE, "MachinePool", "p", {"clusterName": "solo", "template": machines})
+    base = [pool, manifest(INFRA, "AWSMachinePool", "p", {})]
+    assert fates(plan_of([pool], base=base), "solo") == {"p": "removed"}

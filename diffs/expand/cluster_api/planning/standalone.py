@@ -50,7 +50,9 @@ def _plan_group(admission: Admission, report: ClusterReport, group: Resource, pa
         report.conclude("changed")
     if fleet.refusal(address):
         report.conclude("error", f"{kind} {address.name} would be refused")
-    if report.verdict == "deleted" or (change and change.action == "delete"):
+    # A pool's machines belong to its infrastructure object, which is not a template.
+    holders = (change, edited.get("infrastructure") if kind == "MachinePool" else None)
+    if report.verdict == "deleted" or any(found and found.action == "delete" for found in holders):
         report.add_group(kind, name, machines, "removed")
     elif change and change.action == "create":
         report.add_group(kind, name, machine_count(after), "added")
