@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from diffs.kustomize.budget import Budget
 from diffs.kustomize.field_specs import split_path
 from diffs.kustomize.nodes import (
     UNTAGGED,
@@ -81,9 +82,10 @@ def look_up(node: Node, parts: tuple[str, ...]) -> Node:
 class Matcher:
     """Finds every field that a target path names. Filters are unanchored regular expressions."""
 
-    def __init__(self, create: type | None, place: Place) -> None:
+    def __init__(self, create: type | None, place: Place, budget: Budget) -> None:
         self._create = create
         self._place = place
+        self._budget = budget
 
     def slots(self, node: Node, parts: tuple[str, ...]) -> Iterator[Slot]:
         part, rest = parts[0], parts[1:]
@@ -115,7 +117,7 @@ class Matcher:
         return [int(part)]
 
     def _filtered(self, items: Seq, key: str, pattern: str) -> list[int]:
-        matches = searcher(pattern)
+        matches = searcher(pattern, self._budget)
         fields = [dig(item, key) if key else item for item in as_list(items)]
         found = [
             position

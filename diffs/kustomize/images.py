@@ -30,7 +30,8 @@ def set_images(objects: Collection, entries: list[Entry], specs: Specs) -> None:
     for entry in entries:
         with blamed_on(entry.place):
             objects.budget.spend(len(found) // 4)
-            matches = lru_cache(maxsize=None)(searcher(f"^{entry.text('name')}{_TAG_AND_DIGEST}$"))
+            pattern = f"^{entry.text('name')}{_TAG_AND_DIGEST}$"
+            matches = lru_cache(maxsize=None)(searcher(pattern, objects.budget))
             for parent, key in found:
                 if matches(text_of(parent[key])):
                     put(parent, key, _rewritten(parent[key], entry))

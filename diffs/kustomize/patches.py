@@ -79,7 +79,7 @@ def _source(context: Context, entry: Entry, inline_field: str) -> File | Scalar:
 
 def _select(context: Context, entry: Entry) -> list[Resource]:
     target = entry.entry("target")
-    selected = Selector(target).select(context.objects)
+    selected = Selector(target, context.objects.budget).select(context.objects)
     if not selected:
         context.warn(target.place, NO_EFFECT, "no object matches, so the patch does nothing")
     return selected

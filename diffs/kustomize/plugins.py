@@ -4,6 +4,7 @@ import posixpath
 from functools import partial
 from typing import Final
 
+from diffs.kustomize.budget import Budget
 from diffs.kustomize.context import Context
 from diffs.kustomize.entries import Entry, read_entry
 from diffs.kustomize.field_paths import Matcher
@@ -132,16 +133,16 @@ def _add_values(context: Context, config: Entry) -> None:
     if not targets or not all(target.text("fieldPath") for target in targets):
         raise StepError("needs targets, each with a fieldPath")
     for target in targets:
-        selected = Selector(target.entry("selector")).select(objects)
+        selected = Selector(target.entry("selector"), objects.budget).select(objects)
         if target.text("fieldPath") == "metadata/namespace":
             objects.edit(selected, NamespaceSetter(objects, value, (), target))
         else:
-            objects.edit(selected, partial(_add_value, value, target))
+            objects.edit(selected, partial(_add_value, value, target, objects.budget))
 
 
-def _add_value(value: Scalar, target: Entry, body: Map) -> None:
+def _add_value(value: Scalar, target: Entry, budget: Budget, body: Map) -> None:
     parts = split_path(str(target.text("fieldPath")), "/")
-    for parent, key, _ in list(Matcher(Scalar, value.place).slots(body, parts)):
+    for parent, key, _ in list(Matcher(Scalar, value.place, budget).slots(body, parts)):
         old, text = parent[key], str(value)
         expect(old, Scalar)
         if (position := target.number("filePathPosition")) > 0:

@@ -92,8 +92,8 @@ def _pieces(node: Node, options: Entry) -> list[str]:
 def _select(objects: Collection, target: Entry) -> list[Resource]:
     if "select" not in target:
         raise StepError("a target needs `select`")
-    wanted = Selector(target.entry("select"))
-    rejects = [Selector(entry) for entry in target.entries("reject")]
+    wanted = Selector(target.entry("select"), objects.budget)
+    rejects = [Selector(entry, objects.budget) for entry in target.entries("reject")]
 
     def is_selected(resource: Resource) -> bool:
         body, ids = nodes_of(resource), _ids(objects, resource)
@@ -120,9 +120,9 @@ def _has_id(selector: Selector, ids: list[Id]) -> bool:
 
 
 def _copy_to(context: Context, value: Node, target: Entry, body: Map) -> None:
-    options = target.entry("options")
+    options, budget = target.entry("options"), context.objects.budget
     for path in target.texts("fieldPaths") or [scalar("metadata.name", target.place)]:
-        matcher = Matcher(type(value) if options.flag("create") else None, path.place)
+        matcher = Matcher(type(value) if options.flag("create") else None, path.place, budget)
         try:
             slots = list(matcher.slots(body, parse_path(path)))
             if not slots and not (options.flag("create") and _crosses_null(body, path)):
@@ -132,7 +132,7 @@ def _copy_to(context: Context, value: Node, target: Entry, body: Map) -> None:
                     _set_inside(context, slot, value, matcher, path.place)
                 else:
                     _set(slot, value, options, path.place)
-                context.objects.budget.spend(weight(slot.parent[slot.key]))
+                budget.spend(weight(slot.parent[slot.key]))
         except StepError as error:
             raise StepError(f"{path}: {error}") from None
 

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 
+from diffs.kustomize.budget import Budget
 from diffs.kustomize.collection import Collection, nodes_of
 from diffs.kustomize.entries import Entry
 from diffs.kustomize.identity import Gvk, meta_map
 from diffs.kustomize.nodes import Map, Scalar
 from diffs.kustomize.places import StepError
 from diffs.kustomize.validator import KubernetesValidator
+from diffs.model.limits import MEGABYTE
 from diffs.model.resource import Resource
 
 _LITERAL = re.compile(r"[\w:/-]*\Z", re.ASCII)
@@ -20,28 +23,41 @@ _REQUIREMENT = re.compile(
     r"\s*+(?:,(?!\s*\Z)|\Z)"
 )
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}\Z")
+# How many of RE2's steps, at its slowest, count as one of the budget's.
+_MATCH_STEPS = 300
 
 
-@lru_cache(maxsize=256)
-def searcher(pattern: str) -> Callable[[str], object]:
-    """A user's regular expression. RE2 has Go's syntax, and runs in linear time."""
+def searcher(pattern: str, budget: Budget) -> Callable[[str], object]:
+    """A user's regular expression. RE2 has Go's syntax, and its time is program times text."""
+    compiled = _compile(str(pattern))
+    size = compiled.programsize
+    budget.spend(size)
+
+    def search(text: str) -> object:
+        budget.spend(size * len(text) // _MATCH_STEPS)
+        return compiled.search(str(text))
+
+    return search
+
+
+@lru_cache(maxsize=128)
+def _compile(pattern: str) -> Any:
     import re2
 
     options = re2.Options()
-    options.log_errors = False
+    options.log_errors, options.max_mem = False, MEGABYTE
     try:
-        compiled = re2.compile(str(pattern), options)
+        return re2.compile(pattern, options)
     except re2.error:
-        raise StepError(f"{pattern} is not a valid regular expression") from None
-    return lambda text: compiled.search(str(text))
+        raise StepError(f"{pattern} is not a valid regular expression, or is too large") from None
 
 
-def _whole(pattern: str) -> Callable[[str], object]:
+def _whole(pattern: str, budget: Budget) -> Callable[[str], object]:
     if not pattern:
         return lambda text: True
     if _LITERAL.match(pattern):
         return str(pattern).__eq__
-    return lru_cache(maxsize=None)(searcher(f"^(?:{pattern})$"))
+    return lru_cache(maxsize=None)(searcher(f"^(?:{pattern})$", budget))
 
 
 class LabelSelector:
@@ -83,9 +99,10 @@ def _holds(value: str | None, op: str, values: list[str]) -> bool:
 
 
 class Selector:
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, budget: Budget) -> None:
         parts = [entry.text(part) for part in ("group", "version", "kind", "namespace", "name")]
-        self._group, self._version, self._kind, self.namespace, self.name = map(_whole, parts)
+        tests = [_whole(part, budget) for part in parts]
+        self._group, self._version, self._kind, self.namespace, self.name = tests
         self.has_id = any(parts)
         self._exact_name = parts[-1] if _LITERAL.match(parts[-1]) else ""
         texts: dict[str, Scalar] = {

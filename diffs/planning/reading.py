@@ -122,6 +122,8 @@ class Reader:
             self._take_manifests(documents, name)
         elif documents:
             self._skip(name, "it holds no Kubernetes object")
+        elif not data.strip():
+            self._skip(name, "it is empty, as a failed command leaves its output", "warning")
 
     def _take_terraform(self, documents: list[Document], name: str) -> bool:
         plan = recognise_plan([document.value for document in documents], name)

@@ -153,3 +153,9 @@ def test_several_overlays_are_listed_with_the_option_that_chooses(topoplan, tmp_
         (tmp_path / name).mkdir()
         (tmp_path / name / "kustomization.yaml").write_text("resources: []")
     assert "dev, prod. Name it with --root." in topoplan("plan -f .").stderr
+
+
+def test_an_empty_file_in_a_folder_gets_a_warning(topoplan, tmp_path):
+    (tmp_path / "new.yaml").unlink()
+    (tmp_path / "plan.json").touch()
+    assert "Warnings\n  Skipped plan.json: it is empty" in topoplan("plan -f .").stdout

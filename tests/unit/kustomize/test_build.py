@@ -237,3 +237,11 @@ def test_a_damaged_document_in_a_string_is_rewritten_or_fails_cleanly():
         text = whole[:at] + rng.choice("\t#:-1&*|\n ") + whole[at + rng.randrange(2) :]
         failures += ours(files | {"file": text}, "") == "fails"
     assert 0 < failures < 600
+
+
+@pytest.mark.parametrize("pattern", ["(.*a[ab]{999})" * 20 + "c", r"\pL{300}"], ids=["slow", "big"])
+def test_a_costly_regular_expression_is_stopped(pattern):
+    image = "".join(random.Random(1).choices("ab", k=500_000))
+    files = with_app(yaml.safe_dump({"images": [{"name": pattern, "newTag": "2"}]}))
+    error = failure(files | {"app.yaml": APP.replace("nginx:1", image)})
+    assert isinstance(error, LimitError) or "too large" in error.cause
