@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import httpx
 
@@ -15,11 +16,15 @@ from benchmarks.make_fleet import write_fleet
 
 OBJECTS = 3_000
 CLUSTERS = 1_000
+ROUNDS = 3
+QUICK_POLL_SECONDS = 0.05
+# As the progress page does. Asking more often would take CPU from the workers.
+PAGE_POLL_SECONDS = 0.7
 
 
 def measure(folder: Path) -> Iterator[Result]:
     yield _upload_against_command_line(folder)
-    yield _two_workers_against_one(folder)
+    yield from _two_workers_against_one(folder)
 
 
 def _upload_against_command_line(folder: Path) -> Result:
@@ -28,7 +33,8 @@ def _upload_against_command_line(folder: Path) -> Result:
     desired, current = folder / "desired.yaml", folder / "current.yaml"
     alone = run([TOPOPLAN, "plan", "-f", desired, "--current", current], exits=[1]).seconds
     with _serving(folder / "upload", workers=2) as client:
-        served = _time_to_page(client, desired=[desired], current=[current])
+        sides = {"desired": [desired], "current": [current]}
+        served = min(_time_to_page(client, QUICK_POLL_SECONDS, **sides) for _ in range(5))
     return Result(
         f"Upload to finished page, {OBJECTS:,} objects a side",
         f"{served:.2f} s, {served / alone:.2f} times the command line's {alone:.2f} s",
@@ -37,20 +43,30 @@ def _upload_against_command_line(folder: Path) -> Result:
     )
 
 
-def _two_workers_against_one(folder: Path) -> Result:
-    write_fleet(folder / "fleet", CLUSTERS)
-    sides = {side: sorted(folder.glob(f"fleet/{side}/*")) for side in ("desired", "base")}
-    seconds = []
-    for workers in (1, 2):
-        with _serving(folder / f"workers-{workers}", workers) as client:
-            seconds.append(_time_to_page(client, **sides))
-    one, two = seconds
-    return Result(
-        f"A {CLUSTERS:,}-cluster plan on two workers",
-        f"{two:.1f} s, {one / two:.2f} times as fast as on one ({one:.1f} s)",
-        "at least 1.5 times",
-        one >= 1.5 * two,
-    )
+def _two_workers_against_one(folder: Path) -> Iterator[Result]:
+    """One and two take turns, so that a slow minute of the machine counts against both."""
+    fleet = folder / "fleet"
+    write_fleet(fleet, CLUSTERS)
+    desired = sorted(fleet.glob("desired/*"))
+    baselines = {
+        "a base": {"base": sorted(fleet.glob("base/*"))},
+        "a snapshot": {"current": [fleet / "current.yaml"]},
+    }
+    seconds = {(name, workers): [] for name in baselines for workers in (1, 2)}
+    for turn, workers in enumerate((1, 2) * ROUNDS):
+        with _serving(folder / f"turn-{turn}", workers) as client:
+            _time_to_page(client, QUICK_POLL_SECONDS, desired=desired[:1])  # Until it is up.
+            for name, sides in baselines.items():
+                taken = _time_to_page(client, PAGE_POLL_SECONDS, desired=desired, **sides)
+                seconds[name, workers].append(taken)
+    for name in baselines:
+        one, two = median(seconds[name, 1]), median(seconds[name, 2])
+        yield Result(
+            f"A {CLUSTERS:,}-cluster plan on two workers, from {name}",
+            f"{two:.1f} s, {one / two:.2f} times as fast as on one ({one:.1f} s)",
+            "at least 1.5 times",
+            one >= 1.5 * two,
+        )
 
 
 @contextmanager
@@ -76,21 +92,18 @@ def _serving(data_dir: Path, workers: int) -> Iterator[httpx.Client]:
             server.terminate()
 
 
-def _time_to_page(client: httpx.Client, repeats: int = 3, **sides: list[Path]) -> float:
-    """The quickest of several runs. Nothing is cached between them."""
+def _time_to_page(client: httpx.Client, pause: float, **sides: list[Path]) -> float:
     files = [(side, (p.name, p.read_bytes())) for side, paths in sides.items() for p in paths]
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        plan = client.post("/api/v1/plans", files=files).raise_for_status().json()
-        while plan["status"] != "done":
-            if plan["status"] == "failed":
-                raise SystemExit(plan["error"])
-            time.sleep(max(0.05, (time.perf_counter() - started) / 40))
-            plan = client.get(f"/api/v1/plans/{plan['id']}").json()
-        client.get(plan["url"]).raise_for_status()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    started = time.perf_counter()
+    plan = client.post("/api/v1/plans", files=files).raise_for_status().json()
+    while plan["status"] != "done":
+        if plan["status"] == "failed":
+            raise SystemExit(plan["error"])
+        is_nearly_done = plan.get("progress", {}).get("stage") == "storing"
+        time.sleep(QUICK_POLL_SECONDS if is_nearly_done else pause)
+        plan = client.get(f"/api/v1/plans/{plan['id']}").json()
+    client.get(plan["url"]).raise_for_status()
+    return time.perf_counter() - started
 
 
 if __name__ == "__main__":

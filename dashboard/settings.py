@@ -172,7 +172,7 @@ JOB_SECONDS = env.number("JOB_SECONDS", 900)
 JOB_MEMORY_MB = env.number("JOB_MEMORY_MB", 4096)
 JOB_LEASE_SECONDS = env.number("JOB_LEASE_SECONDS", 30)
 WORKER_CONCURRENCY = env.number("WORKER_CONCURRENCY", min(4, max(2, os.cpu_count() or 2)))
-PLAN_SHARDS = env.number("PLAN_SHARDS", WORKER_CONCURRENCY)
+PLAN_SHARDS = env.number("PLAN_SHARDS", 16 if REDIS_URL else WORKER_CONCURRENCY)
 SHUTDOWN_SECONDS = env.number("SHUTDOWN_SECONDS", 5)
 # Imported once by each worker, instead of by each job's process.
 WORKER_PRELOAD = [
@@ -180,6 +180,8 @@ WORKER_PRELOAD = [
     "dashboard.plans.worker",
     "deepdiff",
     "diffs.expand.cluster_api",
+    "diffs.expand.crossplane",
+    "diffs.gotemplate.program",
     "diffs.kustomize.build",
     "diffs.merge.builtin.validation",
     "rapidfuzz.distance",

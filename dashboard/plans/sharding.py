@@ -1,7 +1,7 @@
 """How a plan is divided into jobs, and how they share out its units.
 
 The units are cut into numbered batches. A shard claims a few at a time, so that a slow or late
-one takes fewer and all end together.
+one takes fewer, all end together, and one that finds no free worker is never needed.
 """
 
 from collections.abc import Iterator
@@ -16,9 +16,7 @@ from dashboard.plans.models import Plan, PlanJob
 
 # Every shard reads the whole input, which pays only if it then has this much to do.
 UNITS_PER_SHARD = 100
-_BATCHES_PER_SHARD: Final = 100
-# Twice its share, so that more shards still mean less time and memory for each job.
-_MOST_BATCHES: Final = 2 * _BATCHES_PER_SHARD
+_BATCHES_PER_SHARD: Final = 50
 
 
 def is_large(units: int) -> bool:
@@ -43,24 +41,34 @@ def batch_count(job: PlanJob) -> int:
 
 def batches_for(job: PlanJob) -> Iterator[int]:
     """Those of an earlier attempt, and then new ones for as long as there are any."""
-    claimed = [0] if job.shards == 1 else job.batches or _claim(job)
-    while claimed:
+    if job.shards == 1:
+        yield 0
+        return
+    yield from job.batches
+    while claimed := _claim(job):
         yield from claimed
-        claimed = [] if job.shards == 1 else _claim(job)
 
 
-def _claim(job: PlanJob) -> list[int]:
-    """Claims shrink toward the end, where a long one would keep the other shards waiting."""
+def _claim(job: PlanJob) -> range:
     with job.holding():
         shards = job.plan.jobs.all()
-        taken = sum(map(len, shards.values_list("batches", flat=True)))
+        idle = shards.filter(status__in=UNFINISHED, batches=[]).exclude(pk=job.pk)
+        if job.batches and _is_short_of_time(job) and idle.exists():
+            return range(0)
+        statuses, batches = zip(*shards.values_list("status", "batches"), strict=True)
+        taken = sum(map(len, batches))
         left = batch_count(job) - taken
-        size = min(left, max(1, left // (2 * job.shards)), _MOST_BATCHES - len(job.batches))
-        claimed = list(range(taken, taken + size))
+        # Claims shrink toward the end, where a long one would keep the others waiting.
+        fair = max(1, left // (2 * statuses.count(Status.RUNNING)))
+        claimed = range(taken, taken + min(left, fair, _BATCHES_PER_SHARD // 2))
         job.batches = [*job.batches, *claimed]
         job.held().update(batches=job.batches)
-        if size == left:
-            # Those that have not begun would read the whole input for nothing.
-            idle = shards.filter(status__in=UNFINISHED, batches=[]).exclude(pk=job.pk)
+        if len(claimed) == left:  # They would read the whole input for nothing.
             idle.update(status=Status.DONE, lease_ends_at=None, finished_at=timezone.now())
     return claimed
+
+
+def _is_short_of_time(job: PlanJob) -> bool:
+    """A shard that is still waiting has a time limit of its own to spend."""
+    now = timezone.now()
+    return (now - (job.started_at or now)).total_seconds() > job.time_limit / 3

@@ -2,7 +2,10 @@
 
 import os
 import sqlite3
-from contextlib import closing
+import time
+from contextlib import closing, suppress
+from queue import Empty
+from typing import Any
 
 from django.conf import settings
 from kombu import Queue
@@ -11,8 +14,32 @@ from kombu.transport.sqlalchemy import Channel, Transport
 from dashboard.celery import app
 from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
 
+_query = Channel._get
+_TRUSTED_SECONDS = 1
+_CLOCK_TICK_NS = 50_000_000
+# By queue: the file's modification time when the queue was found empty, and until when that holds.
+_found_empty: dict[str, tuple[int, float]] = {}
+
+
+def _query_if_written(channel: Channel, queue: str) -> Any:
+    """Asking the ORM at every poll would keep each idle worker at 3% of a core."""
+    written = 0
+    with suppress(OSError):
+        written = os.stat(settings.BROKER_FILE).st_mtime_ns
+    seen, trusted_until = _found_empty.get(queue, (None, 0))
+    if written == seen and time.monotonic() < trusted_until:
+        raise Empty
+    try:
+        return _query(channel, queue)
+    except Empty:
+        if time.time_ns() - written > _CLOCK_TICK_NS:  # A second write could get the same time.
+            _found_empty[queue] = written, time.monotonic() + _TRUSTED_SECONDS
+        raise
+
+
+Channel._get = _query_if_written
 # It cannot be set as a transport option, and the default of a second is felt on every upload.
-Transport.polling_interval = 0.1
+Transport.polling_interval = 0.05
 os.register_at_fork(after_in_child=Channel._engines.clear)
 
 

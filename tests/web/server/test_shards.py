@@ -1,3 +1,4 @@
+from datetime import timedelta
 from importlib import import_module
 
 import pytest
@@ -33,8 +34,10 @@ def fleet(request, ann, settings, monkeypatch):
     return desired, base
 
 
-def run_shard(number):
-    execute(PlanJob.claim(PlanJob.objects.get(shard=number).pk))
+def run_shard(number, short_of_time=False):
+    job = PlanJob.claim(PlanJob.objects.get(shard=number).pk)
+    job.started_at -= timedelta(seconds=job.time_limit / 2 * short_of_time)
+    execute(job)
 
 
 def batches_taken():
@@ -57,19 +60,25 @@ def during_the_first_batch(monkeypatch, interruption):
     monkeypatch.setattr(Planner, "run", interrupted)
 
 
-def test_a_shard_takes_at_most_twice_its_share_and_an_idle_one_is_dismissed(ann, fleet):
+def test_shards_that_find_no_free_worker_are_dismissed(ann, fleet):
     assert list(PlanJob.objects.values_list("status", "queue")) == [("queued", "bulk")] * 3
     run_shard(2)
-    assert not Plan.objects.get().is_finished
-    run_shard(0)
-    assert (batches_taken(), run_jobs()) == ([100, 0, 200], 0)
+    assert (batches_taken(), run_jobs()) == ([0, 0, 150], 0)
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_shard_that_is_short_of_time_leaves_the_rest_to_one_that_waits(ann, fleet):
+    for number in (2, 0, 1):
+        assert not Plan.objects.get().is_finished
+        run_shard(number, short_of_time=True)
+    assert batches_taken() == [25, 100, 25]
     assert_as_planned_alone(ann, fleet)
 
 
 def test_a_slow_shard_keeps_only_its_first_claim_and_joins_the_others(ann, fleet, monkeypatch):
     during_the_first_batch(monkeypatch, run_jobs)
     run_shard(1)
-    assert batches_taken() == [200, 50, 50]
+    assert batches_taken() == [125, 25, 0]
     assert_as_planned_alone(ann, fleet)
 
 
@@ -77,7 +86,6 @@ def test_a_retry_plans_again_what_its_first_attempt_claimed(ann, fleet, monkeypa
     during_the_first_batch(monkeypatch, lambda: PlanJob.objects.get(shard=1).retry("Killed."))
     run_shard(1)
     run_shard(0)
-    run_shard(2)
     assert not Plan.objects.get().is_finished
     run_shard(1)
     assert_as_planned_alone(ann, fleet)
@@ -91,7 +99,7 @@ def test_a_retry_plans_again_what_its_first_attempt_claimed(ann, fleet, monkeypa
     ],
 )
 def test_shares_that_do_not_add_up_fail_the_plan(fleet, damage, cause):
-    run_shard(0)
+    run_shard(0, short_of_time=True)
     first = PlanJob.objects.filter(shard=0)
     first.update(sealed_findings=seal(damage(unseal(first.get().sealed_findings))))
     run_jobs()
@@ -107,9 +115,8 @@ def test_a_plan_that_release_0_1_left_half_done_is_finished(ann, fleet):
 
 
 def test_one_failed_shard_fails_the_plan_and_stops_the_others(fleet):
-    first, second, _ = PlanJob.objects.order_by("shard")
-    execute(PlanJob.claim(first.pk))
-    PlanJob.claim(second.pk).fail("Out of time.")
+    run_shard(0, short_of_time=True)
+    PlanJob.claim(PlanJob.objects.get(shard=1).pk).fail("Out of time.")
     assert (Plan.objects.get().error, run_jobs()) == ("Out of time.", 0)
     assert not PlanJob.objects.exclude(sealed_findings=b"").exists()
 
@@ -119,7 +126,7 @@ def test_shards_never_mix_two_snapshots(ann, root, settings, monkeypatch):
     monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 1)
     root.add_target("prod", snapshot=config_maps(1, "old"))
     post_plan(ann, files(Fleet(*"abc").objects())[0][1], target="prod")
-    execute(PlanJob.claim(PlanJob.objects.get(shard=1).pk))
+    run_shard(1, short_of_time=True)
     root.patch("/targets/prod", snapshot=config_maps(1, "new"))
     run_jobs()
     assert "was replaced" in Plan.objects.get().error
