@@ -13,6 +13,8 @@ SENSITIVE: Final = "(sensitive)"
 UNKNOWN: Final = "(known after apply)"
 # Stands for the five characters that a controller or the API server would draw at random.
 RANDOM_SUFFIX: Final = "xxxxx"
+# Stands for random characters drawn before this plan. It tells a template from its replacement.
+EARLIER_SUFFIX: Final = "ooooo"
 
 
 class _Absent(Enum):

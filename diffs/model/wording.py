@@ -25,3 +25,8 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
     """`a`, `a and b`, `a, b, c and 4 more`."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else [*names]
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the names in the text alone."""
+    return text[:1].upper() + text[1:]

@@ -8,6 +8,7 @@ from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
 from diffs.model.wording import count, some_of
 from diffs.report import outline
+from diffs.report.overview.whole import compared_with
 from diffs.report.terminal import printable
 
 LIMIT: Final = 65_536
@@ -26,7 +27,8 @@ _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 def render_markdown(plan: Plan) -> str:
     said = outline.diagnostic_groups(plan)
     page = _Page()
-    page.add(f"## {_text(plan.headline)}\n\n{outline.totals(plan)} {outline.compared_with(plan)}\n")
+    page.add(f"## {_text(plan.headline)}\n\n")
+    page.add(f"{outline.totals(plan)} Compared with {compared_with(plan)}.\n")
     risks = [f"- **{risk.level}** {_text(risk.message)}\n" for risk in plan.risks]
     page.section("Risks", "risk", risks)
     page.bullets("Blocked", "error", said["error"])

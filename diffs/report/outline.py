@@ -11,8 +11,8 @@ from diffs.model.fleet import Owner
 from diffs.model.paths import Path, describe
 from diffs.model.plan import Plan
 from diffs.model.values import ABSENT, SENSITIVE, canonical, or_null
-from diffs.model.wording import BASELINE_NAMES, count, some_of
-from diffs.report.remarks import remarks
+from diffs.model.wording import capitalised, count, some_of
+from diffs.report.remarks import placeholders, remarks
 from diffs.report.sections import review_order
 
 if TYPE_CHECKING:
@@ -47,12 +47,6 @@ class Edit:
         return "The same edit, apart from hidden values," if is_hidden else "The same edit"
 
 
-def compared_with(plan: Plan) -> str:
-    if plan.changes and all(change.origin.by == "terraform" for change in plan.changes):
-        return "Compared by Terraform with its state."
-    return f"Compared with {BASELINE_NAMES[plan.basis.baseline]}."
-
-
 def totals(plan: Plan) -> str:
     words = {"unchanged": "unchanged", "rejected": "rejected"}
     counts = [f"{n:,} {words.get(a, f'to {a}')}" for a, n in plan.summary.items() if n]
@@ -73,6 +67,9 @@ def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
         subjects = [subject for subject in map(_subject, same) if subject]
         most = len(subjects) if group == "error" else 3
         groups[group].append(f"{some_of(subjects, most)}: {message}" if subjects else message)
+    notable = (change for change in plan.changes if change.is_notable)
+    explained = dict.fromkeys(text for change in notable for text in placeholders(change))
+    groups["note"] += (f"In a name, {text}." for text in explained)
     return groups
 
 
@@ -102,7 +99,7 @@ def spared(plan: Plan) -> Iterator[str]:
             alike.setdefault((owner.verdict, owner.note), []).append(_owner_name(owner))
     for (verdict, note), names in alike.items():
         label = "Not affected" if verdict == "unaffected" else f"Not affected ({verdict})"
-        yield f"{label}: {some_of(names, 8)}. {note or ''}".rstrip()
+        yield f"{label}: {some_of(names, 8)}. {capitalised(note or '')}".rstrip()
 
 
 def _owner_name(owner: Owner) -> str:

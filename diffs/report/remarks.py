@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final, TypeAlias
 
 from diffs.model.change import Change
-from diffs.model.values import Object
+from diffs.model.values import EARLIER_SUFFIX, RANDOM_SUFFIX, Object
 
 # A tone, as in the stylesheet, and a sentence.
 Remark: TypeAlias = tuple[str, str]
@@ -28,6 +28,11 @@ _TERRAFORM_REASONS: Final = {
     "read_because_dependency_pending": "It is read during apply, after what it depends on.",
     "read_because_check_nested": "It is read during apply, for a check.",
 }
+_PLACEHOLDERS: Final = {
+    RANDOM_SUFFIX: f"{RANDOM_SUFFIX} stands for random letters",
+    EARLIER_SUFFIX: f"{EARLIER_SUFFIX} stands for random letters drawn earlier",
+    "hash)": "(hash) hides a suffix that would give away a secret",
+}
 _REPLACE_ORDERS: Final = {
     "delete": ("danger", "The old one is destroyed before the new one is created."),
     "create": ("warning", "The new one is created before the old one is destroyed."),
@@ -48,6 +53,12 @@ def remarks(change: Change) -> Iterator[Remark]:
         yield "neutral", f"{change.details.get('previous_name')} is not deleted."
     if change.ignored:
         yield "neutral", "Ignore rules cover every field that changes here."
+
+
+def placeholders(change: Change) -> list[str]:
+    """What the made-up parts of its name, and of the name that it replaces, mean."""
+    names = f"{change.name} {change.details.get('previous_name', '')}"
+    return [meaning for mark, meaning in _PLACEHOLDERS.items() if mark in names]
 
 
 def _crossplane(details: Object) -> Iterator[Remark]:

@@ -7,6 +7,7 @@ from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
 from diffs.model.wording import count
 from diffs.report import outline
+from diffs.report.overview.whole import compared_with
 from diffs.report.terminal import printable
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
@@ -28,7 +29,7 @@ def render_text(plan: Plan, colour: bool = False) -> str:
 def _lines(plan: Plan) -> Iterator[_Line]:
     said = outline.diagnostic_groups(plan)
     yield _BOLD, f"{plan.headline}."
-    yield _DIM, outline.compared_with(plan)
+    yield _DIM, f"Compared with {compared_with(plan)}."
     yield from _section("Blocked", ((_RED, text) for text in said["error"]))
     yield from _section(
         "Risks", ((_BY_LEVEL[r.level], f"[{r.level}] {r.message}") for r in plan.risks)

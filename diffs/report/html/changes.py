@@ -8,12 +8,11 @@ from markupsafe import Markup
 
 from diffs.model.change import Action, Change
 from diffs.model.errors import place
-from diffs.model.values import RANDOM_SUFFIX
 from diffs.report.html.links import Links, WithinFile, anchor
 from diffs.report.html.pieces import action_badge
 from diffs.report.html.side_by_side import PAGE_ROWS, Diff
 from diffs.report.overview.listing import shown_as
-from diffs.report.remarks import remarks
+from diffs.report.remarks import placeholders, remarks
 
 _FIDELITY: Final = {
     "server": "Checked by the API server",
@@ -66,9 +65,9 @@ def summary(heading: Heading) -> h.Element:
     ]
 
 
-def flags(has_changes: bool, has_spec_changes: bool) -> h.Element:
+def flags(has_changes: bool, has_spec_changes: bool, title: str | None = None) -> h.Element:
     values = (("HasChanges", has_changes), ("HasSpecChanges", has_spec_changes))
-    return h.span(".flags")[
+    return h.span(".flags", title=title)[
         ([" ", h.span[f"{name} ", h.b["yes"] if value else "no"]] for name, value in values)
     ]
 
@@ -112,12 +111,11 @@ def _facts(change: Change) -> tuple[str | None, ...]:
         role = f" ({origin.role})" if origin.role else ""
         derived = f"Derived by {producer} for {origin.owner}{role}"
     previous = change.details.get("previous_name")
-    made_up = next((mark for mark in (RANDOM_SUFFIX, "ooooo") if mark in change.name), None)
     return (
         derived,
         where,
         previous and f"In place of {previous}",
-        made_up and f"{made_up} stands for random letters",
+        *placeholders(change),
         _FIDELITY[change.fidelity],
     )
 

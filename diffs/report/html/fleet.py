@@ -5,7 +5,7 @@ from typing import Final
 import htpy as h
 
 from diffs.model.fleet import Fate, Verdict
-from diffs.model.wording import count
+from diffs.model.wording import capitalised, count
 from diffs.report.html.listing import Canvas, Draw, full_name, total
 from diffs.report.html.pieces import action_count, badge, prose, sign
 from diffs.report.overview.fleet import Branch, Fleet, Group, Leaf, OwnerRow, Stage, Tree, Why
@@ -58,7 +58,7 @@ def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
         h.td[badge(row["verdict"], _VERDICT_TONES[row["verdict"]])],
         h.td[canvas.ul(row["groups"]) or objects],
         h.td[
-            note and h.p[prose(note[:1].upper() + note[1:])],
+            note and h.p[prose(capitalised(note))],
             canvas.ul(row["reasons"]),
             (h.span(".because")[cause] for cause in row["because"]),
         ],
@@ -78,7 +78,7 @@ def _group(_: Canvas, group: Group) -> h.Element:
 
 
 def _reason(canvas: Canvas, why: Why) -> h.Element:
-    message = why["message"][:1].upper() + why["message"][1:]
+    message = capitalised(why["message"])
     return h.li[
         canvas.link(why["ref"], message) if why["ref"] else message,
         why["groups"] > 1 and h.span(".muted.nowrap")[f" · {count(why['groups'], 'group')}"],

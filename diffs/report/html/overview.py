@@ -17,6 +17,10 @@ from diffs.report.overview.listing import Listing, Ref
 from diffs.report.overview.whole import Overview
 
 _LEGEND: Final = [action_badge(action) for action in ("create", "update", "replace", "delete")]
+_FLAGS_MEAN: Final = (
+    "HasChanges: anything differs. HasSpecChanges: something under spec differs, "
+    "which leaves out labels, a ConfigMap's data and a Role's rules."
+)
 
 
 class _Section(NamedTuple):
@@ -60,7 +64,8 @@ class Review:
             h.p(".row")[h.span(".outcome")[outcome], grave],
             h.h2[overview["headline"]],
             h.div(".row.spread")[
-                h.p(".row")[counts], flags(overview["has_changes"], overview["has_spec_changes"])
+                h.p(".row")[counts],
+                flags(overview["has_changes"], overview["has_spec_changes"], _FLAGS_MEAN),
             ],
             self._ignored(),
         ]

@@ -55,7 +55,7 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
     summary = plan.summary
     overview = Overview(
         headline=plan.headline,
-        compared_with=_compared_with(plan),
+        compared_with=compared_with(plan),
         has_changes=plan.has_changes,
         has_spec_changes=plan.has_spec_changes,
         has_errors=plan.has_errors,
@@ -86,7 +86,7 @@ def overview_of(plan: Plan) -> tuple[Overview, list[Listing[Any]]]:
     return overview, lister.pages
 
 
-def _compared_with(plan: Plan) -> str:
+def compared_with(plan: Plan) -> str:
     producers = {change.origin.by for change in (*plan.changes, *plan.drift)}
     if producers == {"terraform"}:
         return "Terraform's state"

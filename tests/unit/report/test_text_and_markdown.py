@@ -1,10 +1,12 @@
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 from diffs.assess.ignore import parse_rules
 from diffs.report.markdown import LIMIT, render_markdown
 from diffs.report.text import render_text
+from tests.support.needs import REPOSITORY
 from tests.support.objects import config_map, deployment, named
 from tests.support.plans import plan_of
 
@@ -80,3 +82,18 @@ def test_a_field_that_is_ignored_in_one_object_is_still_shown_for_another():
     plan = plan_of(new, old, ignore=parse_rules("- {name: one, path: data.a}"))
     assert "a: Q" in render_text(plan)
     assert "a: Q" in render_markdown(plan)
+
+
+@pytest.mark.parametrize(
+    ("example", "overlay", "said"),
+    [
+        ("20-crossplane", "", "In a name, xxxxx stands for random letters."),
+        ("40-kustomize", "overlays/production", "In a name, (hash) hides a suffix"),
+        ("60-terraform", "", "Compared with Terraform's state; manifests with the previous"),
+    ],
+)
+def test_text_says_what_the_page_says(example, overlay, said):
+    folder = REPOSITORY / "dashboard/demo/examples" / example
+    plan = plan_of(folder / "desired" / overlay, folder / "base" / overlay)
+    assert said in render_text(plan)
+    assert said in render_markdown(plan)

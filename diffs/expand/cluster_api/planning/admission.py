@@ -18,7 +18,6 @@ from diffs.expand.cluster_api.topology.inputs import (
     is_paused,
     values_by_name,
 )
-from diffs.expand.cluster_api.topology.naming import EARLIER_SUFFIX
 from diffs.expand.cluster_api.topology.variables import VARIABLES, keep_stored_defaults
 from diffs.expand.cluster_api.webhooks.cluster import (
     class_fit_problems,
@@ -31,7 +30,7 @@ from diffs.model.errors import UnreadableError
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import get_at
 from diffs.model.resource import Address
-from diffs.model.values import UNKNOWN, Object, dig
+from diffs.model.values import EARLIER_SUFFIX, UNKNOWN, Object, dig
 
 
 class Admission:

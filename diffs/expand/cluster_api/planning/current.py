@@ -27,10 +27,9 @@ from diffs.expand.cluster_api.topology.inputs import (
     State,
     is_paused,
 )
-from diffs.expand.cluster_api.topology.naming import EARLIER_SUFFIX
 from diffs.expand.cluster_api.topology.patches import Operation
 from diffs.model.resource import Address
-from diffs.model.values import Object, dig
+from diffs.model.values import EARLIER_SUFFIX, Object, dig
 
 
 class Current:

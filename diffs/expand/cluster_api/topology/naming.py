@@ -4,10 +4,8 @@ from typing import Final
 
 from diffs.expand.cluster_api.topology.inputs import ReconcileError, Role
 from diffs.gotemplate import PLAIN, TemplateError, compile_template
-from diffs.model.values import RANDOM_SUFFIX, Object
+from diffs.model.values import EARLIER_SUFFIX, RANDOM_SUFFIX, Object
 
-# Stands for random characters drawn before this plan. It tells a template from its replacement.
-EARLIER_SUFFIX: Final = "ooooo"
 _MAX_NAME: Final = 63
 _MAX_PREFIX: Final = _MAX_NAME - len(RANDOM_SUFFIX)
 
