@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qs, urlsplit
 
 from cel_expr_python import cel
 
@@ -18,6 +18,7 @@ from diffs.model.values import Json, Object
 
 _NUMBER = r"(0|[1-9][0-9]{0,18})"
 _SEMVER = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-([-\w.]+))?(?:\+[-\w.]+)?", re.ASCII)
+_HOST = re.compile(r"(\[[^]]*\]|[^:\s\\^`{|}]*)(:[0-9]*)?")
 _NAME_FORMATS: dict[str, Callable[[str], str | None]] = {
     "dns1123Label": names.dns_label,
     "dns1123Subdomain": names.dns_subdomain,
@@ -25,13 +26,16 @@ _NAME_FORMATS: dict[str, Callable[[str], str | None]] = {
     "qualifiedName": names.qualified_name,
     "labelValue": names.label_value,
 }
+_STRING_FORMATS = ("byte", "date", "datetime", "uri", "uuid")
 
 
-def _opaque(name: str, accepts: Callable[[str], bool]) -> Callable[[str], Object]:
+def _opaque(
+    name: str, accepts: Callable[[str], bool], normal_form: Callable[[str], object] = str
+) -> Callable[[str], Object]:
     def make(text: str) -> Object:
         if not accepts(text):
             raise ValueError(f"invalid argument to {name}")
-        return {name: str(parse_quantity(text)) if name == "quantity" else text}
+        return {name: str(normal_form(text))}
 
     return make
 
@@ -41,7 +45,22 @@ def _is_quantity(text: str) -> bool:
 
 
 def _is_url(text: str) -> bool:
-    return has_format(text, "uri")
+    host = re.match(r"[^/]*://(?:[^/?#]*@)?([^/?#]*)", text)
+    return has_format(text, "uri") and (host is None or _HOST.fullmatch(host[1]) is not None)
+
+
+def _is_ip(text: str) -> bool:
+    """Stricter than the format: no zone, and no IPv4 address in IPv6 form."""
+    return is_ip(text) and "%" not in text and not getattr(_address(text), "ipv4_mapped", None)
+
+
+def _is_cidr(text: str) -> bool:
+    address, _, length = text.partition("/")
+    return is_cidr(text) and _is_ip(address) and str(int(length)) == length
+
+
+def _hostname(url: Object) -> str:
+    return re.sub(r":[0-9]*$", "", _url(url).netloc.rpartition("@")[2]).strip("[]")
 
 
 def _amount(value: Object | int) -> Fraction:
@@ -95,6 +114,20 @@ def _find_all(text: str, pattern: str) -> list[str]:
     return [match.group() for match in large_program(pattern).finditer(text)]
 
 
+def _format_faults(name: str, text: str) -> list[str]:
+    if name in _STRING_FORMATS:
+        return [] if has_format(text, name) else [f"does not match the {name} format"]
+    if name.endswith("Prefix") and len(text) > 1 and text.endswith("-"):
+        text = f"{text[:-2]}a"
+    return list(filter(None, [_NAME_FORMATS[name.removesuffix("Prefix")](text)]))
+
+
+def _is_global_unicast(ip: Object) -> bool:
+    address = _address(ip)
+    special = address.is_unspecified or address.is_loopback or address.is_link_local
+    return not (special or address.is_multicast or str(address) == "255.255.255.255")
+
+
 def _contains_all(outer: list[Json], inner: list[Json]) -> bool:
     return set(inner) <= set(outer)
 
@@ -102,7 +135,7 @@ def _contains_all(outer: list[Json], inner: list[Json]) -> bool:
 # `receiver:name(arguments)result`, in the letters of `_TYPES`.
 _FUNCTIONS: dict[str, Callable[..., Json]] = {
     "isQuantity(s)b": _is_quantity,
-    "quantity(s)m": _opaque("quantity", _is_quantity),
+    "quantity(s)m": _opaque("quantity", _is_quantity, parse_quantity),
     "m:isGreaterThan(m)b": lambda a, b: _compare(a, b) > 0,
     "m:isLessThan(m)b": lambda a, b: _compare(a, b) < 0,
     "m:compareTo(m)i": _compare,
@@ -117,21 +150,27 @@ _FUNCTIONS: dict[str, Callable[..., Json]] = {
     "m:major()i": lambda version: version["semver"][0],
     "m:minor()i": lambda version: version["semver"][1],
     "m:patch()i": lambda version: version["semver"][2],
-    "nameFaults(ss)l": lambda name, text: list(filter(None, [_NAME_FORMATS[name](text)])),
+    "formatFaults(ss)l": _format_faults,
     "isURL(s)b": _is_url,
     "url(s)m": _opaque("url", _is_url),
     "m:getScheme()s": lambda url: _url(url).scheme,
     "m:getHost()s": lambda url: _url(url).netloc.rpartition("@")[2],
-    "m:getHostname()s": lambda url: _url(url).hostname or "",
+    "m:getHostname()s": _hostname,
     "m:getPort()s": lambda url: str(_url(url).port or ""),
-    "isIP(s)b": is_ip,
-    "ip(s)m": _opaque("ip", is_ip),
+    "m:getQuery()m": lambda url: parse_qs(_url(url).query, keep_blank_values=True),
+    "isIP(s)b": _is_ip,
+    "ip(s)m": _opaque("ip", _is_ip, _address),
     "m:family()i": lambda ip: _address(ip).version,
     "m:isLoopback()b": lambda ip: _address(ip).is_loopback,
     "m:isUnspecified()b": lambda ip: _address(ip).is_unspecified,
-    "isCIDR(s)b": is_cidr,
-    "cidr(s)m": _opaque("cidr", is_cidr),
+    "m:isLinkLocalUnicast()b": lambda ip: _address(ip).is_link_local,
+    "m:isGlobalUnicast()b": _is_global_unicast,
+    "ip.isCanonical(s)b": lambda text: str(_address(text)) == text,
+    "isCIDR(s)b": _is_cidr,
+    "cidr(s)m": _opaque("cidr", _is_cidr, ipaddress.ip_interface),
     "m:prefixLength()i": lambda cidr: _network(cidr).prefixlen,
+    "m:ip()m": lambda cidr: {"ip": cidr["cidr"].partition("/")[0]},
+    "m:masked()m": lambda cidr: {"cidr": str(_network(cidr))},
     "m:containsIP(s)b m:containsIP(m)b": lambda cidr, ip: _address(ip) in _network(cidr),
     "m:containsCIDR(s)b m:containsCIDR(m)b": _contains_network,
     "s:find(s)s": lambda text, pattern: next(iter(_find_all(text, pattern)), ""),

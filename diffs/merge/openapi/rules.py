@@ -103,7 +103,7 @@ def _program(text: str, schema: Object, optional: bool, has_old: bool) -> str:
         return match[0]
 
     def check_format(match: re.Match[str]) -> str:
-        faults = f"optional.ofNonZeroValue(nameFaults('{match[1]}', {match[2]}))"
+        faults = f"optional.ofNonZeroValue(formatFaults('{match[1]}', {match[2]}))"
         return faults if match[1] else match[0]
 
     text = _SELECTION.sub(convert, _FORMAT_CHECK.sub(check_format, text))
