@@ -5,18 +5,12 @@ which removes those that the manifest has dropped. Its dry run does neither.
 """
 
 from diffs.merge.fields.managed import APPLY, UPDATE, entries_of, wrote_by
-from diffs.model.resource import LAST_APPLIED
-from diffs.model.values import Object, as_map, dig
+from diffs.merge.managers import owns_annotation
+from diffs.model.values import Object, as_map
 
 
 def annotation_owners(body: Object, operation: str = UPDATE) -> list[str]:
-    """Who owns the last-applied annotation. By an update, that means a client-side apply."""
-    path = ("fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
-    return [
-        entry["manager"]
-        for entry in entries_of(body)
-        if wrote_by(entry, operation) and dig(entry, *path) is not None
-    ]
+    return [entry["manager"] for entry in entries_of(body) if owns_annotation(entry, operation)]
 
 
 def migrated_entries(body: Object, manager: str) -> list[Object]:

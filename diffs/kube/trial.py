@@ -12,6 +12,8 @@ from diffs.merge.dry_run import TOPOLOGY_DRY_RUN_ANNOTATION
 from diffs.merge.fields.managed import APPLY, entries_of, wrote_by
 from diffs.merge.helper import PatchHelperFactory, PatchOptions
 from diffs.merge.intent import filter_intent
+from diffs.merge.prediction import STATUS_APPLIED
+from diffs.merge.stored_metadata import metadata_notices
 from diffs.model.change import Conflict, Fidelity
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.errors import UnreadableError
@@ -54,7 +56,9 @@ class Trial:
         if original is not None and self._options.topology_dry_run:
             return self._topology_outcome(original, result)
         if original is not None:
+            self._notices += metadata_notices(original, self._modified)
             self._explain_idle_edits(original, result)
+            self._warn_of_status(original)
             if annotation_owners(result) and self._options.allowed_paths is None:
                 result = self._after_migration(original, result)
         result = without_made_up_values(result, original, self._intent)
@@ -111,6 +115,13 @@ class Trial:
             emulated = self._emulate(original, self._modified, self._options).outcome
             if same(emulated.after, without_server_fields(result)):
                 self._notices += [n for n in emulated.notices if n.code == NO_EFFECT]
+
+    def _warn_of_status(self, original: Object) -> None:
+        """No status is sent in a dry run, but kubectl sends it, and some kinds store it."""
+        status = self._modified.get("status")
+        if status and not same(status, original.get("status")):
+            emulated = self._emulate(original, self._modified, self._options).outcome
+            self._notices += [n for n in emulated.notices if n.code == STATUS_APPLIED]
 
     def _owned(self, body: Object) -> list[Json]:
         entries = (e for e in entries_of(body) if e.get("manager") == self._options.field_manager)

@@ -43,7 +43,7 @@ def _main_applier(body: Object) -> str | None:
     sizes: Counter[str] = Counter()
     for entry in entries:
         name, fields = entry.get("manager"), as_map(entry.get("fieldsV1"))
-        if is_client_side(entry):
+        if owns_annotation(entry, UPDATE):
             name = KUBECTL
         elif not isinstance(name, str) or not wrote_by(entry, APPLY):
             continue
@@ -52,10 +52,10 @@ def _main_applier(body: Object) -> str | None:
     return min(sizes, key=lambda name: (-sizes[name], name), default=None)
 
 
-def is_client_side(entry: Object) -> bool:
-    """Whether a managedFields entry comes from a client-side apply, under whatever name."""
+def owns_annotation(entry: Object, operation: str) -> bool:
+    """Whether an entry owns the last-applied annotation. By an update, it applied client-side."""
     owned = dig(entry, "fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
-    return wrote_by(entry, UPDATE) and owned is not None
+    return wrote_by(entry, operation) and owned is not None
 
 
 def last_applied(body: Object) -> Object | None:

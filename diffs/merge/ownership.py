@@ -18,7 +18,11 @@ from diffs.model.values import Object
 
 # The server's name for whoever wrote an object before anyone applied it.
 BEFORE_FIRST_APPLY: Final = "before-first-apply"
-_NEVER_OWNED: Final[FieldSet] = {("metadata",), *(tuple(map(str, path)) for path in IDENTITY_PATHS)}
+_NEVER_OWNED: Final[FieldSet] = {
+    ("metadata",),
+    ("metadata", "selfLink"),
+    *(tuple(map(str, path)) for path in IDENTITY_PATHS),
+}
 
 
 def owned_fields(manifest: Object, shape: Shape) -> FieldSet:

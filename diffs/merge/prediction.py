@@ -1,6 +1,7 @@
 """Follow one server-side apply from the request to the stored object."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from diffs.merge import client_side
 from diffs.merge.builtin.autoscalers import convert_autoscaler
@@ -15,11 +16,14 @@ from diffs.merge.managers import KUBECTL, last_applied
 from diffs.merge.no_effect import idle_edits, leftovers
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
 from diffs.merge.problem import Problem, rejection
+from diffs.merge.stored_metadata import metadata_notices
 from diffs.merge.write import Surroundings, Write, is_from_server
 from diffs.model.change import Conflict
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import Address, without_server_fields
 from diffs.model.values import Object, dig, same
+
+STATUS_APPLIED: Final = "status-applied"
 
 
 def created(kind: Kind, intent: Object, surroundings: Surroundings) -> Object:
@@ -186,18 +190,8 @@ class Prediction:
             self.modified.get("status") or earlier, earlier
         ):
             message = "This kind has no status subresource, so the apply also writes its status."
-            yield Notice("warning", "status-applied", f"{message} The plan does not show that.")
-        for key in ("uid", "resourceVersion") if is_from_server(self.original) else ():
-            if self.modified["metadata"].get(key) not in (
-                None,
-                "",
-                self.original["metadata"].get(key),
-            ):
-                message = (
-                    f"metadata.{key} is not that of the stored object, so kubectl's apply would "
-                    "fail. topoplan leaves the field out; remove it from the manifest."
-                )
-                yield Notice("warning", "stale-metadata", message)
+            yield Notice("warning", STATUS_APPLIED, f"{message} The plan does not show that.")
+        yield from metadata_notices(self.original, self.modified)
         if not merger.previous and self.previous is None:
             fresh = created(self.kind, self.intent, Surroundings())
             yield from leftovers(merger, fresh, self.after, self.is_recorded)

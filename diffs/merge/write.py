@@ -35,9 +35,8 @@ class Surroundings:
     def namespace(self, name: str) -> Resource | None:
         """A live cluster is not asked, since few roles may read Namespaces."""
         address = Address("", "Namespace", None, name)
-        earlier = self.stored.by_address.get(address) if isinstance(self.stored, Store) else None
-        submitted = self.submitted.get(address)
-        return _laid_over(earlier, submitted) if earlier and submitted else earlier or submitted
+        stored = self.stored.by_address.get(address) if isinstance(self.stored, Store) else None
+        return self.submitted.get(address) or stored
 
 
 def _laid_over(stored: Resource, submitted: Resource) -> Resource:

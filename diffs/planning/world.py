@@ -37,14 +37,15 @@ class PlanWorld:
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
         self.base = catalog.place(inputs.base, options.namespace, []) if inputs.base else None
         saved = catalog.place(inputs.current, options.namespace, []) if inputs.current else None
-        self.snapshot = None if saved is None else Snapshot(saved)
+        self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
         self.baseline_kind = _baseline_kind(inputs)
         if inputs.cluster:
             gone = (self.base.by_address[address] for address in self.deleted if self.base)
             inputs.cluster.prefetch([*self.submitted, *gone])
         stored: Baseline | None = inputs.cluster or self.snapshot
-        emulated = EmulatedApply(catalog.schemas, self.base if stored is None else stored)
+        context = self.base if stored is None else stored
+        emulated = EmulatedApply(catalog.schemas, context, submitted=self.submitted)
         self.compare: PatchHelperFactory = (
             inputs.cluster.helpers(emulated, self.submitted) if inputs.cluster else emulated
         )

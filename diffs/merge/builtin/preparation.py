@@ -14,6 +14,7 @@ _NODE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"
 
 
 def prepare(write: Write, name: str) -> None:
+    write.new["metadata"].pop("selfLink", None)
     if name in _PREPARATIONS:
         _PREPARATIONS[name](write)
 

@@ -12,8 +12,12 @@ from tests.support.differential import Differential
 from tests.support.emulation import FOLDER, GADGET, SEEDS
 
 MERGE_PATCH = "application/merge-patch+json"
-CLUSTER_SCOPED = ("Namespace", "PersistentVolume", "PriorityClass", "StorageClass")
+CLUSTER_SCOPED = (
+    *("MutatingWebhookConfiguration", "Namespace", "PersistentVolume"),
+    *("PriorityClass", "StorageClass"),
+)
 STORIES = yaml.safe_load((FOLDER / "stories.yaml").read_text())
+MISTAKES, MISSED = yaml.load_all((FOLDER / "mistakes.yaml").read_text(), yaml.CSafeLoader)
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +55,45 @@ def test_transitions(differential, name):
             manifest, stored = attempt, result
     assert stored is not None
     assert not faults, "\n".join(faults)
+
+
+def mistaken(section, edit):
+    if section == "container":
+        return mistaken("pod", {"containers": [{"name": "a", "image": "a"} | edit]})
+    if section == "pod":
+        body = mistaken("Deployment", {"spec": {"template": {"spec": None}}})
+        body["spec"]["template"]["spec"] = {"containers": [{"name": "a", "image": "a"}]} | edit
+        return body
+    if section == "schema":
+        return mistaken(
+            "crd", {"v": {"schema": {"openAPIV3Schema": {"properties": {"spec": edit}}}}}
+        )
+    if section == "crd":
+        schema = {"openAPIV3Schema": {"type": "object"}}
+        version = {"name": "v1", "served": True, "storage": True, "schema": schema}
+        spec = {"group": "a.example", "scope": "Cluster", "names": {"kind": "W", "plural": "ws"}}
+        spec["versions"] = [apply_merge_patch(version, edit.get("v", {}))]
+        crd = GADGET | {"metadata": {"name": "ws.a.example"}, "spec": spec}
+        return apply_merge_patch(crd, edit | {"v": None})
+    return apply_merge_patch(seed_of(section, "mistake"), edit)
+
+
+def disagreements(differential, sections):
+    """By dry runs, so that a webhook among them is never stored and called."""
+    for section, edits in sections.items():
+        for edit in edits:
+            body = mistaken(section, edit)
+            query = "?fieldManager=topoplan&fieldValidation=Strict&dryRun=All"
+            status, answer = differential.send("PATCH", differential.path(body) + query, body)
+            error = differential.emulate(None, body).outcome.error
+            if (status < 300) != (error is None):
+                yield edit, error, answer.get("message")
+
+
+def test_likely_mistakes_get_the_servers_verdict(differential):
+    assert list(disagreements(differential, MISTAKES)) == []
+    missed = [edit for edit, error, _ in disagreements(differential, MISSED) if error is None]
+    assert missed == [edit for edits in MISSED.values() for edit in edits]
 
 
 def test_a_crd_is_edited(differential):

@@ -24,6 +24,7 @@ from diffs.report.document import dump
 from tests.support.live import Site, config_map, container, deployment, make
 from tests.support.loopback import proxying, self_signed, serving, status, tls_context
 from tests.support.needs import free_port, wait_for
+from tests.support.plans import plan_of
 
 
 @pytest.fixture
@@ -274,3 +275,27 @@ def test_a_webhook_that_is_down_makes_the_object_unknown(site):
     plan = wait_for(lambda: (p := site.plan(desired)).blocked and p, "the webhook")
     assert "failed calling webhook" in messages(plan, "unknown-dry-run")
     assert verdicts(plan) == {"w": ("update", "emulated"), "other": ("create", "server")}
+
+
+def test_an_unchanged_object_that_is_being_deleted_is_called_out(site):
+    held = config_map("c", a="1")
+    held["metadata"]["finalizers"] = ["example.com/hold"]
+    site.apply(held)
+    site.kubectl("delete", "configmap", "c", "--wait=false")
+    offline = plan_of([held], current=site.get(held), namespace=site.namespace)
+    for plan in (site.plan([held]), offline):
+        assert not plan.has_changes
+        assert "is being deleted" in messages(plan, "being-deleted")
+
+
+def test_what_only_kubectl_would_send_is_called_out(site):
+    crd = site.crd("size")
+    schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema["properties"]["status"] = schema["properties"]["spec"]
+    site.install(crd)
+    widget = site.widget("w", size="1")
+    site.apply(widget)
+    widget["metadata"]["resourceVersion"] = "1"
+    plan = site.plan([widget | {"status": {"size": "2"}}])
+    assert "writes its status" in messages(plan, "status-applied")
+    assert "resourceVersion" in messages(plan, "stale-metadata")

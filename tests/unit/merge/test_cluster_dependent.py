@@ -3,6 +3,8 @@
 import pytest
 
 from tests.support.emulation import against_base, changed, emulator, example, said
+from tests.support.live import make
+from tests.support.plans import plan_of
 
 
 def test_a_gated_field_is_shown_with_a_warning_until_the_object_has_it():
@@ -23,3 +25,25 @@ def test_an_exported_manifest_that_has_gone_stale_is_called_out(key):
     outcome = emulate(stored, changed(stored, f"metadata: {{{key}: '6'}}")).outcome
     assert outcome.error is None
     assert f"metadata.{key}" in said(outcome, "stale-metadata")
+
+
+def test_a_claim_may_grow_when_the_same_upload_lets_its_class_expand():
+    fixed = make("storage.k8s.io/v1", "StorageClass", "fast", provisioner="example.com/disk")
+    claim = example("PersistentVolumeClaim", "spec: {storageClassName: fast}")
+    larger = changed(claim, "spec: {resources: {requests: {storage: 9Ti}}}")
+    assert plan_of([fixed, larger], [fixed, claim]).summary["rejected"] == 1
+    plan = plan_of([fixed | {"allowVolumeExpansion": True}, larger], [fixed, claim])
+    assert (plan.summary["update"], plan.diagnostics) == (2, ())
+
+
+def test_a_workload_is_warned_of_the_level_that_its_namespace_will_enforce():
+    lax = make("v1", "Namespace", "shop")
+    strict = changed(lax, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
+
+    def codes(*desired, **baseline):
+        plan = plan_of([*desired, example("Deployment")], **baseline)
+        assert not plan.has_errors
+        return [found.code for found in plan.diagnostics if found.severity == "warning"]
+
+    assert codes(strict) == codes(current=[strict]) == ["pod-security"]
+    assert codes(lax, base=[strict]) == []

@@ -13,9 +13,11 @@ from diffs.merge.builtin.validation import (
     network,
     pods,
     storage,
+    volumes,
     workloads,
 )
 from diffs.merge.builtin.validation.checks import Check, Rule
+from diffs.merge.builtin.validation.pod_security import pod_security_problems
 from diffs.merge.builtin.validation.updates import update_problems
 from diffs.merge.fields.shape import Shape
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
@@ -23,7 +25,10 @@ from diffs.merge.write import Write
 from diffs.model.paths import describe
 from diffs.model.values import Json, Object, as_list
 
-_MODULES = (metadata, containers, pods, workloads, network, storage, cluster, definitions, gates)
+_MODULES = (
+    *(metadata, containers, pods, volumes, workloads),
+    *(network, storage, cluster, definitions, gates),
+)
 _CHECKS: dict[str, list[Check]] = defaultdict(list)
 for _module in _MODULES:
     for _name, _checks in _module.CHECKS.items():
@@ -84,7 +89,9 @@ def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
         problems += network.ingress_class_problems(write.new)
     if write.old is not None and write.check_immutability:
         problems += update_problems(write, write.old, shape.name)
-    return problems
+    if not problems and shape.name == "apiextensions.v1.CustomResourceDefinition":
+        problems += definitions.schema_problems(write)
+    return problems or list(pod_security_problems(write, shape.name))
 
 
 def _warn_of_gates(write: Write, problems: list[Problem]) -> list[Problem]:

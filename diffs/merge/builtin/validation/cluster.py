@@ -1,5 +1,6 @@
 """Checks on configuration, access and admission."""
 
+import re
 from collections.abc import Iterator
 
 import orjson
@@ -28,6 +29,10 @@ from diffs.model.values import Object, dig
 _MAX_DATA_BYTES = 1024 * 1024
 _MAX_PRIORITY = 1_000_000_000
 _RBAC = "rbac.authorization.k8s.io"
+webhook_url = satisfying(
+    re.compile(r"(?i:https)://[^/?#@]+(/[^?#]*)?\??#?").fullmatch,
+    "must be an https URL without a user, a query or a fragment",
+)
 _SECRET_KEYS = {
     "kubernetes.io/tls": ("tls.crt", "tls.key"),
     "kubernetes.io/ssh-auth": ("ssh-privatekey",),
@@ -66,7 +71,7 @@ def _secret(secret: Object) -> Iterator[Problem]:
 
 def _is_json_object(text: bytes) -> bool:
     try:
-        return isinstance(orjson.loads(text), dict)
+        return isinstance(orjson.loads(text), dict | None)
     except orjson.JSONDecodeError:
         return False
 
@@ -123,7 +128,18 @@ def _review_versions(webhook: Object) -> Iterator[Problem]:
         yield invalid("must be distinct and include v1 or v1beta1", "admissionReviewVersions")
 
 
+def _wildcards(rule: Object) -> Iterator[Problem]:
+    for key in ("operations", "apiGroups", "apiVersions"):
+        if "*" in rule.get(key, ()) and len(rule[key]) > 1:
+            yield invalid("if '*' is present, must not specify others", key)
+    # `*` does not cover a subresource, and the server overlooks what comes before it.
+    plain = [name for name in rule.get("resources", ()) if "/" not in name]
+    if "*" in plain and plain[-1] != "*":
+        yield invalid("if '*' is present, must not specify others", "resources")
+
+
 _ADMISSION_RULE: list[Check] = [
+    _wildcards,
     needs("operations", "apiGroups", "apiVersions", "resources"),
     fields(scope=among("*", "Cluster", "Namespaced")),
 ]
@@ -134,6 +150,7 @@ _WEBHOOK: list[Check] = [
         timeoutSeconds=between(1, 30),
         admissionReviewVersions=names.dns_1035_label,
     ),
+    fields(name=lambda name: names.dns_subdomain(name.removesuffix("."))),
     _review_versions,
 ]
 
@@ -152,7 +169,7 @@ CHECKS: dict[str, list[Check]] = {
     "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
     "admissionregistration.v1.WebhookClientConfig": [
         one_of("url", "service"),
-        fields(url=satisfying(lambda url: url.startswith("https://"), "must be an https URL")),
+        fields(url=webhook_url),
     ],
     "admissionregistration.v1.ServiceReference": [
         fields(port=port_number, path=unless_empty(absolute_path))

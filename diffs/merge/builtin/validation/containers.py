@@ -48,6 +48,12 @@ def _variable(variable: Object) -> Iterator[Problem]:
         yield invalid("must name one key, as in metadata.labels['app']", *path)
 
 
+def _selected_label(selector: Object) -> Iterator[Problem]:
+    key = re.fullmatch(r"metadata\.labels\['(.+)'\]", selector["fieldPath"])
+    if key and (fault := names.qualified_name(key[1])):
+        yield invalid(fault, "fieldPath")
+
+
 def _divisor(selector: Object) -> Iterator[Problem]:
     allowed = ("1m", "1") if selector["resource"].endswith(".cpu") else _SIZE_DIVISORS
     if selector.get("divisor", "0") != "0":
@@ -143,7 +149,8 @@ CHECKS: dict[str, list[Check]] = {
         fields(
             apiVersion=among("v1"),
             fieldPath=satisfying(_DOWNWARD_FIELD.fullmatch, "field label not supported"),
-        )
+        ),
+        _selected_label,
     ],
     "core.v1.ResourceFieldSelector": [
         fields(
@@ -183,7 +190,7 @@ CHECKS: dict[str, list[Check]] = {
         _resources,
     ],
     "core.v1.SecurityContext": [fields(runAsUser=identifier, runAsGroup=identifier), _privileges],
-    "core.v1.SeccompProfile": _PROFILE,
+    "core.v1.SeccompProfile": [*_PROFILE, fields(localhostProfile=relative_path)],
     "core.v1.AppArmorProfile": _PROFILE,
     "core.v1.VolumeMount": [fields(subPath=relative_path, subPathExpr=relative_path), _mount],
 }

@@ -29,6 +29,7 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.EnvVarSource": [_gated("fileKeyRef")],
     "core.v1.Lifecycle": [_gated("stopSignal")],
     "core.v1.PodSpec": [_gated("hostnameOverride"), _restart_policies],
+    "core.v1.TypedObjectReference": [_gated("namespace")],
     "core.v1.Volume": [_gated("image")],
     "core.v1.VolumeProjection": [_gated("clusterTrustBundle", "podCertificate")],
     "storage.v1.CSIDriverSpec": [_gated("nodeAllocatableUpdatePeriodSeconds")],

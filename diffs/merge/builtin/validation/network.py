@@ -56,10 +56,12 @@ def ingress_class_problems(ingress: Object) -> Iterator[Problem]:
         yield invalid("must match `ingressClassName` when both are specified", *path)
 
 
-def _host(host: str) -> str | None:
-    if is_ip(host):
-        return "must be a DNS name, not an IP address"
+def _tls_host(host: str) -> str | None:
     return names.dns_subdomain(host.removeprefix("*."))
+
+
+def _host(host: str) -> str | None:
+    return "must be a DNS name, not an IP address" if is_ip(host) else _tls_host(host)
 
 
 def _service_type(spec: Object) -> Iterator[Problem]:
@@ -83,6 +85,14 @@ def _service_type(spec: Object) -> Iterator[Problem]:
         yield invalid(
             "may only be set for a LoadBalancer with Local traffic", "healthCheckNodePort"
         )
+
+
+def _families(spec: Object) -> Iterator[Problem]:
+    families = spec.get("ipFamilies", ())
+    if len(set(families)) < len(families):
+        yield duplicate(families[-1], "ipFamilies")
+    elif len(families) > 1 and spec.get("ipFamilyPolicy") == "SingleStack":
+        yield invalid("must be a dual-stack policy with two IP families", "ipFamilyPolicy")
 
 
 def _service_ports(spec: Object) -> Iterator[Problem]:
@@ -128,6 +138,13 @@ def _ingress_path(entry: Object) -> Iterator[Problem]:
         yield invalid("must be an absolute path", "path")
     elif strict and any(part in f"{path.removesuffix('/')}/" for part in ("//", "/./", "/../")):
         yield invalid("must not contain '//', '/./' or '/../'", "path")
+    elif strict and "%2f" in path.lower():
+        yield invalid("must not contain '%2f'", "path")
+
+
+def _backend(backend: Object) -> list[Problem]:
+    check = fields(kind=names.path_segment, name=names.path_segment)
+    return [problem.under("resource") for problem in check(backend.get("resource", {}))]
 
 
 def _policy_port(entry: Object) -> Iterator[Problem]:
@@ -157,6 +174,7 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.Service": [_source_ranges],
     "core.v1.ServiceSpec": [
         _service_type,
+        _families,
         _service_ports,
         unique("name", "ports"),
         labels("selector"),
@@ -198,9 +216,9 @@ CHECKS: dict[str, list[Check]] = {
     "discovery.v1.EndpointSlice": [_endpoint_slice, unique("name", "ports")],
     "networking.v1.IngressSpec": [_ingress_spec, fields(ingressClassName=names.dns_subdomain)],
     "networking.v1.IngressRule": [fields(host=_host)],
-    "networking.v1.IngressTLS": [fields(hosts=_host, secretName=names.dns_subdomain)],
+    "networking.v1.IngressTLS": [fields(hosts=_tls_host, secretName=names.dns_subdomain)],
     "networking.v1.HTTPIngressPath": [_ingress_path],
-    "networking.v1.IngressBackend": [one_of("service", "resource")],
+    "networking.v1.IngressBackend": [one_of("service", "resource"), _backend],
     "networking.v1.IngressServiceBackend": [fields(name=names.dns_1035_label)],
     "networking.v1.ServiceBackendPort": [
         one_of("name", "number"),

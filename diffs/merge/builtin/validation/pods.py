@@ -1,4 +1,4 @@
-"""Checks on a pod's spec: its volumes and where it runs."""
+"""Checks on a pod's spec: what it shares with its host, and where it runs."""
 
 import re
 from collections.abc import Iterator
@@ -7,29 +7,26 @@ from diffs.merge import names
 from diffs.merge.builtin.validation.checks import (
     Check,
     among,
-    amounts,
     between,
     fields,
     identifier,
     labels,
     needs,
-    no_backsteps,
     one_of,
     only_when,
     positive,
-    relative_path,
     satisfying,
     unique,
 )
 from diffs.merge.builtin.validation.containers import container_resources
 from diffs.merge.builtin.validation.metadata import requirement_values
 from diffs.merge.openapi.formats import is_ip
-from diffs.merge.problem import Problem, duplicate, forbidden, invalid, quoted, required
+from diffs.merge.problem import Problem, duplicate, forbidden, invalid, required
 from diffs.model.paths import Path
 from diffs.model.values import Object, dig
 
 ip_address = satisfying(is_ip, "must be a valid IP address")
-_file_mode = between(0, 0o777)
+APPARMOR_PREFIX = "container.apparmor.security.beta.kubernetes.io"
 _sysctl_name = satisfying(
     re.compile(r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?").fullmatch,
     "must be lower case words that are joined by '.' or '/'",
@@ -40,15 +37,6 @@ _LINUX_ONLY = (
     *("readOnlyRootFilesystem", "allowPrivilegeEscalation", "procMount"),
 )
 _SIDECAR_ONLY = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
-
-
-def _mount_problems(spec: Object, claims: frozenset[str] = frozenset()) -> Iterator[Problem]:
-    volumes = claims | {volume["name"] for volume in spec.get("volumes", ())}
-    for path, container in _containers(spec):
-        for position, mount in enumerate(container.get("volumeMounts", ())):
-            if mount["name"] not in volumes:
-                detail = f"Not found: {quoted(mount['name'])}"
-                yield Problem((*path, "volumeMounts", position, "name"), detail)
 
 
 def _pod_spec(spec: Object) -> Iterator[Problem]:
@@ -70,7 +58,7 @@ def _pod_spec(spec: Object) -> Iterator[Problem]:
                 yield invalid(detail, "containers", index, "ports", position, "hostPort")
 
 
-def _containers(spec: Object) -> Iterator[tuple[Path, Object]]:
+def containers_of(spec: Object) -> Iterator[tuple[Path, Object]]:
     for key in ("containers", "initContainers"):
         yield from (((key, index), c) for index, c in enumerate(spec.get(key) or ()))
 
@@ -79,7 +67,7 @@ def _containers_in_pod(spec: Object) -> Iterator[Problem]:
     """What a container may ask for only if its pod provides it."""
     grace = spec.get("terminationGracePeriodSeconds", 30)
     claims = [claim.get("name") for claim in spec.get("resourceClaims", ())]
-    for path, container in _containers(spec):
+    for path, container in containers_of(spec):
         for hook in ("postStart", "preStop"):
             if (dig(container, "lifecycle", hook, "sleep", "seconds") or 0) > max(grace, 0):
                 detail = f"must be less than terminationGracePeriodSeconds ({grace})"
@@ -96,6 +84,10 @@ def _host_use(spec: Object) -> Iterator[Problem]:
     for key in ("hostNetwork", "hostPID", "hostIPC") if spec.get("hostUsers") is False else ():
         if spec.get(key):
             yield forbidden("when `hostUsers` is false", key)
+    for index, sysctl in enumerate(dig(spec, "securityContext", "sysctls") or ()):
+        if spec.get("hostNetwork") and sysctl["name"].startswith(("net.", "net/")):
+            detail = "may not be specified when 'hostNetwork' is true"
+            yield invalid(detail, "securityContext", "sysctls", index, "name")
     taken = set()
     for index, container in enumerate(spec["containers"]):
         for position, port in enumerate(container.get("ports", ())):
@@ -108,7 +100,7 @@ def _host_use(spec: Object) -> Iterator[Problem]:
 def _operating_system(spec: Object) -> Iterator[Problem]:
     system = str(dig(spec, "os", "name"))
     foreign = {"windows": _LINUX_ONLY, "linux": ("windowsOptions",)}.get(system, ())
-    for path, holder in (((), spec), *_containers(spec)):
+    for path, holder in (((), spec), *containers_of(spec)):
         for key in foreign:
             if key in holder.get("securityContext", ()):
                 yield forbidden(f"cannot be set for a {system} pod", *path, "securityContext", key)
@@ -124,17 +116,8 @@ def _search_domain(name: str) -> str | None:
     return None if name == "." else names.dns_subdomain(name.removesuffix(".").replace("_", "a"))
 
 
-def _downward_file(file: Object) -> Iterator[Problem]:
-    if not (dig(file, "fieldRef", "fieldPath") or "metadata.").startswith("metadata."):
-        yield invalid("a volume can hold only metadata", "fieldRef", "fieldPath")
-
-
-def _volume(volume: Object) -> list[Problem]:
-    sources = sorted(volume.keys() - {"name"})
-    return [forbidden("may not specify more than 1 volume type", key) for key in sources[1:]]
-
-
 def _label_keys(term: Object) -> Iterator[Problem]:
+    yield from fields(matchLabelKeys=names.qualified_name, namespaces=names.dns_label)(term)
     for key in ("matchLabelKeys", "mismatchLabelKeys"):
         if key in term and "labelSelector" not in term:
             yield forbidden("must not be specified when labelSelector is not set", key)
@@ -148,31 +131,37 @@ def _toleration(toleration: Object) -> Iterator[Problem]:
         yield invalid("value must be empty when `operator` is 'Exists'", "operator")
 
 
-def _stateful_set_spec(spec: Object) -> list[Problem]:
-    claims = spec.get("volumeClaimTemplates", ())
-    mounts = _mount_problems(
-        spec["template"]["spec"], frozenset(c["metadata"].get("name") for c in claims)
-    )
-    return [problem.under("template", "spec") for problem in mounts]
+def _required_nodes(selector: Object) -> Iterator[Problem]:
+    """Only a hard requirement must have values that a label could hold."""
+    check = fields(values=names.label_value)
+    for index, term in enumerate(selector["nodeSelectorTerms"]):
+        for position, requirement in enumerate(term.get("matchExpressions", ())):
+            path = ("nodeSelectorTerms", index, "matchExpressions", position)
+            yield from (problem.under(*path) for problem in check(requirement))
 
 
-def _template_mounts(spec: Object) -> list[Problem]:
-    mounts = _mount_problems(dig(spec, "template", "spec") or {})
-    return [problem.under("template", "spec") for problem in mounts]
+def _node_fields(term: Object) -> Iterator[Problem]:
+    for index, field in enumerate(term.get("matchFields", ())):
+        is_plain = field["operator"] in ("In", "NotIn") and len(field.get("values", ())) == 1
+        if field["key"] != "metadata.name" or not is_plain:
+            yield invalid("must compare metadata.name with one value", "matchFields", index)
 
 
-_FILE = fields(path=relative_path, mode=_file_mode)
-_FILES = fields(defaultMode=_file_mode)
+def _annotations(pod: Object) -> Iterator[Problem]:
+    known = [container["name"] for _, container in containers_of(pod["spec"])]
+    for key, value in pod["metadata"].get("annotations", {}).items():
+        prefix, _, name = key.partition("/")
+        if prefix == APPARMOR_PREFIX and name not in known:
+            yield invalid("container not found", "metadata", "annotations", key)
+        elif key == "controller.kubernetes.io/pod-deletion-cost" and not re.fullmatch(
+            r"0|-[0-9]{1,10}|[1-9][0-9]{0,9}", value
+        ):
+            yield invalid("must be a 32bit integer", "metadata", "annotations", key)
+
 
 CHECKS: dict[str, list[Check]] = {
-    "core.v1.Pod": [
-        lambda pod: [problem.under("spec") for problem in _mount_problems(pod["spec"])]
-    ],
-    "apps.v1.StatefulSetSpec": [_stateful_set_spec],
-    "apps.v1.DaemonSetSpec": [_template_mounts],
-    "apps.v1.DeploymentSpec": [_template_mounts],
-    "apps.v1.ReplicaSetSpec": [_template_mounts],
-    "batch.v1.JobSpec": [_template_mounts],
+    "core.v1.Pod": [_annotations],
+    "core.v1.PodTemplateSpec": [_annotations],
     "core.v1.PodSpec": [
         unique("name", "containers", "initContainers"),
         unique("name", "volumes"),
@@ -198,7 +187,8 @@ CHECKS: dict[str, list[Check]] = {
             runAsGroup=identifier,
             fsGroup=identifier,
             supplementalGroups=identifier,
-        )
+        ),
+        unique("name", "sysctls"),
     ],
     "core.v1.PodSchedulingGate": [fields(name=names.qualified_name)],
     "core.v1.PodReadinessGate": [fields(conditionType=names.qualified_name)],
@@ -209,33 +199,16 @@ CHECKS: dict[str, list[Check]] = {
     "core.v1.PodOS": [fields(name=among("linux", "windows"))],
     "core.v1.PodDNSConfig": [fields(nameservers=ip_address, searches=_search_domain), _resolver],
     "core.v1.Sysctl": [fields(name=_sysctl_name)],
-    "core.v1.HostPathVolumeSource": [fields(path=no_backsteps)],
     "core.v1.PodDNSConfigOption": [needs("name")],
     "core.v1.HostAlias": [fields(ip=ip_address, hostnames=names.dns_subdomain)],
-    "core.v1.Volume": [fields(name=names.dns_label), _volume],
-    "core.v1.ConfigMapVolumeSource": [needs("name"), _FILES],
-    "core.v1.SecretVolumeSource": [needs("secretName"), _FILES],
-    "core.v1.ProjectedVolumeSource": [_FILES],
-    "core.v1.DownwardAPIVolumeSource": [_FILES],
-    "core.v1.ConfigMapProjection": [needs("name")],
-    "core.v1.SecretProjection": [needs("name")],
-    "core.v1.EphemeralVolumeSource": [needs("volumeClaimTemplate")],
-    "core.v1.ServiceAccountTokenProjection": [
-        fields(path=relative_path, expirationSeconds=between(600, 2**32))
-    ],
-    "core.v1.KeyToPath": [_FILE],
-    "core.v1.DownwardAPIVolumeFile": [
-        _FILE,
-        one_of("fieldRef", "resourceFieldRef"),
-        _downward_file,
-    ],
-    "core.v1.EmptyDirVolumeSource": [fields(sizeLimit=lambda size: amounts({"size": size}))],
     "core.v1.Toleration": [
         fields(key=names.qualified_name, value=names.label_value),
         only_when("effect", "NoExecute", "tolerationSeconds"),
         _toleration,
     ],
     "core.v1.NodeSelectorRequirement": [fields(key=names.qualified_name), requirement_values],
+    "core.v1.NodeSelector": [_required_nodes],
+    "core.v1.NodeSelectorTerm": [_node_fields],
     "core.v1.PreferredSchedulingTerm": [fields(weight=between(1, 100))],
     "core.v1.WeightedPodAffinityTerm": [fields(weight=between(1, 100))],
     "core.v1.PodAffinityTerm": [fields(topologyKey=names.qualified_name), _label_keys],

@@ -20,6 +20,7 @@ from diffs.merge.builtin.validation.checks import (
     unless_empty,
     whole_amounts,
 )
+from diffs.merge.builtin.validation.metadata import requirement_values
 from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
 from diffs.merge.quantity import parse_quantity
 from diffs.model.values import Object, dig
@@ -65,6 +66,14 @@ def _volume_spec(spec: Object) -> Iterator[Problem]:
         yield invalid("must hold only storage", "capacity")
     if "local" in spec and "nodeAffinity" not in spec:
         yield required("nodeAffinity", detail="Local volume requires node affinity")
+    if spec.get("volumeAttributesClassName") and "csi" not in spec:
+        yield required("csi", detail="when volumeAttributesClassName is set")
+
+
+def _same_source(spec: Object) -> Iterator[Problem]:
+    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    if source and reference and "namespace" not in reference and source != reference:
+        yield invalid("must match dataSourceRef", "dataSource")
 
 
 def _data_source(source: Object) -> Iterator[Problem]:
@@ -97,6 +106,8 @@ def _quota_scopes(spec: Object) -> Iterator[Problem]:
         tracked = _SCOPED.get(scope, r"pods|((requests|limits)\.)?(cpu|memory)")
         if not all(re.fullmatch(tracked, name) for name in standard):
             yield invalid(f"{quoted(scope)}: unsupported scope applied to resource", "scopes")
+        if f"Not{scope}" in spec["scopes"]:
+            yield invalid("conflicting scopes", "scopes")
 
 
 def _limit_type(name: str) -> str | None:
@@ -107,6 +118,7 @@ def _limit_type(name: str) -> str | None:
 CHECKS: dict[str, list[Check]] = {
     "core.v1.PersistentVolumeClaimSpec": [
         _access_modes,
+        _same_source,
         lambda spec: _size(spec, "resources", "requests", "storage"),
         fields(storageClassName=_class_name, volumeAttributesClassName=_class_name),
     ],
@@ -115,7 +127,7 @@ CHECKS: dict[str, list[Check]] = {
         _access_modes,
         _volume_spec,
         one_of(*_VOLUME_SOURCES),
-        fields(storageClassName=_class_name),
+        fields(storageClassName=_class_name, volumeAttributesClassName=_class_name),
     ],
     "core.v1.VolumeNodeAffinity": [needs("required")],
     "core.v1.NFSVolumeSource": [fields(path=absolute_path)],
@@ -125,6 +137,7 @@ CHECKS: dict[str, list[Check]] = {
         _quota_scopes,
         fields(hard=resource_names(_QUOTA_RESOURCE)),
     ],
+    "core.v1.ScopedResourceSelectorRequirement": [requirement_values],
     "core.v1.LimitRangeSpec": [unique("type", "limits")],
     "core.v1.LimitRangeItem": [fields(type=_limit_type), _limit_range_item],
     "storage.v1.StorageClass": [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import inf
 from zoneinfo import ZoneInfo
 
 from diffs.merge import names
@@ -35,6 +36,7 @@ _CRON_FIELDS = (
     (0, 6, "sun mon tue wed thu fri sat"),
 )
 _CRON_RANGE = re.compile(r"(?:[*?]|(\w{1,9})(?:-(\w{1,9}))?)(?:/0*[1-9]\d*)?", re.ASCII)
+_CRON_INTERVAL = re.compile(r"@every [-+]?(?:0|(?:[0-9.]++(?:[nuµμm]?s|m|h))++)")
 _NOTHING = (0, "0%")
 _METRIC_SOURCES = ("Object", "Pods", "Resource", "ContainerResource", "External")
 
@@ -99,13 +101,19 @@ def _job_spec(spec: Object) -> Iterator[Problem]:
         yield required("completions", detail="when completion mode is Indexed")
     if "maxFailedIndexes" in spec and "backoffLimitPerIndex" not in spec:
         yield required("backoffLimitPerIndex", detail="when maxFailedIndexes is specified")
+    if spec.get("maxFailedIndexes", 0) > spec.get("completions", inf):
+        yield invalid("must be less than or equal to completions", "maxFailedIndexes")
+    if "podFailurePolicy" in spec and spec.get("podReplacementPolicy", "Failed") != "Failed":
+        yield unsupported(spec["podReplacementPolicy"], ["Failed"], "podReplacementPolicy")
 
 
-def _exit_codes(spec: Object) -> Iterator[Problem]:
+def _failure_rules(spec: Object) -> Iterator[Problem]:
     pod = spec["template"]["spec"]
     known = [c["name"] for key in ("containers", "initContainers") for c in pod.get(key) or ()]
     for index, rule in enumerate(dig(spec, "podFailurePolicy", "rules") or ()):
         path = ("podFailurePolicy", "rules", index, "onExitCodes")
+        if rule["action"] == "FailIndex" and "backoffLimitPerIndex" not in spec:
+            yield invalid("requires the backoffLimitPerIndex to be set", *path[:-1], "action")
         codes = rule.get("onExitCodes", {})
         values = codes.get("values") or []
         if codes.get("containerName") not in (None, *known):
@@ -125,6 +133,10 @@ def _job(job: Object) -> Iterator[Problem]:
     keys = dig(spec, "selector", "matchLabels") or ()
     if not spec["manualSelector"] and not all(key.endswith("controller-uid") for key in keys):
         yield invalid("`selector` not auto-generated; set manualSelector", "spec", "selector")
+    if spec["completionMode"] == "Indexed" and spec.get("completions"):
+        last_host = f"{job['metadata'].get('name', 'a')}-{spec['completions'] - 1}"
+        if names.dns_label(last_host):
+            yield invalid("with an index added, must be a DNS label", "metadata", "name")
 
 
 def _cron_job(job: Object) -> Iterator[Problem]:
@@ -146,7 +158,7 @@ def _is_time_zone(name: str) -> bool:
 
 def _is_schedule(text: str) -> bool:
     if text.startswith("@"):
-        return text in _CRON_WORDS or text.startswith("@every ")
+        return text in _CRON_WORDS or _CRON_INTERVAL.fullmatch(text) is not None
     parts = text.lower().split()
     return len(parts) == len(_CRON_FIELDS) and all(
         _is_cron_range(item, *field)
@@ -243,7 +255,7 @@ CHECKS: dict[str, list[Check]] = {
     "batch.v1.Job": [_job],
     "batch.v1.JobSpec": [
         _job_spec,
-        _exit_codes,
+        _failure_rules,
         only_when(
             "completionMode", "Indexed", "backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"
         ),
@@ -258,7 +270,7 @@ CHECKS: dict[str, list[Check]] = {
     ],
     "batch.v1.PodFailurePolicyRule": [one_of("onExitCodes", "onPodConditions")],
     "batch.v1.PodFailurePolicyOnPodConditionsPattern": [
-        fields(status=among("True", "False", "Unknown"))
+        fields(type=names.qualified_name, status=among("True", "False", "Unknown"))
     ],
     "batch.v1.CronJob": [_cron_job],
     "batch.v1.CronJobSpec": [
@@ -284,7 +296,10 @@ CHECKS: dict[str, list[Check]] = {
         fields(value=_positive_amount, averageValue=_positive_amount),
     ],
     "autoscaling.v2.ResourceMetricSource": [_resource_target],
-    "autoscaling.v2.ContainerResourceMetricSource": [_resource_target],
+    "autoscaling.v2.ContainerResourceMetricSource": [
+        _resource_target,
+        fields(container=names.dns_label),
+    ],
     "autoscaling.v2.PodsMetricSource": [_average_target],
     "autoscaling.v2.ObjectMetricSource": [_value_target],
     "autoscaling.v2.ExternalMetricSource": [_value_target, _external_target],
