@@ -10,9 +10,8 @@ from diffs.applying.work import Work
 from diffs.compare.fields import field_changes
 from diffs.kube.connection import Connection
 from diffs.kube.dry_run import ServerDryRun
-from diffs.kube.live import CRD
 from diffs.kube.reader import Reader
-from diffs.kube.upload import Upload
+from diffs.kube.upload import CRD, Upload
 from diffs.kube.writer import ChangedError, ClusterWriter, PartialError, WriteError
 from diffs.merge.helper import PatchHelper, PatchHelperFactory
 from diffs.merge.two_way import TwoWayMerge

@@ -11,6 +11,7 @@ from diffs.kube.discovery import Endpoint
 from diffs.kube.dry_run import ServerDryRun
 from diffs.kube.once import Once
 from diffs.kube.reader import Reader
+from diffs.kube.upload import CRD
 from diffs.merge.builtin import table
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Store
@@ -21,7 +22,6 @@ from diffs.model.values import Object
 # A list pays when it saves this many requests, and holds at most so many objects for each.
 _WORTH_LISTING: Final = 8
 _LISTED_PER_WANTED: Final = 10
-CRD: Final = ("apiextensions.k8s.io", "CustomResourceDefinition")
 
 
 class LiveCluster:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from diffs.kube.connection import Connection
-from diffs.kube.live import CRD, LiveCluster
+from diffs.kube.live import LiveCluster
+from diffs.kube.upload import CRD
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Store
 from diffs.model.errors import UnreadableError

@@ -10,10 +10,8 @@ from diffs.model.paths import leaves
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, dig
 
-_DEFINITIONS: Final = (
-    ("apiextensions.k8s.io", "CustomResourceDefinition"),
-    ("apiextensions.crossplane.io", "CompositeResourceDefinition"),
-)
+CRD: Final = ("apiextensions.k8s.io", "CustomResourceDefinition")
+_DEFINITIONS: Final = (CRD, ("apiextensions.crossplane.io", "CompositeResourceDefinition"))
 
 
 class Upload:

@@ -275,3 +275,20 @@ def test_a_new_namespaces_default_account_may_appear_first(site):
 
     result = approved.apply(on_start=controller)
     assert (result.status, result.matches) == ("done", True)
+
+
+def test_a_throttled_write_gets_through_or_fails_with_its_cause(site):
+    refusals = {"a": 3, "b": 1000}
+
+    def interfere(request, forward):
+        name = request.path.partition("?")[0].rpartition("/")[2]
+        if request.is_write and refusals[name]:
+            refusals[name] -= 1
+            return status(429, Retry_After="0")
+        return forward(request)
+
+    with proxying(site.server, interfere) as kubeconfig:
+        result = Approved(site, [config_map("a"), config_map("b")]).apply(from_text(kubeconfig))
+    assert states(result) == [("a", "written"), ("b", "failed")]
+    assert "429 Too Many Requests" in result.message
+    assert site.get(config_map("b")) is None

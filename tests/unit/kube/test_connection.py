@@ -1,5 +1,6 @@
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -115,3 +116,20 @@ def test_no_failure_reads_as_absent(answer):
             cluster.of_kind("", "Pod")
         assert cluster.get(Address("", "Pod", "default", "a/log")) is None
         assert cluster.of_kind("example.com", "Widget") == ()
+
+
+def test_threads_do_not_each_wait_for_a_stalled_discovery(monkeypatch):
+    monkeypatch.setenv("TOPOPLAN_CLUSTER_TIMEOUT", "1")
+    released, stalled = threading.Event(), []
+
+    def answer(request):
+        stalled.append(request.path)
+        released.wait()
+
+    with serving(answer) as url, ThreadPoolExecutor(4) as pool:
+        cluster = LiveCluster(connect(url))
+        reads = [pool.submit(cluster.of_kind, "", "Pod") for _ in range(4)]
+        errors = [str(read.exception()) for read in reads]
+        released.set()
+    assert all("timed out" in error for error in errors)
+    assert len(stalled) <= 1
