@@ -41,6 +41,7 @@ class _Printer:
         self._layout = layout
         self._values = values
         self._at = 0
+        self._last_bracket = layout.rfind("]")
         self._next = 0
         self._reordered = False
         self._bad_index = False
@@ -114,7 +115,7 @@ class _Printer:
         if not self._accept("["):
             return False
         self._reordered = True
-        close = self._layout.find("]", self._at)
+        close = self._layout.find("]", self._at, self._last_bracket + 1)
         if close < 0 or self._at + 2 > len(self._layout):
             self._bad_index = True
             return False

@@ -8,10 +8,10 @@ from typing import Any
 
 import re2
 
-from diffs.gotemplate.errors import TemplateError, check_size
+from diffs.gotemplate.errors import TemplateError, check_search, check_size
 
 _REFERENCE = re.compile(rb"\$(?:(\$)|\{(\w+)\}|(\w+))")
-# In bytes scanned times instructions. Each search is linear, but may scan all the rest.
+# For successive searches. Each may scan all the rest of the text, though few do.
 _MAX_WORK = 2_000_000_000
 
 
@@ -24,6 +24,8 @@ class Regexp:
             self._compiled = re2.compile(pattern.encode(), options)
         except re2.error:
             raise TemplateError("the regular expression is not valid RE2") from None
+        # In instructions.
+        self.size: int = self._compiled.programsize
 
     def groups(self, text: str) -> list[str] | None:
         """The first match and its groups. An unused group is empty."""
@@ -64,11 +66,11 @@ class Regexp:
 
     def _matches(self, data: bytes) -> Iterator[Any]:
         """Successive matches, without an empty one that touches the previous."""
+        check_search(len(data) * self.size)
         position, previous_end, work = 0, -1, 0
         while position <= len(data):
-            work += (len(data) - position) * self._compiled.programsize + 10_000
-            if work > _MAX_WORK:
-                raise TemplateError("the regular expression is too costly for a text this long")
+            work += (len(data) - position) * self.size + 10_000
+            check_search(work, _MAX_WORK)
             match = self._compiled.search(data, position)
             if match is None:
                 return

@@ -1,12 +1,13 @@
 """Sprig 3.3: gotpl's functions, less the unsafe ones, corrected where they differ from Go."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, wraps
 from typing import Any, Final
 
-from gotpl.funcs.sprig import dates, hermetic_text_func_map, text_func_map
+from gotpl.funcs.sprig import dates, defaults, hermetic_text_func_map, text_func_map
 
 from diffs.gotemplate.dialect import Function
 from diffs.gotemplate.errors import TemplateError
@@ -30,6 +31,8 @@ _SHALLOW: Final = frozenset(
     | {"typeOf", "dict", "list", "tuple", "get", "dig", "hasKey", "set", "unset"}
     | {"append", "mustAppend", "push", "mustPush", "prepend", "mustPrepend"}
 )
+# An escaped backslash, a surrogate pair, or half of one.
+_JSON_ESCAPE: Final = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _KINDS: Final = {"<nil>": "invalid", "[]": "slice", "map": "map", "*": "ptr", "time": "struct"}
 
 
@@ -77,6 +80,15 @@ def _kind_of(value: Json) -> str:
 
 def _fail(message: str) -> str:
     raise TemplateError(message[:500])
+
+
+def _reading_json(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """Go reads half a surrogate pair as U+FFFD. Python would keep it, and later fail to encode."""
+
+    def read(text: str) -> Any:
+        return parse(_JSON_ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text))
+
+    return read
 
 
 def _matches(pattern: str, text: str) -> bool:
@@ -146,6 +158,8 @@ _CORRECTED: Final[dict[str, Callable[..., Any]]] = {
     "kindOf": _kind_of,
     "kindIs": lambda kind, value: kind == _kind_of(value),
     "fail": _fail,
+    "fromJson": _reading_json(defaults.from_json),
+    "mustFromJson": _reading_json(defaults.must_from_json),
     "regexMatch": _matches_if_valid,
     "mustRegexMatch": _matches,
     "regexFind": _find,
@@ -184,6 +198,7 @@ _COSTS: Final[dict[str, Callable[..., int]]] = {
     "trimall": lambda cutset, text: len(cutset) * len(text) // 64,
     "uniq": lambda items: _size(items) ** 2,
     "without": lambda items, *unwanted: _size(items) * len(unwanted),
+    "toDate": lambda layout, text: len(layout) ** 2,
     "derivePassword": lambda *arguments: 1_000_000,
 }
 

@@ -60,7 +60,7 @@ def test_transform(case):
 @pytest.mark.parametrize("case", cases("crossplane/patches.json"))
 def test_patch(case):
     holder = excerpt({"patches": [case["patch"]]})
-    (patch,) = PatchReader(holder, legacy=False).of_resource(holder, "resource")
+    (patch,) = PatchReader(holder, legacy=False, budget=Budget()).of_resource(holder, "resource")
     source, target = Source(Traced(case["from"]), integers=False), Traced(case["to"]).copy()
     if case.get("error"):
         with pytest.raises(PatchError) as raised:
@@ -99,9 +99,9 @@ def test_run(case):
     run = run_of(request)
     if "SEVERITY_FATAL" in severities:
         with pytest.raises(CompositionError):
-            PatchAndTransform(excerpt(request.get("input")))(run)
+            PatchAndTransform(excerpt(request.get("input")), Budget())(run)
         return
-    PatchAndTransform(excerpt(request["input"]))(run)
+    PatchAndTransform(excerpt(request["input"]), Budget())(run)
     resources, composite = (response["desired"].get(key, {}) for key in ("resources", "composite"))
     assert {name: item.body for name, item in run.desired.items()} == {
         name: part["resource"] for name, part in resources.items()

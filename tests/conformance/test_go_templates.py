@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -11,6 +12,7 @@ from diffs.gotemplate.fmt import sprintf
 from diffs.gotemplate.sprig import sprig_functions
 from tests.support.go_cases import cases, go_typed
 from tests.support.needs import program, shared
+from tests.support.random_templates import DATA, random_template
 
 ARGUMENTS = [
     *("0", "7", "-42", "65", "1000000", "0.0", "2.5", "-1234.5678", "1e21", "1e-7", "123456789.0"),
@@ -58,15 +60,27 @@ def random_printf(chance):
     return f"{{{{ printf {json.dumps(layout)} {' '.join(arguments)} }}}}"
 
 
+def printed_by_go(templates, data, folder):
+    (folder / "template").write_text("\x1e".join(templates))
+    command = [program("kubectl"), "label", "--local", "-f", "-", "a=b"]
+    command += ["-o", f"go-template-file={folder / 'template'}"]
+    printed = subprocess.run(command, input=json.dumps(data).encode(), capture_output=True)
+    assert printed.returncode == 0, printed.stderr[-500:]
+    return dict(zip(templates, printed.stdout.decode().split("\x1e"), strict=True))
+
+
 def test_random_formats_print_as_in_go(tmp_path):
     chance = random.Random(6)
     actions = [random_printf(chance) for _ in range(2000)]
-    (tmp_path / "template").write_text("\x1e".join(actions))
-    command = [program("kubectl"), "label", "--local", "-f", "-", "a=b"]
-    command += ["-o", f"go-template-file={tmp_path / 'template'}"]
-    printed = subprocess.run(command, input=json.dumps(OBJECT).encode(), capture_output=True)
-    assert printed.returncode == 0, printed.stderr
-    expected = dict(zip(actions, printed.stdout.decode().split("\x1e"), strict=True))
-    assert {
-        a: compile_template(a, Dialect("none")).render(OBJECT).text for a in actions
-    } == expected
+    ours = {a: compile_template(a, Dialect("none")).render(OBJECT).text for a in actions}
+    assert ours == printed_by_go(actions, OBJECT, tmp_path)
+
+
+def test_random_templates_print_as_in_go(tmp_path):
+    """kubectl stops at the first error, so it is given those that render here."""
+    chance, data, ours = random.Random(7), OBJECT | DATA, {}
+    for text in (random_template(chance) for _ in range(2000)):
+        with suppress(TemplateError):
+            ours[text] = compile_template(text, Dialect("none")).render(data).text
+    assert len(ours) > 500
+    assert ours == printed_by_go(list(ours), data, tmp_path)

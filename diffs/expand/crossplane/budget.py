@@ -1,6 +1,7 @@
-"""How much one claim or composite may produce, nested composites included."""
+"""How much one claim or composite may cost, nested composites included."""
 
 import math
+import time
 from typing import Final
 
 from diffs.expand.crossplane.errors import CompositionError, PatchError
@@ -9,6 +10,8 @@ from diffs.model.values import Json
 
 # In characters, over every reconcile that is simulated.
 _MAX_SIZE: Final = 60_000_000
+# For work that produces little, such as hashing or searching the same large value again.
+_MAX_CPU_SECONDS: Final = 15
 _NODE_SIZE: Final = 32
 _MAX_DEPTH: Final = 100
 
@@ -17,6 +20,11 @@ class Budget:
     def __init__(self) -> None:
         self._left = _MAX_SIZE
         self._reason = "it produces too much data"
+        self._deadline = time.thread_time() + _MAX_CPU_SECONDS
+
+    def check_clock(self) -> None:
+        if time.thread_time() > self._deadline:
+            self.exhaust("it takes too long to compose")
 
     def exhaust(self, reason: str) -> None:
         """Fail now, and at once for every composite that shares this budget."""

@@ -54,6 +54,7 @@ def test_a_map_has_keys_but_no_methods():
         BIG + '{{ regexReplaceAll "a" $big $big }}',
         BIG + '{{ regexFindAll "a*b|a" $big -1 }}',
         BIG + "{{ trimAll $big $big }}",
+        BIG + "{{ toDate $big $big }}",
         "{{ uniq (until 100000) }}",
         '{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}',
         "{{ $l := list 1 }}{{ range 99 }}{{ $l = concat $l $l }}{{ end }}",
@@ -73,6 +74,11 @@ def test_a_map_has_keys_but_no_methods():
 def test_runaway_templates_are_stopped(text):
     with pytest.raises(TemplateError):
         render(text)
+
+
+def test_half_a_surrogate_pair_in_json_is_replaced():
+    written = r'["\ud800", "\ud83d\ude00", "\\ud800"]'
+    assert render("{{ fromJson .s }}", s=written).text == "[\ufffd \U0001f600 \\ud800]"
 
 
 def test_a_regular_expression_does_not_backtrack():

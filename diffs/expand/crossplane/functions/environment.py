@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.errors import NotFoundError, PatchError, UnpredictableError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.patcher import Patcher
@@ -97,9 +98,9 @@ class EnvironmentConfigs:
 class BuiltinEnvironment:
     """A Composition's own `spec.environment`, which Crossplane had until 1.18."""
 
-    def __init__(self, written: Excerpt) -> None:
+    def __init__(self, written: Excerpt, budget: Budget) -> None:
         self._configs = EnvironmentConfigs(written)
-        self._patches = PatchReader(written, legacy=True).of_environment(written)
+        self._patches = PatchReader(written, legacy=True, budget=budget).of_environment(written)
 
     def __call__(self, run: Run) -> None:
         self._configs.load(run)

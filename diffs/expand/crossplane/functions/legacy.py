@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Final
 
+from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.errors import NotFoundError, PatchError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.patcher import Patcher, Template
@@ -23,9 +24,9 @@ _SPEC: Final = {
 
 
 class Resources:
-    def __init__(self, spec: Excerpt) -> None:
+    def __init__(self, spec: Excerpt, budget: Budget) -> None:
         spec.check(_SPEC, strict=False, label="spec")
-        reader = PatchReader(spec, legacy=True)
+        reader = PatchReader(spec, legacy=True, budget=budget)
         self._templates = []
         for index, resource in enumerate(spec["resources"]):
             name = resource["name"].value or positional_key(index)

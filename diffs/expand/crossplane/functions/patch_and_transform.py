@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions import connection, readiness
@@ -31,10 +32,10 @@ _INPUT: Final = {
 
 
 class PatchAndTransform:
-    def __init__(self, written: Excerpt) -> None:
+    def __init__(self, written: Excerpt, budget: Budget) -> None:
         if written.value is not None:
             written.check(_INPUT, strict=True, label="the input")
-        reader = PatchReader(written, legacy=False)
+        reader = PatchReader(written, legacy=False, budget=budget)
         self._environment = reader.of_environment(written["environment"])
         self._templates = [_read(resource, reader) for resource in written["resources"]]
         if not self._templates and not self._environment:

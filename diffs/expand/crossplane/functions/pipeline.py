@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.errors import CompositionError, PatchError, UnpredictableError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.environment import BuiltinEnvironment, EnvironmentConfigs
@@ -27,11 +28,11 @@ def _auto_ready(run: Run) -> None:
             run.ready.setdefault(name, True)
 
 
-_FUNCTIONS: Final[dict[str, Callable[[Excerpt], Function]]] = {
-    "patch-and-transform": lambda step: PatchAndTransform(step["input"]),
-    "go-templating": GoTemplating,
-    "environment-configs": lambda step: EnvironmentConfigs(step["input"]["spec"]),
-    "auto-ready": lambda step: _auto_ready,
+_FUNCTIONS: Final[dict[str, Callable[[Excerpt, Budget], Function]]] = {
+    "patch-and-transform": lambda step, budget: PatchAndTransform(step["input"], budget),
+    "go-templating": lambda step, _: GoTemplating(step),
+    "environment-configs": lambda step, _: EnvironmentConfigs(step["input"]["spec"]),
+    "auto-ready": lambda step, _: _auto_ready,
 }
 _BY_INPUT_GROUP: Final = {
     "pt.fn.crossplane.io": "patch-and-transform",
@@ -49,24 +50,26 @@ class Pipeline:
         self.secret_namespace: str | None = spec["writeConnectionSecretsToNamespace"].value
         self.legacy: Resources | None = None
         self._steps: list[tuple[str, Function]] = []
+        budget = Budget()
         if spec["environment"].value:
-            self._steps.append(("", BuiltinEnvironment(spec["environment"])))
+            self._steps.append(("", BuiltinEnvironment(spec["environment"], budget)))
         mode = spec["mode"].value or ("Resources" if spec["resources"].value else "Pipeline")
         if mode == "Resources":
-            self.legacy = Resources(spec)
+            self.legacy = Resources(spec, budget)
             self._steps.append(("", self.legacy))
         elif mode != "Pipeline" or not spec["pipeline"].value:
             raise spec["mode"].error("it needs a pipeline, or `mode: Resources` and resources")
         for step in spec["pipeline"] if mode == "Pipeline" else ():
             label = f'step "{step["step"].value}", '
             try:
-                self._steps.append((label, _function(step, package_of)))
+                self._steps.append((label, _function(step, package_of, budget)))
             except CompositionError as error:
                 raise error.within(label) from None
 
     def __call__(self, run: Run) -> None:
         for label, function in self._steps:
             try:
+                run.budget.check_clock()
                 function(run)
             except PatchError as error:
                 raise CompositionError(f"{label}{error}") from None
@@ -74,7 +77,7 @@ class Pipeline:
                 raise error.within(label) from None
 
 
-def _function(step: Excerpt, package_of: Callable[[str], str | None]) -> Function:
+def _function(step: Excerpt, package_of: Callable[[str], str | None], budget: Budget) -> Function:
     name = step["functionRef"]["name"].value
     if not name:
         raise step.error("functionRef.name is required")
@@ -87,7 +90,7 @@ def _function(step: Excerpt, package_of: Callable[[str], str | None]) -> Functio
     if known is None and not marked:
         known = _BY_INPUT_GROUP.get(group_of(str(step["input"]["apiVersion"].value)))
     if known is not None:
-        return _FUNCTIONS[known](step)
+        return _FUNCTIONS[known](step, budget)
 
     def unknown(run: Run) -> None:
         message = f'function "{name}" is not one that topoplan can run'

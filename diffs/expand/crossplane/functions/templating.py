@@ -96,6 +96,7 @@ class GoTemplating:
                 error.cause = "it calls `fail` with a message that is made from a secret"
             raise CompositionError(str(error), self._place(error.line or 1)) from None
         run.budget.spend(8 * len(rendered.text) + rendered.work)
+        run.budget.check_clock()
         return rendered
 
     def _place(self, line: int) -> Cause:

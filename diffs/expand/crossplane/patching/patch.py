@@ -59,6 +59,7 @@ class Patch:
         return fieldpath.parse(self.target)
 
     def apply(self, source: Source, target: Traced, budget: Budget) -> None:
+        budget.check_clock()
         traced, inputs, whys = source.traced, [], []
         secrets: list[Path] = []
         for path in self.source_paths:
@@ -132,6 +133,7 @@ class Patch:
                 shown = f" on {text!r}" if quotable and not isinstance(value, dict | list) else ""
                 raise PatchError(f"transform at index {index} failed{shown}: {error}") from None
             budget.spend(len(value) if isinstance(value, str) else 1)
+            budget.check_clock()
         return value
 
     def _transform(self, transform: Object, value: Json, markers: tuple[str, ...]) -> Json:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
+from diffs.expand.crossplane.budget import Budget
 from diffs.expand.crossplane.errors import PatchError
 from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.patching import transforms
@@ -30,7 +31,8 @@ ENVIRONMENT_PATCHES: Final = {
     "CombineToComposite": ("environment", "composite"),
     "FromEnvironmentFieldPath": ("environment", "composite"),
 }
-_MAX_PATCHES: Final = 5_000
+# What one patch costs to hold, in the budget's units. PatchSets multiply them.
+_PATCH_COST: Final = 1_000
 
 _TRANSFORM: Final = {
     "type": str,
@@ -70,8 +72,8 @@ _LEGACY_PATCH: Final = _PATCH | {
 class PatchReader:
     """Reads the patches of one function input, or of one legacy Composition."""
 
-    def __init__(self, holder: Excerpt, legacy: bool) -> None:
-        self._legacy = legacy
+    def __init__(self, holder: Excerpt, legacy: bool, budget: Budget) -> None:
+        self._legacy, self._budget = legacy, budget
         self._sets: dict[str, list[Patch]] = {}
         for entry in holder["patchSets"]:
             name = entry.value.get("name")
@@ -110,8 +112,7 @@ class PatchReader:
             else:
                 raise written.error(f"{place}: no PatchSet named {name!r} can be used here")
             count += len(patches)
-            if count > _MAX_PATCHES:
-                raise written.error(f"{label} has more than {_MAX_PATCHES} patches")
+            self._budget.spend(_PATCH_COST * len(patches))
             yield from patches
 
     def _read(self, written: Excerpt, types: dict[str, tuple[str, str]]) -> Patch:
@@ -142,6 +143,7 @@ class PatchReader:
 
     def _transforms(self, spec: Object) -> Iterator[Object]:
         for index, written in enumerate(spec.get("transforms") or ()):
+            self._budget.check_clock()
             transform = transforms.with_legacy_defaults(written) if self._legacy else written
             try:
                 transforms.validate(transform, self._legacy)

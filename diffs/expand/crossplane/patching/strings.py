@@ -5,7 +5,7 @@ import hashlib
 import re
 import zlib
 from collections.abc import Callable
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import orjson
 
@@ -14,6 +14,9 @@ from diffs.gotemplate.errors import check_size
 from diffs.gotemplate.floats import positional
 from diffs.gotemplate.fmt import sprintf, to_text
 from diffs.model.values import GO_JSON_ESCAPES, Json, Object
+
+if TYPE_CHECKING:
+    from diffs.gotemplate.regexp import Regexp
 
 _BASE64: Final = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
@@ -34,11 +37,11 @@ def to_base64(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-def regexp_groups(pattern: str, text: str) -> list[str] | None:
+def regexp(pattern: str) -> "Regexp":
     # Few compositions need RE2, so its import is not worth every plan's time.
     from diffs.gotemplate.regexp import compile_regexp
 
-    return compile_regexp(pattern).groups(text)
+    return compile_regexp(pattern)
 
 
 def _from_base64(value: Json) -> str:
@@ -96,7 +99,7 @@ def transform_string(value: Json, settings: Object, legacy: bool) -> str:
 
 
 def _extract(text: str, settings: Object) -> str:
-    groups, group = regexp_groups(settings["match"], text), int(settings.get("group") or 0)
+    groups, group = regexp(settings["match"]).groups(text), int(settings.get("group") or 0)
     if groups is None or not 0 <= group < len(groups):
         raise PatchError(f"regexp {settings['match']} has no match for group {group}")
     return groups[group]

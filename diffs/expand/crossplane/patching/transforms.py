@@ -4,8 +4,8 @@ from typing import Final
 
 from diffs.expand.crossplane.errors import PatchError
 from diffs.expand.crossplane.patching import conversions
-from diffs.expand.crossplane.patching.strings import regexp_groups, transform_string
-from diffs.gotemplate.errors import TemplateError, check_size
+from diffs.expand.crossplane.patching.strings import regexp, transform_string
+from diffs.gotemplate.errors import TemplateError, check_search, check_size
 from diffs.gotemplate.values import Int64, type_name, typed, wrap_int64
 from diffs.model.values import Json, Object
 
@@ -21,6 +21,8 @@ _STRING: Final = {
     "Replace": "replace",
 }
 _PATTERN: Final = {"literal": "literal", "regexp": "regexp"}
+# In instructions, over the patterns of one match transform. An ordinary one has a few dozen.
+_MAX_PATTERNS_SIZE: Final = 500_000
 
 
 def with_legacy_defaults(transform: Object) -> Object:
@@ -65,12 +67,15 @@ def _require_operand(settings: Object, name: str, operands: dict[str, str]) -> N
 def _validate_match(settings: Object) -> None:
     if not settings.get("patterns"):
         raise PatchError("match.patterns needs at least one pattern")
+    size = 0
     for index, pattern in enumerate(settings["patterns"]):
         # A missing type passes validation, and fails only when the pattern is reached.
         with_type = pattern | {"type": pattern.get("type") or "literal"}
         _require_operand(with_type, f"match.patterns[{index}]", _PATTERN)
         if pattern.get("type") == "regexp":
-            _validate_regexp(pattern["regexp"])
+            size += _validate_regexp(pattern["regexp"])
+        if size > _MAX_PATTERNS_SIZE:
+            raise PatchError("its regular expressions are too large")
 
 
 def _validate_string(settings: Object, legacy: bool) -> None:
@@ -85,9 +90,10 @@ def _validate_string(settings: Object, legacy: bool) -> None:
         raise PatchError("string.replace.search is required")
 
 
-def _validate_regexp(pattern: str) -> None:
+def _validate_regexp(pattern: str) -> int:
+    """Returns its size."""
     try:
-        regexp_groups(pattern, "")
+        return regexp(pattern).size
     except TemplateError as error:
         raise PatchError(error.cause) from None
 
@@ -132,6 +138,7 @@ def _map(value: Json, pairs: Object) -> Json:
 
 
 def _match(value: Json, settings: Object) -> Json:
+    size = 0
     for index, pattern in enumerate(settings.get("patterns") or ()):
         if not isinstance(value, str):
             raise PatchError(f"match needs a string, not {type_name(value)}")
@@ -140,7 +147,10 @@ def _match(value: Json, settings: Object) -> Json:
         if pattern["type"] == "literal":
             matched = value == pattern["literal"]
         else:
-            matched = regexp_groups(pattern["regexp"], value) is not None
+            compiled = regexp(pattern["regexp"])
+            size += compiled.size
+            check_search(len(value) * size)
+            matched = compiled.groups(value) is not None
         if matched:
             return typed(pattern.get("result"), integers=False)
     if settings.get("fallbackTo") != "Input":
