@@ -39,22 +39,27 @@ _BLANK: Final[_Line] = (-1, None, None, None)
 
 
 class BlockReader:
-    def __init__(self, dialect: Dialect, max_depth: int) -> None:
+    """With `share`, equal sets of managed fields give the very same value."""
+
+    def __init__(self, dialect: Dialect, max_depth: int, share: bool = False) -> None:
         self._dialect = dialect
         self._max_depth = max_depth
         self._lines: dict[str, _Line] = {}
+        self._shared_key = "fieldsV1" if share else ""
+        self._blocks: dict[tuple[int, str], Json] = {}
 
     def read(self, text: str) -> Parsed | None:
         """The document if it is a map in plain block style, else None."""
         if len(self._lines) > _MOST_LINES_KEPT:
             self._lines.clear()
+            self._blocks.clear()
         try:
-            return self._read(text.split("\n"))
+            return self._read(text.split("\n"), self._max_depth - 3)
         except (_UnusualError, ScalarError):
             return None
 
-    def _read(self, lines: list[str]) -> Parsed:  # noqa: C901 - calls would double the time.
-        known, deepest = self._lines, self._max_depth - 3
+    def _read(self, lines: list[str], deepest: int) -> Parsed:  # noqa: C901 - calls are slow.
+        known = self._lines
         parsed = Parsed({})
         here, here_level = parsed.value, 0
         around: list[tuple[Json, int]] = []
@@ -83,7 +88,10 @@ class BlockReader:
                 if len(around) == ITEM_DEPTH:
                     parsed.item_lines[id(here)] = number
             open_key = None
-            if special is _NESTED:
+            if special is _NESTED and key == self._shared_key:
+                room = deepest - len(around) - 1
+                value, resume_at = self._shared(lines, number + 1, here_level // 2, room)
+            elif special is _NESTED:
                 open_key = key
             elif special is None:
                 pass
@@ -126,20 +134,37 @@ class BlockReader:
         self._lines[text] = line
         return line
 
+    def _shared(self, lines: list[str], start: int, column: int, room: int) -> tuple[Json, int]:
+        """As `_literal`, for a map. These are half of a snapshot, and few of them differ."""
+        width, end = _block(lines, start, column)
+        text = "\n".join(lines[start:end])
+        if (room, text) not in self._blocks:
+            block = [*(line[width:] for line in lines[start:end]), ""]
+            self._blocks[room, text] = self._read(block, room).value
+        return self._blocks[room, text], end
+
     def _literal(self, lines: list[str], start: int, column: int, style: str) -> tuple[Json, int]:
         """A block scalar under a key or dash in `column`, and the number of the line after it."""
-        first = lines[start] if start < len(lines) else ""
-        width = len(first) - len(first.lstrip(" "))
-        if width <= column or width == len(first):
-            raise _UnusualError
-        margin, end = " " * width, start
-        while end < len(lines) and (not lines[end] or lines[end].startswith(margin)):
-            end += 1
+        width, end = _block(lines, start, column)
         body = [line[width:] for line in lines[start:end]]
-        ends_cleanly = lines[end].strip() if end < len(lines) else not lines[-1]
-        if not ends_cleanly or not "".join(body).isprintable():
+        if not "".join(body).isprintable():
             raise _UnusualError
         return self._string("\n".join(body).rstrip("\n") + ("\n" if style == "|" else "")), end
 
     def _string(self, text: str) -> Json:
         return self._dialect.quoted(text) if self._dialect.quoted else text
+
+
+def _block(lines: list[str], start: int, column: int) -> tuple[int, int]:
+    """The indentation of what lies under a key or dash in `column`, and where that ends."""
+    first = lines[start] if start < len(lines) else ""
+    width = len(first) - len(first.lstrip(" "))
+    if width <= column or width == len(first):
+        raise _UnusualError
+    margin, end, count = " " * width, start, len(lines)
+    while end < count and (lines[end].startswith(margin) or not lines[end]):
+        end += 1
+    ends_cleanly = lines[end].strip() if end < count else not lines[-1]
+    if not ends_cleanly:
+        raise _UnusualError
+    return width, end

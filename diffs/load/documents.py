@@ -81,7 +81,7 @@ class Parser:
     ) -> None:
         self.limits = limits
         self._dialect = dialect
-        self._block_reader = BlockReader(dialect, limits.max_depth)
+        self._block_reader = BlockReader(dialect, limits.max_depth, share)
         self._builder = YamlBuilder(dialect, limits)
         self._seen: dict[str, tuple[Parsed, str]] | None = {} if share else None
 

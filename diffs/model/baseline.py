@@ -1,7 +1,7 @@
 """What a plan is compared with."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, Self, TypeAlias
 
 from diffs.model.resource import Address, Resource
 
@@ -27,7 +27,7 @@ class Store:
         self._index({resource.address: resource for resource in resources})
 
     @classmethod
-    def of(cls, by_address: dict[Address, Resource]) -> "Store":
+    def of(cls, by_address: dict[Address, Resource]) -> Self:
         store = cls()
         store._index(by_address)
         return store

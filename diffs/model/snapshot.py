@@ -1,6 +1,7 @@
 """A saved copy of part of a cluster, which remembers what it was not allowed to see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Final, NamedTuple
 
 from diffs.model.baseline import Store
@@ -30,9 +31,9 @@ def gaps_item(reasons: dict[Gap, str]) -> Object:
 class Snapshot(Store):
     """A Baseline in which an object that is missing from a gap is unknown, not absent."""
 
-    def __init__(self, resources: Iterable[Resource] = ()) -> None:
-        super().__init__(resources)
-        self._gaps = {
+    @cached_property
+    def _gaps(self) -> dict[Gap, object]:
+        return {
             Gap(*(str(entry.get(name) or "") for name in Gap._fields)): entry.get("reason")
             for item in super().of_kind(_GROUP, _KIND)
             for entry in map(as_map, as_list(item.body.get("gaps")))

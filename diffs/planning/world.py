@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from diffs.compare.changes import describe_change
+from diffs.merge.client_side import without_respelling
 from diffs.merge.emulated import EmulatedApply
 from diffs.merge.helper import DEFAULT_FIELD_MANAGER, PatchHelperFactory, PatchOptions
 from diffs.merge.managers import detect_field_manager
@@ -110,6 +111,8 @@ class PlanWorld:
         stored = self.before.get(resource.address, resource.api_version)
         original = None if stored is None else self._converted(stored.body, resource)
         outcome = self.helpers(original, resource.body, self.patch_options(resource)).outcome
+        if not self.options.field_manager:  # Its owner may well go on applying it client-side.
+            outcome = without_respelling(outcome)
         return replace(outcome, error=resource.refusal) if resource.refusal else outcome
 
     def _is_as_before(self, resource: Resource) -> bool:

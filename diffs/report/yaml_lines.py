@@ -13,7 +13,7 @@ _UNPRINTABLE = (
 )
 _NEEDS_ESCAPE = re.compile(f"[{_UNPRINTABLE}]")
 _PLAIN = re.compile(
-    r"(?:[^\W\d]|[/($]|--?[^\W\d]|(?>\d[\w.]*?(?<![eE])[g-np-wyzG-NP-SU-WY/]))[^\n\t]*+\Z"
+    r"(?:[^\W\d]|[/($]|\.\Z|--?[^\W\d]|(?>\d[\w.]*?(?<![eE])[g-np-wyzG-NP-SU-WY/]))[^\n\t]*+\Z"
 )
 _BREAKS_PLAIN = re.compile(r": | #|[: ]\Z")
 _OTHER_TYPES = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 import yaml
 
 from diffs.load.block_yaml import BlockReader
@@ -42,6 +43,7 @@ def documents(rng, count):
         deployment(env=env(A="1", B="x y"), args=["-a", "b:c", "l1\n\n l2"]),
         config_map(f="a\n  b\n", g=""),
         FIELDS,
+        {"m": [{"fieldsV1": FIELDS, "z": 1}, {"a": 1, "fieldsV1": {"f:a": {}, "b": "x\ny\n"}}]},
     ]
     for _ in range(count):
         value = rng.choice(
@@ -52,13 +54,13 @@ def documents(rng, count):
         )
         yield damaged(rng, text)
         yield "a:" + "".join(
-            rng.choices([*PIECES, "\nb:", "\n  c: ", "\n  - "], k=rng.randrange(9))
+            rng.choices([*PIECES, "\nb:", "\n  c: ", "\n  - ", "\nfieldsV1:"], k=rng.randrange(9))
         )
 
 
 def test_it_agrees_with_libyaml_or_gives_up():
     count, seed = 4000, 1
-    quick, builder = BlockReader(KUBECTL, 200), YamlBuilder(KUBECTL, DEFAULT_LIMITS)
+    quick, builder = BlockReader(KUBECTL, 200, share=True), YamlBuilder(KUBECTL, DEFAULT_LIMITS)
     accepted = 0
     for text in documents(random.Random(seed), count):
         if parsed := quick.read(text):
@@ -73,5 +75,15 @@ def test_it_agrees_with_libyaml_or_gives_up():
     assert accepted > count / 3
 
 
-def test_it_reads_managed_fields():
-    assert BlockReader(KUBECTL, 200).read(yaml.safe_dump(FIELDS)).value == FIELDS
+@pytest.mark.parametrize("write", [yaml.safe_dump, to_yaml])
+def test_it_reads_managed_fields(write):
+    assert BlockReader(KUBECTL, 200).read(write(FIELDS)).value == FIELDS
+
+
+def test_equal_managed_fields_are_read_once_and_still_count_toward_the_depth():
+    text = to_yaml({"a": {"fieldsV1": FIELDS}, "b": {"fieldsV1": FIELDS}, "c": 1})
+    value = BlockReader(KUBECTL, 200, share=True).read(text).value
+    assert value["a"]["fieldsV1"] is value["b"]["fieldsV1"]
+    for depth in range(3, 10):
+        shared, plain = (BlockReader(KUBECTL, depth, share).read(text) for share in (True, False))
+        assert (shared is None) == (plain is None)
