@@ -1,4 +1,4 @@
-# POSTGRES_PASSWORD must be set, and must be safe inside a URL. See docs/deployment.md.
+# Set POSTGRES_PASSWORD in .env beside this file. It must be safe inside a URL.
 name: topoplan
 
 x-topoplan: &topoplan

@@ -55,4 +55,5 @@ def reported_faults() -> Iterator[None]:
     except (ImproperlyConfigured, ServiceError, OSError) as error:
         raise TopoplanError(str(error)) from None
     except Error as error:
-        raise TopoplanError(f"the database cannot be used: {error}") from None
+        cause = " ".join(str(error).split())
+        raise TopoplanError(f"the database cannot be used: {cause}") from None

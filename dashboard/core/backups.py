@@ -76,4 +76,4 @@ def _run_postgres_tool(program: str, *arguments: str) -> None:
     except FileNotFoundError:
         raise TopoplanError(f"{program} is not installed; it comes with PostgreSQL") from None
     if done.returncode:
-        raise TopoplanError(f"{program} failed: {done.stderr.strip()}")
+        raise TopoplanError(f"{program} failed: {' '.join(done.stderr.split())}")
