@@ -1,6 +1,7 @@
 """What kubectl and the server do for an object that was last applied client-side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from diffs.merge.fields.compare import Comparison, compare
 from diffs.merge.fields.managed import UPDATE, Owner, wrote_by
@@ -8,9 +9,10 @@ from diffs.merge.fields.sets import FieldSet, field_set, outermost
 from diffs.merge.fields.shape import Shape
 from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER, encode_last_applied, last_applied
 from diffs.merge.no_effect import listing
-from diffs.model.outcome import Notice
-from diffs.model.resource import LAST_APPLIED
-from diffs.model.values import Object, dig
+from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.outcome import Notice, Outcome
+from diffs.model.resource import LAST_APPLIED, without_server_fields
+from diffs.model.values import Json, Object, dig, same
 
 ANNOTATION_PATH = ("metadata", "annotations", LAST_APPLIED)
 
@@ -28,6 +30,26 @@ def refresh_annotation(body: Object, intent: Object) -> None:
     """The server does this when the manager is kubectl, so that one can go back to client-side."""
     if dig(body, *ANNOTATION_PATH):
         body["metadata"]["annotations"][LAST_APPLIED] = encode_last_applied(intent)
+
+
+def without_respelling(outcome: Outcome) -> Outcome:
+    """No change, if the server would only record the same manifest in its own spelling."""
+    before, after = outcome.before, outcome.after
+    if not (before and after and dig(after, *ANNOTATION_PATH)) or outcome.error:
+        return outcome
+    if outcome.changed_keys() == {"metadata"} and same(_as_meant(before), _as_meant(after)):
+        return replace(outcome, after=before)
+    return outcome
+
+
+def _as_meant(body: Object) -> Json:
+    """Client-side kubectl records empty annotations, and a generator's empty status."""
+    manifest = last_applied(body)
+    if manifest is None:
+        return body
+    metadata = {"annotations": dig(manifest, "metadata", "annotations") or None}
+    recorded = [apply_merge_patch(without_server_fields(manifest), {"metadata": metadata})]
+    return apply_merge_patch(body, {"metadata": {"annotations": {LAST_APPLIED: recorded}}})
 
 
 def client_side_managers(owners: list[Owner]) -> list[str]:

@@ -299,3 +299,18 @@ def test_what_only_kubectl_would_send_is_called_out(site):
     plan = site.plan([widget | {"status": {"size": "2"}}])
     assert "writes its status" in messages(plan, "status-applied")
     assert "resourceVersion" in messages(plan, "stale-metadata")
+
+
+def test_a_manifest_that_was_applied_client_side_is_no_change(site):
+    applied = [deployment("web") | {"status": {}}, config_map("c", a="<1>")]
+    site.apply(*applied, client_side=True)
+    current = [site.get(body) for body in applied]
+
+    def updates(desired, **options):
+        offline = plan_of(desired, current=current, namespace=site.namespace, **options)
+        return {plan.summary["update"] for plan in (offline, site.plan(desired, **options))}
+
+    assert updates(applied) == {0}
+    assert updates(applied, field_manager="kubectl") == {2}
+    # The object stays as it is, but a later client-side apply goes by the new record.
+    assert updates([deployment("web", imagePullPolicy="IfNotPresent")]) == {1}
