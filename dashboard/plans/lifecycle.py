@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from dashboard.audit.log import SYSTEM, record
 from dashboard.core.jobs.models import UNFINISHED, Status
-from dashboard.plans.models import Plan
+from dashboard.plans.models import Document, Plan
 
 
 def log(actor: str, action: str, plan: Plan, reason: str = "", **details: Any) -> None:
@@ -36,5 +36,6 @@ def fail_plan(plan_id: int, cause: str, actor: str = SYSTEM, action: str = "plan
     plan.jobs.update(sealed_findings=b"")
     plan.changes.all().delete()
     plan.sections.all().delete()
+    Document.objects.filter(plan=plan).delete()
     log(actor, action, plan, cause)
     return True

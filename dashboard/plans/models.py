@@ -178,10 +178,11 @@ class PlanJob(Job):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="jobs")
     shard = models.PositiveIntegerField(default=0)
     shards = models.PositiveIntegerField(default=1)
-    # The numbers of the batches that it has claimed. A retry plans these again.
-    batches = JsonTextField(default=list)
+    # What it has claimed, and a retry does again: batches to plan, and parts to store.
+    batches = JsonTextField(default=list, db_default=[])
+    parts = JsonTextField(default=list, db_default=[])
     units_done = models.PositiveIntegerField(default=0)
-    # Kept until the last shard joins them. Findings hold secrets.
+    # Kept until the plan is finished. Findings hold secrets.
     sealed_findings = SealedField(default=b"")
 
     class Meta:
@@ -189,6 +190,9 @@ class PlanJob(Job):
 
     def __str__(self) -> str:
         return f"plan {self.plan_id}, part {self.shard + 1} of {self.shards}"
+
+    def unfinished_others(self) -> models.QuerySet["PlanJob"]:
+        return self.plan.jobs.filter(status__in=UNFINISHED).exclude(pk=self.pk)
 
     def run(self) -> None:
         from dashboard.plans.worker import make_share  # It imports this module, and the engine.

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import Final
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.core.jobs.broker import BULK_QUEUE
-from dashboard.core.jobs.models import UNFINISHED, Status
+from dashboard.core.jobs.models import Status
 from dashboard.plans.models import Plan, PlanJob
 
 # Every shard reads the whole input, which pays only if it then has this much to do.
@@ -49,22 +50,26 @@ def batches_for(job: PlanJob) -> Iterator[int]:
         yield from claimed
 
 
+def dismiss(shards: QuerySet[PlanJob]) -> None:
+    shards.update(status=Status.DONE, lease_ends_at=None, finished_at=timezone.now())
+
+
 def _claim(job: PlanJob) -> range:
     with job.holding():
-        shards = job.plan.jobs.all()
-        idle = shards.filter(status__in=UNFINISHED, batches=[]).exclude(pk=job.pk)
+        idle = job.unfinished_others().filter(batches=[])
         if job.batches and _is_short_of_time(job) and idle.exists():
             return range(0)
-        statuses, batches = zip(*shards.values_list("status", "batches"), strict=True)
+        statuses, batches = zip(*job.plan.jobs.values_list("status", "batches"), strict=True)
         taken = sum(map(len, batches))
         left = batch_count(job) - taken
         # Claims shrink toward the end, where a long one would keep the others waiting.
         fair = max(1, left // (2 * statuses.count(Status.RUNNING)))
         claimed = range(taken, taken + min(left, fair, _BATCHES_PER_SHARD // 2))
-        job.batches = [*job.batches, *claimed]
-        job.held().update(batches=job.batches)
+        if claimed:  # What an earlier attempt handed in no longer covers it.
+            job.batches = [*job.batches, *claimed]
+            job.held().update(batches=job.batches, sealed_findings=b"")
         if len(claimed) == left:  # They would read the whole input for nothing.
-            idle.update(status=Status.DONE, lease_ends_at=None, finished_at=timezone.now())
+            dismiss(idle)
     return claimed
 
 

@@ -2,15 +2,14 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from itertools import islice
-from typing import TypeAlias
+from typing import Final, Literal, TypeAlias, get_args
 
 import orjson
 from django.db import connection
-from django.db.models import Model
 from django.utils import timezone
 
 from dashboard.audit.log import SYSTEM
@@ -25,33 +24,48 @@ from diffs.planning.digests import Digests
 from diffs.report.document import encode, plan_to_json
 from diffs.report.sections import review_order, sections
 
+# The overview's sections and the JSON document, and the row of each change.
+Part: TypeAlias = Literal["summary", "rows"]
+PARTS: Final[tuple[Part, ...]] = get_args(Part)
 _Row: TypeAlias = dict[str, str | int]
 
 _ROWS_PER_TRANSACTION = 2000
 _SEARCH_CHARACTERS = 4000
 
 
-def store_result(job: PlanJob, result: engine.Plan, digests: Digests) -> None:
+def store_result(
+    job: PlanJob, result: engine.Plan, digests: Digests, parts: Iterable[Part]
+) -> None:
+    """Store those parts and end the job. The last of a plan's jobs to end publishes it."""
     plan, document = job.plan, plan_to_json(result)
-    with job.holding():  # An earlier attempt may have left some.
-        plan.changes.all().delete()
-        plan.sections.all().delete()
     with ThreadPoolExecutor(1) as beside:  # zlib runs without the interpreter's lock.
-        compressed = beside.submit(zlib.compress, encode(document), 1)
-        _insert(job, ChangeRow, _change_rows(plan, result, document["changes"]))
-        _insert(job, Section, _section_rows(plan, result))
+        compressed = None
+        for part in parts:
+            if part == "rows":
+                _replace(job, ChangeRow, _change_rows(plan, result, document["changes"]))
+            else:
+                compressed = beside.submit(zlib.compress, encode(document), 1)
+                _replace(job, Section, _section_rows(plan, result))
     with job.holding():
-        Document.objects.create(plan=plan, compressed=compressed.result())
-        Plan.objects.filter(pk=plan.pk).update(**_header(result, digests))
+        if compressed:
+            Document.objects.update_or_create({"compressed": compressed.result()}, plan=plan)
         job.finish()
-        plan.jobs.update(sealed_findings=b"")
-        plan.refresh_from_db()
-        log(SYSTEM, "plan.finished", plan, digest=plan.digest, summary=plan.summary)
-        plan_finished.send(Plan, plan=plan)
+        if not job.unfinished_others().exists():
+            _publish(plan, _header(result, digests))
 
 
-def _insert(job: PlanJob, model: type[Model], rows: Iterator[_Row]) -> None:
+def _publish(plan: Plan, header: dict[str, object]) -> None:
+    Plan.objects.filter(pk=plan.pk).update(**header)
+    plan.jobs.update(sealed_findings=b"")
+    plan.refresh_from_db()
+    log(SYSTEM, "plan.finished", plan, digest=plan.digest, summary=plan.summary)
+    plan_finished.send(Plan, plan=plan)
+
+
+def _replace(job: PlanJob, model: type[ChangeRow | Section], rows: Iterator[_Row]) -> None:
     """bulk_create would take several times as long as the database does."""
+    with job.holding():  # An earlier attempt may have left some.
+        model.objects.filter(plan=job.plan_id).delete()
     quote = connection.ops.quote_name
     while batch := list(islice(rows, _ROWS_PER_TRANSACTION)):
         columns, values = ", ".join(map(quote, batch[0])), ", ".join(["%s"] * len(batch[0]))

@@ -1,8 +1,9 @@
-"""Makes a plan. A large one is split into shards, and the last shard to end joins them."""
+"""Makes a plan, or one shard's share of a large one."""
 
 import time
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -11,12 +12,11 @@ from dashboard.core.errors import DATABASE_FAULTS, ConflictError
 from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
 from dashboard.garbage import collection_paused
-from dashboard.plans import saved_plans, sharding
+from dashboard.plans import joining, saved_plans, sharding
 from dashboard.plans.inputs import digest_key, stored_inputs
 from dashboard.plans.models import Plan, PlanJob
-from dashboard.plans.sealing import Share, seal, unseal
+from dashboard.plans.sealing import Share
 from dashboard.plans.storing import store_result
-from diffs.model.findings import Findings
 from diffs.planning.build import RootChoiceError
 from diffs.planning.planner import Planner
 
@@ -42,10 +42,7 @@ def make_share(job: PlanJob) -> None:
         return
     share = _plan_batches(job, planner)
     with collection_paused():
-        if not _hand_in(job, share):
-            _update(job, stage="storing", units_done=planner.unit_count)
-            parts = _every_batch(job, share)
-            store_result(job, planner.finish(parts), planner.digests(parts, digest_key()))
+        _store(job, planner, share)
 
 
 def _start(job: PlanJob) -> Plan:
@@ -97,28 +94,13 @@ def _plan_batches(job: PlanJob, planner: Planner) -> Share:
     return share
 
 
-def _hand_in(job: PlanJob, share: Share) -> bool:
-    """End the job and leave its share to a later shard. False if this one is the last."""
-    unfinished = job.plan.jobs.exclude(pk=job.pk).exclude(status=Status.DONE)
-    if job.shards > 1 and unfinished.exists():
-        sealed = seal(share)
-        with job.holding():
-            if unfinished.exists():
-                job.finish(sealed_findings=sealed)
-                return True
-    return False
-
-
-def _every_batch(job: PlanJob, own: Share) -> list[Findings]:
-    """A batch that went missing would read as "no changes", so each is accounted for."""
-    stored = job.plan.jobs.exclude(pk=job.pk).values_list("sealed_findings", flat=True)
-    shares = [own, *map(unseal, filter(None, stored))]
-    numbers = sorted(number for share in shares for number in share.batches)
-    if numbers != list(range(sharding.batch_count(job))):
-        raise ConflictError("A part of the plan was lost. Plan again.")
-    if any(share.unit_count != own.unit_count for share in shares):
-        raise ConflictError("Workers divided the plan differently. Do all run the same version?")
-    return [findings for share in shares for findings in share.batches.values()]
+def _store(job: PlanJob, planner: Planner, share: Share) -> None:
+    parts = joining.parts_for(job, share)
+    if first := next(parts, None):
+        _update(job, stage="storing", units_done=planner.unit_count)
+        findings = joining.every_batch(job, share)
+        result, digests = planner.finish(findings), planner.digests(findings, digest_key())
+        store_result(job, result, digests, chain([first], parts))
 
 
 class _Progress:

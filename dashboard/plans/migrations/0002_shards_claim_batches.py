@@ -25,7 +25,12 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="planjob",
             name="batches",
-            field=dashboard.core.fields.JsonTextField(default=list),
+            field=dashboard.core.fields.JsonTextField(db_default=[], default=list),
+        ),
+        migrations.AddField(
+            model_name="planjob",
+            name="parts",
+            field=dashboard.core.fields.JsonTextField(db_default=[], default=list),
         ),
         migrations.RunPython(restart_shards, migrations.RunPython.noop),
     ]

@@ -1,12 +1,14 @@
+import json
 from datetime import timedelta
 from importlib import import_module
 
 import pytest
 from django.apps import apps
 
+from dashboard.audit.models import Entry
 from dashboard.core.jobs.runner import execute
-from dashboard.plans import screening, sharding
-from dashboard.plans.models import Plan, PlanJob
+from dashboard.plans import joining, screening, sharding, storing
+from dashboard.plans.models import ChangeRow, Document, Plan, PlanJob, Section
 from dashboard.plans.sealing import seal, unseal
 from diffs.planning.planner import Planner
 from diffs.report.document import dump
@@ -15,6 +17,11 @@ from tests.support.jobs import run_jobs
 from tests.support.plans import plan_of
 from tests.support.team import files
 from tests.support.uploads import config_maps, post_plan
+
+
+@pytest.fixture(autouse=True)
+def _nobody_waits(monkeypatch):
+    monkeypatch.setattr(joining, "WAIT_SECONDS", 0)
 
 
 @pytest.fixture(params=["on upload", "by the worker"])
@@ -45,19 +52,44 @@ def batches_taken():
 
 
 def assert_as_planned_alone(user, sides):
-    assert user.get(f"/plans/{Plan.objects.get().pk}/export").content == dump(plan_of(*sides))
+    plan, expected = Plan.objects.get(), dump(plan_of(*sides))
+    assert user.get(f"/plans/{plan.pk}/export").content == expected
+    listed = user.get(f"/plans/{plan.pk}/changes?limit=1000").json()["items"]
+    assert listed == json.loads(expected)["changes"]
+    assert plan.sections.filter(name="overview").exists()
+    assert Entry.objects.filter(action="plan.finished").count() == 1
     assert set(PlanJob.objects.values_list("status", "sealed_findings")) == {("done", b"")}
 
 
-def during_the_first_batch(monkeypatch, interruption):
-    run = Planner.run
+@pytest.fixture
+def before(monkeypatch):
+    """Has something happen just before the next call of a function."""
 
-    def interrupted(*arguments):
-        monkeypatch.setattr(Planner, "run", run)
-        interruption()
-        return run(*arguments)
+    def interrupt(owner, name, interruption):
+        function = getattr(owner, name)
 
-    monkeypatch.setattr(Planner, "run", interrupted)
+        def interrupted(*arguments):
+            monkeypatch.setattr(owner, name, function)
+            interruption()
+            return function(*arguments)
+
+        monkeypatch.setattr(owner, name, interrupted)
+
+    return interrupt
+
+
+def kill(number):
+    PlanJob.objects.get(shard=number).retry("Killed.")
+
+
+def hand_in_and_die(number, before):
+    """As a shard that is waiting for the others, or was killed while it did."""
+    before(joining, "_stay_until_all_are_in", lambda: kill(number))
+    run_shard(number, short_of_time=True)
+
+
+def parts_taken():
+    return list(PlanJob.objects.order_by("shard").values_list("parts", flat=True))
 
 
 def test_shards_that_find_no_free_worker_are_dismissed(ann, fleet):
@@ -75,20 +107,62 @@ def test_a_shard_that_is_short_of_time_leaves_the_rest_to_one_that_waits(ann, fl
     assert_as_planned_alone(ann, fleet)
 
 
-def test_a_slow_shard_keeps_only_its_first_claim_and_joins_the_others(ann, fleet, monkeypatch):
-    during_the_first_batch(monkeypatch, run_jobs)
+def test_a_slow_shard_keeps_only_its_first_claim_and_joins_the_others(ann, fleet, before):
+    before(Planner, "run", run_jobs)
     run_shard(1)
     assert batches_taken() == [125, 25, 0]
     assert_as_planned_alone(ann, fleet)
 
 
-def test_a_retry_plans_again_what_its_first_attempt_claimed(ann, fleet, monkeypatch):
-    during_the_first_batch(monkeypatch, lambda: PlanJob.objects.get(shard=1).retry("Killed."))
+def test_a_retry_plans_again_what_its_first_attempt_claimed(ann, fleet, before):
+    before(Planner, "run", lambda: kill(1))
     run_shard(1)
     run_shard(0)
     assert not Plan.objects.get().is_finished
     run_shard(1)
     assert_as_planned_alone(ann, fleet)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_two_shards_store_a_part_each_and_the_last_publishes(ann, fleet, before, killed):
+    def meanwhile():
+        run_shard(0)
+        assert not Plan.objects.get().is_finished
+        if killed:
+            kill(1)
+
+    hand_in_and_die(0, before)
+    before(storing, "_section_rows", meanwhile)
+    run_shard(1)
+    assert parts_taken() == [["rows"], ["summary"], []]
+    assert run_jobs() == killed
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_shard_that_died_after_handing_in_is_not_waited_for(ann, fleet, before):
+    hand_in_and_die(0, before)
+    run_shard(1)
+    assert (parts_taken(), run_jobs()) == ([[], ["summary", "rows"], []], 0)
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_retry_that_claims_more_withdraws_what_it_had_handed_in(ann, fleet, before):
+    hand_in_and_die(0, before)
+    before(sharding, "_claim", lambda: before(Planner, "run", run_jobs))
+    run_shard(0)
+    assert batches_taken() == [50, 100, 0]
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_plan_cancelled_between_its_parts_keeps_nothing(ann, fleet, before):
+    def meanwhile():
+        run_shard(0)
+        assert ann.post(f"/plans/{Plan.objects.get().pk}/cancel").json()["status"] == "failed"
+
+    hand_in_and_die(0, before)
+    before(storing, "_section_rows", meanwhile)
+    run_shard(1)
+    assert not any(model.objects.exists() for model in (ChangeRow, Document, Section))
 
 
 @pytest.mark.parametrize(

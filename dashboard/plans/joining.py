@@ -1,0 +1,73 @@
+"""How shards pool their findings, and share out the storing of the result.
+
+Each shard hands in its share. Once all are in, a shard that is still there claims a part of the
+result, joins the shares for itself and stores that part. The last to end publishes the plan.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import Final
+
+from dashboard.core.errors import ConflictError
+from dashboard.core.jobs.models import Status
+from dashboard.plans import sharding
+from dashboard.plans.models import PlanJob
+from dashboard.plans.sealing import Share, seal, unseal
+from dashboard.plans.storing import PARTS, Part
+from diffs.model.findings import Findings
+
+# Shards end nearly together. One that takes longer has met a fault, and is not waited for.
+WAIT_SECONDS = 1.0
+_POLL_SECONDS: Final = 0.01
+
+
+def parts_for(job: PlanJob, share: Share) -> Iterator[Part]:
+    """What this shard is to store. With nothing, its job has ended."""
+    if job.shards == 1 or not job.unfinished_others().exists():
+        yield from PARTS
+        return
+    sealed = seal(share)
+    with job.holding():
+        job.held().update(sealed_findings=sealed)
+    if _stay_until_all_are_in(job):
+        yield from job.parts
+        while part := _claim_part(job):
+            yield part
+
+
+def every_batch(job: PlanJob, own: Share) -> list[Findings]:
+    """A batch that went missing would read as "no changes", so each is accounted for."""
+    stored = job.plan.jobs.exclude(pk=job.pk).values_list("sealed_findings", flat=True)
+    shares = [own, *map(unseal, filter(None, stored))]
+    numbers = sorted(number for share in shares for number in share.batches)
+    if numbers != list(range(sharding.batch_count(job))):
+        raise ConflictError("A part of the plan was lost. Plan again.")
+    if any(share.unit_count != own.unit_count for share in shares):
+        raise ConflictError("Workers divided the plan differently. Do all run the same version?")
+    return [findings for share in shares for findings in share.batches.values()]
+
+
+def _stay_until_all_are_in(job: PlanJob) -> bool:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not _are_all_in(job) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    with job.holding():
+        if job.unfinished_others().exists() and not _are_all_in(job):
+            job.finish()
+    return job.status == Status.RUNNING
+
+
+def _are_all_in(job: PlanJob) -> bool:
+    handed_in = job.plan.jobs.exclude(sealed_findings=b"").values_list("batches", flat=True)
+    return sum(map(len, handed_in)) == sharding.batch_count(job)
+
+
+def _claim_part(job: PlanJob) -> Part | None:
+    with job.holding():
+        taken = {part for parts in job.plan.jobs.values_list("parts", flat=True) for part in parts}
+        free = [part for part in PARTS if part not in taken]
+        job.parts = [*job.parts, *free[:1]]
+        job.held().update(parts=job.parts)
+        if len(free) == 1:
+            sharding.dismiss(job.unfinished_others().filter(parts=[]))
+    return free[0] if free else None
