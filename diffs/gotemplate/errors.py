@@ -7,7 +7,7 @@ from diffs.model.paths import Path
 # The longest text, in characters, that any one step may produce.
 MAX_TEXT: Final = 4_000_000
 # In bytes scanned times instructions. At RE2's slowest this is about two seconds.
-MAX_SEARCH: Final = 300_000_000
+_MAX_SEARCH: Final = 300_000_000
 
 
 class TemplateError(Exception):
@@ -33,6 +33,6 @@ def check_size(characters: int) -> None:
         raise TemplateError(f"the result would be longer than {MAX_TEXT:,} characters")
 
 
-def check_search(work: int, limit: int = MAX_SEARCH) -> None:
+def check_search(work: int, limit: int = _MAX_SEARCH) -> None:
     if work > limit:
         raise TemplateError("the regular expression is too costly for a text this long")

@@ -77,7 +77,10 @@ class Fleet:
 
     def readers(self, address: Address) -> list[str]:
         """The Compositions that name this object or its kind among what they read."""
-        return sorted({*self._readers.get(address, ()), *self._readers.get(address.kind, ())})
+        definition = self.after.definition(address.group, address.kind)
+        # A claim shows its composite's status.
+        wanted = address, address.kind, (definition and definition.claim_kind) or ""
+        return sorted({name for key in wanted for name in self._readers.get(key, ())})
 
     @cached_property
     def _submitted_composites(self) -> int:

@@ -23,6 +23,7 @@ MISSED_EDITS: Final = (
     "It now catches up with any earlier edits that it was held back from. A base revision does "
     "not tell them, so plan against a cluster or a snapshot to see what they do."
 )
+# By convention only, which is reason enough to warn where something exists and may be lost.
 _COMPOSITE_KIND: Final = re.compile(r"X[A-Z]")
 
 
@@ -115,7 +116,7 @@ def remark_on_leaf(change: Change, fleet: Fleet, report: Report) -> None:
     if fleet.after.definition(group_of(str(change.api_version)), change.kind):
         reason = "a composed claim is not followed"
     elif any(map(has_own_fields, sides)) or (
-        _COMPOSITE_KIND.match(change.kind) and not any(map(is_managed, sides))
+        change.before and _COMPOSITE_KIND.match(change.kind) and not is_managed(change.before)
     ):
         reason = NO_DEFINITION
     else:

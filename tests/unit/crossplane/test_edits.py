@@ -226,6 +226,18 @@ def test_legacy_appended_items_outlive_their_source(edit):
     assert provider(composed(edit(old, new))["db"]) == {"tags": ["a", "b"]}
 
 
+def test_legacy_keep_map_values_says_that_an_edit_has_no_effect(edit):
+    kept = patch("spec.tags", "tags", mergeOptions={"keepMapValues": True})
+    old, new, more = (
+        legacy(resource("db", kept), xr=composite(tags=tags))
+        for tags in ({"team": "a"}, {"team": "b"}, {"team": "a", "tier": "hot"})
+    )
+    plan = edit(old, new)
+    assert actions(plan) == {"db": "unchanged"}
+    assert "keepMapValues" in messages(plan, "no-effect")[0]
+    assert not messages(edit(old, more), "no-effect")
+
+
 def test_legacy_resources_without_names_pair_by_position():
     def unnamed(*tiers):
         return legacy(*({"base": resource("", tier=tier)["base"]} for tier in tiers))

@@ -173,13 +173,14 @@ def test_a_composed_object_that_others_read_is_said_not_to_be_followed(edit):
     assert not messages(edit(network("a"), network("b")), "not-followed")
 
 
-def test_a_composite_whose_status_others_read_is_said_not_to_be_followed(edit):
+@pytest.mark.parametrize("kind", ["XNet", "Net"])
+def test_a_composite_whose_status_others_read_is_said_not_to_be_followed(edit, kind):
     def network(zone):
         export = patch("spec.forProvider.zone", "status.zone", kind="ToCompositeFieldPath")
         made = composition(patching(resource("vpc", export, zone=zone)), kind="XNet")
-        return [xrd("XNet"), made, composite("net", "XNet")]
+        return [xrd("XNet", claim="Net"), made, composite("net", "XNet")]
 
-    reader = [xrd(), composition(templating(ASK % ("XNet", "matchName: net")))]
+    reader = [xrd(), composition(templating(ASK % (kind, "matchName: net")))]
     plan = edit([*reader, *network("a")], [*reader, *network("b")])
     assert "xstore" in messages(plan, "not-followed")[0]
 

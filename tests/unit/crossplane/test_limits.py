@@ -60,3 +60,9 @@ def test_patch_sets_cannot_multiply_without_end(monkeypatch):
 def test_work_that_produces_little_is_stopped_by_the_clock(monkeypatch, steps):
     monkeypatch.setattr(budget, "_MAX_CPU_SECONDS", 0.3)
     assert "takes too long" in failure_of(*steps)
+
+
+def test_merging_into_a_large_value_again_and_again_is_paid_for(monkeypatch):
+    monkeypatch.setattr(budget, "_MAX_SIZE", 2_000_000)
+    merging = patch("metadata.labels", "tags", toFieldPath="ForceMergeObjects")
+    assert "too much" in failure_of(patching(resource("db", *[merging] * 200, tags=SPEC["map"])))

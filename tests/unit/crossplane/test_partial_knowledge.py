@@ -112,6 +112,14 @@ def test_a_nested_composite_without_its_xrd_is_said_not_to_be_followed():
     assert "XStore composes in turn" in message
 
 
+def test_deleting_what_is_named_like_a_composite_is_said_not_to_be_followed():
+    def app(*resources):
+        outer = composition(patching(resource("own"), *resources), kind="XApp")
+        return [xrd("XApp"), outer, composite(kind="XApp")]
+
+    assert "XStore" in messages(plan_of(app(), base=app(CHILD)), "not-followed")[0]
+
+
 def test_a_claim_from_git_is_known_by_its_stored_self():
     stored = composite("shop", "Store", "team", size=1, compositionRef={"name": "xstore"})
     plan = plan_of(composite("shop", "Store", "team", size=2), current=[stored])

@@ -14,8 +14,8 @@ from diffs.expand.crossplane.patching.merging import merge
 from diffs.expand.crossplane.patching.patch import Patch
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
 from diffs.expand.crossplane.traced import Traced
-from diffs.model.diagnostic import Severity
-from diffs.model.values import Object, as_map, clone, dig
+from diffs.model.diagnostic import NO_EFFECT, Severity
+from diffs.model.values import Json, Object, as_map, clone, dig, same
 
 _SPEC: Final = {
     "patchSets": [{"name": str, "patches": list}],
@@ -58,7 +58,7 @@ class Resources:
             if _patch(template, desired, patcher, run):
                 run.desired[template.name] = desired
                 if observed := run.observed.get(template.name):
-                    _merge_with_live(template, desired.body, observed.body)
+                    _merge_with_live(template, desired.body, observed.body, run)
 
 
 def _base(template: Template, run: Run) -> Traced:
@@ -102,12 +102,26 @@ def _patch(template: Template, desired: Traced, patcher: Patcher, run: Run) -> b
     return True
 
 
-def _merge_with_live(template: Template, desired: Object, live: Object) -> None:
+def _merge_with_live(template: Template, desired: Object, live: Object, run: Run) -> None:
     """mergeOptions act again when the resource is applied, so appended items outlive a source."""
-    for patch in template.patches:
+    for index, patch in enumerate(template.patches):
         if patch.merge is not None and _writes_resource(patch):
             with suppress(PatchError):
                 path = fieldpath.parse(patch.target)
-                current = clone(fieldpath.read(live, path))
-                merged = merge(current, fieldpath.read(desired, path), patch.merge)
+                current, wanted = clone(fieldpath.read(live, path)), fieldpath.read(desired, path)
+                merged = merge(current, wanted, patch.merge)
+                if patch.merge.keep_values and _keeps_other_values(merged, wanted):
+                    message = (
+                        f"{template.describe(index)} has keepMapValues, so {patch.target} "
+                        "keeps the values that it has"
+                    )
+                    run.remarks.append(
+                        Remark("warning", NO_EFFECT, message, patch.cause, template.name)
+                    )
                 fieldpath.write(desired, path, current if merged is None else merged)
+
+
+def _keeps_other_values(merged: Json, wanted: Json) -> bool:
+    if isinstance(merged, dict) and isinstance(wanted, dict):
+        return any(_keeps_other_values(merged.get(key), value) for key, value in wanted.items())
+    return not isinstance(wanted, list | None) and not same(merged, wanted)

@@ -87,6 +87,8 @@ class Patch:
             if how is not None:
                 with suppress(NotFoundError):
                     result = merge(fieldpath.read(target.body, path), written, how)
+                    # Each version is kept, to explain the field.
+                    budget.spend(8 * len(result) if isinstance(result, dict | list) else 0)
             if self._padding:
                 budget.spend(self._padding)
             fieldpath.write(target.body, path, result)
