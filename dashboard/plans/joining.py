@@ -1,11 +1,12 @@
 """How shards pool their findings, and share out the storing of the result.
 
-Each shard hands in its share. Once all are in, a shard that is still there claims a part of the
-result, joins the shares for itself and stores that part. The last to end publishes the plan.
+Each shard hands in its share. Once all are in, a shard that is still there joins them for itself
+and claims parts of the result to store. The last to end publishes the plan.
 """
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Final
 
 from dashboard.core.errors import ConflictError
@@ -13,7 +14,7 @@ from dashboard.core.jobs.models import Status
 from dashboard.plans import sharding
 from dashboard.plans.models import PlanJob
 from dashboard.plans.sealing import Share, seal, unseal
-from dashboard.plans.storing import PARTS, Part
+from dashboard.plans.storing import PARTS
 from diffs.model.findings import Findings
 
 # Shards end nearly together. One that takes longer has met a fault, and is not waited for.
@@ -21,7 +22,7 @@ WAIT_SECONDS = 1.0
 _POLL_SECONDS: Final = 0.01
 
 
-def parts_for(job: PlanJob, share: Share) -> Iterator[Part]:
+def parts_for(job: PlanJob, share: Share) -> Iterator[int]:
     """What this shard is to store. With nothing, its job has ended."""
     if job.shards == 1 or not job.unfinished_others().exists():
         yield from PARTS
@@ -31,8 +32,7 @@ def parts_for(job: PlanJob, share: Share) -> Iterator[Part]:
         job.held().update(sealed_findings=sealed)
     if _stay_until_all_are_in(job):
         yield from job.parts
-        while part := _claim_part(job):
-            yield part
+        yield from iter(partial(_claim_part, job), None)
 
 
 def every_batch(job: PlanJob, own: Share) -> list[Findings]:
@@ -62,7 +62,7 @@ def _are_all_in(job: PlanJob) -> bool:
     return sum(map(len, handed_in)) == sharding.batch_count(job)
 
 
-def _claim_part(job: PlanJob) -> Part | None:
+def _claim_part(job: PlanJob) -> int | None:
     with job.holding():
         taken = {part for parts in job.plan.jobs.values_list("parts", flat=True) for part in parts}
         free = [part for part in PARTS if part not in taken]

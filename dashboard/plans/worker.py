@@ -96,7 +96,7 @@ def _plan_batches(job: PlanJob, planner: Planner) -> Share:
 
 def _store(job: PlanJob, planner: Planner, share: Share) -> None:
     parts = joining.parts_for(job, share)
-    if first := next(parts, None):
+    if (first := next(parts, None)) is not None:
         _update(job, stage="storing", units_done=planner.unit_count)
         findings = joining.every_batch(job, share)
         result, digests = planner.finish(findings), planner.digests(findings, digest_key())

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias, cast
 
 from diffs.model.values import ABSENT, Json, same
@@ -125,12 +126,17 @@ def parse_pointer(text: str, value: Json) -> Path:
     return tuple(path)
 
 
+@lru_cache(maxsize=1024)
+def _field(name: str) -> str:
+    return f".{name}" if _BARE_FIELD.match(name) else f"[{_json(name)}]"
+
+
 def describe(path: Path) -> str:
     """A path for people: `spec.containers[name=app].image`, `data["app.conf"]`."""
     parts = []
     for step in path:
         if isinstance(step, str):
-            parts.append(f".{step}" if _BARE_FIELD.match(step) else f"[{_json(step)}]")
+            parts.append(_field(step))
         elif isinstance(step, int):
             parts.append(f"[{step}]")
         elif isinstance(step, Key):

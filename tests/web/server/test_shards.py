@@ -124,7 +124,7 @@ def test_a_retry_plans_again_what_its_first_attempt_claimed(ann, fleet, before):
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_two_shards_store_a_part_each_and_the_last_publishes(ann, fleet, before, killed):
+def test_two_shards_store_the_parts_between_them_and_the_last_publishes(ann, fleet, before, killed):
     def meanwhile():
         run_shard(0)
         assert not Plan.objects.get().is_finished
@@ -134,7 +134,7 @@ def test_two_shards_store_a_part_each_and_the_last_publishes(ann, fleet, before,
     hand_in_and_die(0, before)
     before(storing, "_section_rows", meanwhile)
     run_shard(1)
-    assert parts_taken() == [["rows"], ["summary"], []]
+    assert parts_taken() == [[1, 2, 3, 4, 5, 6], [0], []]
     assert run_jobs() == killed
     assert_as_planned_alone(ann, fleet)
 
@@ -142,7 +142,7 @@ def test_two_shards_store_a_part_each_and_the_last_publishes(ann, fleet, before,
 def test_a_shard_that_died_after_handing_in_is_not_waited_for(ann, fleet, before):
     hand_in_and_die(0, before)
     run_shard(1)
-    assert (parts_taken(), run_jobs()) == ([[], ["summary", "rows"], []], 0)
+    assert (parts_taken(), run_jobs()) == ([[], list(storing.PARTS), []], 0)
     assert_as_planned_alone(ann, fleet)
 
 
