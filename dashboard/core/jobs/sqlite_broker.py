@@ -21,23 +21,23 @@ _CLOCK_TICK_NS = 50_000_000
 _found_empty: dict[str, tuple[int, float]] = {}
 
 
-def _query_if_written(channel: Channel, queue: str) -> Any:
+def _query_if_written(self: Channel, queue: str) -> Any:
     """Asking the ORM at every poll would keep each idle worker at 3% of a core."""
     written = 0
     with suppress(OSError):
-        written = os.stat(settings.BROKER_FILE).st_mtime_ns
+        written = settings.BROKER_FILE.stat().st_mtime_ns
     seen, trusted_until = _found_empty.get(queue, (None, 0))
     if written == seen and time.monotonic() < trusted_until:
         raise Empty
     try:
-        return _query(channel, queue)
+        return _query(self, queue)
     except Empty:
         if time.time_ns() - written > _CLOCK_TICK_NS:  # A second write could get the same time.
             _found_empty[queue] = written, time.monotonic() + _TRUSTED_SECONDS
         raise
 
 
-Channel._get = _query_if_written
+Channel._get = _query_if_written  # type: ignore[method-assign]
 # It cannot be set as a transport option, and the default of a second is felt on every upload.
 Transport.polling_interval = 0.05
 os.register_at_fork(after_in_child=Channel._engines.clear)
