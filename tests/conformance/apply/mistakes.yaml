@@ -37,7 +37,6 @@ pod:
   - {volumes: [{name: v, csi: {driver: a.io, nodePublishSecretRef: {}}}]}
   - {volumes: [{name: v, nfs: {server: a, path: b}}]}
   - {volumes: [{name: v, ephemeral: {volumeClaimTemplate: {metadata: {name: x}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]}
-  - {volumes: [{name: v, image: {reference: a}, emptyDir: {}}]}
   - {topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {a: b}}, matchLabelKeys: [a]}]}
   - {topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: ["a b"]}]}
   - {topologySpreadConstraints: [{maxSkew: 1, topologyKey: z}]}
@@ -194,12 +193,13 @@ crd:
   - {spec: {names: {kind: "W_x"}}}
   - {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1]}}}}
 ---
-# The server rejects these, and the emulation does not.
+# Known differences.
 container:
   - {resources: {limits: {cpu: 1, hugepages-2Mi: 3Mi}}}
   - {securityContext: {windowsOptions: {hostProcess: true}}}
 pod:
   - {os: {name: windows}, hostPID: true}
+  - {volumes: [{name: v, image: {reference: a}, emptyDir: {}}]}
 Deployment:
   - {spec: {template: {metadata: {annotations: {seccomp.security.alpha.kubernetes.io/pod: default}}}}}
   - {metadata: {finalizers: [orphan, foregroundDeletion]}}

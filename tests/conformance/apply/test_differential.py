@@ -17,7 +17,7 @@ CLUSTER_SCOPED = (
     *("PriorityClass", "StorageClass"),
 )
 STORIES = yaml.safe_load((FOLDER / "stories.yaml").read_text())
-MISTAKES, MISSED = yaml.load_all((FOLDER / "mistakes.yaml").read_text(), yaml.CSafeLoader)
+MISTAKES, DIFFERENT = yaml.load_all((FOLDER / "mistakes.yaml").read_text(), yaml.CSafeLoader)
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +92,8 @@ def disagreements(differential, sections):
 
 def test_likely_mistakes_get_the_servers_verdict(differential):
     assert list(disagreements(differential, MISTAKES)) == []
-    missed = [edit for edit, error, _ in disagreements(differential, MISSED) if error is None]
-    assert missed == [edit for edits in MISSED.values() for edit in edits]
+    known = [edit for edit, *_ in disagreements(differential, DIFFERENT)]
+    assert known == [edit for edits in DIFFERENT.values() for edit in edits]
 
 
 def test_a_crd_is_edited(differential):

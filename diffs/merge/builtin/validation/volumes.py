@@ -47,8 +47,7 @@ def _template_uses(spec: Object) -> list[Problem]:
 
 
 def _volume(volume: Object) -> list[Problem]:
-    # Where its gate is off, the server drops an image source before it counts.
-    sources = sorted(volume.keys() - {"name", "image"})
+    sources = sorted(volume.keys() - {"name"})
     return [forbidden("may not specify more than 1 volume type", key) for key in sources[1:]]
 
 
