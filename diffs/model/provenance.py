@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from diffs.model.errors import place
-from diffs.model.paths import Path, starts_with
+from diffs.model.paths import Path
 
 Producer: TypeAlias = Literal["input", "cluster-api", "crossplane", "terraform"]
 
@@ -38,26 +38,3 @@ class Cause:
 
 # Given a path of field names and indexes, says what set that field, most direct cause first.
 Explainer: TypeAlias = Callable[[Path], Sequence[Cause]]
-
-
-class Provenance:
-    """An Explainer that is filled in as patches run."""
-
-    def __init__(self, fallback: Explainer | None = None) -> None:
-        self._writes: list[tuple[Path, Sequence[Cause]]] = []
-        self._fallback = fallback
-
-    def record(self, path: Path, *causes: Cause) -> None:
-        self._writes.append((path, causes))
-
-    def __call__(self, path: Path) -> Sequence[Cause]:
-        """The last write that covers `path`, and any later writes below it."""
-        found: list[Cause] = []
-        for written, causes in reversed(self._writes):
-            if starts_with(path, written):
-                return tuple(dict.fromkeys([*found, *causes]))
-            if starts_with(written, path):
-                found.extend(causes)
-        if not found and self._fallback:
-            return self._fallback(path)
-        return tuple(dict.fromkeys(found))

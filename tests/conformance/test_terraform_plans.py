@@ -13,7 +13,7 @@ import pytest
 from diffs.model.errors import InputError
 from diffs.model.paths import describe
 from tests.support.leaks import every_format, leaked
-from tests.support.objects import config_map, mutated
+from tests.support.objects import config_map, mutated, one_change
 from tests.support.plans import plan_of
 
 CASES = json.loads(
@@ -23,16 +23,6 @@ CASES = json.loads(
 
 def planned(name):
     return plan_of(CASES[name]["plan"])
-
-
-def one_change(**change):
-    entry = {
-        "address": "a.b",
-        "type": "a",
-        "name": "b",
-        "change": {"actions": ["update"], **change},
-    }
-    return {"format_version": "1.2", "resource_changes": [entry]}
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -108,3 +108,14 @@ def mutated(rng, value):
             items.insert(rng.randrange(len(value)), item)
         return items
     return random_value(rng, 1)
+
+
+def one_change(**change):
+    """A Terraform plan."""
+    entry = {
+        "address": "a.b",
+        "type": "a",
+        "name": "b",
+        "change": {"actions": ["update"], **change},
+    }
+    return {"format_version": "1.2", "resource_changes": [entry]}

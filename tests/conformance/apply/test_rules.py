@@ -50,7 +50,7 @@ def accepts(api_server):
     return lambda **spec: connection.request("POST", path, body=site.widget("one", **spec)).ok
 
 
-@pytest.mark.parametrize(("field", "rule"), zip(FIELDS, RULES, strict=True), ids=RULES)
+@pytest.mark.parametrize(("field", "rule"), list(zip(FIELDS, RULES, strict=True)), ids=RULES)
 def test_a_rule_gets_the_servers_verdict(accepts, field, rule):
     verdicts = [validate(value, FIELDS[field]) for value in RULES[rule]]
     real = [accepts(**{field: value}) for value in RULES[rule]]

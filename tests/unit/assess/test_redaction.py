@@ -9,7 +9,7 @@ from diffs.model.secrets import names_a_secret
 from diffs.report.text import render_text
 from diffs.report.yaml_lines import to_yaml
 from tests.support.leaks import every_format, leaked
-from tests.support.objects import config_map, deployment, env, named, secret
+from tests.support.objects import config_map, deployment, env, named, one_change, secret
 from tests.support.plans import plan_of
 
 OLD, NEW = "0ld-Sw0rdfish", "n3w-Sw0rdfish"
@@ -183,16 +183,6 @@ def test_the_key_names_in_a_reference_are_not_secrets():
     )
 
 
-def terraform(**change):
-    entry = {
-        "address": "a.b",
-        "type": "a",
-        "name": "b",
-        "change": {"actions": ["update"], **change},
-    }
-    return {"format_version": "1.2", "resource_changes": [entry]}
-
-
 @pytest.mark.parametrize(
     ("value", "copy", "telltale"),
     [
@@ -209,20 +199,20 @@ def terraform(**change):
 def test_a_copy_is_hidden_in_whatever_form(value, copy, telltale):
     sides = {"before": {"json": '{"a":1}', "map": {}}, "after": {"marked": value, **copy}}
     assert telltale not in every_format(
-        plan_of(terraform(**sides, after_sensitive={"marked": True}))
+        plan_of(one_change(**sides, after_sensitive={"marked": True}))
     )
 
 
 @pytest.mark.parametrize(("key", "value"), [("name", "qzx"), ("port", 48211)])
 def test_a_hidden_field_does_not_name_its_list_item(key, value):
     before, after = ({"items": [{key: value, "size": size}]} for size in (1, 2))
-    plan = plan_of(terraform(before=before, after=after, after_sensitive={"items": [{key: True}]}))
+    plan = plan_of(one_change(before=before, after=after, after_sensitive={"items": [{key: True}]}))
     assert describe(plan.changes[0].fields[0].path) == f'items[{key}="(sensitive)"].size'
     assert str(value) not in every_format(plan)
 
 
 def test_an_unknown_value_does_not_show_the_keys_of_a_hidden_map():
     masks = {"after_unknown": {"map": {"qzx": True}}, "after_sensitive": {"map": True}}
-    plan = plan_of(terraform(before={"map": {}}, after={"map": {}}, **masks))
+    plan = plan_of(one_change(before={"map": {}}, after={"map": {}}, **masks))
     assert plan.changes[0].unknown == (("map",),)
     assert "qzx" not in every_format(plan)

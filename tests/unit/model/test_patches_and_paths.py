@@ -6,7 +6,6 @@ import pytest
 from diffs.model.json_patch import JsonPatchError, apply_operation
 from diffs.model.merge_patch import apply_merge_patch, make_merge_patch
 from diffs.model.paths import Key, describe, get_at, leaves, parse_pointer, pointer, server_notation
-from diffs.model.provenance import Cause, Provenance
 from diffs.model.values import clone, same
 from tests.support.objects import mutated, random_value
 
@@ -54,14 +53,3 @@ def test_json_patches_agree_with_the_jsonpatch_library():
         else:
             apply_operation(document, operation)
             assert document == expected
-
-
-def test_provenance_names_the_last_write_and_later_ones_below():
-    provenance = Provenance(lambda _: [Cause("base")])
-    provenance.record(("a", "b"), Cause("overwritten"))
-    provenance.record(("a",), Cause("whole"))
-    provenance.record(("a", "c"), Cause("part"))
-    files = {
-        path: [cause.file for cause in provenance(path)] for path in [("a",), ("a", "b"), ("z",)]
-    }
-    assert files == {("a",): ["part", "whole"], ("a", "b"): ["whole"], ("z",): ["base"]}
