@@ -22,6 +22,13 @@ WAIT_SECONDS = 1.0
 _POLL_SECONDS: Final = 0.01
 
 
+def share_so_far(job: PlanJob, unit_count: int) -> Share:
+    """What an earlier attempt handed in stands: others may be storing parts of a result from it."""
+    share = unseal(job.sealed_findings) if job.sealed_findings else Share(unit_count, {})
+    _require_same_division([share], unit_count)
+    return share
+
+
 def parts_for(job: PlanJob, share: Share) -> Iterator[int]:
     """What this shard is to store. With nothing, its job has ended."""
     if job.shards == 1 or not job.unfinished_others().exists():
@@ -42,9 +49,13 @@ def every_batch(job: PlanJob, own: Share) -> list[Findings]:
     numbers = sorted(number for share in shares for number in share.batches)
     if numbers != list(range(sharding.batch_count(job))):
         raise ConflictError("A part of the plan was lost. Plan again.")
-    if any(share.unit_count != own.unit_count for share in shares):
-        raise ConflictError("Workers divided the plan differently. Do all run the same version?")
+    _require_same_division(shares, own.unit_count)
     return [findings for share in shares for findings in share.batches.values()]
+
+
+def _require_same_division(shares: list[Share], unit_count: int) -> None:
+    if any(share.unit_count != unit_count for share in shares):
+        raise ConflictError("Workers divided the plan differently. Do all run the same version?")
 
 
 def _stay_until_all_are_in(job: PlanJob) -> bool:

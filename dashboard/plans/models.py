@@ -178,7 +178,7 @@ class PlanJob(Job):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="jobs")
     shard = models.PositiveIntegerField(default=0)
     shards = models.PositiveIntegerField(default=1)
-    # What it has claimed, and a retry does again: batches to plan, and parts to store.
+    # What it has claimed, and a retry keeps: batches to plan, and parts to store.
     batches = JsonTextField(default=list, db_default=[])
     parts = JsonTextField(default=list, db_default=[])
     units_done = models.PositiveIntegerField(default=0)

@@ -52,6 +52,8 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Ite
             Document.objects.update_or_create({"compressed": compressed.result()}, plan=plan)
         job.finish()
         if not job.unfinished_others().exists():
+            # An earlier attempt may have met another baseline, and found more.
+            plan.changes.filter(position__gte=len(result.changes)).delete()
             _publish(plan, _header(result, digests))
 
 

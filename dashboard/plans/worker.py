@@ -88,9 +88,11 @@ def _spread(job: PlanJob, plan: Plan, units: int) -> bool:
 
 
 def _plan_batches(job: PlanJob, planner: Planner) -> Share:
-    share, progress = Share(planner.unit_count, {}), _Progress(job)
+    share, progress = joining.share_so_far(job, planner.unit_count), _Progress(job)
+    batches = sharding.batch_count(job)
     for batch in sharding.batches_for(job):
-        share.batches[batch] = planner.run(batch, sharding.batch_count(job), progress.count_unit)
+        if batch not in share.batches:
+            share.batches[batch] = planner.run(batch, batches, progress.count_unit)
     return share
 
 

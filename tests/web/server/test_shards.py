@@ -1,18 +1,21 @@
 import json
 from datetime import timedelta
 from importlib import import_module
+from unittest.mock import Mock
 
 import pytest
 from django.apps import apps
+from django.db import OperationalError
 
 from dashboard.audit.models import Entry
 from dashboard.core.jobs.runner import execute
 from dashboard.plans import joining, screening, sharding, storing
 from dashboard.plans.models import ChangeRow, Document, Plan, PlanJob, Section
 from dashboard.plans.sealing import seal, unseal
+from diffs.model.findings import Findings
 from diffs.planning.planner import Planner
 from diffs.report.document import dump
-from tests.support.fleets import Fleet
+from tests.support.fleets import Fleet, converged
 from tests.support.jobs import run_jobs
 from tests.support.plans import plan_of
 from tests.support.team import files
@@ -154,6 +157,39 @@ def test_a_retry_that_claims_more_withdraws_what_it_had_handed_in(ann, fleet, be
     assert_as_planned_alone(ann, fleet)
 
 
+def test_a_retry_stores_the_findings_that_the_others_were_given(ann, fleet, before, monkeypatch):
+    """Planning again may end otherwise, as when a template runs out of CPU time only once."""
+    hand_in_and_die(0, before)
+    before(storing, "_section_rows", lambda: run_shard(0))
+    run = Planner.run
+
+    def forgetful(planner, batch, *arguments):
+        is_second_attempt = PlanJob.objects.get(shard=0).status == "running"
+        return Findings() if is_second_attempt else run(planner, batch, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Planner, "run", forgetful)
+        run_shard(1)
+    assert parts_taken() == [[1, 2, 3, 4, 5, 6], [0], []]
+    assert_as_planned_alone(ann, fleet)
+
+
+def test_a_retry_with_fewer_changes_leaves_no_row_of_the_first_attempt(ann, root, before):
+    fleet = Fleet()
+    objects = files(fleet.objects())[0][1]
+    fleet.groups().append({"class": "standard", "name": "retired", "replicas": 1})
+    root.add_target("prod", snapshot=json.dumps(converged(fleet.objects())))
+    post_plan(ann, objects, target="prod")
+    before(storing, "_header", Mock(side_effect=OperationalError))
+    run_shard(0)
+    first_attempt = ChangeRow.objects.count()
+    root.patch("/targets/prod", snapshot=json.dumps(converged(Fleet().objects())))
+    PlanJob.objects.update(not_before=None)
+    run_shard(0)
+    exported = ann.get(f"/plans/{Plan.objects.get().pk}/export").json()["changes"]
+    assert ChangeRow.objects.count() == len(exported) < first_attempt
+
+
 def test_a_plan_cancelled_between_its_parts_keeps_nothing(ann, fleet, before):
     def meanwhile():
         run_shard(0)
@@ -178,6 +214,14 @@ def test_shares_that_do_not_add_up_fail_the_plan(fleet, damage, cause):
     first.update(sealed_findings=seal(damage(unseal(first.get().sealed_findings))))
     run_jobs()
     assert cause in Plan.objects.get().error
+
+
+def test_a_retry_that_divides_the_plan_differently_fails_it(fleet, before):
+    hand_in_and_die(0, before)
+    first = PlanJob.objects.filter(shard=0)
+    first.update(sealed_findings=seal(unseal(first.get().sealed_findings)._replace(unit_count=1)))
+    run_shard(0)
+    assert "same version" in Plan.objects.get().error
 
 
 def test_a_plan_that_release_0_1_left_half_done_is_finished(ann, fleet):
