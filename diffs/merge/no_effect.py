@@ -1,14 +1,15 @@
 """Tell the user which edits will change nothing, and which fields stay although unmentioned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from diffs.merge.fields.compare import compare
 from diffs.merge.fields.sets import FieldPath, FieldSet, model_path, outermost, parents
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, in_scope, owned_fields
 from diffs.model.diagnostic import NO_EFFECT, Severity
 from diffs.model.outcome import Notice
-from diffs.model.paths import Key, describe, get_at
+from diffs.model.paths import Key, Locator, describe
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.values import ABSENT, Json, Object, dig, same
 
@@ -35,58 +36,70 @@ def idle_edits(merger: Merger, previous: Object | None, after: Object) -> Iterat
     if dropped:
         dropped -= parents(merger.applied)
     grouped: dict[tuple[str, _Reason], list[FieldPath]] = defaultdict(list)
-    for verb, paths, why in (("Removing", dropped, _why_kept), ("Setting", edited, _why_idle)):
-        idle = {p for p in paths if same(_value(merger.stored, p), _value(after, p))}
-        for path in outermost(idle):
-            if reason := why(path, _value(after, path), merger):
+    stored, result, reasons = _values_of(merger.stored), _values_of(after), _Reasons(merger)
+    checks = ("Removing", dropped, reasons.why_kept), ("Setting", edited, reasons.why_idle)
+    for verb, paths, why in checks:
+        for path in outermost({p for p in paths if same(stored(p), result(p))}):
+            if reason := why(path, result(path)):
                 grouped[verb, reason].append(path)
     for (verb, (severity, cause)), listed in grouped.items():
         yield Notice(severity, NO_EFFECT, f"{verb} {listing(listed)} has no effect: {cause}.")
 
 
-def _value(body: Object, path: FieldPath) -> Json:
-    if path[0] == "stringData" and body.get("kind") == "Secret":
-        path = ("data", *path[1:])
-    return get_at(body, model_path(path))
+def _values_of(body: Object) -> Callable[[FieldPath], Json]:
+    locator = Locator(body)
+
+    def value(path: FieldPath) -> Json:
+        if path[0] == "stringData" and body.get("kind") == "Secret":
+            path = ("data", *path[1:])
+        return locator.get(model_path(path))
+
+    return value
 
 
-def _why_kept(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
-    if value is ABSENT or value == {} or path[-1] == LAST_APPLIED:
-        return None
-    if merger.intent["kind"] == "Secret" and path[0] in ("data", "stringData"):
-        if any(
-            dig(merger.intent, key, str(path[-1])) is not None for key in ("data", "stringData")
-        ):
+class _Reasons:
+    def __init__(self, merger: Merger) -> None:
+        self._merger = merger
+        self._merged = _values_of(merger.merged)
+        self._intent = Locator(merger.intent)
+
+    def why_kept(self, path: FieldPath, value: Json) -> _Reason | None:
+        merger = self._merger
+        if value is ABSENT or value == {} or path[-1] == LAST_APPLIED:
             return None
-        if path[0] == "stringData":
-            return "warning", "the server copied it to data, where it stays"
-    if keepers := _keepers(path, merger):
-        return "warning", f"it stays because it is also owned by {' and '.join(keepers)}"
-    if path[-1] == "serviceAccountName":
-        return "warning", 'the server restores it from serviceAccount; set both to "" to clear it'
-    if path[-1] in _ALLOCATED:
-        return "note", "the server keeps what it has allocated"
-    if path not in merger.previous and _value(merger.merged, path) is not ABSENT:
-        return "warning", f"it stays because {merger.options.field_manager} does not own it"
-    return "note", "the server fills in the same value"
+        if merger.intent["kind"] == "Secret" and path[0] in ("data", "stringData"):
+            name = str(path[-1])
+            if any(dig(merger.intent, key, name) is not None for key in ("data", "stringData")):
+                return None
+            if path[0] == "stringData":
+                return "warning", "the server copied it to data, where it stays"
+        if keepers := sorted({name for name, owned in self._others if path in owned}):
+            return "warning", f"it stays because it is also owned by {' and '.join(keepers)}"
+        if path[-1] == "serviceAccountName":
+            advice = 'set both to "" to clear it'
+            return "warning", f"the server restores it from serviceAccount; {advice}"
+        if path[-1] in _ALLOCATED:
+            return "note", "the server keeps what it has allocated"
+        if path not in merger.previous and self._merged(path) is not ABSENT:
+            return "warning", f"it stays because {merger.options.field_manager} does not own it"
+        return "note", "the server fills in the same value"
 
+    def why_idle(self, path: FieldPath, value: Json) -> _Reason | None:
+        if _identifies_item(path):
+            return None
+        written = self._intent.get(model_path(path))
+        if value is ABSENT:
+            if written:
+                return "warning", "the server discards it"
+            return "note", "the server does not store an empty value"
+        if same(written, value) or path[0] == "stringData":
+            return "note", "it already has that value"
+        return "note", "the server stores it as the value that it already has"
 
-def _keepers(path: FieldPath, merger: Merger) -> list[str]:
-    owners = (o for o in merger.others if any(p[: len(path)] == path for p in o.fields))
-    return sorted({owner.manager for owner in owners} - {BEFORE_FIRST_APPLY})
-
-
-def _why_idle(path: FieldPath, value: Json, merger: Merger) -> _Reason | None:
-    if _identifies_item(path):
-        return None
-    written = get_at(merger.intent, model_path(path))
-    if value is ABSENT:
-        if written:
-            return "warning", "the server discards it"
-        return "note", "the server does not store an empty value"
-    if same(written, value) or path[0] == "stringData":
-        return "note", "it already has that value"
-    return "note", "the server stores it as the value that it already has"
+    @cached_property
+    def _others(self) -> list[tuple[str, FieldSet]]:
+        owners = (owner for owner in self._merger.others if owner.manager != BEFORE_FIRST_APPLY)
+        return [(owner.manager, owner.fields | parents(owner.fields)) for owner in owners]
 
 
 def _identifies_item(path: FieldPath) -> bool:

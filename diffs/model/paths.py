@@ -68,6 +68,11 @@ class Locator:
             value = value[position]
         return tuple(found)
 
+    def get(self, path: Path) -> Json:
+        """As `get_at`."""
+        found = self.locate(path)
+        return get_at(self._value, found) if len(found) == len(path) else ABSENT
+
     def _item(self, items: list[Json], key: Key) -> int | None:
         names = tuple(name for name, _ in key.fields)
         if (id(items), names) not in self._indexes:

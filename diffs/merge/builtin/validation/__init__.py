@@ -5,10 +5,12 @@ from collections import defaultdict
 from diffs.merge import names
 from diffs.merge.builtin.table import OBJECT_META, shape_named, struct
 from diffs.merge.builtin.validation import (
+    autoscaling,
     cluster,
     containers,
     definitions,
     gates,
+    jobs,
     metadata,
     network,
     pods,
@@ -26,7 +28,7 @@ from diffs.model.paths import describe
 from diffs.model.values import Json, Object, as_list
 
 _MODULES = (
-    *(metadata, containers, pods, volumes, workloads),
+    *(metadata, containers, pods, volumes, workloads, jobs, autoscaling),
     *(network, storage, cluster, definitions, gates),
 )
 _CHECKS: dict[str, list[Check]] = defaultdict(list)
