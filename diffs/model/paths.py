@@ -82,7 +82,10 @@ class Locator:
                     values = tuple(map(item.get, names))
                     if not any(isinstance(value, dict | list) for value in values):
                         index.setdefault(values, position)
-        return self._indexes[id(items), names].get(tuple(value for _, value in key.fields))
+        try:
+            return self._indexes[id(items), names].get(tuple(value for _, value in key.fields))
+        except TypeError:  # A user's file can hold a list where the key should be.
+            return next((i for i, item in enumerate(items) if key.matches(item)), None)
 
 
 def locate(value: Json, path: Path) -> Path:
