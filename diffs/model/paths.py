@@ -21,6 +21,14 @@ class Key:
     def matches(self, item: Json) -> bool:
         return isinstance(item, dict) and all(item.get(k) == v for k, v in self.fields)
 
+    def position_in(self, items: list[Json]) -> int | None:
+        name, value = self.fields[0] if self.fields else ("", None)
+        for position, item in enumerate(items):
+            # The first field rules out nearly all, and much sooner than a call.
+            if isinstance(item, dict) and item.get(name) == value and self.matches(item):
+                return position
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -44,7 +52,7 @@ def _position(value: Json, step: Step) -> str | int | None:
     if isinstance(step, int):
         return step if 0 <= step < len(value) else None
     if isinstance(step, Key):
-        return next((i for i, item in enumerate(value) if step.matches(item)), None)
+        return step.position_in(value)
     return next((i for i, item in enumerate(value) if same(item, step.value)), None)
 
 
@@ -85,11 +93,19 @@ class Locator:
         try:
             return self._indexes[id(items), names].get(tuple(value for _, value in key.fields))
         except TypeError:  # A user's file can hold a list where the key should be.
-            return next((i for i, item in enumerate(items) if key.matches(item)), None)
+            return key.position_in(items)
 
 
 def locate(value: Json, path: Path) -> Path:
-    return Locator(value).locate(path)
+    """As `Locator.locate`, for a single path."""
+    found: list[Step] = []
+    for step in path:
+        position = _position(value, step)
+        if position is None:
+            break
+        found.append(position)
+        value = value[position]
+    return tuple(found)
 
 
 def get_at(value: Json, path: Path) -> Json:

@@ -22,7 +22,7 @@ from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.findings import Findings
 from diffs.model.fleet import Owner, Verdict
 from diffs.model.outcome import Outcome
-from diffs.model.paths import Path, describe, get_at, leaves, locate
+from diffs.model.paths import Locator, Path, describe, get_at, leaves
 from diffs.model.provenance import Cause, Origin
 from diffs.model.resource import Address, Resource
 from diffs.model.values import ABSENT, UNKNOWN, Object
@@ -76,7 +76,7 @@ class Report:
         found = describe_change(Resource(subject.body, _origin(subject), lambda _: ()), outcome)
         change = found.changes[0]
         change.address = self._address(subject)
-        change.fields = tuple(_explained(field, subject) for field in change.fields)
+        change.fields = tuple(_explained(change.fields, subject))
         change.sensitive = _sensitive(subject, change)
         if pending and change.action == "create":
             change.details["pending"] = _plain(pending)
@@ -84,6 +84,8 @@ class Report:
         diagnostics = [*found.diagnostics, *effects, *_misprints(subject, change)]
         untag_change(change)
         self.keep_secrets(subject.old, subject.new)
+        if change.action == "unchanged":
+            self.findings.unchanged.append(subject.body)
         self.findings.changes.append(change)
         self.findings.diagnostics += (replace(d, address=change.address) for d in diagnostics)
         if change.has_changes and (traced := subject.new or subject.old):
@@ -186,22 +188,24 @@ def _misprints(subject: Subject, change: Change) -> Iterator[Diagnostic]:
             yield Diagnostic("warning", "misprint", message, change.address, where.file, where.line)
 
 
-def _explained(field: FieldChange, subject: Subject) -> FieldChange:
+def _explained(fields: Iterable[FieldChange], subject: Subject) -> Iterator[FieldChange]:
     """A field that goes is explained by a patch that is now skipped, or by what set it before."""
     new, old = subject.new, subject.old
-    causes: tuple[Cause, ...] = ()
-    if new is not None and get_at(new.body, _as_written(field.path, new)) is not ABSENT:
-        causes = new.explain(locate(new.body, _as_written(field.path, new)))
-    elif new is not None:
-        causes = new.skips(field.before_at or field.path)
-    if not causes and old is not None:
-        causes = old.explain(locate(old.body, _as_written(field.path, old)))
-    return replace(field, because=causes)
+    in_new, in_old = (Locator(side and side.body) for side in (new, old))
+    for field in fields:
+        causes: tuple[Cause, ...] = ()
+        if new is not None and in_new.get(written := _as_written(field.path, in_new)) is not ABSENT:
+            causes = new.explain(in_new.locate(written))
+        elif new is not None:
+            causes = new.skips(field.before_at or field.path)
+        if not causes and old is not None:
+            causes = old.explain(in_old.locate(_as_written(field.path, in_old)))
+        yield replace(field, because=causes)
 
 
-def _as_written(path: Path, traced: Traced) -> Path:
+def _as_written(path: Path, body: Locator) -> Path:
     as_text = ("stringData", *path[1:])
-    return as_text if path[:1] == ("data",) and get_at(traced.body, as_text) is not ABSENT else path
+    return as_text if path[:1] == ("data",) and body.get(as_text) is not ABSENT else path
 
 
 def _sensitive(subject: Subject, change: Change) -> tuple[Path, ...]:
