@@ -128,13 +128,15 @@ def _redact_change(change: Change, scrubber: Scrubber) -> Change:
         ),
         patch=new.whole(change.patch),
         fields=tuple(_redact_field(field, old, new, scrubber) for field in change.fields),
+        conflicts=tuple(replace(c, path=scrubber.text(c.path, True)) for c in change.conflicts),
         error=change.error and scrubber.message(change.error),
         details=_Side(None, (), scrubber, is_object).value(change.details, ("details",)),
     )
 
 
 def _is_surely_clean(change: Change, scrubber: Scrubber) -> bool:
-    shown = [change.before, change.after, change.patch, change.details, change.fields]
+    shown = [change.before, change.after, change.patch, change.details]
+    shown += [change.fields, change.conflicts]
     return not any(field.embedded for field in change.fields) and scrubber.is_surely_clean(shown)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
+from diffs.model.values import Object
 
 
 @dataclass(slots=True)
@@ -21,6 +22,8 @@ class Findings:
     secrets: set[str] = field(default_factory=set, repr=False)
     # Where this part starts among the units, so that parts can be joined in any order.
     first_unit: int = 0
+    # Derived objects that stay as they are. They are not shown, but copies of their secrets may be.
+    unchanged: list[Object] = field(default_factory=list, repr=False)
 
     def extend(self, other: "Findings") -> None:
         self.changes += other.changes
@@ -29,3 +32,4 @@ class Findings:
         self.diagnostics += other.diagnostics
         self.drift += other.drift
         self.secrets |= other.secrets
+        self.unchanged += other.unchanged

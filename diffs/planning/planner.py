@@ -70,7 +70,8 @@ class Planner:
             findings.extend(unit())
             if progress:
                 progress(done, stop - start)
-        return findings
+        secrets = findings.secrets | secrets_in(findings.unchanged)
+        return replace(findings, secrets=secrets, unchanged=[])
 
     def finish(self, parts: Iterable[Findings]) -> Plan:
         findings = self._join(parts)

@@ -8,6 +8,7 @@ from diffs.model.resource import LAST_APPLIED
 from diffs.model.secrets import names_a_secret
 from diffs.report.text import render_text
 from diffs.report.yaml_lines import to_yaml
+from tests.support import compositions as xp
 from tests.support.leaks import every_format, leaked
 from tests.support.objects import config_map, deployment, env, named, one_change, secret
 from tests.support.plans import plan_of
@@ -216,3 +217,26 @@ def test_an_unknown_value_does_not_show_the_keys_of_a_hidden_map():
     plan = plan_of(one_change(before={"map": {}}, after={"map": {}}, **masks))
     assert plan.changes[0].unknown == (("map",),)
     assert "qzx" not in every_format(plan)
+
+
+def test_a_copy_of_what_an_unchanged_composed_secret_holds_is_hidden():
+    login = xp.resource("login", xp.patch("spec.word", "stringData.word"))
+    login["base"] = {"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "default"}}
+
+    def side(region):
+        bucket = xp.resource("bucket", xp.patch("spec.word", "note"), region=region)
+        return [xp.xrd(), xp.composition(xp.patching(login, bucket)), xp.composite(word=NEW)]
+
+    plan = plan_of(side("north"), side("south"))
+    assert xp.actions(plan) == {"login": "unchanged", "bucket": "update"}
+    assert not leaked([NEW], every_format(plan))
+
+
+def test_a_conflict_does_not_name_a_field_by_a_secret():
+    stored = config_map(**{NEW: "read"})
+    owned = {"manager": "other", "operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1"}
+    stored["metadata"]["managedFields"] = [owned | {"fieldsV1": {"f:data": {f"f:{NEW}": {}}}}]
+    desired = [secret(key=NEW), config_map(**{NEW: "write"})]
+    plan = plan_of(desired, current=[stored], field_manager="flux")
+    assert not leaked([NEW], every_format(plan))
+    assert [c.path for change in plan.changes for c in change.conflicts] == [".data.(sensitive)"]
