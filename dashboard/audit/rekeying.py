@@ -1,7 +1,6 @@
 """Changing the digest key. The chain is sealed with it, and records when it changed."""
 
 from datetime import datetime
-from functools import partial, reduce
 
 from django.db import transaction
 
@@ -20,8 +19,9 @@ def change_digest_key() -> bool:
     name_newest_digest_key()
     if (new := seal_key()) == old:
         return False
-    if head.seal == _seal_of_chain(old):  # A chain that was tampered with stays broken.
-        head.seal = _seal_of_chain(new)
+    under_old, under_new = _seals_of_chain(old, new)
+    if head.seal == under_old:  # A chain that was tampered with stays broken.
+        head.seal = under_new
         head.save()
     record(COMMAND_LINE, _ACTION)
     return True
@@ -32,6 +32,9 @@ def is_before_digest_key(moment: datetime) -> bool:
     return Entry.objects.filter(action=_ACTION, at__gte=moment).exists()
 
 
-def _seal_of_chain(key: bytes) -> str:
-    hashes = Entry.objects.values_list("hash", flat=True).iterator()
-    return reduce(partial(next_seal, key), hashes, GENESIS)
+def _seals_of_chain(old: bytes, new: bytes) -> tuple[str, str]:
+    """In one reading, so that the entries which are sealed are those which were checked."""
+    seals = GENESIS, GENESIS
+    for entry_hash in Entry.objects.values_list("hash", flat=True).iterator():
+        seals = next_seal(old, seals[0], entry_hash), next_seal(new, seals[1], entry_hash)
+    return seals

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
+from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError
 from dashboard.core.fields import storable
 from dashboard.plans.lifecycle import log
@@ -97,6 +98,9 @@ def _check_open(review: Review, standing: Standing) -> None:
         raise ConflictError("The plan has been applied, so its review is closed.")
     if standing.state == "superseded":
         raise ConflictError("A newer revision has superseded this plan. Review that one.")
+    # A rejection here would not stop a later plan of the same input, whose digest differs.
+    if review.plan.target_id and is_before_digest_key(review.plan.created_at):
+        raise ConflictError("The digest key has changed since this plan. Review a newer one.")
     if standing.rejection:
         raise ConflictError(f"{standing.rejection.reviewer} has rejected this plan.")
     if review.decision == Decision.OVERRIDE and standing.state == "approved":

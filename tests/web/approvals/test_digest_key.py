@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
+from dashboard.audit import rekeying
 from dashboard.audit.log import record
 from dashboard.audit.models import Entry, Head
 from dashboard.audit.rekeying import change_digest_key
@@ -73,3 +74,26 @@ def test_a_new_key_does_not_mend_a_shortened_chain(plan):
     Head.objects.update(seq=last.seq, hash=last.hash)
     assert change_digest_key()
     assert "seal does not match" in verify().problems[0]
+
+
+def test_a_new_key_does_not_seal_what_is_removed_while_it_changes(plan, monkeypatch):
+    *_, kept, last = Entry.objects.all()
+    Head.objects.update(seq=kept.seq, hash=kept.hash)
+    next_seal = rekeying.next_seal
+
+    def remove_once_read(key, seal, entry_hash):
+        if entry_hash == last.hash:
+            with connection.cursor() as cursor:
+                cursor.execute("DELETE FROM audit_entry WHERE seq = %s", [last.seq])
+        return next_seal(key, seal, entry_hash)
+
+    monkeypatch.setattr(rekeying, "next_seal", remove_once_read)
+    change_digest_key()
+    assert ["seal does not match" in problem for problem in verify().problems] == [True]
+
+
+def test_a_rejection_that_could_not_stop_the_input_is_refused(plan, author, bob):
+    change_digest_key()
+    bob.review(author.plan(target="prod"))
+    refusal = bob.review(plan, "reject", comment="Not this week.")
+    assert (refusal.status_code, "digest key" in refusal.json()["detail"]) == (409, True)
