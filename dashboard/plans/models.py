@@ -62,6 +62,8 @@ class Plan(models.Model):
     # Covers the intent and the effect. It is what an approval signs.
     digest = models.CharField(max_length=64, blank=True)
 
+    # The target's, when the plan finished. A waiver never lasts longer.
+    approval_hours = models.PositiveIntegerField(null=True)
     override_reason = models.TextField(blank=True)
     applied_at = models.DateTimeField(null=True)
 

@@ -20,6 +20,7 @@ from dashboard.plans.change_rows import ChangeRows, Row
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Document, Plan, PlanJob
 from dashboard.plans.signals import plan_finished
+from dashboard.targets.models import Target
 from diffs.model import plan as engine
 from diffs.planning.digests import Digests
 from diffs.report.document import encode, plan_to_json
@@ -58,7 +59,8 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Ite
 
 
 def _publish(plan: Plan, header: dict[str, object]) -> None:
-    Plan.objects.filter(pk=plan.pk).update(**header)
+    hours = Target.objects.filter(plans=plan).values_list("approval_hours", flat=True)
+    Plan.objects.filter(pk=plan.pk).update(approval_hours=hours.first(), **header)
     plan.jobs.update(sealed_findings=b"")
     plan.refresh_from_db()
     log(SYSTEM, "plan.finished", plan, digest=plan.digest, summary=plan.summary)

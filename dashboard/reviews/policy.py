@@ -44,6 +44,12 @@ def lifetime(plan: Plan) -> timedelta:
     return timedelta(hours=(plan.target or Target()).approval_hours)
 
 
+def waiver_lifetime(plan: Plan) -> timedelta:
+    """Shortening the target's takes effect at once. Lengthening it revives no waiver."""
+    now = lifetime(plan)
+    return min(now, timedelta(hours=plan.approval_hours)) if plan.approval_hours else now
+
+
 def why_not_reviewer(user: User, plan: Plan) -> str | None:
     """Why this user's approval would not count, or None if it would."""
     if user.pk == plan.author_id:

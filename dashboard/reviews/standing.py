@@ -85,7 +85,7 @@ def _standing(plan: Plan, reviews: list[Review], is_superseded: bool) -> Standin
     # When each way of being approved runs out, the ordinary way first.
     ends: dict[Literal["reviews", "override", "waiver"], datetime] = {}
     if required == 0:
-        ends["waiver"] = plan.finished_at + policy.lifetime(plan)
+        ends["waiver"] = plan.finished_at + policy.waiver_lifetime(plan)
     if len(given) >= max(required, 1):
         ends["reviews"] = sorted(_end(plan, review) for review in given)[-max(required, 1)]
     if override and override.digest == plan.digest and override.reviewer.is_admin:

@@ -156,6 +156,15 @@ def test_a_waiver_covers_only_no_changes_against_the_target(admin, author, reque
         assert author.state_of(plan) == "expired"
 
 
+def test_a_longer_lifetime_revives_no_waiver(admin, author):
+    plan = author.plan(target=admin.add_target(required_approvals=0, approval_hours=4))
+    admin.patch("/targets/prod", approval_hours=100)
+    with hours_later(3):
+        assert author.state_of(plan) == "approved"
+    with hours_later(5):
+        assert author.state_of(plan) == "expired"
+
+
 def test_unpredicted_parts_must_be_accepted(admin, author, bob):
     plan = marked(author.plan(target=admin.add_target(required_approvals=0)), has_unknowns=True)
     assert author.state_of(plan) == "pending"
