@@ -8,6 +8,7 @@ import time
 from django.core.cache import cache
 
 from dashboard.core.errors import RateLimitedError
+from dashboard.core.stalls import unless_stalled
 
 logger = logging.getLogger(__name__)
 
@@ -17,10 +18,11 @@ def count(what: str, who: object, limit: int, seconds: int = 60) -> None:
     key = "rate:" + hashlib.sha256(f"{what}:{who}".encode(errors="replace")).hexdigest()
     now = time.time()
     try:
-        # A window opens with its first request.
-        ends = cache.get_or_set(key, now + seconds, seconds) or now
-        cache.add(f"{key}:{ends}", 0, seconds + 1)
-        used = cache.incr(f"{key}:{ends}")
+        with unless_stalled():
+            # A window opens with its first request.
+            ends = cache.get_or_set(key, now + seconds, seconds) or now
+            cache.add(f"{key}:{ends}", 0, seconds + 1)
+            used = cache.incr(f"{key}:{ends}")
     except Exception as error:  # Losing Redis must not take the site down.
         logger.warning("Rate limits are off: the cache raised %s", type(error).__name__)
         return

@@ -3,6 +3,7 @@
 import logging
 
 from dashboard.celery import app
+from dashboard.core.stalls import unless_stalled
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +18,8 @@ TERRAFORM_QUEUE = "terraform"
 
 def publish(model: str, pk: object, queue: str) -> bool:
     try:
-        app.send_task(TASK, args=(model, str(pk)), queue=queue, ignore_result=True)
+        with unless_stalled():
+            app.send_task(TASK, args=(model, str(pk)), queue=queue, ignore_result=True)
     except Exception as error:  # Each transport has its own exceptions.
         logger.warning(
             "The broker raised %s; %s %s will be resent", type(error).__name__, model, pk

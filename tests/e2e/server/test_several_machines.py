@@ -1,6 +1,7 @@
 """The web server, workers and scheduler as separate commands, on real PostgreSQL and Redis."""
 
 import json
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -81,6 +82,18 @@ def test_plans_accepted_while_redis_is_down_finish_after_it_restarts(api, redis)
         plan = submit(api, config_maps())
     finally:
         redis.start()
+    assert_done_once(api, plan)
+
+
+def test_an_upload_waits_only_once_for_a_stalled_redis(site, api, redis):
+    api.headers["X-Request-ID"] = "stalled"
+    redis.process.send_signal(signal.SIGSTOP)
+    try:
+        plan = submit(api, config_maps())
+    finally:
+        redis.process.send_signal(signal.SIGCONT)
+    lines = [line for line in site.log.splitlines() if '"stalled"' in line and "raised" in line]
+    assert ["StalledError" in line for line in lines[1:]] == [True, True]
     assert_done_once(api, plan)
 
 
