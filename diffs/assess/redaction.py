@@ -11,6 +11,7 @@ from diffs.model.change import Change, FieldChange
 from diffs.model.findings import Findings
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.paths import Key, Path, Scalar, Step, get_at, leaves, pointer
+from diffs.model.provenance import Cause
 from diffs.model.secrets import is_credential_field
 from diffs.model.values import ABSENT, SENSITIVE, UNKNOWN, Json, Object, dig
 
@@ -156,6 +157,7 @@ def _redact_field(field: FieldChange, old: _Side, new: _Side, scrubber: Scrubber
         path=_redact_path(path, scrubber),
         before=before,
         after=after,
+        because=_redact_causes(field.because, scrubber),
         hides_change=_is_partly_hidden(before)
         and _is_partly_hidden(after)
         and scrubber.hidden_in(field.before) != scrubber.hidden_in(field.after),
@@ -199,10 +201,20 @@ def _redact_path(path: Path, scrubber: Scrubber) -> Path:
     return tuple(map(redacted, path))
 
 
+def _redact_causes(causes: Iterable[Cause], scrubber: Scrubber) -> tuple[Cause, ...]:
+    """A source is a path, and a key in it may be a secret."""
+    return tuple(replace(c, source=c.source and scrubber.text(c.source, True)) for c in causes)
+
+
 def _redact_rollout(rollout: Rollout, scrubber: Scrubber) -> Rollout:
     reasons = (
-        replace(r, message=scrubber.message(r.message), field=r.field and scrubber.message(r.field))
-        for r in rollout.reasons
+        replace(
+            reason,
+            message=scrubber.message(reason.message),
+            field=reason.field and scrubber.message(reason.field),
+            because=_redact_causes(reason.because, scrubber),
+        )
+        for reason in rollout.reasons
     )
     return replace(rollout, reasons=tuple(reasons))
 

@@ -9,6 +9,7 @@ from diffs.model.secrets import names_a_secret
 from diffs.report.text import render_text
 from diffs.report.yaml_lines import to_yaml
 from tests.support import compositions as xp
+from tests.support.fleets import Fleet
 from tests.support.leaks import every_format, leaked
 from tests.support.objects import config_map, deployment, env, named, one_change, secret
 from tests.support.plans import plan_of
@@ -240,3 +241,13 @@ def test_a_conflict_does_not_name_a_field_by_a_secret():
     plan = plan_of(desired, current=[stored], field_manager="flux")
     assert not leaked([NEW], every_format(plan))
     assert [c.path for change in plan.changes for c in change.conflicts] == [".data.(sensitive)"]
+
+
+def test_a_cause_does_not_show_a_key_that_is_a_secret():
+    fleet = Fleet()
+    base = [*fleet.objects(), secret(key=NEW)]
+    fleet.topology()["controlPlane"]["metadata"] = {"annotations": {NEW: "1"}}
+    plan = plan_of([*fleet.objects(), secret(key=NEW)], base)
+    sources = [c.source or "" for change in plan.changes for f in change.fields for c in f.because]
+    assert any("(sensitive)" in source for source in sources)
+    assert NEW not in every_format(plan)
