@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -16,7 +17,7 @@ from benchmarks.make_fleet import write_fleet
 
 OBJECTS = 3_000
 CLUSTERS = 1_000
-ROUNDS = 3
+PAIRS = 7
 QUICK_POLL_SECONDS = 0.05
 # As the progress page does. Asking more often would take CPU from the workers.
 PAGE_POLL_SECONDS = 0.7
@@ -52,21 +53,21 @@ def _two_workers_against_one(folder: Path) -> Iterator[Result]:
         "a base": {"base": sorted(fleet.glob("base/*"))},
         "a snapshot": {"current": [fleet / "current.yaml"]},
     }
-    seconds = {(name, workers): [] for name in baselines for workers in (1, 2)}
-    for turn, workers in enumerate((1, 2) * ROUNDS):
-        with _serving(folder / f"turn-{turn}", workers) as client:
+    with _serving(folder / "one", workers=1) as one, _serving(folder / "two", workers=2) as two:
+        for client in (one, two):
             _time_to_page(client, QUICK_POLL_SECONDS, desired=desired[:1])  # Until it is up.
-            for name, sides in baselines.items():
-                taken = _time_to_page(client, PAGE_POLL_SECONDS, desired=desired, **sides)
-                seconds[name, workers].append(taken)
-    for name in baselines:
-        one, two = median(seconds[name, 1]), median(seconds[name, 2])
-        yield Result(
-            f"A {CLUSTERS:,}-cluster plan on two workers, from {name}",
-            f"{two:.1f} s, {one / two:.2f} times as fast as on one ({one:.1f} s)",
-            "at least 1.5 times",
-            one >= 1.5 * two,
-        )
+        for name, sides in baselines.items():
+            timed = partial(_time_to_page, pause=PAGE_POLL_SECONDS, desired=desired, **sides)
+            pairs = [(timed(one), timed(two)) for _ in range(PAIRS)]
+            ratios = sorted(alone / shared for alone, shared in pairs)
+            alone, shared = map(median, zip(*pairs, strict=True))
+            yield Result(
+                f"A {CLUSTERS:,}-cluster plan on two workers against one, from {name}",
+                f"{median(ratios):.2f} times as fast ({shared:.1f} s against {alone:.1f} s; "
+                f"pairs from {ratios[0]:.2f} to {ratios[-1]:.2f})",
+                "at least 1.5 times",
+                median(ratios) >= 1.5,
+            )
 
 
 @contextmanager
