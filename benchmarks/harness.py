@@ -32,6 +32,17 @@ def run(command: Sequence[str | Path], exits: Collection[int] = (0,), repeats: i
     return min(_run_once(command, exits) for _ in range(repeats))
 
 
+def race(
+    ours: Sequence[str | Path], peer: Sequence[str | Path], exits: tuple[int, int] = (0, 0)
+) -> tuple[Run, Run]:
+    """Of nine pairs of runs, the one with the median ratio.
+
+    A shared machine's speed drifts within seconds, so only neighbouring runs compare fairly.
+    """
+    pairs = [(_run_once(ours, exits[:1]), _run_once(peer, exits[1:])) for _ in range(9)]
+    return sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[4]
+
+
 def _run_once(command: Sequence[str | Path], exits: Collection[int]) -> Run:
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import TOPOPLAN, Result, report, run
+from benchmarks.harness import TOPOPLAN, Result, race, report, run
 
 HERE = Path(__file__).parent
 
@@ -22,8 +22,8 @@ def measure(folder: Path) -> Iterator[Result]:
     if kustomize is None:
         raise SystemExit("kustomize is not installed")
     overlay = write_overlay(folder, 1_000)
-    usual = run([TOPOPLAN, "render", "-f", overlay], repeats=5)
-    peer = run([kustomize, "build", overlay])
+    render = [TOPOPLAN, "render", "-f", overlay]
+    usual, peer = race(render, [kustomize, "build", overlay])
     ratio = peer.seconds / usual.seconds
     yield Result(
         "Kustomize build, 1,000 objects, against `kustomize build`",
@@ -32,7 +32,7 @@ def measure(folder: Path) -> Iterator[Result]:
         ratio >= 8,
     )
     large = run([TOPOPLAN, "render", "-f", write_overlay(folder, 10_000)])
-    growth = large.seconds / usual.seconds
+    growth = large.seconds / run(render).seconds
     yield Result(
         "Kustomize build, 10,000 objects against 1,000",
         f"{growth:.1f} times the time ({large.seconds:.1f} s, {large.peak_mb:.0f} MB)",

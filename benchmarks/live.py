@@ -6,7 +6,7 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.harness import TOPOPLAN, Result, report, run
+from benchmarks.harness import TOPOPLAN, Result, race, report
 from benchmarks.offline import write_manifests
 from tests.support.kube import run_api_server
 from tests.support.needs import program
@@ -23,7 +23,7 @@ def measure(folder: Path) -> Iterator[Result]:
         plan = [TOPOPLAN, "plan", *cluster, "-o", "json"]
         _check(orjson.loads(subprocess.run(plan, stdout=subprocess.PIPE).stdout))
         diff = [program("kubectl"), "diff", "--server-side", "--cache-dir", folder, *cluster]
-        ours, peer = run(plan, exits=(1,)), run(diff, exits=(1,))
+        ours, peer = race(plan, diff, exits=(1, 1))
     ratio = peer.seconds / ours.seconds
     yield Result(
         f"Live plan, {OBJECTS:,} objects, against `kubectl diff --server-side`",

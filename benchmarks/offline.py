@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import TOPOPLAN, Result, Run, report, run
+from benchmarks.harness import TOPOPLAN, Result, race, report, run
 
 HERE = Path(__file__).parent
 
@@ -15,14 +15,13 @@ def write_manifests(folder: Path, objects: int) -> tuple[Path, Path]:
     return folder / "current.yaml", folder / "desired.yaml"
 
 
-def plan(folder: Path, objects: int, repeats: int) -> Run:
-    old, new = write_manifests(folder, objects)
-    return run([TOPOPLAN, "plan", "-f", new, "--base", old, "-o", "json"], (1,), repeats)
+def plan(old: Path, new: Path) -> list[str | Path]:
+    return [TOPOPLAN, "plan", "-f", new, "--base", old, "-o", "json"]
 
 
 def measure(folder: Path) -> Iterator[Result]:
-    usual = plan(folder, 3_000, repeats=5)
-    peer = run([sys.executable, HERE / "offline_peer.py", *write_manifests(folder, 3_000)])
+    files = write_manifests(folder, 3_000)
+    usual, peer = race(plan(*files), [sys.executable, HERE / "offline_peer.py", *files], (1, 0))
     ratio = peer.seconds / usual.seconds
     yield Result(
         "Offline plan, 3,000 objects a side, against PyYAML's C loader with DeepDiff",
@@ -30,10 +29,11 @@ def measure(folder: Path) -> Iterator[Result]:
         "8 times; aim 15",
         ratio >= 8,
     )
-    growth = plan(folder, 30_000, repeats=3).seconds / usual.seconds
+    few, many = (run(plan(*write_manifests(folder, n)), (1,)) for n in (3_000, 30_000))
+    growth = many.seconds / few.seconds
     work = "Offline plan, 30,000 objects against 3,000"
     yield Result(work, f"{growth:.1f} times the time", "at most 12", growth <= 12)
-    large = plan(folder, 50_000, repeats=1)
+    large = run(plan(*write_manifests(folder, 50_000)), (1,), repeats=1)
     measured = f"{large.peak_mb:.0f} MB, {large.seconds:.1f} s"
     yield Result(
         "Offline plan, 50,000 objects a side", measured, "under 1 GB", large.peak_mb < 1024

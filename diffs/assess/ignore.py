@@ -4,17 +4,15 @@ A rule only marks. What it matches stays in the plan, its flags and its digests.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Final
 
 from diffs.load.documents import parse_documents
-from diffs.model.change import Change, FieldChange
+from diffs.model.change import Change
 from diffs.model.errors import InputError
-from diffs.model.paths import Key, Member, Path, Step, get_at, leaves, server_notation
-from diffs.model.plan import Plan
-from diffs.model.values import ABSENT, Json, Object
+from diffs.model.paths import Key, Member, Path, Step, get_at, server_notation
+from diffs.model.values import Json, Object
 
 _KEYS: Final = ("kind", "namespace", "name", "path", "manager")
 _STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\["([^"]*)"\]|\[([^\]"]+)\]')
@@ -89,28 +87,3 @@ def _is_owned_by(manager: str, change: Change, path: Path) -> bool:
         conflict.path for conflict in change.conflicts if fnmatchcase(conflict.manager, manager)
     }
     return any(server_notation(path[: end + 1]) in owned for end in range(len(path)))
-
-
-def _is_covered(change: Change, field: FieldChange, rules: Sequence[IgnoreRule]) -> bool:
-    """An object's first annotation adds the whole map, so such a field counts as its leaves."""
-    values = (value for value in (field.before, field.after) if value is not ABSENT)
-    paths = (path for value in values for path, _ in leaves(value, field.path))
-    return all(any(rule.hides(change, path) for rule in rules) for path in paths)
-
-
-def mark_ignored(plan: Plan, rules: Sequence[IgnoreRule]) -> Plan:
-    """Only updates are marked, and none that belongs to a rollout."""
-    if not rules:
-        return plan
-    rolling = {rollout.address for rollout in plan.rollouts}
-    rolling |= {reason.address for rollout in plan.rollouts for reason in rollout.reasons}
-
-    def marked(change: Change) -> Change:
-        if change.action != "update" or change.address in rolling or not change.fields:
-            return change
-        fields = tuple(
-            replace(field, ignored=_is_covered(change, field, rules)) for field in change.fields
-        )
-        return replace(change, fields=fields, ignored=all(field.ignored for field in fields))
-
-    return replace(plan, changes=tuple(map(marked, plan.changes)))
