@@ -12,7 +12,7 @@ def collect_rarely() -> None:
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """For work that makes no cycles at all, such as finishing and storing a plan."""
+    """For work that makes hardly a cycle, such as imports, or finishing and storing a plan."""
     gc.disable()
     try:
         yield

@@ -2,12 +2,12 @@
 
 import os
 import sys
-import traceback
 from importlib import import_module
 from typing import Final, NoReturn
 
 import click
 
+from dashboard.garbage import collection_paused
 from diffs.model.errors import TopoplanError
 from diffs.report.terminal import printable
 
@@ -39,7 +39,9 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        with collection_paused():
+            module = import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
 
@@ -75,6 +77,8 @@ def _fail(message: str) -> NoReturn:
 
 def _describe_crash(error: Exception) -> str:
     """An exception's own text can hold a secret, so it is shown only on request."""
+    import traceback
+
     if os.environ.get("TOPOPLAN_DEBUG", "").lower() in ("1", "true", "yes"):
         traceback.print_exception(error)
     if isinstance(error, OSError) and error.strerror:

@@ -28,6 +28,7 @@ class Collection:
         self._ids: dict[Resource, Id] = {}
         self._counter = count()
         self._index: dict[Id | str, set[Resource]] = {}
+        self._holders: dict[Id, dict[Resource, None]] = {}
         self._unindexed: set[Resource] = set()
         self._unchecked: dict[Resource, None] = {}
 
@@ -45,8 +46,7 @@ class Collection:
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
             self._positions[resource] = next(self._counter)
-            self._ids[resource] = current_id(nodes_of(resource), self.schema)
-            self._unindexed.add(resource)
+            self._rename(resource, current_id(nodes_of(resource), self.schema))
             self._check_unique(resource)
 
     def remove(self, resource: Resource) -> None:
@@ -60,12 +60,12 @@ class Collection:
                 change(nodes_of(resource))
             except StepError as error:
                 raise StepError(f"{before}: {error}") from None
-            self._ids[resource] = after = current_id(nodes_of(resource), self.schema)
+            after = current_id(nodes_of(resource), self.schema)
+            if after != before:
+                self._rename(resource, after)
+                self._unchecked[resource] = None
             if not resource.body:
                 self.remove(resource)
-            elif after != before:
-                self._unindexed.add(resource)
-                self._unchecked[resource] = None
 
     def check_unique(self) -> None:
         for resource in self._unchecked:
@@ -81,6 +81,11 @@ class Collection:
         """At least those that have the name, or had it. Without a name, all."""
         return self._look_up(name) if name else self
 
+    def _rename(self, resource: Resource, to: Id) -> None:
+        self._ids[resource] = to
+        self._holders.setdefault(to, {})[resource] = None
+        self._unindexed.add(resource)
+
     def _look_up(self, key: Id | str) -> list[Resource]:
         while self._unindexed:
             resource = self._unindexed.pop()
@@ -93,7 +98,9 @@ class Collection:
 
     def _check_unique(self, resource: Resource) -> None:
         wanted = self.id(resource)
-        for other in self._look_up(wanted):
-            if other is not resource and self.id(other) == wanted:
+        holders = self._holders[wanted]
+        self.budget.spend(len(holders))
+        for other in holders:
+            if other is not resource and other in self._positions and self.id(other) == wanted:
                 first, second = (place(r.origin.file, r.origin.line) for r in (other, resource))
                 raise StepError(f"{wanted} is there twice, from {first} and {second}")

@@ -18,6 +18,7 @@ _PLAIN = re.compile(
 _BREAKS_PLAIN = re.compile(r": | #|[: ]\Z")
 _OTHER_TYPES = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
 _LONGEST_SIMPLE_KEY = 1000
+_LONGEST_CACHED = 100
 
 # The innermost field that starts on the line, or the string that it is part of, and the text.
 Line: TypeAlias = tuple[Path, str]
@@ -41,7 +42,11 @@ def scalar(value: Json) -> str:
         mantissa, marker, exponent = repr(value).partition("e")
         return f"{mantissa}.0e{exponent}" if marker and "." not in mantissa else repr(value)
     if not isinstance(value, str):
-        return json.dumps(value)
+        return str(value) if type(value) is int else json.dumps(value)
+    return _short_text(value) if len(value) < _LONGEST_CACHED else _text(value)
+
+
+def _text(value: str) -> str:
     if (
         _PLAIN.match(value)
         and value.lower() not in _OTHER_TYPES
@@ -53,7 +58,7 @@ def scalar(value: Json) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
 
 
-_key = lru_cache(maxsize=1024)(scalar)
+_short_text = lru_cache(maxsize=4096)(_text)
 
 
 def _block(value: Json, path: Path, first: str, indent: str, lines: list[Line]) -> None:
@@ -66,7 +71,7 @@ def _block(value: Json, path: Path, first: str, indent: str, lines: list[Line]) 
         return
     deeper = f"{indent}  "
     for key in sorted(value):
-        child, here, name = value[key], (*path, key), _key(key)
+        child, here, name = value[key], (*path, key), _short_text(key)
         if len(name) > _LONGEST_SIMPLE_KEY:
             lines.append((here, f"{first}? {name}"))
             first, name = indent, ""
