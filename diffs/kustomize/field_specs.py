@@ -89,7 +89,9 @@ def fields_at(body: Map, path: str, blank: Blank | None = None) -> list[tuple[Ma
     parts = split_path(path, "/")
     node, done = body, 0
     # Most paths start with plain maps, and end at a field that is not there.
-    while done < len(parts) - 1 and type(child := node.get(parts[done])) is Map:
+    for part in parts[:-1]:
+        if type(child := node.get(part)) is not Map:
+            break
         node, done = child, done + 1
     if not blank and parts[done] and parts[done].removesuffix("[]") not in node:
         return []

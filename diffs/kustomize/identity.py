@@ -132,7 +132,8 @@ def current_id(body: Map, schema: Schema) -> Id:
     namespace = text_of(metadata.get("namespace")) or "default"
     if schema.is_cluster_scoped(api_version, kind):
         namespace = CLUSTER_SCOPE
-    return Id(_gvk(api_version, kind), namespace, text_of(metadata.get("name")))
+    parts = _parse_gvk(str(api_version), str(kind)), namespace, text_of(metadata.get("name"))
+    return tuple.__new__(Id, parts)  # Twice as fast as Id(...), and every edit comes here.
 
 
 def previous_ids(body: Map) -> list[Id]:

@@ -1,6 +1,5 @@
 """The `images` transformer."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Final
 
@@ -21,7 +20,8 @@ def set_images(objects: Collection, entries: list[Entry], specs: Specs) -> None:
     found: list[tuple[Map, str]] = []
 
     def collect(body: Map) -> None:
-        for parent, key in (*_container_images(body), *fields(body)):
+        _container_images(body, found)
+        for parent, key in fields(body):
             expect(parent[key], Scalar)
             found.append((parent, key))
 
@@ -38,16 +38,17 @@ def set_images(objects: Collection, entries: list[Entry], specs: Specs) -> None:
                     objects.budget.spend(len(parent[key]) // 10)
 
 
-def _container_images(node: Node) -> Iterator[tuple[Map, str]]:
-    for key, child in node.items() if isinstance(node, Map) else enumerate(node):
-        if isinstance(child, Scalar):
+def _container_images(node: Node, found: list[tuple[Map, str]]) -> None:
+    for key, child in node.items() if type(node) is Map else enumerate(node):
+        if type(child) is Scalar:
             continue
-        yield from _container_images(child)
+        _container_images(child, found)
         if key in ("containers", "initContainers") and isinstance(child, Seq):
             for container in child:
                 expect(container, Map)
                 if dig(container, "image") is not None:
-                    yield container, "image"
+                    expect(container["image"], Scalar)
+                    found.append((container, "image"))
 
 
 def _split(image: str) -> tuple[str, str, str]:

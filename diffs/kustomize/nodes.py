@@ -172,7 +172,11 @@ def to_json(node: Node, depth: int = 250) -> Json:
     if NotText in map(type, node):
         key = next(key for key in node if isinstance(key, NotText))
         raise node[key].place.error("kustomize needs this key in quotes, as it is not a string")
-    return {str(key): to_json(item, depth - 1) for key, item in node.items()}
+    mapping = {}
+    for key, item in node.items():
+        is_text = type(item) is Scalar and item.tag == STRING
+        mapping[str(key)] = str(item) if is_text else to_json(item, depth - 1)
+    return mapping
 
 
 def reads_as_other_type(text: str) -> bool:
@@ -229,7 +233,7 @@ def is_null(node: Node) -> bool:
 
 
 def text_of(node: Node) -> str:
-    return node if isinstance(node, Scalar) and node.tag != NULL else ""
+    return node if type(node) is Scalar and node.tag != NULL else ""
 
 
 def expect(node: Node, kind: type) -> None:

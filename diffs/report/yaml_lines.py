@@ -33,7 +33,7 @@ def yaml_lines(value: Json) -> list[Line]:
 
 
 def to_yaml(value: Json) -> str:
-    return "".join(f"{text}\n" for _, text in yaml_lines(value))
+    return "\n".join([text for _, text in yaml_lines(value)]) + "\n"
 
 
 def scalar(value: Json) -> str:
@@ -75,7 +75,9 @@ def _block(value: Json, path: Path, first: str, indent: str, lines: list[Line]) 
         if len(name) > _LONGEST_SIMPLE_KEY:
             lines.append((here, f"{first}? {name}"))
             first, name = indent, ""
-        if isinstance(child, (dict, list)) and child:
+        if type(child) is str and len(child) < _LONGEST_CACHED and "\n" not in child:
+            lines.append((here, f"{first}{name}: {_short_text(child)}"))  # The usual case.
+        elif isinstance(child, (dict, list)) and child:
             lines.append((here, f"{first}{name}:"))
             inner = deeper if isinstance(child, dict) else indent
             _block(child, here, inner, inner, lines)
