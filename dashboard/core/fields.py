@@ -25,6 +25,4 @@ class JsonTextField(models.Field[Any, Any]):
 
 def storable(text: str) -> str:
     """Text without what PostgreSQL refuses: NUL and lone surrogates."""
-    if text.isascii() and "\0" not in text:
-        return text
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")

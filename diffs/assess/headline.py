@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from diffs.assess.risks.machines import tally
 from diffs.model.plan import Plan
-from diffs.model.wording import count, some_of
+from diffs.model.wording import capitalised, count, some_of
 
 
 def headline(plan: Plan) -> str:
@@ -12,7 +12,7 @@ def headline(plan: Plan) -> str:
     sentence = some_of(clauses, most=len(clauses))
     troubles = "; ".join(_troubles(plan))
     sentence = "; ".join(filter(None, (sentence, troubles))) or "no changes"
-    return sentence[0].upper() + sentence[1:]
+    return capitalised(sentence)
 
 
 def _machines(plan: Plan) -> Iterator[str]:

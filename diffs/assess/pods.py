@@ -12,6 +12,5 @@ def pod_spec(body: Object | None) -> Object:
 
 
 def containers(body: Object | None) -> list[Object]:
-    if not (spec := pod_spec(body)):
-        return []
+    spec = pod_spec(body)
     return [as_map(c) for key in ("initContainers", "containers") for c in as_list(spec.get(key))]

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 from diffs.model.values import ABSENT, Json, same
 
@@ -65,21 +65,17 @@ class Locator:
 
     def locate(self, path: Path) -> Path:
         """The longest start of `path` that exists, with list items given by index."""
-        value = self._value
-        found: list[Step] = []
-        for step in path:
-            is_keyed = isinstance(step, Key) and isinstance(value, list)
-            position = self._item(value, cast(Key, step)) if is_keyed else _position(value, step)
-            if position is None:
-                break
-            found.append(position)
-            value = value[position]
-        return tuple(found)
+        return _follow(self._value, path, self._position)
 
     def get(self, path: Path) -> Json:
         """As `get_at`."""
         found = self.locate(path)
         return get_at(self._value, found) if len(found) == len(path) else ABSENT
+
+    def _position(self, value: Json, step: Step) -> str | int | None:
+        if isinstance(step, Key) and isinstance(value, list):
+            return self._item(value, step)
+        return _position(value, step)
 
     def _item(self, items: list[Json], key: Key) -> int | None:
         names = tuple(name for name, _ in key.fields)
@@ -98,9 +94,13 @@ class Locator:
 
 def locate(value: Json, path: Path) -> Path:
     """As `Locator.locate`, for a single path."""
+    return _follow(value, path, _position)
+
+
+def _follow(value: Json, path: Path, position_of: Callable[[Json, Step], str | int | None]) -> Path:
     found: list[Step] = []
     for step in path:
-        position = _position(value, step)
+        position = position_of(value, step)
         if position is None:
             break
         found.append(position)

@@ -12,6 +12,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, place
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, dig, same
+from diffs.model.wording import capitalised
 from diffs.planning.request import PlanInputs, Submission
 
 _CRD: Final = "CustomResourceDefinition"
@@ -112,7 +113,7 @@ def _duplicate(first: Resource, second: Resource) -> Diagnostic:
     cause = f"duplicate object {second.address}, first defined at {where}"
     if not same(first.body, second.body):
         raise InputError(cause, second.origin.file, second.origin.line)
-    message = f"{cause[0].upper()}{cause[1:]}. The copies are equal, so it is planned once."
+    message = f"{capitalised(cause)}. The copies are equal, so it is planned once."
     return Diagnostic.about(second, "warning", "duplicate-object", message)
 
 

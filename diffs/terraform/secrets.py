@@ -5,11 +5,17 @@ from collections.abc import Iterator
 import orjson
 
 from diffs.model.paths import Path, get_at, leaves
-from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical, dig
+from diffs.model.values import (
+    ABSENT,
+    GO_JSON_ESCAPES,
+    Json,
+    Object,
+    as_list,
+    as_map,
+    canonical,
+    dig,
+)
 from diffs.terraform.masks import marked_paths
-
-# Terraform and its providers write these characters so in JSON. Generated passwords hold them.
-_JSONENCODE_ESCAPES = str.maketrans({char: f"\\u{ord(char):04x}" for char in "<>&"})
 
 
 class SensitiveValues:
@@ -19,7 +25,7 @@ class SensitiveValues:
         marked = list(_marked_values(plan))
         found = [leaf for value in marked for leaf in _scalars(value)]
         plain = set(map(str, found))
-        self.texts = plain | {text.translate(_JSONENCODE_ESCAPES) for text in plain}
+        self.texts = plain | {text.translate(GO_JSON_ESCAPES) for text in plain}
         # The keys of a sensitive map are part of the secret, so its copy is hidden whole.
         maps = [value for value in marked if isinstance(value, dict) and value]
         self._maps = set(map(canonical, maps))

@@ -18,6 +18,7 @@ from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.provenance import Cause
 from diffs.model.resource import group_of
+from diffs.model.wording import capitalised
 
 MISSED_EDITS: Final = (
     "It now catches up with any earlier edits that it was held back from. A base revision does "
@@ -104,7 +105,7 @@ def _assumed(guess: CompositionError) -> Remark:
 
 def _say(remarks: list[Remark], addresses: dict[str, str], own: str, report: Report) -> None:
     for severity, code, message, where, key in dict.fromkeys(remarks):
-        sentence = f"{message[:1].upper()}{message[1:]}."
+        sentence = f"{capitalised(message)}."
         report.say(severity, code, sentence, addresses.get(key or "", own), where)
 
 
