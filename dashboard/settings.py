@@ -177,7 +177,7 @@ SHUTDOWN_SECONDS = env.number("SHUTDOWN_SECONDS", 5)
 # Imported once by each worker, instead of by each job's process.
 WORKER_PRELOAD = [
     "dashboard.urls",
-    "dashboard.plans.worker",
+    "dashboard.plans.jobs.worker",
     "deepdiff",
     "diffs.expand.cluster_api",
     "diffs.expand.crossplane",

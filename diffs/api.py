@@ -2,6 +2,7 @@
 
 from diffs.applying.terraformers import TerraformerFactory
 from diffs.assess.ignore import parse_rules
+from diffs.inputs.builder import build
 from diffs.kube.connect import from_files as connect
 from diffs.kube.live import LiveCluster
 from diffs.load.sources import open_path, open_upload
@@ -13,7 +14,6 @@ from diffs.merge.two_way import TwoWayMerge
 from diffs.model.errors import InputError, TopoplanError
 from diffs.model.limits import Limits
 from diffs.model.plan import Plan
-from diffs.planning.build import build
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs, PlanOptions
 from diffs.report.document import plan_from_json, plan_to_json

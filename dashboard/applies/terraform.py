@@ -13,16 +13,16 @@ from dashboard.applies.models import STALE, Apply, JournalEntry, StepState
 from dashboard.core.errors import ConflictError
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import Status
-from dashboard.plans import saved_plans
-from dashboard.plans.inputs import digest_key
+from dashboard.plans.inputs import saved_plans
+from dashboard.plans.inputs.planner_inputs import digest_key
 from dashboard.plans.models import Plan
 from dashboard.plans.results import stored_changes
-from dashboard.workspaces.driving import terraformer_for
 from dashboard.workspaces.masking import secrets_of, shown_log, shown_outputs
+from dashboard.workspaces.terraformer import terraformer_for
+from diffs.inputs.submission import Submission
 from diffs.model.errors import TopoplanError
 from diffs.model.wording import count
 from diffs.planning.digests import intent_digest
-from diffs.planning.request import Submission
 from diffs.terraform.terraformer.errors import RunError, StalePlanError
 from diffs.terraform.terraformer.state import Output
 from diffs.terraform.terraformer.terraformer import Terraformer

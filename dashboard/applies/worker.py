@@ -14,7 +14,7 @@ from dashboard.applies.terraform import apply_saved
 from dashboard.core.errors import ConflictError
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import UNFINISHED
-from dashboard.plans.inputs import digest_key, stored_inputs
+from dashboard.plans.inputs.planner_inputs import digest_key, stored_inputs
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
 from dashboard.plans.results import stored_changes

@@ -7,7 +7,7 @@ from typing import Final, NoReturn
 
 import click
 
-from dashboard.garbage import collection_paused
+from dashboard.gc_tuning import collection_paused
 from diffs.model.errors import TopoplanError
 from diffs.report.terminal import printable
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from diffs.inputs.builder import Builder, RootChoiceError
 from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
 from diffs.model.limits import Limits
-from diffs.planning.build import Builder, RootChoiceError
 from diffs.planning.request import STRATEGIES, PlanInputs
 
 if TYPE_CHECKING:

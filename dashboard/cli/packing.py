@@ -13,13 +13,13 @@ import orjson
 from dashboard.cli.client import Form
 from dashboard.plans.roots import build_roots
 from dashboard.workspaces.configuration import root_module
+from diffs.inputs.builder import Builder
+from diffs.inputs.submission import Submission
 from diffs.load.sources import open_upload
 from diffs.load.trees import MemoryTree, Source, is_within
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
-from diffs.planning.build import Builder
 from diffs.planning.digests import intent_digest
-from diffs.planning.request import Submission
 
 
 @dataclass(frozen=True)

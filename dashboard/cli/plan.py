@@ -10,7 +10,7 @@ import click
 
 from dashboard.cli import options
 from dashboard.cli.output import progress_line, wants_colour, write
-from dashboard.garbage import collect_rarely
+from dashboard.gc_tuning import collect_rarely
 from diffs.assess.ignore import IgnoreRule, parse_rules
 from diffs.assess.narrowing import only_clusters
 from diffs.load.text import decode

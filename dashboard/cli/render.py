@@ -9,7 +9,7 @@ import orjson
 
 from dashboard.cli import options
 from dashboard.cli.output import write
-from dashboard.garbage import collect_rarely
+from dashboard.gc_tuning import collect_rarely
 from diffs.model.errors import InputError, place
 from diffs.planning.request import PlanOptions
 from diffs.report.terminal import printable

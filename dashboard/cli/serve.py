@@ -36,7 +36,7 @@ def command(port: int, host: str, demo: bool) -> None:
     from django.db import connections
 
     from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
-    from dashboard.core.jobs.lingering import wait_until_gone
+    from dashboard.core.jobs.shutdown import wait_for_running_jobs
     from dashboard.core.web import url_file
 
     with _only_server():
@@ -57,7 +57,7 @@ def command(port: int, host: str, demo: bool) -> None:
         }
         supervise(commands, settings.SHUTDOWN_SECONDS, partial(_announce, host, port, greeting))
         if settings.TERRAFORM:
-            wait_until_gone()
+            wait_for_running_jobs()
 
 
 def _bracketed(host: str) -> str:

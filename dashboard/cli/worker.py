@@ -27,7 +27,7 @@ def command(queues: tuple[str, ...], concurrency: int | None) -> None:
     from django.conf import settings
 
     from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
-    from dashboard.core.jobs.lingering import wait_until_gone
+    from dashboard.core.jobs.shutdown import wait_for_running_jobs
 
     known = (*QUEUES, TERRAFORM_QUEUE)
     if unknown := set(queues).difference(known):
@@ -35,4 +35,4 @@ def command(queues: tuple[str, ...], concurrency: int | None) -> None:
     commands = processes.workers(queues or QUEUES, concurrency or settings.WORKER_CONCURRENCY)
     supervise(commands, settings.SHUTDOWN_SECONDS)
     if TERRAFORM_QUEUE in queues:
-        wait_until_gone()
+        wait_for_running_jobs()

@@ -8,7 +8,7 @@ import time
 from django.core.cache import cache
 
 from dashboard.core.errors import RateLimitedError
-from dashboard.core.stalls import unless_stalled
+from dashboard.core.redis_breaker import unless_stalled
 
 logger = logging.getLogger(__name__)
 

@@ -197,9 +197,11 @@ class PlanJob(Job):
         return self.plan.jobs.filter(status__in=UNFINISHED).exclude(pk=self.pk)
 
     def run(self) -> None:
-        from dashboard.plans.worker import make_share  # It imports this module, and the engine.
+        from dashboard.plans.jobs.worker import (
+            run_plan_job,  # It imports this module, and the engine.
+        )
 
-        make_share(self)
+        run_plan_job(self)
 
     def on_failure(self) -> None:
         from dashboard.plans.lifecycle import fail_plan

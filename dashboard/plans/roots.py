@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from diffs.inputs.builder import Builder
+from diffs.inputs.submission import Submission
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
-from diffs.planning.build import Builder
-from diffs.planning.request import Submission
 
 
 def build_roots(builder: Builder, upload: list[Source], roots: Sequence[str]) -> Submission:

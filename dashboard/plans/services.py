@@ -13,13 +13,13 @@ from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError, N
 from dashboard.core.fields import storable
 from dashboard.core.jobs.broker import TERRAFORM_QUEUE
 from dashboard.core.jobs.models import Status
-from dashboard.plans import sharding
+from dashboard.plans.inputs.terraform_checks import checked_for_workspace
+from dashboard.plans.inputs.upload_checks import screen
+from dashboard.plans.inputs.uploads import seal, stored_uploads
+from dashboard.plans.jobs import shards
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.requests import TERRAFORM, Options, PlanRequest
-from dashboard.plans.screening import screen
-from dashboard.plans.uploads import seal, stored_uploads
-from dashboard.plans.workspace_requests import checked_for_workspace
 from dashboard.targets.models import Source, Target
 from dashboard.targets.visibility import get_target, target_filter
 from diffs.model.limits import MEGABYTE
@@ -115,8 +115,8 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
             plan.uploads.create(side=side, sealed=content)
         if plan.workspace:
             plan.jobs.create(queue=TERRAFORM_QUEUE).send()
-        elif extent.unpacked_bytes > _BULK_BYTES or sharding.is_large(extent.likely_units):
-            sharding.add_shards(plan, sharding.shard_count(plan, extent.likely_units))
+        elif extent.unpacked_bytes > _BULK_BYTES or shards.is_large(extent.likely_units):
+            shards.add_shards(plan, shards.shard_count(plan, extent.likely_units))
         else:
             plan.jobs.create().send()
         log(user.username, "plan.submitted", plan, ticket=plan.ticket, revises=request.supersedes)

@@ -28,7 +28,11 @@ _WHY_NOT = {
 
 def digest_input(user: User, files: Files, options: Options) -> str:
     """The intent digest is keyed, so only the server can work it out."""
-    from dashboard.plans.inputs import build_sides, digest_key, open_sides  # Loads the engine.
+    from dashboard.plans.inputs.planner_inputs import (  # Loads the engine.
+        build_sides,
+        digest_key,
+        open_sides,
+    )
     from diffs.planning.digests import intent_digest
 
     rates.count("gate checks", user.pk, settings.UPLOADS_PER_MINUTE)

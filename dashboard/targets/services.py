@@ -119,7 +119,7 @@ def check_connection(actor: User, name: str) -> tuple[bool, str]:
 
 def _check_texts(changes: Changes) -> None:
     """Before the transaction, because a large snapshot takes seconds to read."""
-    from diffs.planning.build import build  # Loads the engine.
+    from diffs.inputs.builder import build  # Loads the engine.
 
     field = "ignore_rules"
     try:

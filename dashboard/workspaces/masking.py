@@ -5,8 +5,8 @@ from collections.abc import Mapping, Set
 from typing import Final
 
 from dashboard.core.fields import storable
-from diffs.assess.redaction import redact, scrubber_for
-from diffs.assess.scrubber import Scrubber
+from diffs.assess.redaction.redact import redact, scrubber_for
+from diffs.assess.redaction.scrubber import Scrubber
 from diffs.model.values import Object
 from diffs.terraform.changes import terraform_units
 from diffs.terraform.plan_file import PlanFile

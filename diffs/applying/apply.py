@@ -9,7 +9,7 @@ from diffs.applying.execution import Execution
 from diffs.applying.journal import ApplyResult, ApplyStatus, Journal, Step, StepAction, StepState
 from diffs.applying.order import stage_of
 from diffs.applying.work import Work
-from diffs.assess.redaction import scrubber_for
+from diffs.assess.redaction.redact import scrubber_for
 from diffs.kube.connection import Connection
 from diffs.kube.live import LiveCluster
 from diffs.kube.upload import Upload

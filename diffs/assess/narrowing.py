@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from diffs.assess.review import review
+from diffs.assess.summarise import summarise
 from diffs.model.errors import TopoplanError
 from diffs.model.plan import Plan
 from diffs.model.wording import some_of
@@ -27,4 +27,4 @@ def only_clusters(plan: Plan, names: Sequence[str]) -> Plan:
         owners=tuple(owner for owner in plan.owners if owner.address not in dropped),
         diagnostics=tuple(d for d in plan.diagnostics if d.address not in dropped),
     )
-    return review(narrowed)
+    return summarise(narrowed)

@@ -3,24 +3,24 @@
 from functools import partial
 from typing import Final, NamedTuple
 
-from diffs.kustomize.budget import Budget
 from diffs.kustomize.build_metadata import BuildMetadata
-from diffs.kustomize.collection import Collection, nodes_of
-from diffs.kustomize.context import Context, blamed_on
+from diffs.kustomize.builtins.generators import add_hashes
+from diffs.kustomize.builtins.hasher import content_hash
+from diffs.kustomize.builtins.references import follow_references
+from diffs.kustomize.builtins.variables import expand_variables
+from diffs.kustomize.config.context import Context, blamed_on
+from diffs.kustomize.config.kustomization import read_kustomization
+from diffs.kustomize.config.loader import TreeLoader
+from diffs.kustomize.config.order import in_output_order
+from diffs.kustomize.config.reading import Reader
 from diffs.kustomize.explain import explain
-from diffs.kustomize.generators import add_hashes
-from diffs.kustomize.hasher import content_hash
-from diffs.kustomize.identity import meta_map, meta_text
-from diffs.kustomize.kustomization import read_kustomization
 from diffs.kustomize.layer import Gathered, Layer
-from diffs.kustomize.loader import TreeLoader
-from diffs.kustomize.nodes import text_of, to_json
-from diffs.kustomize.order import in_output_order
-from diffs.kustomize.reading import Reader
-from diffs.kustomize.references import follow_references
-from diffs.kustomize.schema import Schema
-from diffs.kustomize.validator import KubernetesValidator, problems
-from diffs.kustomize.variables import expand_variables
+from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.collection import Collection, nodes_of
+from diffs.kustomize.resources.identity import meta_map, meta_text
+from diffs.kustomize.resources.nodes import text_of, to_json
+from diffs.kustomize.resources.schema import Schema
+from diffs.kustomize.resources.validator import KubernetesValidator, problems
 from diffs.load.trees import Tree
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import place

@@ -5,9 +5,9 @@ from typing import Final
 
 import yaml
 
-from diffs.kustomize.collection import Collection, nodes_of
-from diffs.kustomize.entries import Entry
-from diffs.kustomize.identity import (
+from diffs.kustomize.config.entries import Entry
+from diffs.kustomize.resources.collection import Collection, nodes_of
+from diffs.kustomize.resources.identity import (
     BUILD_ANNOTATIONS,
     annotate,
     annotation,
@@ -15,7 +15,7 @@ from diffs.kustomize.identity import (
     meta_map,
     set_meta_map,
 )
-from diffs.kustomize.nodes import Map, scalar
+from diffs.kustomize.resources.nodes import Map, scalar
 from diffs.model.values import Object
 
 ORIGIN: Final = "config.kubernetes.io/origin"

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Final
 
-from diffs.kustomize.nodes import Map, Node, Scalar
-from diffs.kustomize.places import Place
+from diffs.kustomize.resources.nodes import Map, Node, Scalar
+from diffs.kustomize.resources.places import Place
 from diffs.load.trees import KUSTOMIZATION_FILES
 from diffs.model.paths import Path, describe, get_at, locate
 from diffs.model.provenance import Cause

@@ -7,23 +7,33 @@ from functools import partial
 
 from diffs.kustomize import plugins
 from diffs.kustomize.build_metadata import ORIGIN, BuildMetadata, configured_by
-from diffs.kustomize.collection import Collection, nodes_of
-from diffs.kustomize.configuration import DEFAULTS, Configuration, read_configuration, read_crds
-from diffs.kustomize.context import Context, blamed_on
-from diffs.kustomize.entries import Entry
-from diffs.kustomize.field_specs import FieldSpec, Specs, merge_specs, read_specs
-from diffs.kustomize.generators import Factory, ResourceFactory, absorb, as_resource
-from diffs.kustomize.identity import Gvk, annotation
-from diffs.kustomize.images import set_images
-from diffs.kustomize.kustomization import read_kustomization
-from diffs.kustomize.kv import FileKvLoader
-from diffs.kustomize.nodes import Scalar, to_json
-from diffs.kustomize.patches import apply_json_6902, apply_patch, apply_strategic_merges, is_inline
-from diffs.kustomize.places import Place, StepError
-from diffs.kustomize.replacements import apply_replacements
-from diffs.kustomize.transformers import add_affix, add_pairs, set_namespace, set_replicas
-from diffs.kustomize.validator import KubernetesValidator
-from diffs.kustomize.variables import Variable, bind, declare
+from diffs.kustomize.builtins.generators import Factory, ResourceFactory, absorb, as_resource
+from diffs.kustomize.builtins.images import set_images
+from diffs.kustomize.builtins.kv import FileKvLoader
+from diffs.kustomize.builtins.patches import (
+    apply_json_6902,
+    apply_patch,
+    apply_strategic_merges,
+    is_inline,
+)
+from diffs.kustomize.builtins.replacements import apply_replacements
+from diffs.kustomize.builtins.transformers import add_affix, add_pairs, set_namespace, set_replicas
+from diffs.kustomize.builtins.variables import Variable, bind, declare
+from diffs.kustomize.config.configuration import (
+    DEFAULTS,
+    Configuration,
+    read_configuration,
+    read_crds,
+)
+from diffs.kustomize.config.context import Context, blamed_on
+from diffs.kustomize.config.entries import Entry
+from diffs.kustomize.config.field_specs import FieldSpec, Specs, merge_specs, read_specs
+from diffs.kustomize.config.kustomization import read_kustomization
+from diffs.kustomize.resources.collection import Collection, nodes_of
+from diffs.kustomize.resources.identity import Gvk, annotation
+from diffs.kustomize.resources.nodes import Scalar, to_json
+from diffs.kustomize.resources.places import Place, StepError
+from diffs.kustomize.resources.validator import KubernetesValidator
 from diffs.model.resource import Resource
 from diffs.model.values import Object
 

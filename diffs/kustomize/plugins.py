@@ -4,15 +4,24 @@ import posixpath
 from functools import partial
 from typing import Final
 
-from diffs.kustomize.budget import Budget
-from diffs.kustomize.context import Context
-from diffs.kustomize.entries import Entry, read_entry
-from diffs.kustomize.field_paths import Matcher
-from diffs.kustomize.field_specs import read_specs, split_path
-from diffs.kustomize.generators import ResourceFactory, add_hashes, as_resource
-from diffs.kustomize.hasher import content_hash
-from diffs.kustomize.images import set_images
-from diffs.kustomize.kustomization import (
+from diffs.kustomize.builtins.field_paths import Matcher
+from diffs.kustomize.builtins.generators import ResourceFactory, add_hashes, as_resource
+from diffs.kustomize.builtins.hasher import content_hash
+from diffs.kustomize.builtins.images import set_images
+from diffs.kustomize.builtins.patches import apply_json_6902, apply_patch, apply_strategic_merges
+from diffs.kustomize.builtins.replacements import apply_replacements
+from diffs.kustomize.builtins.selectors import Selector
+from diffs.kustomize.builtins.transformers import (
+    NamespaceSetter,
+    add_affix,
+    add_pairs,
+    set_namespace,
+    set_replicas,
+)
+from diffs.kustomize.config.context import Context
+from diffs.kustomize.config.entries import Entry, read_entry
+from diffs.kustomize.config.field_specs import read_specs, split_path
+from diffs.kustomize.config.kustomization import (
     FIELD_SPEC,
     GENERATOR,
     IMAGE,
@@ -22,19 +31,10 @@ from diffs.kustomize.kustomization import (
     REPLICA,
     SELECTOR,
 )
-from diffs.kustomize.loader import RENDER_FIRST
-from diffs.kustomize.nodes import UNTAGGED, Map, Scalar, expect, scalar, to_json, to_node
-from diffs.kustomize.patches import apply_json_6902, apply_patch, apply_strategic_merges
-from diffs.kustomize.places import StepError
-from diffs.kustomize.replacements import apply_replacements
-from diffs.kustomize.selectors import Selector
-from diffs.kustomize.transformers import (
-    NamespaceSetter,
-    add_affix,
-    add_pairs,
-    set_namespace,
-    set_replicas,
-)
+from diffs.kustomize.config.loader import RENDER_FIRST
+from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.nodes import UNTAGGED, Map, Scalar, expect, scalar, to_json, to_node
+from diffs.kustomize.resources.places import StepError
 from diffs.model.resource import Resource
 
 _VALUE_TARGETS: Final = {

@@ -8,7 +8,7 @@ from diffs.merge.kinds import Kind
 from diffs.merge.ownership import owned_fields
 from diffs.merge.prediction import Prediction, created
 from diffs.merge.schemas import Schemas
-from diffs.merge.write import Surroundings
+from diffs.merge.write import AdmissionContext
 from diffs.model.baseline import Baseline, Store
 from diffs.model.errors import TopoplanError
 from diffs.model.resource import SERVER_METADATA
@@ -29,8 +29,8 @@ class EmulatedApply:
         submitted: Store | None = None,
     ) -> None:
         self._schemas = schemas
-        self._earlier = Surroundings(context)
-        self._now = Surroundings(context, submitted or Store())
+        self._earlier = AdmissionContext(context)
+        self._now = AdmissionContext(context, submitted or Store())
         self._writer = writer
 
     def __call__(

@@ -8,7 +8,7 @@ import orjson
 from diffs.merge import names, openapi
 from diffs.merge.builtin import table
 from diffs.merge.builtin.empties import empty_value_problems
-from diffs.merge.builtin.encoding import settle
+from diffs.merge.builtin.encoding import round_trip
 from diffs.merge.builtin.preparation import prepare
 from diffs.merge.fields.learn import learn_shape
 from diffs.merge.fields.shape import ANY, DEDUCED, Shape, resource_fields, shape_of_schema
@@ -38,11 +38,11 @@ class Kind(ABC):
     def shape(self, stored: Object, applied: Object) -> Shape: ...
 
     @abstractmethod
-    def settle(self, body: Object, problems: list[Problem]) -> Object:
+    def default_and_normalise(self, body: Object, problems: list[Problem]) -> Object:
         """A copy with defaults and normal forms. What cannot be decoded goes in `problems`."""
 
     def prepare(self, write: Write) -> None:
-        """Add to a settled object what the server derives when it stores it."""
+        """Add to a normalised object what the server derives when it stores it."""
         return
 
     def request_problems(self, merged: Object, exists: bool) -> list[Problem]:
@@ -60,10 +60,10 @@ class BuiltinKind(Kind):
     def shape(self, stored: Object, applied: Object) -> Shape:
         return self._shape
 
-    def settle(self, body: Object, problems: list[Problem]) -> Object:
-        settled: Object = settle(body, self._shape, problems)
-        settled.pop("status", None)
-        return settled
+    def default_and_normalise(self, body: Object, problems: list[Problem]) -> Object:
+        normalised: Object = round_trip(body, self._shape, problems)
+        normalised.pop("status", None)
+        return normalised
 
     def prepare(self, write: Write) -> None:
         prepare(write, self._shape.name)
@@ -91,9 +91,9 @@ class SchemalessKind(Kind):
     def shape(self, stored: Object, applied: Object) -> Shape:
         return learn_shape(stored, applied, self._bare)
 
-    def settle(self, body: Object, problems: list[Problem]) -> Object:
+    def default_and_normalise(self, body: Object, problems: list[Problem]) -> Object:
         found: list[Problem] = []
-        metadata = settle(body.get("metadata"), self._metadata, found)
+        metadata = round_trip(body.get("metadata"), self._metadata, found)
         problems += [problem.under("metadata") for problem in found]
         return body | {"metadata": metadata}
 
@@ -121,25 +121,25 @@ class CustomKind(SchemalessKind):
     def shape(self, stored: Object, applied: Object) -> Shape:
         return self._shape
 
-    def settle(self, body: Object, problems: list[Problem]) -> Object:
+    def default_and_normalise(self, body: Object, problems: list[Problem]) -> Object:
         try:
             defaulted = openapi.apply_defaults(body, self._schema)
         except LimitError as error:
             raise LimitError(f"{Address.of(body)}: {error}") from None
         pruned = openapi.prune(defaulted, self._schema, keep_nulls=True)
         if self._embeds:
-            pruned = self._settle_embedded(pruned, self._shape)
-        settled = super().settle(pruned, problems)
-        settled.pop("status", None)
-        return settled
+            pruned = self._round_trip_embedded(pruned, self._shape)
+        normalised = super().default_and_normalise(pruned, problems)
+        normalised.pop("status", None)
+        return normalised
 
-    def _settle_embedded(self, value: Json, shape: Shape) -> Json:
+    def _round_trip_embedded(self, value: Json, shape: Shape) -> Json:
         if shape is self._metadata:
-            return settle(value, shape, [])
+            return round_trip(value, shape, [])
         if isinstance(value, dict) and shape is not DEDUCED:
-            return {k: self._settle_embedded(v, shape.child(k)) for k, v in value.items()}
+            return {k: self._round_trip_embedded(v, shape.child(k)) for k, v in value.items()}
         if isinstance(value, list) and shape.element is not None:
-            return [self._settle_embedded(item, shape.element) for item in value]
+            return [self._round_trip_embedded(item, shape.element) for item in value]
         return value
 
     def validate(self, write: Write) -> list[Problem]:

@@ -17,7 +17,7 @@ from diffs.merge.no_effect import idle_edits, leftovers
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
 from diffs.merge.problem import Problem, rejection
 from diffs.merge.stored_metadata import metadata_notices
-from diffs.merge.write import Surroundings, Write, is_from_server
+from diffs.merge.write import AdmissionContext, Write, is_from_server
 from diffs.model.change import Conflict
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import Address, without_server_fields
@@ -26,10 +26,10 @@ from diffs.model.values import Object, dig, same
 STATUS_APPLIED: Final = "status-applied"
 
 
-def created(kind: Kind, intent: Object, surroundings: Surroundings) -> Object:
+def created(kind: Kind, intent: Object, surroundings: AdmissionContext) -> Object:
     """What creating an object would store, were it valid."""
     problems: list[Problem] = []
-    body = kind.settle(intent, problems)
+    body = kind.default_and_normalise(intent, problems)
     if not problems:
         kind.prepare(Write(body, None, surroundings))
     return body
@@ -42,7 +42,7 @@ class Prediction:
         original: Object | None,
         modified: Object,
         options: PatchOptions,
-        surroundings: Surroundings,
+        surroundings: AdmissionContext,
     ) -> None:
         if original and modified["kind"] == "HorizontalPodAutoscaler" and is_from_server(original):
             original = convert_autoscaler(original, modified["apiVersion"])
@@ -76,7 +76,7 @@ class Prediction:
         has_defaults = self.is_recorded and not isinstance(self.kind, BuiltinKind)
         if has_defaults and not self.options.topology_dry_run:
             return stored
-        return self.kind.settle(stored, self.unreadable)
+        return self.kind.default_and_normalise(stored, self.unreadable)
 
     def _warn_of_conversion(self, stored_version: object) -> None:
         self.fidelity = "approximate"
@@ -101,8 +101,8 @@ class Prediction:
         theirs = owned_fields(self.before, self.shape)
         if self.previous is not None:
             ours = owned_fields(self.previous, self.shape)
-            settled = self.kind.settle(self.previous, [])
-            theirs -= ours | parents(ours) | owned_fields(settled, self.shape)
+            normalised = self.kind.default_and_normalise(self.previous, [])
+            theirs -= ours | parents(ours) | owned_fields(normalised, self.shape)
         version = self.intent["apiVersion"]
         record = {"manager": BEFORE_FIRST_APPLY, "operation": UPDATE, "apiVersion": version}
         return [Owner.applier(self.options.field_manager, version, ours), Owner(record, theirs)]
@@ -111,7 +111,7 @@ class Prediction:
         stored = merger.stored
         rewrites_annotation = self.options.field_manager == KUBECTL and self.is_recorded
         problems: list[Problem] = []
-        new = self.kind.settle(merger.merged, problems)
+        new = self.kind.default_and_normalise(merger.merged, problems)
         problems += self.kind.request_problems(merger.merged, is_from_server(self.original))
         if problems:
             return new, problems
@@ -193,5 +193,5 @@ class Prediction:
             yield Notice("warning", STATUS_APPLIED, f"{message} The plan does not show that.")
         yield from metadata_notices(self.original, self.modified)
         if not merger.previous and self.previous is None:
-            fresh = created(self.kind, self.intent, Surroundings())
+            fresh = created(self.kind, self.intent, AdmissionContext())
             yield from leftovers(merger, fresh, self.after, self.is_recorded)

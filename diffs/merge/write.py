@@ -13,7 +13,7 @@ from diffs.model.values import Object, dig
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class AdmissionContext:
     """What the writes of one plan share. Submitted classes and namespaces are written first."""
 
     stored: Baseline | None = None
@@ -52,7 +52,7 @@ class Write:
 
     new: Object
     old: Object | None
-    surroundings: Surroundings
+    surroundings: AdmissionContext
     check_immutability: bool = True
     notices: list[Notice] = field(default_factory=list)
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Final
 
 from diffs.expand.world import Expander
+from diffs.inputs.submission import Submission
 from diffs.merge.schemas import Schemas
 from diffs.model.baseline import Store
 from diffs.model.diagnostic import Diagnostic
@@ -13,7 +14,7 @@ from diffs.model.errors import InputError, place
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, dig, same
 from diffs.model.wording import capitalised
-from diffs.planning.request import PlanInputs, Submission
+from diffs.planning.request import PlanInputs
 
 _CRD: Final = "CustomResourceDefinition"
 _CLUSTER_SCOPED_GROUPS: Final = ("pkg.crossplane.io", "apiextensions.crossplane.io")
@@ -80,7 +81,7 @@ class Catalog:
         if not self._inputs.current:
             return {}
         # Only a custom kind gets this far, so plans of built-in ones never load the expander.
-        from diffs.expand.crossplane.labels import RESOURCE_NAME
+        from diffs.expand.crossplane.api.labels import RESOURCE_NAME
 
         resources = self._inputs.current.resources
         stored = (r for r in resources if "uid" in r.metadata or RESOURCE_NAME in r.annotations)

@@ -4,12 +4,12 @@ import hmac
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from diffs.inputs.submission import Submission
 from diffs.model.change import Change
 from diffs.model.findings import Findings
 from diffs.model.paths import describe
 from diffs.model.resource import without_server_fields
 from diffs.model.values import Json, canonical, or_null
-from diffs.planning.request import Submission
 
 
 class Digests(NamedTuple):

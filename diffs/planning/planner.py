@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Final, TypeAlias
 
-from diffs.assess.name_hashes import HashMask
-from diffs.assess.redaction import redact, scrubber_for
-from diffs.assess.review import review
-from diffs.assess.secret_places import secrets_in
+from diffs.assess.redaction.find_secrets import secrets_in
+from diffs.assess.redaction.name_hashes import HashMask
+from diffs.assess.redaction.redact import redact, scrubber_for
+from diffs.assess.summarise import summarise
 from diffs.expand.world import Unit
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
@@ -21,7 +21,7 @@ from diffs.model.plan import Basis, Plan
 from diffs.model.resource import Address
 from diffs.model.values import Object
 from diffs.planning.digests import Digests, baseline_digest, effect_digest, intent_digest
-from diffs.planning.generated import pair_generated
+from diffs.planning.generated_names import pair_generated
 from diffs.planning.request import DEFAULT_PLAN_OPTIONS, PlanInputs, PlanOptions
 from diffs.planning.world import PlanWorld
 from diffs.terraform.changes import terraform_units
@@ -90,7 +90,7 @@ class Planner:
             diagnostics=tuple(shown.diagnostics),
             drift=tuple(shown.drift),
         )
-        return review(plan, world.options.ignore)
+        return summarise(plan, world.options.ignore)
 
     def hash_mask(self, findings: Findings) -> HashMask:
         """Hides the content hashes in generated Secrets' names."""

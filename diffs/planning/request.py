@@ -1,28 +1,17 @@
 """What a plan is made from."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Final
 
 from diffs.assess.ignore import IgnoreRule
-from diffs.model.diagnostic import Diagnostic
+from diffs.inputs.submission import Submission
 from diffs.model.errors import TopoplanError
-from diffs.model.resource import Resource
 from diffs.planning.live import Cluster
-from diffs.terraform.plan_file import PlanFile
 
 STRATEGIES: Final = ("auto", "two-way", "server-side")
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\Z")
 _LONGEST_MANAGER: Final = 128
-
-
-@dataclass
-class Submission:
-    """One side of a plan, read and built."""
-
-    resources: list[Resource] = field(default_factory=list)
-    terraform: list[PlanFile] = field(default_factory=list)
-    diagnostics: list[Diagnostic] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import SERVER_METADATA, Address, Resource, without_server_fields
 from diffs.model.snapshot import Snapshot
 from diffs.model.values import Object, as_map, same
+from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
 from diffs.planning.expanders import expanders_for, stored_readers
 from diffs.planning.request import PlanInputs, PlanOptions
-from diffs.planning.views import Adopted, Applied
 
 _UNNAMED = "it has generateName but no name, and apply needs a name"
 

@@ -8,7 +8,7 @@ from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
 from diffs.model.wording import count, some_of
 from diffs.report import outline
-from diffs.report.overview.whole import compared_with
+from diffs.report.overview.build import compared_with
 from diffs.report.terminal import printable
 
 LIMIT: Final = 65_536

@@ -6,8 +6,8 @@ from typing import Final
 from diffs.model.change import Change
 from diffs.model.plan import Plan
 from diffs.model.values import Json
-from diffs.report.overview.order import tiers
-from diffs.report.overview.whole import overview_of
+from diffs.report.grouping import tiers
+from diffs.report.overview.build import overview_of
 
 OVERVIEW: Final = "overview"
 

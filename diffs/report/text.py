@@ -7,7 +7,7 @@ from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
 from diffs.model.wording import count
 from diffs.report import outline
-from diffs.report.overview.whole import compared_with
+from diffs.report.overview.build import compared_with
 from diffs.report.terminal import printable
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
-from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.patch_and_transform import PatchAndTransform
 from diffs.expand.crossplane.functions.run import Run
 from diffs.expand.crossplane.patching import fieldpath, transforms
 from diffs.expand.crossplane.patching.patch import Source
 from diffs.expand.crossplane.patching.reading import PatchReader
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.values import type_name
 from diffs.model.resource import Resource
 from diffs.model.values import same

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from diffs.expand.crossplane.fleet import Fleet
-from diffs.expand.crossplane.rendering import composite_of, nested_composite, reconcile_once
-from diffs.expand.crossplane.subjects import find_subjects
+from diffs.expand.crossplane.planning.affected import find_subjects
+from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.render import composite_of, nested_composite, reconcile_once
 from diffs.model.paths import get_at, parse_pointer
 from diffs.model.values import same
 from diffs.planning.planner import render_generated

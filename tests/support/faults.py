@@ -51,5 +51,5 @@ def descendants(pid):
     return found
 
 
-def wait_until_gone(pids):
+def wait_for_running_jobs(pids):
     wait_for(lambda: parents().keys().isdisjoint(pids), "processes to end")

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from diffs.inputs.builder import build
 from diffs.load.sources import open_path, open_upload
-from diffs.planning.build import build
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs, PlanOptions
 

@@ -3,7 +3,7 @@
 import logging
 
 from dashboard.celery import app
-from dashboard.core.stalls import unless_stalled
+from dashboard.core.redis_breaker import unless_stalled
 
 logger = logging.getLogger(__name__)
 

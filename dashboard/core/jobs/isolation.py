@@ -18,10 +18,10 @@ from django.conf import settings
 from django.db import close_old_connections, connections
 
 from dashboard.core.errors import DATABASE_FAULTS
-from dashboard.core.jobs.lingering import announce_presence
 from dashboard.core.jobs.models import Job, LeaseLostError
 from dashboard.core.jobs.runner import execute, out_of_memory
-from dashboard.garbage import collect_rarely
+from dashboard.core.jobs.shutdown import hold_shutdown_lock
+from dashboard.gc_tuning import collect_rarely
 from diffs.model.limits import MEGABYTE
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def _be_the_child(job: Job, parent_gone: int) -> NoReturn:
         with suppress(ValueError, OSError):  # A stricter limit is in force, or this is macOS.
             resource.setrlimit(resource.RLIMIT_DATA, (settings.JOB_MEMORY_MB * MEGABYTE,) * 2)
         collect_rarely()
-        with announce_presence() if job.grace else nullcontext():
+        with hold_shutdown_lock() if job.grace else nullcontext():
             execute(job)
         connections.close_all()
     except Exception:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.services import find_changes
-from diffs.report.overview.whole import Overview
+from diffs.report.overview.build import Overview
 
 
 def listed(overview: Overview) -> int:

@@ -25,7 +25,7 @@ from diffs.report.document import change_from_json
 from diffs.report.html.changes import layout_switch
 from diffs.report.html.overview import Review, later_items
 from diffs.report.html.side_by_side import Diff
-from diffs.report.overview.whole import Overview
+from diffs.report.overview.build import Overview
 from diffs.report.sections import OVERVIEW
 
 _CHANGES_PER_PAGE: Final = 50

@@ -6,11 +6,11 @@ Any custom resource may be a claim, so many plans import this. The engine loads 
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from diffs.expand.crossplane.catalog import Catalog
-from diffs.expand.crossplane.crds import implied_crds
-from diffs.expand.crossplane.fleet import Fleet
-from diffs.expand.crossplane.subjects import find_subjects
-from diffs.expand.crossplane.submitted import check_submitted
+from diffs.expand.crossplane.controller.catalog import Catalog
+from diffs.expand.crossplane.controller.crds import implied_crds
+from diffs.expand.crossplane.planning.affected import find_subjects
+from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.submitted import check_submitted
 from diffs.expand.world import Unit, World
 from diffs.model.baseline import Baseline, Store
 from diffs.model.diagnostic import Diagnostic
@@ -35,12 +35,12 @@ def units(world: World) -> Sequence[Unit]:
 
 
 def render(world: World) -> Iterable[Object | InputError]:
-    from diffs.expand.crossplane.rendering import render_all
+    from diffs.expand.crossplane.planning.render import render_all
 
     return render_all(Fleet(world))
 
 
 def _plan(resource: Resource, fleet: Fleet) -> Findings:
-    from diffs.expand.crossplane.roots import Root
+    from diffs.expand.crossplane.planning.unit import Root
 
     return Root(resource, fleet).plan()

@@ -28,20 +28,20 @@ _ZEROS: dict[str, Json] = {
 _KEPT_WHEN_ZERO = frozenset({ANY, "int-or-string"})
 
 
-def settle(value: Json, shape: Shape, problems: list[Problem]) -> Json:
+def round_trip(value: Json, shape: Shape, problems: list[Problem]) -> Json:
     """A new value. What cannot be decoded is kept as it is, and added to `problems`.
 
     Undeclared fields are kept too: a newer server may have stored them.
     """
     if value is None:
-        return _settle_struct({}, shape, problems) if shape.name else _ZEROS.get(shape.type)
+        return _round_trip_struct({}, shape, problems) if shape.name else _ZEROS.get(shape.type)
     if shape.name and isinstance(value, dict):
-        return _settle_struct(value, shape, problems)
+        return _round_trip_struct(value, shape, problems)
     inner = shape.element or DEDUCED
     if shape.type == LIST and isinstance(value, list):
-        return [_settle_at(index, item, inner, problems) for index, item in enumerate(value)]
+        return [_round_trip_at(index, item, inner, problems) for index, item in enumerate(value)]
     if shape.type == MAP and isinstance(value, dict):
-        return {key: _settle_at(key, child, inner, problems) for key, child in value.items()}
+        return {key: _round_trip_at(key, child, inner, problems) for key, child in value.items()}
     if shape.type == ANY:
         return value
     decode, expected = _SCALARS.get(shape.type, (_exactly(type(None)), f"an {shape.type}"))
@@ -52,33 +52,35 @@ def settle(value: Json, shape: Shape, problems: list[Problem]) -> Json:
         return value
 
 
-def _settle_at(step: Step, value: Json, shape: Shape, problems: list[Problem]) -> Json:
+def _round_trip_at(step: Step, value: Json, shape: Shape, problems: list[Problem]) -> Json:
     if shape.type == "string" and type(value) is str:
         return value
     known = len(problems)
-    settled = settle(value, shape, problems)
+    normalised = round_trip(value, shape, problems)
     if len(problems) > known:
         problems[known:] = [problem.under(step) for problem in problems[known:]]
-    return settled
+    return normalised
 
 
-def _settle_struct(value: Object, shape: Shape, problems: list[Problem]) -> Object:
+def _round_trip_struct(value: Object, shape: Shape, problems: list[Problem]) -> Object:
     rules, fields = struct(shape.name), shape.fields
     known = len(problems)
-    settled = {}
+    normalised = {}
     for key, child in value.items():
         if child is None:
             continue
         inner = fields.get(key, DEDUCED)
         if inner.type != "string" or type(child) is not str:
-            child = _settle_at(key, child, inner, problems)
+            child = _round_trip_at(key, child, inner, problems)
         if child or inner.name or key in rules.pointers or inner.type in _KEPT_WHEN_ZERO:
-            settled[key] = child
+            normalised[key] = child
     for key in rules.always:
-        if key not in settled:
-            settled[key] = None if key in rules.pointers else settle(None, fields[key], problems)
-    fill_defaults(settled, shape.name, sound=len(problems) == known)
-    return settled
+        if key not in normalised:
+            normalised[key] = (
+                None if key in rules.pointers else round_trip(None, fields[key], problems)
+            )
+    fill_defaults(normalised, shape.name, sound=len(problems) == known)
+    return normalised
 
 
 def _exactly(wanted: type) -> Callable[[Json], Json]:

@@ -11,11 +11,11 @@ from markupsafe import Markup
 
 from diffs.model.plan import Plan
 from diffs.model.wording import count
+from diffs.report.grouping import Tiers, tiers
 from diffs.report.html.changes import change_cards, layout_switch
 from diffs.report.html.links import WithinFile
 from diffs.report.html.overview import Review
-from diffs.report.overview.order import Tiers, tiers
-from diffs.report.overview.whole import overview_of
+from diffs.report.overview.build import overview_of
 
 _STYLESHEETS: Final = ("theme.css", "review.css", "diff.css")
 # A browser lays out only the cards that are open.

@@ -11,10 +11,10 @@ from diffs.report.html.changes import flags
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
 from diffs.report.html.pieces import action_badge, action_count, badge, because, prose
+from diffs.report.overview.build import Overview
 from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
 from diffs.report.overview.findings import RISK_TONES, Finding
 from diffs.report.overview.listing import Listing, Ref
-from diffs.report.overview.whole import Overview
 
 _LEGEND: Final = [action_badge(action) for action in ("create", "update", "replace", "delete")]
 _FLAGS_MEAN: Final = (

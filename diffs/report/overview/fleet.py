@@ -8,8 +8,8 @@ from typing import Final, TypedDict
 from diffs.model.change import Action, Change
 from diffs.model.fleet import Fate, Owner, Reason, Rollout, Verdict
 from diffs.model.plan import Plan
+from diffs.report.grouping import WORST_FIRST
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
-from diffs.report.overview.order import WORST_FIRST
 
 _WORST_FIRST: Final[tuple[Verdict, ...]] = (
     "error", "unknown", "deleted", "changed", "created", "paused", "pinned", "unaffected",

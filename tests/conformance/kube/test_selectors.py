@@ -3,8 +3,8 @@
 import re
 from random import Random
 
-from diffs.kustomize.places import StepError
-from diffs.kustomize.selectors import LabelSelector
+from diffs.kustomize.builtins.selectors import LabelSelector
+from diffs.kustomize.resources.places import StepError
 from tests.support.live import Site, config_map
 
 LABELS = [{}, {"a": "1"}, {"a": "", "b": "x"}, {"a": "07", "in": "in"}, {"b": "1", "e.io/k": "x"}]

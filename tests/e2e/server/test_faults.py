@@ -15,7 +15,7 @@ from tests.support.faults import (
     held,
     holdable_server,
     parents,
-    wait_until_gone,
+    wait_for_running_jobs,
 )
 from tests.support.loopback import kubeconfig_text, serving, status
 from tests.support.needs import wait_for
@@ -51,7 +51,7 @@ def test_a_plan_survives_the_death_of_its_worker(server, api, generations):
             victim = parents()[victim]
         assert victim in descendants(server.process.pid)
         os.kill(victim, signal.SIGKILL)
-        wait_until_gone({job})
+        wait_for_running_jobs({job})
     assert_done_once(api, plan)
 
 
@@ -61,7 +61,7 @@ def test_killing_the_server_leaves_no_orphans_and_loses_no_plan(server, api):
         family = descendants(server.process.pid)
         server.process.kill()
         server.process.wait()
-        wait_until_gone(family)
+        wait_for_running_jobs(family)
     flush_broker(server)
     server.start()
     for plan in (running, *waiting):
@@ -90,7 +90,7 @@ def test_duplicate_messages_start_a_job_once(server, api):
 def test_cancelling_ends_the_process(server, api):
     with held(server, api) as (plan, job):
         assert api.post(f"/plans/{plan}/cancel").json()["status"] == "failed"
-        wait_until_gone({job})
+        wait_for_running_jobs({job})
 
 
 def test_a_job_past_its_memory_fails_with_the_cause(api):
@@ -140,5 +140,5 @@ def test_sigterm_stops_everything_even_a_busy_worker(server, api):
         family = descendants(server.process.pid)
         server.stop()
         assert server.process.returncode == 0
-        wait_until_gone(family)
+        wait_for_running_jobs(family)
     server.start()

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from diffs.assess.redaction import redact, scrubber_for
-from diffs.assess.scrubber import Scrubber
+from diffs.assess.redaction.redact import redact, scrubber_for
+from diffs.assess.redaction.scrubber import Scrubber
 from diffs.compare.fields import field_changes
 from diffs.model.change import Change
 from diffs.model.findings import Findings

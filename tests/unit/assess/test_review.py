@@ -1,9 +1,9 @@
 import pytest
 
 from diffs.assess.ignore import parse_rules
-from diffs.assess.review import review
 from diffs.assess.risks import RULES
 from diffs.assess.risks.machines import MACHINE_RULES
+from diffs.assess.summarise import summarise
 from diffs.model.change import Change, Conflict
 from diffs.model.errors import InputError
 from diffs.model.fleet import MachineGroup, Owner
@@ -124,7 +124,7 @@ def test_risks_of_what_other_parts_report(action, facts, message):
     change = Change(
         "b", "example.com/v1", "Bucket", None, "b", action, Origin(), "emulated", **facts
     )
-    assert [risk.message for risk in review(Plan(Basis(), (change,))).risks] == [message]
+    assert [risk.message for risk in summarise(Plan(Basis(), (change,))).risks] == [message]
 
 
 def test_the_headline_counts_machines_and_clusters():
@@ -137,7 +137,7 @@ def test_the_headline_counts_machines_and_clusters():
         cluster("b", "replaced", "removed"),
         cluster("c", "kept"),
     )
-    plan = review(Plan(Basis(), owners=owners))
+    plan = summarise(Plan(Basis(), owners=owners))
     assert (
         plan.headline
         == "Replaces 9 machines in 2 of 3 clusters and removes 3 machines in 1 cluster"

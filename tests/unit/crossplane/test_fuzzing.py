@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from diffs.expand.crossplane.errors import PatchError
 from diffs.expand.crossplane.functions.template_functions import FUNCTIONS
 from diffs.expand.crossplane.patching import fieldpath
+from diffs.expand.crossplane.values.errors import PatchError
 from diffs.gotemplate import Dialect, compile_template
 from diffs.model.errors import TopoplanError
 from diffs.model.paths import get_at, leaves

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from diffs.expand.crossplane import budget
+from diffs.expand.crossplane.values import budget
 from tests.support.compositions import (
     composite,
     composition,

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from diffs.kustomize.build import build
+from diffs.kustomize.builtins.selectors import LabelSelector
 from diffs.kustomize.roots import find_roots
-from diffs.kustomize.selectors import LabelSelector
 from diffs.load.trees import DiskTree, MemoryTree
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits

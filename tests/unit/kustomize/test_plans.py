@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
+from diffs.inputs.builder import build
 from diffs.load.git import open_revision
 from diffs.load.sources import open_path
-from diffs.planning.build import build
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs
 from diffs.report.document import dump

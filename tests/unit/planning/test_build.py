@@ -3,10 +3,10 @@ import json
 import pytest
 
 from dashboard.plans.roots import build_roots
+from diffs.inputs.builder import Builder, RootChoiceError, build
 from diffs.load.sources import open_path, open_upload
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
-from diffs.planning.build import Builder, RootChoiceError, build
 from diffs.report.yaml_lines import to_yaml
 from tests.support.objects import config_map
 from tests.support.plans import plan_of

@@ -9,7 +9,7 @@ from dashboard.audit.verify import verify
 from dashboard.core.jobs import broker
 from dashboard.core.jobs.runner import execute
 from dashboard.core.jobs.sweeper import sweep
-from dashboard.plans import storing
+from dashboard.plans.jobs import store
 from dashboard.plans.models import ChangeRow, Plan, PlanJob, Upload
 from dashboard.plans.retention import delete_old_plans
 from diffs.planning.planner import Planner
@@ -101,7 +101,7 @@ def test_a_deferred_job_waits_and_keeps_its_attempts(job, sent):
 
 def test_rows_left_by_a_database_fault_are_replaced(job, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(storing, "sections", raising(OperationalError("database or disk is full")))
+        broken.setattr(store, "sections", raising(OperationalError("database or disk is full")))
         run_jobs()
     assert "disk is full" in PlanJob.objects.get().error
     PlanJob.objects.update(not_before=None)

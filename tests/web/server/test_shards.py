@@ -9,9 +9,10 @@ from django.db import OperationalError
 
 from dashboard.audit.models import Entry
 from dashboard.core.jobs.runner import execute
-from dashboard.plans import joining, screening, sharding, storing
+from dashboard.plans.inputs import upload_checks
+from dashboard.plans.jobs import merge_shards, shards, store
+from dashboard.plans.jobs.shard_results import seal, unseal
 from dashboard.plans.models import ChangeRow, Document, Plan, PlanJob, Section
-from dashboard.plans.sealing import seal, unseal
 from diffs.model.findings import Findings
 from diffs.planning.planner import Planner
 from diffs.report.document import dump
@@ -24,16 +25,16 @@ from tests.support.uploads import config_maps, post_plan
 
 @pytest.fixture(autouse=True)
 def _nobody_waits(monkeypatch):
-    monkeypatch.setattr(joining, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(merge_shards, "WAIT_SECONDS", 0)
 
 
 @pytest.fixture(params=["on upload", "by the worker"])
 def fleet(request, ann, settings, monkeypatch):
     """Both sides of a plan that has been split in three, none of which has run."""
     settings.PLAN_SHARDS = 3
-    monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 2)
+    monkeypatch.setattr(shards, "UNITS_PER_SHARD", 2)
     if request.param == "by the worker":
-        monkeypatch.setattr(screening, "_count_clusters", lambda _: 0)
+        monkeypatch.setattr(upload_checks, "_count_clusters", lambda _: 0)
     fleet = Fleet(*"abcdef")
     base = fleet.objects()
     fleet.swap_worker_image("os:2")
@@ -87,7 +88,7 @@ def kill(number):
 
 def hand_in_and_die(number, before):
     """As a shard that is waiting for the others, or was killed while it did."""
-    before(joining, "_stay_until_all_are_in", lambda: kill(number))
+    before(merge_shards, "_stay_until_all_are_in", lambda: kill(number))
     run_shard(number, short_of_time=True)
 
 
@@ -135,7 +136,7 @@ def test_two_shards_store_the_parts_between_them_and_the_last_publishes(ann, fle
             kill(1)
 
     hand_in_and_die(0, before)
-    before(storing, "_section_rows", meanwhile)
+    before(store, "_section_rows", meanwhile)
     run_shard(1)
     assert parts_taken() == [[1, 2, 3, 4, 5, 6], [0], []]
     assert run_jobs() == killed
@@ -145,13 +146,13 @@ def test_two_shards_store_the_parts_between_them_and_the_last_publishes(ann, fle
 def test_a_shard_that_died_after_handing_in_is_not_waited_for(ann, fleet, before):
     hand_in_and_die(0, before)
     run_shard(1)
-    assert (parts_taken(), run_jobs()) == ([[], list(storing.PARTS), []], 0)
+    assert (parts_taken(), run_jobs()) == ([[], list(store.PARTS), []], 0)
     assert_as_planned_alone(ann, fleet)
 
 
 def test_a_retry_that_claims_more_withdraws_what_it_had_handed_in(ann, fleet, before):
     hand_in_and_die(0, before)
-    before(sharding, "_claim", lambda: before(Planner, "run", run_jobs))
+    before(shards, "_claim", lambda: before(Planner, "run", run_jobs))
     run_shard(0)
     assert batches_taken() == [50, 100, 0]
     assert_as_planned_alone(ann, fleet)
@@ -160,7 +161,7 @@ def test_a_retry_that_claims_more_withdraws_what_it_had_handed_in(ann, fleet, be
 def test_a_retry_stores_the_findings_that_the_others_were_given(ann, fleet, before, monkeypatch):
     """Planning again may end otherwise, as when a template runs out of CPU time only once."""
     hand_in_and_die(0, before)
-    before(storing, "_section_rows", lambda: run_shard(0))
+    before(store, "_section_rows", lambda: run_shard(0))
     run = Planner.run
 
     def forgetful(planner, batch, *arguments):
@@ -180,7 +181,7 @@ def test_a_retry_with_fewer_changes_leaves_no_row_of_the_first_attempt(ann, root
     fleet.groups().append({"class": "standard", "name": "retired", "replicas": 1})
     root.add_target("prod", snapshot=json.dumps(converged(fleet.objects())))
     post_plan(ann, objects, target="prod")
-    before(storing, "_header", Mock(side_effect=OperationalError))
+    before(store, "_header", Mock(side_effect=OperationalError))
     run_shard(0)
     first_attempt = ChangeRow.objects.count()
     root.patch("/targets/prod", snapshot=json.dumps(converged(Fleet().objects())))
@@ -196,7 +197,7 @@ def test_a_plan_cancelled_between_its_parts_keeps_nothing(ann, fleet, before):
         assert ann.post(f"/plans/{Plan.objects.get().pk}/cancel").json()["status"] == "failed"
 
     hand_in_and_die(0, before)
-    before(storing, "_section_rows", meanwhile)
+    before(store, "_section_rows", meanwhile)
     run_shard(1)
     assert not any(model.objects.exists() for model in (ChangeRow, Document, Section))
 
@@ -241,7 +242,7 @@ def test_one_failed_shard_fails_the_plan_and_stops_the_others(fleet):
 
 def test_shards_never_mix_two_snapshots(ann, root, settings, monkeypatch):
     settings.PLAN_SHARDS = 3
-    monkeypatch.setattr(sharding, "UNITS_PER_SHARD", 1)
+    monkeypatch.setattr(shards, "UNITS_PER_SHARD", 1)
     root.add_target("prod", snapshot=config_maps(1, "old"))
     post_plan(ann, files(Fleet(*"abc").objects())[0][1], target="prod")
     run_shard(1, short_of_time=True)

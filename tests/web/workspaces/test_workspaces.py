@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from dashboard.applies.models import Apply
 from dashboard.audit.models import Entry
 from dashboard.cli.serve import _fail_terraform_jobs
+from dashboard.plans.inputs.uploads import SAVED_PLAN
 from dashboard.plans.models import Plan, PlanJob, Upload
-from dashboard.plans.uploads import SAVED_PLAN
 from dashboard.workspaces.masking import shown_log
 from tests.support.jobs import run_jobs
 from tests.support.needs import program

@@ -7,7 +7,7 @@ from diffs.expand.cluster_api.planning.managed import ManagedPlanner
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.secrets import scrubbed, secrets_in
 from diffs.expand.cluster_api.planning.standalone import plan_groups
-from diffs.expand.cluster_api.planning.submitted import review
+from diffs.expand.cluster_api.planning.submitted import amend_submitted
 from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Cluster, differs, is_paused
 from diffs.expand.cluster_api.topology.variables import VARIABLES
 from diffs.model.diagnostic import NO_EFFECT
@@ -43,7 +43,7 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
     current = Current(admission, admission.class_of(wanted) if wanted else None)
     refusal = admission.refusal(current.objects)
     if admission.change:
-        report.add_review(review(fleet, admission.address, refusal))
+        report.add_review(amend_submitted(fleet, admission.address, refusal))
     for found in (stored, admission.proposed):
         report.findings.secrets |= scrubbed(secrets_in(found.body if found else None))
     refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)

@@ -6,11 +6,11 @@ from diffs.compare.changes import describe_change
 from diffs.expand.cluster_api.api.machines import machine_count
 from diffs.expand.cluster_api.planning.causes import Causes
 from diffs.expand.cluster_api.planning.current import Current
+from diffs.expand.cluster_api.planning.pending_rollouts import report_waiting
 from diffs.expand.cluster_api.planning.reconcile import RolePlan, Write
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
 from diffs.expand.cluster_api.planning.secrets import derived_secrets, protect
-from diffs.expand.cluster_api.planning.waiting import report_waiting
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.inputs import WORKER_KINDS, Part, is_paused
 from diffs.expand.cluster_api.topology.naming import is_made_up

@@ -8,7 +8,7 @@ from diffs.expand.cluster_api.api.machines import bootstrap_of, infrastructure_o
 from diffs.expand.cluster_api.api.names import OWNED
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.fleet import Fleet, is_class
-from diffs.expand.cluster_api.planning.submitted import review
+from diffs.expand.cluster_api.planning.submitted import amend_submitted
 from diffs.expand.cluster_api.topology.blueprint import ClusterClass
 from diffs.expand.cluster_api.topology.inputs import named, values_by_name
 from diffs.expand.cluster_api.topology.variables import VARIABLES, schema_of
@@ -49,7 +49,7 @@ class SharedObjects:
     def plan(self, address: Address) -> Findings:
         fleet, manifest = self.fleet, self.fleet.world.submitted.get(address)
         try:
-            findings = review(fleet, address, fleet.refusal(address))
+            findings = amend_submitted(fleet, address, fleet.refusal(address))
             if manifest and fleet.is_edited(address) and not fleet.refusal(address):
                 if is_class(address):
                     findings.diagnostics += self._class_remarks(manifest)

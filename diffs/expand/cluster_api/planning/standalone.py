@@ -9,9 +9,9 @@ from diffs.expand.cluster_api.api.machines import (
 )
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.pending_rollouts import report_waiting
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
-from diffs.expand.cluster_api.planning.waiting import report_waiting
 from diffs.expand.cluster_api.topology.inputs import ROLE_LABELS, Part, is_paused
 from diffs.model.change import Change
 from diffs.model.resource import Address, Resource

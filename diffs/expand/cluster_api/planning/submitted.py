@@ -9,8 +9,8 @@ from diffs.expand.cluster_api.api.defaults import same_spec
 from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.names import V1BETA1, V1BETA2
 from diffs.expand.cluster_api.planning.fleet import Fleet
-from diffs.expand.cluster_api.planning.leftovers import unknown_removals
 from diffs.expand.cluster_api.planning.secrets import protect, scrubbed, secrets_in
+from diffs.expand.cluster_api.planning.unknown_removals import unknown_removals
 from diffs.expand.world import World
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
@@ -24,7 +24,7 @@ from diffs.model.values import canonical
 _PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])")
 
 
-def review(fleet: Fleet, address: Address, refusal: str | None) -> Findings:
+def amend_submitted(fleet: Fleet, address: Address, refusal: str | None) -> Findings:
     """`refusal` is a webhook's."""
     world = fleet.world
     change = original = world.change(address)

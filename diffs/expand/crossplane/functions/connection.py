@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from diffs.expand.crossplane.errors import CompositionError, PatchError
-from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.run import Run
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.patch import Patch, Source
 from diffs.expand.crossplane.patching.strings import to_base64, to_json
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.errors import CompositionError, PatchError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER, tagged
 from diffs.model.values import Object, as_map, dig
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import NotFoundError, PatchError, UnpredictableError
-from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.api.labels import GROUP
 from diffs.expand.crossplane.functions.patcher import Patcher
 from diffs.expand.crossplane.functions.run import ENVIRONMENT, Remark, Run, Selector
-from diffs.expand.crossplane.labels import GROUP
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.reading import PatchReader
-from diffs.expand.crossplane.secrecy import secret_paths
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import NotFoundError, PatchError, UnpredictableError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.secrets import secret_paths
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER
 from diffs.model.paths import Path
 from diffs.model.values import Json, Object, as_map

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from typing import Final
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import NotFoundError, PatchError
-from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.api.labels import is_anonymous, positional_key
 from diffs.expand.crossplane.functions.patcher import Patcher, Template
 from diffs.expand.crossplane.functions.run import Held, Remark, Run
-from diffs.expand.crossplane.labels import is_anonymous, positional_key
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.merging import merge
 from diffs.expand.crossplane.patching.patch import Patch
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.diagnostic import NO_EFFECT, Severity
 from diffs.model.values import Json, Object, as_map, clone, dig, same
 

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
-from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions import connection, readiness
 from diffs.expand.crossplane.functions.patcher import Patcher, Template
 from diffs.expand.crossplane.functions.run import Held, Remark, Run
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.values import as_map, dig
 
 _INPUT: Final = {

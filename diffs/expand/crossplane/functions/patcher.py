@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import orjson
 
-from diffs.expand.crossplane.errors import CompositionError, NotFoundError, PatchError
-from diffs.expand.crossplane.excerpt import Excerpt
+from diffs.expand.crossplane.api.managed_resources import is_managed
 from diffs.expand.crossplane.functions.run import Remark, Run
-from diffs.expand.crossplane.managed import is_managed
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.patch import Patch, Source
 from diffs.expand.crossplane.patching.reading import ENVIRONMENT_PATCHES, RESOURCE_PATCHES
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import is_unknown, tagged
 from diffs.model.values import dig
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Final
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import CompositionError, PatchError, UnpredictableError
-from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.environment import BuiltinEnvironment, EnvironmentConfigs
 from diffs.expand.crossplane.functions.legacy import Resources
 from diffs.expand.crossplane.functions.patch_and_transform import PatchAndTransform
 from diffs.expand.crossplane.functions.readiness import condition
 from diffs.expand.crossplane.functions.run import Function, Run
 from diffs.expand.crossplane.functions.templating import GoTemplating
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
+from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.model.resource import Resource, group_of
 
 _SPEC: Final = {

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple, Protocol, TypeAlias
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import UnpredictableError
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import UnpredictableError
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.diagnostic import Severity
 from diffs.model.paths import Path
 from diffs.model.provenance import Cause

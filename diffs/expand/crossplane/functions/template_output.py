@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
-from diffs.expand.crossplane.errors import CompositionError
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate import Rendered, Span
 from diffs.load.documents import Document, parse_documents
 from diffs.model.errors import InputError

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
-from diffs.expand.crossplane.errors import CompositionError, PatchError, UnpredictableError
-from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.functions.environment import overlay
 from diffs.expand.crossplane.functions.run import ENVIRONMENT, Remark, Run, Selector
 from diffs.expand.crossplane.functions.template_functions import EXTRA_RESOURCES, FUNCTIONS, PREFIX
 from diffs.expand.crossplane.functions.template_output import Output
 from diffs.expand.crossplane.functions.template_request import Required, build_request, fetch, place
-from diffs.expand.crossplane.traced import Traced
+from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
+from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate import Dialect, Rendered, TemplateError, compile_template
 from diffs.gotemplate.unknown import MARKER
 from diffs.model.provenance import Cause

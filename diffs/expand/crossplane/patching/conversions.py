@@ -8,7 +8,7 @@ from typing import Final
 
 import orjson
 
-from diffs.expand.crossplane.errors import PatchError
+from diffs.expand.crossplane.values.errors import PatchError
 from diffs.gotemplate.floats import parse_float, positional
 from diffs.gotemplate.values import INT64_MAX, INT64_MIN, Int64, type_name, typed
 from diffs.model.values import Json, Object

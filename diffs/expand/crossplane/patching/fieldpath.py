@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Final
 
-from diffs.expand.crossplane.errors import NotFoundError, PatchError
+from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
 from diffs.gotemplate.unknown import is_unknown, tagged
 from diffs.model.paths import Path, Step, describe
 from diffs.model.values import Json

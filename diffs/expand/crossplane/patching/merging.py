@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from diffs.expand.crossplane.errors import PatchError
+from diffs.expand.crossplane.values.errors import PatchError
 from diffs.gotemplate.unknown import is_unknown, tagged
 from diffs.model.values import ABSENT, Json, canonical
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Final, NamedTuple
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import NotFoundError, PatchError
 from diffs.expand.crossplane.patching import fieldpath, transforms
 from diffs.expand.crossplane.patching.merging import Merge, merge
-from diffs.expand.crossplane.traced import Traced, Why
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
+from diffs.expand.crossplane.values.traced import Traced, Why
 from diffs.gotemplate.errors import TemplateError
 from diffs.gotemplate.fmt import sprintf, to_text
 from diffs.gotemplate.unknown import MARKER, tagged

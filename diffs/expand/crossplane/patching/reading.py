@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
-from diffs.expand.crossplane.budget import Budget
-from diffs.expand.crossplane.errors import PatchError
-from diffs.expand.crossplane.excerpt import Excerpt
 from diffs.expand.crossplane.patching import transforms
 from diffs.expand.crossplane.patching.merging import POLICIES, Merge
 from diffs.expand.crossplane.patching.patch import Patch
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.errors import PatchError
+from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.model.values import Object
 
 # What each type of patch under a resource reads and writes.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 
 import orjson
 
-from diffs.expand.crossplane.errors import PatchError
+from diffs.expand.crossplane.values.errors import PatchError
 from diffs.gotemplate.errors import check_size
 from diffs.gotemplate.floats import positional
 from diffs.gotemplate.fmt import sprintf, to_text

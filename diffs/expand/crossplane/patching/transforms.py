@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from diffs.expand.crossplane.errors import PatchError
 from diffs.expand.crossplane.patching import conversions
 from diffs.expand.crossplane.patching.strings import regexp, transform_string
+from diffs.expand.crossplane.values.errors import PatchError
 from diffs.gotemplate.errors import TemplateError, check_search, check_size
 from diffs.gotemplate.values import Int64, type_name, typed, wrap_int64
 from diffs.model.values import Json, Object

@@ -1,0 +1,1 @@
+"""Check, store and open the uploads that a plan is made from."""

@@ -1,0 +1,74 @@
+"""From uploaded files to what the planner takes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from django.conf import settings
+
+from dashboard.core.crypto import derive_key
+from dashboard.core.errors import ConflictError
+from dashboard.core.uploads import Files
+from dashboard.plans.inputs import saved_plans
+from dashboard.plans.inputs.uploads import stored_uploads
+from dashboard.plans.models import Plan
+from dashboard.plans.requests import SIDES, Options
+from dashboard.plans.roots import build_roots
+from dashboard.targets.baseline import connect, snapshot_sources
+from diffs.assess.ignore import parse_rules
+from diffs.inputs.builder import Builder
+from diffs.inputs.submission import Submission
+from diffs.load.sources import open_upload
+from diffs.load.trees import Source
+from diffs.planning.request import PlanInputs, PlanOptions
+
+
+def digest_key() -> bytes:
+    return derive_key("plan digests")
+
+
+def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
+    """The plan's uploads, and its target's baseline as it is now."""
+    options = Options(**plan.options)
+    sources = open_sides(stored_uploads(plan))
+    cluster = None
+    if plan.target and plan.uses_target_baseline:
+        if connection := connect(plan.target):
+            from diffs.kube.live import LiveCluster  # Slow to import.
+
+            cluster = LiveCluster(connection)
+        elif snapshot := snapshot_sources(plan.target):
+            sources["current"] = snapshot
+            options = replace(options, current_roots=[])  # All of it counts.
+        else:
+            raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
+    sides = build_sides(sources, options)
+    if plan.workspace:
+        saved_plans.add_to(sides.setdefault("desired", Submission()), plan)
+    inputs = PlanInputs(
+        sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
+    )
+    return inputs, plan_options(options, plan.ignore_rules)
+
+
+def plan_options(options: Options, ignore_rules: str) -> PlanOptions:
+    return PlanOptions(
+        namespace=options.namespace or "default",
+        strategy=options.strategy,
+        field_manager=options.field_manager or None,
+        force_conflicts=options.force_conflicts,
+        ignore=parse_rules(ignore_rules, "ignore rules") if ignore_rules else (),
+    )
+
+
+def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
+    return {side: open_upload(uploads[side], settings.LIMITS) for side in SIDES if side in uploads}
+
+
+def build_sides(sides: Mapping[str, list[Source]], options: Options) -> dict[str, Submission]:
+    roots = {
+        "desired": options.roots,
+        "base": options.base_roots or options.roots,
+        "current": options.current_roots,
+    }
+    builder = Builder(settings.LIMITS)
+    return {side: build_roots(builder, sides[side], roots[side]) for side in SIDES if side in sides}

@@ -1,0 +1,113 @@
+"""Refuses a bad upload while its sender is still waiting, without reading a large one twice."""
+
+import re
+import threading
+from typing import NamedTuple
+
+from django.conf import settings
+
+from dashboard.core.errors import InvalidError
+from dashboard.plans.requests import PlanRequest
+from diffs.load.sources import open_upload
+from diffs.load.trees import Source
+from diffs.model.errors import InputError
+from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
+
+# Up to this size, a full build takes a small part of a second.
+_ALWAYS_BUILT_BYTES = 256 * 1024
+# A small archive can unpack to hundreds of megabytes, in each of the web server's threads.
+_AT_ONCE = threading.Semaphore(2)
+_ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
+_ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+
+
+class Extent(NamedTuple):
+    unpacked_bytes: int
+    # A guess that lets shards start together. If it is too low, the first job adds them.
+    likely_units: int
+
+
+def screen(request: PlanRequest, ignore_rules: str) -> Extent:
+    """A fault that is not found here fails the plan with the same message."""
+    with _AT_ONCE:
+        return _screen(request, ignore_rules)
+
+
+def screen_configuration(request: PlanRequest) -> None:
+    from dashboard.workspaces.configuration import root_module  # Loads the engine.
+
+    with _AT_ONCE:
+        root_module(open_upload(request.terraform, settings.LIMITS))
+
+
+def holds_only_configuration(request: PlanRequest) -> bool:
+    """Whether `desired` is Terraform configuration, with no manifests beside it."""
+    from dashboard.plans.inputs.planner_inputs import build_sides, open_sides  # Loads the engine.
+
+    with _AT_ONCE:
+        sides = open_sides({"desired": request.desired})
+        paths = (path for source in sides["desired"] for path in source.tree.walk("/"))
+        if request.options.roots or not any(path.endswith(HCL_SUFFIXES) for path in paths):
+            return False
+        try:
+            build_sides(sides, request.options)
+        except InputError as error:
+            return error.cause == HCL
+        return False
+
+
+def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
+    from dashboard.plans.inputs.planner_inputs import (  # Loads the engine.
+        build_sides,
+        open_sides,
+        plan_options,
+    )
+    from diffs.inputs.builder import RootChoiceError
+
+    plan_options(request.options, ignore_rules)
+    sides = open_sides(request.uploads)
+    contents = {side: _contents(sources) for side, sources in sides.items()}
+    size = sum(len(data) for files in contents.values() for data in files)
+    suspects = {
+        side: sides[side]
+        for side, files in contents.items()
+        if size <= _ALWAYS_BUILT_BYTES or _may_pass_a_limit(files)
+    }
+    try:
+        build_sides(suspects, request.options)
+    except RootChoiceError as error:
+        raise InvalidError(str(error), field="root", roots=error.roots) from None
+    return Extent(size, max(map(_count_clusters, contents.values()), default=0))
+
+
+def _count_clusters(files: list[bytes]) -> int:
+    return sum(data.count(b" topology:") + data.count(b'"topology"') for data in files)
+
+
+def _contents(sources: list[Source]) -> list[bytes]:
+    return [source.tree.read(path) for source in sources for path in source.tree.walk("/")]
+
+
+def _may_pass_a_limit(files: list[bytes]) -> bool:
+    """A quick guess. A false alarm costs only the time of one build."""
+    limits = settings.LIMITS
+    return sum(data.count(b"kind") for data in files) > limits.max_objects or any(
+        b"\0" in data[:4]  # UTF-16, which these patterns cannot read.
+        or (_ANCHOR.search(data) and _ALIAS.search(data))
+        or _may_nest(data, limits.max_depth // 2)
+        for data in files
+    )
+
+
+def _may_nest(data: bytes, depth: int) -> bool:
+    if b" " * depth in data or b"- " * depth in data:
+        return True
+    brackets = data.translate(_SQUARE, _NOT_BRACKETS)
+    for _ in range(depth):
+        inner_removed = brackets.replace(b"[]", b"")
+        if len(inner_removed) == len(brackets):
+            return b"[" * depth in brackets
+        brackets = inner_removed
+    return True

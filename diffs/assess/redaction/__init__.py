@@ -1,0 +1,1 @@
+"""Find secrets and hide them, before a plan is shown or stored."""

@@ -1,0 +1,78 @@
+"""The other objects that a Composition may read, going by its text. It errs towards too many."""
+
+import re
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+from diffs.expand.crossplane.api.labels import GROUP
+from diffs.model.paths import leaves
+from diffs.model.resource import Address, Resource
+from diffs.model.values import Json, as_list, dig
+
+# Stands for a kind that a template works out as it runs.
+ANY_KIND: Final = "*"
+
+_DOCUMENT_START: Final = re.compile(r"^---", re.MULTILINE)
+_REQUEST: Final = re.compile(r"\b(?:Extra|Required)Resources\b")
+_KIND: Final = re.compile(r"""\bkind["']? *[:=] *["']?([^\s,"'}]*)""")
+_PRINTED_ELSEWHERE: Final = re.compile(r"\b(?:include|template|block|toYaml|toJson)\b")
+
+
+class Dependencies(NamedTuple):
+    named: frozenset[Address]
+    # Kinds of which it may ask for any object.
+    kinds: frozenset[str]
+
+
+def dependencies_of(composition: Resource) -> Dependencies:
+    spec = composition.body.get("spec")
+    found = list(_environment(dig(spec, "environment")))
+    for step in as_list(dig(spec, "pipeline")):
+        found += _of_step(step)
+    return Dependencies(
+        frozenset(item for item in found if isinstance(item, Address)),
+        frozenset(item for item in found if isinstance(item, str)),
+    )
+
+
+def function_address(name: str) -> Address:
+    return Address("pkg.crossplane.io", "Function", None, name)
+
+
+def credential_address(entry: Json) -> Address:
+    namespace, name = (str(dig(entry, "secretRef", key)) for key in ("namespace", "name"))
+    return Address("", "Secret", namespace, name)
+
+
+def _of_step(step: Json) -> Iterator[Address | str]:
+    written = dig(step, "input")
+    yield function_address(str(dig(step, "functionRef", "name")))
+    yield from map(credential_address, as_list(dig(step, "credentials")))
+    yield from _environment(dig(written, "spec"))
+    required = dig(step, "requirements", "requiredResources")
+    for wanted in (*as_list(required), *as_list(dig(written, "spec", "extraResources"))):
+        yield str(dig(wanted, "kind"))
+    if dig(written, "source") == "Environment":
+        yield ANY_KIND
+    for _, text in leaves(written):
+        if isinstance(text, str) and "Resources" in text:
+            yield from _requested(text)
+
+
+def _environment(settings: Json) -> Iterator[Address | str]:
+    for source in as_list(dig(settings, "environmentConfigs")):
+        if dig(source, "type") == "Selector":
+            yield "EnvironmentConfig"
+        else:
+            yield Address(GROUP, "EnvironmentConfig", None, str(dig(source, "ref", "name")))
+
+
+def _requested(text: str) -> Iterator[str]:
+    """The kinds that are named in the ExtraResources documents of a template or a script."""
+    if _REQUEST.fullmatch(text):
+        return  # The kind of a function's input.
+    for document in filter(_REQUEST.search, _DOCUMENT_START.split(text)):
+        kinds = [kind for kind in _KIND.findall(document) if not _REQUEST.fullmatch(kind)]
+        yield from (kind if kind.isalnum() else ANY_KIND for kind in kinds)
+        if not kinds or _PRINTED_ELSEWHERE.search(document):
+            yield ANY_KIND

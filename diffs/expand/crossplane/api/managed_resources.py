@@ -1,0 +1,49 @@
+"""What a change to a managed resource does to the external resource behind it."""
+
+from diffs.expand.crossplane.api import labels
+from diffs.model.change import Change
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.resource import group_of
+from diffs.model.values import Object, as_map, dig
+
+_PROVIDER_GROUPS = (".crossplane.io", ".upbound.io")
+
+
+def is_managed(body: Object) -> bool:
+    spec = as_map(body.get("spec"))
+    of_provider = group_of(str(body.get("apiVersion"))).endswith(_PROVIDER_GROUPS)
+    has_policy = not spec.keys().isdisjoint(("deletionPolicy", "managementPolicies"))
+    return "forProvider" in spec or (of_provider and (has_policy or "providerConfigRef" in spec))
+
+
+def destroys_external_resource(body: Object, namespaced: bool) -> bool:
+    """A namespaced managed resource, whose group has an `m` in it, has no deletionPolicy."""
+    policies = dig(body, "spec", "managementPolicies")
+    if not isinstance(policies, list):
+        policies = ["*"]
+    namespaced = namespaced or ".m." in group_of(str(body.get("apiVersion")))
+    orphans = not namespaced and dig(body, "spec", "deletionPolicy") == "Orphan"
+    return "Delete" in policies or ("*" in policies and not orphans)
+
+
+def note_external_effects(change: Change, namespaced: bool = False) -> list[Diagnostic]:
+    """Adds to the change's details. Returns what a reviewer must be warned of."""
+    if change.before is None or not is_managed(change.before):
+        return []
+    if change.action == "delete":
+        destroyed = destroys_external_resource(change.before, namespaced)
+        change.details["external_resource"] = "destroyed" if destroyed else "orphaned"
+        return []
+    path = ("metadata", "annotations", labels.EXTERNAL_NAME)
+    before, after = dig(change.before, *path), dig(change.after, *path)
+    if before == after and not any(field.path == path for field in change.fields):
+        return []
+    change.details["external_name"] = {"before": before, "after": after}
+    message = (
+        "Its external name changes. The provider will then adopt or create another external "
+        "resource, and leave the present one behind."
+    )
+    origin = change.origin
+    return [
+        Diagnostic("warning", "external-name", message, change.address, origin.file, origin.line)
+    ]

@@ -1,0 +1,1 @@
+"""Imitate Crossplane's controller: select a Composition and reconcile a composite."""

@@ -1,0 +1,119 @@
+"""The XRDs, Compositions and other objects on one side of a plan."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+from diffs.expand.crossplane.api.dependencies import dependencies_of, function_address
+from diffs.expand.crossplane.api.labels import COMPOSITION_NAME, GROUP
+from diffs.expand.crossplane.api.xrd import Definition
+from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.model.baseline import Baseline
+from diffs.model.errors import UnreadableError
+from diffs.model.resource import Address, Resource, group_of
+from diffs.model.values import dig
+
+if TYPE_CHECKING:
+    from diffs.expand.crossplane.functions.pipeline import Pipeline
+
+Kind: TypeAlias = tuple[str, str]
+
+
+def composed_kind(composition: Resource) -> Kind:
+    reference = dig(composition.body, "spec", "compositeTypeRef")
+    return group_of(str(dig(reference, "apiVersion"))), str(dig(reference, "kind"))
+
+
+def composition_name(content: Resource) -> str:
+    """Of a Composition, or of the one that a CompositionRevision was made from."""
+    is_revision = content.kind == "CompositionRevision"
+    return str((is_revision and content.labels.get(COMPOSITION_NAME)) or content.name)
+
+
+class Catalog:
+    """Where two layers have an object, the first one's counts."""
+
+    def __init__(
+        self,
+        *layers: Baseline,
+        complete: bool = False,
+        deleted: Iterable[Address] = (),
+        is_edited: Callable[[Address], bool] = lambda _: False,
+    ) -> None:
+        self._layers = layers
+        # Whether an object that is not here surely does not exist.
+        self.complete = complete
+        self.deleted = frozenset(deleted)
+        self.is_edited = is_edited
+        self.dependencies = cache(dependencies_of)
+        # Not by address: a pinned composite runs the old Composition on the new side too.
+        self._pipelines: dict[Resource, Pipeline | CompositionError] = {}
+
+    def get(self, address: Address, api_version: str | None = None) -> Resource | None:
+        found = (layer.get(address, api_version) for layer in self._layers)
+        return next(filter(None, found), None)
+
+    def of_kind(self, group: str, kind: str, api_version: str | None = None) -> Sequence[Resource]:
+        layers = (layer.of_kind(group, kind, api_version) for layer in reversed(self._layers))
+        merged = {resource.address: resource for layer in layers for resource in layer}
+        return sorted(merged.values(), key=lambda resource: str(resource.address))
+
+    def definitions(self) -> Iterable[Definition]:
+        return (found for (_, kind), found in self._by_kind.items() if kind == found.kind)
+
+    def definition(self, group: str, kind: str) -> Definition | None:
+        """Of a composite kind or a claim kind."""
+        return self._by_kind.get((group, kind))
+
+    def has_composition_for(self, definition: Definition) -> bool:
+        return (definition.group, definition.kind) in map(composed_kind, self.compositions.values())
+
+    @cached_property
+    def compositions(self) -> dict[str, Resource]:
+        return {resource.name: resource for resource in self.of_kind(GROUP, "Composition")}
+
+    @cached_property
+    def _by_kind(self) -> dict[Kind, Definition]:
+        found: dict[Kind, Definition] = {}
+        # Whoever may not list these can still plan other objects. Composites are then unknown.
+        with suppress(UnreadableError):
+            for xrd in self.of_kind(GROUP, "CompositeResourceDefinition"):
+                definition = Definition.of(xrd)
+                for kind in filter(None, (definition.kind, definition.claim_kind)):
+                    found[definition.group, kind] = definition
+        with suppress(UnreadableError):
+            for key in map(composed_kind, self.compositions.values()):
+                found.setdefault(key, Definition(*key))
+        return found
+
+    def pipeline(self, composition: Resource) -> "Pipeline":
+        # Every plan with a custom resource in it comes by here, and most need no function.
+        from diffs.expand.crossplane.functions.pipeline import Pipeline
+
+        if composition not in self._pipelines:
+            try:
+                self._require_dependencies(composition)
+                self._pipelines[composition] = Pipeline(composition, self._package_of)
+            except CompositionError as error:
+                self._pipelines[composition] = error
+        pipeline = self._pipelines[composition]
+        if isinstance(pipeline, CompositionError):
+            raise CompositionError(pipeline.message, pipeline.where)
+        return pipeline
+
+    def require_kept(self, address: Address) -> None:
+        if address in self.deleted:
+            message = f'it uses {address.kind} "{address.name}", which this plan deletes'
+            raise CompositionError(message)
+
+    def _require_dependencies(self, composition: Resource) -> None:
+        for address in sorted(self.dependencies(composition).named, key=str):
+            if address.kind != "EnvironmentConfig":  # That one may be optional.
+                self.require_kept(address)
+
+    def _package_of(self, function: str) -> str | None:
+        with suppress(UnreadableError):
+            if found := self.get(function_address(function)):
+                return str(dig(found.body, "spec", "package") or "") or None
+        return None

@@ -1,0 +1,140 @@
+"""One reconcile: run the Composition, then add what Crossplane itself puts on each resource."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Final
+
+from diffs.expand.crossplane.api import labels
+from diffs.expand.crossplane.controller.catalog import composition_name
+from diffs.expand.crossplane.controller.composite import MAX_DEPTH, Composite, made_up_name
+from diffs.expand.crossplane.controller.lookups import Lookups
+from diffs.expand.crossplane.controller.observed import controller_of
+from diffs.expand.crossplane.functions.pipeline import Pipeline
+from diffs.expand.crossplane.functions.run import Remark, Run
+from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.expand.crossplane.values.traced import Traced
+from diffs.gotemplate.unknown import MARKER, tagged
+from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.resource import group_of
+from diffs.model.values import Json, Object, as_list, as_map, dig
+
+_IDENTITY: Final = ("name", "generateName", "namespace")
+# What one resource costs to plan, in the budget's units.
+_RESOURCE_COST: Final = 4_000
+
+
+def same_kind(left: Object, right: Object) -> bool:
+    groups = {group_of(str(body.get("apiVersion"))) for body in (left, right)}
+    return len(groups) == 1 and left["kind"] == right["kind"]
+
+
+@dataclass(frozen=True)
+class Reconciler:
+    composite: Composite
+    pipeline: Pipeline
+    lookups: Lookups
+    is_namespaced: Callable[[str, str], bool | None]
+
+    def pair(self, observed: dict[str, Traced]) -> dict[str, Traced]:
+        if self.pipeline.legacy:
+            return self.pipeline.legacy.pair(observed)
+        if any(map(labels.is_anonymous, observed)):
+            raise CompositionError(f"one of its resources lacks {labels.RESOURCE_NAME}")
+        return observed
+
+    def reconcile(self, xr: Traced, observed: dict[str, Traced]) -> Run:
+        lineage = self.composite.lineage
+        if lineage.depth >= MAX_DEPTH:
+            lineage.budget.exhaust(f"composites are nested more than {MAX_DEPTH} deep")
+        run = Run(self._configured(xr), observed, self.lookups, lineage.budget, lineage.markers)
+        self.pipeline(run)
+        lineage.budget.spend(_RESOURCE_COST * (len(run.desired) + len(run.held)))
+        for key, resource in run.desired.items():
+            self._finish(key, resource, run)
+        for key, held in run.held.items():
+            if key not in run.desired:
+                self._finish(key, held.resource, run)
+        return run
+
+    def _configured(self, xr: Traced) -> Traced:
+        """With what Crossplane writes into a composite before it composes."""
+        name, path = composition_name(self.pipeline.composition), self.composite.settings_path
+        settings: Object = {"compositionRef": {"name": name}}
+        namespace = self.pipeline.secret_namespace
+        if namespace and len(path) == 1 and not dig(xr.body, "spec", "writeConnectionSecretToRef"):
+            uid = self.composite.metadata["uid"]
+            settings["writeConnectionSecretToRef"] = {"name": uid, "namespace": namespace}
+        for key in reversed(path):
+            settings = {key: settings}
+        return xr.with_body(apply_merge_patch(xr.body, settings))
+
+    def _finish(self, key: str, resource: Traced, run: Run) -> None:
+        body = resource.body
+        for field in ("apiVersion", "kind"):
+            if not isinstance(body.get(field), str) or not body[field] or MARKER in body[field]:
+                raise CompositionError(f'resource "{key}" has no known {field}', resource.origin())
+        if fault := _metadata_fault(body.get("metadata")):
+            raise CompositionError(f'resource "{key}": {fault}', resource.origin())
+        written = as_map(body.get("metadata"))
+        metadata = {k: v for k, v in written.items() if v or k not in _IDENTITY}
+        observed = run.observed.get(key)
+        live = observed.body["metadata"] if observed and same_kind(observed.body, body) else {}
+        if live and MARKER not in live["name"] and metadata.get("name") not in (None, live["name"]):
+            message = f'resource "{key}" keeps its name, as Crossplane never renames one'
+            cause = next(iter(resource.explain(("metadata", "name"))), resource.origin())
+            run.remarks.append(Remark("warning", NO_EFFECT, message, cause, key))
+        self._identify(key, metadata, live, body)
+        self._label(key, metadata, live)
+        self._own(metadata, live)
+        resource.body = body | {"metadata": metadata}
+
+    def _identify(self, key: str, metadata: Object, live: Object, body: Object) -> None:
+        prefix = f"{self.composite.metadata['labels'][labels.COMPOSITE]}-"
+        if live:
+            for field in _IDENTITY:
+                metadata.pop(field, None)
+            metadata |= {field: live[field] for field in _IDENTITY if live.get(field)}
+        elif self.pipeline.legacy or not metadata.keys() & {"name", "generateName"}:
+            metadata["generateName"] = prefix
+        if "name" not in metadata:
+            drawn = tagged("name", self.composite.lineage.trail, key)
+            metadata["name"] = made_up_name(metadata["generateName"], drawn)
+        namespaced = self.is_namespaced(group_of(body["apiVersion"]), body["kind"])
+        if namespace := self.composite.address.namespace:
+            if namespaced is False:
+                message = f'resource "{key}" is a {body["kind"]}, which is cluster-scoped'
+                raise CompositionError(f"{message}, and a namespaced composite cannot compose that")
+            metadata["namespace"] = namespace
+        elif namespaced is False:
+            metadata.pop("namespace", None)
+
+    def _label(self, key: str, metadata: Object, live: Object) -> None:
+        ours = self.composite.metadata["labels"]
+        inherited = {labels.COMPOSITE: ours[labels.COMPOSITE]}
+        for label in (labels.CLAIM_NAME, labels.CLAIM_NAMESPACE):
+            # Crossplane 1 writes these even when there is no claim. Follow the one that is running.
+            if ours.get(label) or dig(live, "labels", label) == "":
+                inherited[label] = ours.get(label, "")
+        metadata["labels"] = as_map(metadata.get("labels")) | inherited
+        if not labels.is_anonymous(key):
+            named = {labels.RESOURCE_NAME: key}
+            metadata["annotations"] = as_map(metadata.get("annotations")) | named
+
+    def _own(self, metadata: Object, live: Object) -> None:
+        xr = self.composite.xr.body
+        reference = controller_of({"metadata": live})
+        if not live:
+            identity = {key: self.composite.metadata[key] for key in ("name", "uid")}
+            flags = {"controller": True, "blockOwnerDeletion": True}
+            reference = {"apiVersion": xr["apiVersion"], "kind": xr["kind"]} | identity | flags
+        if reference:
+            others = as_list(metadata.get("ownerReferences"))
+            metadata["ownerReferences"] = [*(o for o in others if o != reference), reference]
+
+
+def _metadata_fault(metadata: Json) -> str | None:
+    if not isinstance(metadata, dict | None):
+        return "metadata must be a map"
+    wrong = (key for key in _IDENTITY if not isinstance(dig(metadata, key), str | None))
+    return next((f"metadata.{key} must be text" for key in wrong), None)

@@ -1,0 +1,131 @@
+"""What every unit of one plan shares: both sides' catalogs, and what the submission edits."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Final
+
+from diffs.expand.crossplane.api.dependencies import ANY_KIND
+from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.api.xrd import Definition
+from diffs.expand.crossplane.controller.catalog import (
+    Catalog,
+    Kind,
+    composed_kind,
+    composition_name,
+)
+from diffs.expand.crossplane.controller.observed import Observer, claim_of
+from diffs.expand.world import World
+from diffs.model.errors import UnreadableError
+from diffs.model.resource import Address, Resource
+
+_SHARED_KINDS: Final = (
+    (GROUP, "CompositeResourceDefinition"),
+    (GROUP, "Composition"),
+    (GROUP, "CompositionRevision"),
+    (GROUP, "EnvironmentConfig"),
+    ("pkg.crossplane.io", "Function"),
+)
+
+
+class Fleet:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        # With only a base revision, what is stored has to be worked out from it.
+        self.from_base = world.baseline_kind == "base"
+        live = world.baseline_kind == "live"
+        earlier = (world.before, world.base) if world.base else (world.before,)
+        self.before = Catalog(*earlier, complete=live)
+        self.after = Catalog(
+            world.after, complete=live, deleted=world.deleted, is_edited=self.is_edited
+        )
+        self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
+        self.may_read_edits = cache(self._may_read_edits)
+        self.edits_kind = cache(self._edits_kind)
+        self._claimed: dict[Kind, dict[Address | None, Address]] = {}
+
+    @cached_property
+    def edited(self) -> frozenset[Address]:
+        """The shared objects that are created, changed or deleted."""
+        world = self.world
+        submitted = (r.address for kind in _SHARED_KINDS for r in world.submitted.of_kind(*kind))
+        deleted = (address for address in world.deleted if address[:2] in _SHARED_KINDS)
+        return frozenset((*filter(self.is_edited, submitted), *deleted))
+
+    @cached_property
+    def reached(self) -> dict[Kind, dict[str, Resource]]:
+        """The Compositions that are edited or may read an edit, by composite kind and name."""
+        found: dict[Kind, dict[str, Resource]] = {}
+        with suppress(UnreadableError):
+            for content in self._contents():
+                if content.address in self.edited or self.may_read_edits(content):
+                    named = found.setdefault(composed_kind(content), {})
+                    named.setdefault(composition_name(content), content)
+        return found
+
+    def _contents(self) -> Iterator[Resource]:
+        for catalog in (self.after, self.before):
+            yield from catalog.compositions.values()
+        # A cluster keeps every revision, which is too much to list for each plan of plain objects.
+        for catalog in (self.after, self.before) if self.edited or not self.before.complete else ():
+            yield from catalog.of_kind(GROUP, "CompositionRevision")
+
+    @cached_property
+    def _readers(self) -> dict[Address | str, list[str]]:
+        found: dict[Address | str, list[str]] = {}
+        with suppress(UnreadableError):
+            for name, composition in self.after.compositions.items():
+                named, kinds = self.after.dependencies(composition)
+                for wanted in named | kinds:
+                    found.setdefault(wanted, []).append(name)
+        return found
+
+    def readers(self, address: Address) -> list[str]:
+        """The Compositions that name this object or its kind among what they read."""
+        definition = self.after.definition(address.group, address.kind)
+        # A claim shows its composite's status.
+        wanted = address, address.kind, (definition and definition.claim_kind) or ""
+        return sorted({name for key in wanted for name in self._readers.get(key, ())})
+
+    @cached_property
+    def _submitted_composites(self) -> int:
+        return sum(bool(self.after.definition(r.group, r.kind)) for r in self.world.submitted)
+
+    def claimed(self, definition: Definition) -> dict[Address | None, Address]:
+        """The stored composites of a kind, by the claim that each names."""
+        kind = definition.group, definition.kind
+        if kind not in self._claimed:
+            stored = self.world.before.of_kind(*kind)
+            self._claimed[kind] = {claim_of(resource): resource.address for resource in stored}
+        return self._claimed[kind]
+
+    def is_edited(self, address: Address) -> bool:
+        """Whether applying the submission creates, changes or deletes this object."""
+        if address in self.after.deleted:
+            return True
+        change = self.world.change(address)
+        return change is not None and change.action not in ("unchanged", "rejected")
+
+    def edits_composition(self, name: str) -> bool:
+        return Address(GROUP, "Composition", None, name) in self.edited
+
+    def sweeps_away(self, address: Address) -> bool:
+        """Whether a claim or composite goes because its XRD or its namespace is deleted."""
+        if not (deleted := self.after.deleted):
+            return False
+        definition = self.before.definition(address.group, address.kind)
+        return definition is not None and (
+            Address("", "Namespace", None, address.namespace or "") in deleted
+            or (definition.xrd is not None and definition.xrd.address in deleted)
+        )
+
+    def _edits_kind(self, kind: str) -> bool:
+        addresses = (*self.world.deleted, *self.world.submitted.by_address)
+        return any(self.is_edited(a) for a in addresses if kind in (a.kind, ANY_KIND))
+
+    def _may_read_edits(self, content: Resource | None) -> bool:
+        """None is a Composition that is not at hand, which may use any EnvironmentConfig."""
+        if content is None:
+            return not self.before.complete and self.edits_kind("EnvironmentConfig")
+        named, kinds = self.after.dependencies(content)
+        return any(map(self.is_edited, named)) or any(map(self.edits_kind, sorted(kinds)))

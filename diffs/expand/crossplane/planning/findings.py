@@ -1,0 +1,218 @@
+"""The findings of one unit, as they are gathered."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Final
+
+import orjson
+
+from diffs.compare.changes import describe_change
+from diffs.expand.crossplane.api import labels
+from diffs.expand.crossplane.api.managed_resources import note_external_effects
+from diffs.expand.crossplane.controller.composite import Composite
+from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.expand.crossplane.values.secrets import secret_values
+from diffs.expand.crossplane.values.traced import Traced
+from diffs.expand.crossplane.values.unknowns import untag_change
+from diffs.gotemplate.unknown import PATTERN
+from diffs.model.change import Change, FieldChange
+from diffs.model.diagnostic import Diagnostic, Severity
+from diffs.model.findings import Findings
+from diffs.model.fleet import Owner, Verdict
+from diffs.model.outcome import Outcome
+from diffs.model.paths import Locator, Path, describe, get_at, leaves
+from diffs.model.provenance import Cause, Origin
+from diffs.model.resource import Address, Resource
+from diffs.model.values import ABSENT, UNKNOWN, Object
+
+_MISPRINT: Final = re.compile(r"<no value>|%!\w?\(")
+_NO_VALUE: Final = "`<no value>` in it, as the template reads a field that is not there"
+_BAD_FORMAT: Final = "`%!` in it, as a format does not fit the type or number of its values"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One predicted object. Either side may be missing."""
+
+    body: Object
+    owner: Composite
+    key: str | None
+    old: Traced | None
+    new: Traced | None
+    # Its name is not drawn yet, so it does not tell the object from others.
+    made_up: bool
+
+
+class Report:
+    def __init__(self, fleet: Fleet) -> None:
+        self.findings = Findings()
+        self._fleet, self._submitted = fleet, fleet.world.submitted
+        self._taken: set[Address] = set()
+        # The addresses under which composites are listed, by trail.
+        self._listed: dict[str, str] = {}
+
+    def has(self, address: Address) -> bool:
+        return address in self._taken
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back what is reported from now on. Secrets are kept."""
+        found = self.findings
+        changes, diagnostics, owners = len(found.changes), len(found.diagnostics), len(found.owners)
+        taken, listed = set(self._taken), dict(self._listed)
+
+        def rewind() -> None:
+            del found.changes[changes:], found.diagnostics[diagnostics:], found.owners[owners:]
+            self._taken, self._listed = set(taken), dict(listed)
+
+        return rewind
+
+    def keep_secrets(self, *objects: Traced | None) -> None:
+        for traced in filter(None, objects):
+            self.findings.secrets.update(secret_values(traced))
+
+    def change(self, subject: Subject, outcome: Outcome, pending: str | None = None) -> Change:
+        found = describe_change(Resource(subject.body, _origin(subject), lambda _: ()), outcome)
+        change = found.changes[0]
+        change.address = self._address(subject)
+        change.fields = tuple(_explained(change.fields, subject))
+        change.sensitive = _sensitive(subject, change)
+        if pending and change.action == "create":
+            change.details["pending"] = _plain(pending)
+        effects = note_external_effects(change, bool(subject.owner.address.namespace))
+        diagnostics = [*found.diagnostics, *effects, *_misprints(subject, change)]
+        untag_change(change)
+        self.keep_secrets(subject.old, subject.new)
+        if change.action == "unchanged":
+            self.findings.unchanged.append(subject.body)
+        self.findings.changes.append(change)
+        self.findings.diagnostics += (replace(d, address=change.address) for d in diagnostics)
+        if change.has_changes and (traced := subject.new or subject.old):
+            self.warn_of_readers(Address.of(subject.body), change.address, traced)
+        return change
+
+    def warn_of_readers(self, address: Address, listed: str, changed: Traced) -> None:
+        """Units share no results, so what one predicts is not given to another's functions."""
+        if readers := self._fleet.readers(address):
+            message = (
+                f"Composites that use {', '.join(readers)} may read this {address.kind}. "
+                "What its change does to them is not shown."
+            )
+            self.say("warning", "not-followed", message, listed, changed.origin())
+
+    def say(self, severity: Severity, code: str, message: str, address: str, where: Cause) -> None:
+        diagnostic = Diagnostic(severity, code, _plain(message), address, where.file, where.line)
+        self.findings.diagnostics.append(diagnostic)
+
+    def fail(self, composite: Composite, error: CompositionError) -> Verdict:
+        unknown = error.code != CompositionError.code
+        verb = "cannot be predicted" if unknown else "would fail to compose"
+        message = f"{_title(composite)} {verb}: {error}."
+        where = error.where if error.where.file else composite.xr.origin()
+        self.say("error", error.code, message, self.address_of(composite), where)
+        return "unknown" if unknown else "error"
+
+    def owner(
+        self,
+        composite: Composite,
+        composition: str | None,
+        verdict: Verdict,
+        note: str | None = None,
+        changes: Iterable[Change] = (),
+    ) -> None:
+        address = composite.address
+        definition = composition and str(Address(labels.GROUP, "Composition", None, composition))
+        self.findings.owners.append(
+            Owner(
+                by="crossplane",
+                address=self.address_of(composite),
+                kind=address.kind,
+                namespace=address.namespace,
+                name=address.name,
+                definition=definition,
+                verdict=verdict,
+                note=note and _plain(note),
+                changes=tuple(change.address for change in changes),
+            )
+        )
+
+    def address_of(self, composite: Composite) -> str:
+        return self._listed.get(composite.lineage.trail) or str(composite.address)
+
+    def _address(self, subject: Subject) -> str:
+        address, lineage = Address.of(subject.body), subject.owner.lineage
+        trail = lineage.trail if subject.key is None else lineage.below(subject.key).trail
+        ambiguous = subject.made_up or address in self._taken or address in self._submitted
+        listed = f"{address}@{trail}" if ambiguous else str(address)
+        if subject.new is not None and self._listed.get(trail) == listed:
+            listed += "+"  # It is deleted and made again.
+        self._taken.add(address)
+        self._listed[trail] = listed
+        return listed
+
+
+def _title(composite: Composite) -> str:
+    address, own = composite.address, composite.metadata["labels"]
+    name = "/".join(filter(None, (address.namespace, address.name)))
+    claim = f"{own.get(labels.CLAIM_NAMESPACE)}/{own.get(labels.CLAIM_NAME)}"
+    return f"{address.kind} {name}" + (f" (claim {claim})" if own.get(labels.CLAIM_NAME) else "")
+
+
+def _plain(text: str) -> str:
+    return PATTERN.sub(UNKNOWN, text)
+
+
+def _origin(subject: Subject) -> Origin:
+    traced = subject.new or subject.old
+    cause = traced.origin() if traced else Cause()
+    role = None if subject.key is None or labels.is_anonymous(subject.key) else subject.key
+    return Origin("crossplane", cause.file, cause.line, subject.owner.address.name, role)
+
+
+def _misprints(subject: Subject, change: Change) -> Iterator[Diagnostic]:
+    """Go never fails to format a value. It writes its complaint into the text instead."""
+    new = subject.new
+    if (
+        new is None
+        or not change.has_changes
+        or not _MISPRINT.search(orjson.dumps(new.body).decode())
+    ):
+        return
+    for path, value in leaves(new.body):
+        is_new = isinstance(value, str) and value != get_at(change.before, path)
+        if is_new and (found := _MISPRINT.search(value)):
+            cause = _NO_VALUE if found[0] == "<no value>" else _BAD_FORMAT
+            where = next(iter(new.explain(path)), new.origin())
+            message = _plain(f"{describe(path)} is written with {cause}.")
+            yield Diagnostic("warning", "misprint", message, change.address, where.file, where.line)
+
+
+def _explained(fields: Iterable[FieldChange], subject: Subject) -> Iterator[FieldChange]:
+    """A field that goes is explained by a patch that is now skipped, or by what set it before."""
+    new, old = subject.new, subject.old
+    in_new, in_old = (Locator(side and side.body) for side in (new, old))
+    for field in fields:
+        causes: tuple[Cause, ...] = ()
+        if new is not None and in_new.get(written := _as_written(field.path, in_new)) is not ABSENT:
+            causes = new.explain(in_new.locate(written))
+        elif new is not None:
+            causes = new.skips(field.before_at or field.path)
+        if not causes and old is not None:
+            causes = old.explain(in_old.locate(_as_written(field.path, in_old)))
+        yield replace(field, because=causes)
+
+
+def _as_written(path: Path, body: Locator) -> Path:
+    as_text = ("stringData", *path[1:])
+    return as_text if path[:1] == ("data",) and body.get(as_text) is not ABSENT else path
+
+
+def _sensitive(subject: Subject, change: Change) -> tuple[Path, ...]:
+    paths = {path for side in (subject.old, subject.new) if side for path in side.sensitive}
+    if not paths or change.action == "unchanged":
+        return ()
+    shown = (
+        p for p in paths if any(get_at(s, p) is not ABSENT for s in (change.before, change.after))
+    )
+    return tuple(sorted(shown, key=str))

@@ -1,0 +1,42 @@
+"""A nested composite's status as it climbs into its parent, before and after the change."""
+
+from typing import Final, NamedTuple
+
+from diffs.expand.crossplane.controller.composite import Composite
+from diffs.expand.crossplane.controller.converge import Settled
+from diffs.expand.crossplane.planning.state_before import Present
+from diffs.expand.crossplane.values.traced import Traced
+from diffs.model.values import Json, as_map, same
+
+_READY: Final = [{"type": name, "status": "True"} for name in ("Synced", "Ready")]
+
+
+class StatusChange(NamedTuple):
+    # None where the old status is stored, and need not be worked out.
+    before: Traced | None
+    after: Traced
+
+
+def status_change(
+    old: Composite, present: Present, settled: Settled, from_base: bool
+) -> StatusChange | None:
+    earlier = present.settled
+    if earlier and same(earlier.status, settled.status):
+        return None
+    if from_base:
+        return StatusChange(_ready(earlier.xr), _ready(settled.xr)) if earlier else None
+    return None if same(_status(old.xr), _status(settled.xr)) else StatusChange(None, settled.xr)
+
+
+def same_changes(left: dict[str, StatusChange], right: dict[str, StatusChange]) -> bool:
+    return left.keys() == right.keys() and all(
+        same(list(map(_status, left[key])), list(map(_status, right[key]))) for key in left
+    )
+
+
+def _status(composite: Traced | None) -> Json:
+    return as_map(composite.body.get("status")) if composite else None
+
+
+def _ready(composite: Traced) -> Traced:
+    return composite.with_body({"status": {"conditions": _READY} | _status(composite)})

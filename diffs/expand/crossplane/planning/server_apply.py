@@ -1,0 +1,167 @@
+"""What Crossplane's write of one object would do. No schema ever sees an unknown value."""
+
+from dataclasses import dataclass, replace
+
+from diffs.expand.crossplane.patching import fieldpath
+from diffs.expand.crossplane.values.errors import PatchError
+from diffs.expand.crossplane.values.unknowns import unknown_values
+from diffs.expand.world import World
+from diffs.merge.helper import PatchOptions
+from diffs.merge.two_way import TwoWayMerge
+from diffs.model.change import Fidelity
+from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.outcome import Notice, Outcome
+from diffs.model.paths import Path, describe, get_at, leaves
+from diffs.model.resource import group_of, without_server_fields
+from diffs.model.values import ABSENT, Json, Object, as_list, clone, dig, same
+
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Write:
+    stored: Object | None
+    desired: Object
+    # What the controller would have written before the change, where that can be worked out.
+    previous: Object | None
+    manager: str
+    # Resources mode sends a merge patch instead of applying.
+    is_merge_patch: bool = False
+    # The controller was paused, so `previous` may never have been written.
+    is_overdue: bool = False
+
+
+def manager_of(stored: Object | None, name: str) -> str:
+    """The recorded manager of this family, whose name ends in a hash, or else `name`."""
+    family = "/".join(name.split("/")[:2])
+    entries = as_list(dig(stored, "metadata", "managedFields"))
+    managers = (str(dig(entry, "manager")) for entry in entries)
+    return next((manager for manager in managers if manager.startswith(family)), name)
+
+
+def fidelity_of(body: Object, world: World) -> Fidelity:
+    known = world.is_namespaced(group_of(body["apiVersion"]), body["kind"]) is not None
+    return "emulated" if known else "approximate"
+
+
+def as_stored(after: Object, stored: Object | None) -> Object:
+    """An outcome with the parts that comparisons leave out."""
+    uid = dig(stored, "metadata", "uid")
+    status = {"status": stored["status"]} if stored and "status" in stored else {}
+    return after | {"metadata": after["metadata"] | ({"uid": uid} if uid else {})} | status
+
+
+def predict(write: Write, world: World) -> Outcome:
+    stored = write.stored
+    if stored is not None and _is_as_before(write, world):
+        shown = without_server_fields(stored)
+        return Outcome(shown, shown, fidelity_of(stored, world))
+    options = PatchOptions(field_manager=write.manager, force_conflicts=True)
+    unknown_before, unknown_after = {}, unknown_values(write.desired)
+    if stored is not None and world.baseline_kind == "base":
+        unknown_before = unknown_values(stored)
+        stored = world.compare.adopt(_standing_in(stored, unknown_before, None), options)
+    known = _standing_in(write.desired, unknown_after, stored)
+    if world.baseline_kind != "base":
+        unknown_after = _not_yet_resolved(unknown_after, write)
+    if write.previous is not None:
+        previous = _standing_in(write.previous, unknown_values(write.previous), stored)
+        options = replace(options, previous=previous)
+    outcome = _compare(stored, known, options, write.is_merge_patch, world)
+    if outcome.error and any(_mentions(outcome.error, path) for path in unknown_after):
+        outcome = TwoWayMerge()(stored, known, options).outcome
+    if write.is_merge_patch:
+        kept = {p: v for p, v in unknown_before.items() if get_at(write.desired, p) is ABSENT}
+        unknown_after = kept | unknown_after
+    return replace(
+        outcome,
+        before=_restoring(outcome.before, unknown_before),
+        after=_restoring(outcome.after, unknown_after),
+        # Crossplane always forces, and the user's own apply has no say in it.
+        conflicts=(),
+        # Few plans have the providers' CRDs. The fidelity says so, without a note for each object.
+        notices=tuple(notice for notice in outcome.notices if notice.code != "no-schema"),
+    )
+
+
+def _is_as_before(write: Write, world: World) -> bool:
+    """The same write as last time, and it has already taken effect."""
+    return same(write.previous, write.desired) and (
+        world.baseline_kind == "base"
+        or (not write.is_overdue and _holds(write.stored, write.desired))
+    )
+
+
+def _holds(stored: Json, desired: Json) -> bool:
+    if isinstance(desired, dict) and isinstance(stored, dict):
+        return all(key in stored and _holds(stored[key], value) for key, value in desired.items())
+    return same(stored, desired)
+
+
+def _not_yet_resolved(unknown: dict[Path, str], write: Write) -> dict[Path, str]:
+    """A value that is made just as it was before is the one that is stored."""
+    return {
+        path: value
+        for path, value in unknown.items()
+        if get_at(write.previous, path) != value or get_at(write.stored, path) is ABSENT
+    }
+
+
+def _compare(
+    stored: Object | None, known: Object, options: PatchOptions, merge_patch: bool, world: World
+) -> Outcome:
+    if stored is None or not merge_patch:
+        return world.compare(stored, known, options).outcome
+    # A merge patch equals an apply of its whole result by someone who owns every field.
+    current = without_server_fields(stored)
+    metadata = {k: v for k, v in stored["metadata"].items() if k != "managedFields"}
+    merged = apply_merge_patch(current, known)
+    whole = replace(options, previous=current)
+    outcome = world.compare(stored | {"metadata": metadata}, merged, whole).outcome
+    notices = [notice for notice in outcome.notices if notice.code != NO_EFFECT]
+    dropped = [
+        describe(path)
+        for path, _ in leaves(options.previous or known)
+        if get_at(known, path) is ABSENT and get_at(merged, path) is not ABSENT
+    ]
+    if dropped:
+        listed = ", ".join(dropped[:_LISTED]) + (" and more" if len(dropped) > _LISTED else "")
+        message = f"Dropping {listed} has no effect: Resources mode never removes a field."
+        notices.append(Notice("warning", NO_EFFECT, message))
+    return replace(outcome, notices=tuple(notices))
+
+
+def _standing_in(body: Object, unknown: dict[Path, str], stored: Object | None) -> Object:
+    """`body` with each unknown value replaced by the stored one, or else left out."""
+    if not unknown:
+        return body
+    known = clone(body)
+    for path in unknown:
+        value, step = get_at(stored, path), path[-1]
+        if value is not ABSENT or isinstance(step, int):
+            fieldpath.write(known, path, f"unknown-{step}" if value is ABSENT else value)
+        else:
+            del get_at(known, path[:-1])[step]
+    return known
+
+
+def _mentions(error: str, path: Path) -> bool:
+    """Whether a rejection may be owed to the value that was left out at `path`."""
+    followers = (*path[1:], 0)
+    names = (s for s, after in zip(path, followers, strict=True) if isinstance(after, int))
+    return any(isinstance(name, str) and name in error for name in names)
+
+
+def _restoring(body: Object | None, unknown: dict[Path, str]) -> Object | None:
+    if body is None or not unknown:
+        return body
+    restored = clone(body)
+    for path, value in unknown.items():
+        if body["kind"] == "Secret" and path[0] == "stringData":
+            path = ("data", *path[1:])
+        try:
+            fieldpath.write(restored, path, value)
+        except PatchError:
+            restored[str(path[0])] = value
+    return restored

@@ -1,0 +1,106 @@
+"""What is said of submitted objects apart from any one composite's plan."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Final
+
+import orjson
+
+from diffs.expand.crossplane.api.dependencies import ANY_KIND
+from diffs.expand.crossplane.api.labels import GROUP, RESOURCE_NAME
+from diffs.expand.crossplane.api.managed_resources import is_managed, note_external_effects
+from diffs.expand.crossplane.controller.catalog import Kind
+from diffs.expand.crossplane.controller.observed import controller_of
+from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.model.change import Change
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import UnreadableError
+from diffs.model.findings import Findings
+from diffs.model.resource import Resource
+from diffs.model.values import dig
+
+_ADVICE: Final = (
+    "Plan against a cluster or a snapshot of one to see the composites that this edit affects."
+)
+
+
+def check_submitted(fleet: Fleet, subjects: list[Resource], found: list[Diagnostic]) -> Findings:
+    findings = Findings(diagnostics=[*found, *_invalid(fleet), *_out_of_sight(fleet, subjects)])
+    world = fleet.world
+    managed = (resource.address for resource in world.submitted if is_managed(resource.body))
+    for address in (*managed, *world.deleted):
+        change = world.change(address)
+        if change is not None and fleet.before.definition(address.group, address.kind) is None:
+            noted = replace(change, details=dict(change.details))
+            findings.diagnostics += [*note_external_effects(noted), *_already_composed(noted)]
+            if noted.details != change.details:
+                findings.changes.append(noted)
+    return findings
+
+
+def _already_composed(change: Change) -> Iterator[Diagnostic]:
+    owner = controller_of(change.before or {})
+    if owner and dig(change.before, "metadata", "annotations", RESOURCE_NAME):
+        message = (
+            f"{owner.get('kind')} {owner.get('name')} composes it, and will restore what its "
+            "Composition sets. What else it does with this change is not shown."
+        )
+        where = change.origin
+        yield Diagnostic("warning", "not-followed", message, change.address, where.file, where.line)
+
+
+def _invalid(fleet: Fleet) -> Iterator[Diagnostic]:
+    for composition in fleet.world.submitted.of_kind(GROUP, "Composition"):
+        try:
+            if composition.address in fleet.edited:
+                fleet.after.pipeline(composition)
+        except CompositionError as error:
+            message = f"Every composite that uses this Composition will fail: {error}."
+            where = error.where if error.where.file else composition.origin
+            address = str(composition.address)
+            yield Diagnostic(
+                "error", "composition-invalid", message, address, where.file, where.line
+            )
+
+
+def _out_of_sight(fleet: Fleet, subjects: list[Resource]) -> Iterator[Diagnostic]:
+    """Composites that an edit may reach, and that the plan cannot see."""
+    try:
+        compositions = list(fleet.after.compositions.values())
+    except UnreadableError as error:
+        message = f"The Compositions cannot be listed, so any may read what is edited: {error}"
+        if fleet.edited and fleet.world.baseline_kind != "none":
+            yield Diagnostic("error", "unknown-composites", message)
+        elif fleet.edits_kind(ANY_KIND):
+            yield Diagnostic("note", "no-composites", message)
+        return
+    if fleet.before.complete:
+        return
+    planned = _planned_kinds(fleet, subjects, compositions)
+    for kind, contents in fleet.reached.items():
+        for name, content in () if kind in planned else contents.items():
+            message = f'No {kind[1]} that uses Composition "{name}" is at hand. {_ADVICE}'
+            yield Diagnostic.about(content, "note", "no-composites", message)
+    if not subjects and not fleet.reached and fleet.edits_kind("EnvironmentConfig"):
+        message = f"No Composition that reads the EnvironmentConfig is at hand. {_ADVICE}"
+        yield Diagnostic("note", "no-composites", message)
+
+
+def _planned_kinds(
+    fleet: Fleet, subjects: list[Resource], compositions: list[Resource]
+) -> set[Kind]:
+    """Of the reached kinds, those that are planned or may be nested in a planned composite."""
+    definitions = filter(
+        None,
+        (
+            fleet.before.definition(r.group, r.kind) or fleet.after.definition(r.group, r.kind)
+            for r in subjects
+        ),
+    )
+    planned = {(definition.group, definition.kind) for definition in definitions}
+    for composition in compositions if planned and fleet.reached.keys() - planned else ():
+        spec = composition.body.get("spec")
+        text = orjson.dumps([dig(spec, "pipeline"), dig(spec, "resources")]).decode()
+        planned.update(kind for kind in fleet.reached if kind[1] in text)
+    return planned

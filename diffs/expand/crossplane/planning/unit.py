@@ -1,0 +1,220 @@
+"""One unit: a claim or a composite that nothing else in the plan composes."""
+
+from dataclasses import replace
+
+from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.api.xrd import Definition
+from diffs.expand.crossplane.controller.catalog import composed_kind
+from diffs.expand.crossplane.controller.composite import (
+    Composite,
+    Lineage,
+    composite_for,
+    is_paused,
+)
+from diffs.expand.crossplane.controller.nested import read_claim, unbound
+from diffs.expand.crossplane.controller.observed import controller_of
+from diffs.expand.crossplane.planning.affected import NO_DEFINITION, bound_composite
+from diffs.expand.crossplane.planning.diagnostics import MISSED_EDITS
+from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.findings import Report, Subject
+from diffs.expand.crossplane.planning.plan_composite import Circumstances, Forecast, forecast
+from diffs.expand.crossplane.planning.server_apply import (
+    Write,
+    as_stored,
+    fidelity_of,
+    manager_of,
+    predict,
+)
+from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.traced import Traced, Why
+from diffs.model.diagnostic import NO_EFFECT, Diagnostic
+from diffs.model.errors import UnreadableError
+from diffs.model.findings import Findings
+from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.outcome import Outcome
+from diffs.model.provenance import Cause
+from diffs.model.resource import Resource, without_server_fields
+from diffs.model.values import Json, as_map, same
+
+
+class Root:
+    def __init__(self, resource: Resource, fleet: Fleet) -> None:
+        self._resource, self._fleet, self._world = resource, fleet, fleet.world
+        self._address = address = resource.address
+        self._earlier = fleet.before.definition(address.group, address.kind)
+        self._later = fleet.after.definition(address.group, address.kind)
+        self._is_submitted = address in self._world.submitted
+        trail = "/".join(filter(None, (address.kind, address.namespace, address.name)))
+        self._lineage = Lineage(trail, Budget())
+        self._report = Report(fleet)
+
+    def plan(self) -> Findings:
+        definition = self._later or self._earlier
+        change = self._world.change(self._address)
+        try:
+            if definition is None:
+                self._cannot_tell(NO_DEFINITION)
+            elif change is None or change.action != "rejected":
+                self._plan(definition)
+            if definition is not None:
+                self._hide_secrets(definition)
+        except UnreadableError as error:
+            self._cannot_tell(str(error).rstrip("."))
+        return self._report.findings
+
+    def _cannot_tell(self, reason: str) -> None:
+        fleet, group = self._fleet, self._address.group
+        edited = filter(None, map(fleet.world.submitted.get, fleet.edited))
+        recomposed = any(composed_kind(resource)[0] == group for resource in edited)
+        may_change = recomposed or fleet.may_read_edits(None) or fleet.is_edited(self._address)
+        if may_change or not self._is_submitted:
+            message = f"What {self._address} composes cannot be predicted: {reason}."
+            diagnostic = Diagnostic.about(self._resource, "error", "unknown-definition", message)
+            self._report.findings.diagnostics.append(diagnostic)
+
+    def _plan(self, definition: Definition) -> None:
+        old, new = self._sides(definition)
+        if definition.kind != self._address.kind:
+            self._plan_claim(old, new, definition)
+            return
+        before = Composite.of(old, self._earlier or definition, self._lineage) if old else None
+        if new is not None:
+            self._forecast(before, Composite.of(new, definition, self._lineage))
+        elif before is not None:
+            self._delete(before, listed=self._world.change(self._address) is not None)
+
+    def _sides(self, definition: Definition) -> tuple[Traced | None, Traced | None]:
+        world, address = self._world, self._address
+        source = world.base if self._fleet.from_base and world.base else world.before
+        stored = source.get(address)
+        as_read = (self._earlier or definition).as_read
+        old = Traced(as_read(stored.body), _place(stored)) if stored else None
+        if address in self._fleet.after.deleted or self._fleet.sweeps_away(address):
+            return old, None
+        written = world.submitted.get(address)
+        if written is None:
+            return old, old
+        if not self._fleet.from_base:
+            body = (world.after.get(address) or written).body
+            if stored is None and world.baseline_kind == "snapshot":
+                # Copied from the cluster that the snapshot is of, it brings its uid and status.
+                body = apply_merge_patch(written.body, body)
+            return old, Traced(body, written.explain)
+        if stored is None or old is None or not isinstance(written.body.get("spec"), dict):
+            return old, Traced(written.body, written.explain)
+        specs = (side.body.get("spec") for side in (written, stored, old))
+        body = written.body | {"spec": _with_stored_defaults(*specs)}
+        if not same(definition.as_read(body), definition.as_read(written.body)):
+            message = "It keeps the defaults that it was stored with, although its XRD's change."
+            self._report.say(
+                "note",
+                NO_EFFECT,
+                message,
+                str(address),
+                Cause(written.origin.file, written.origin.line),
+            )
+        return old, Traced(body, written.explain)
+
+    def _plan_claim(self, old: Traced | None, new: Traced | None, definition: Definition) -> None:
+        earlier = self._earlier or definition
+        old = read_claim(old, earlier) if old else None
+        stored, before = self._bound(old or new, old is not None, earlier)
+        if new is None:
+            if before is not None:
+                self._delete(before, listed=False)
+            return
+        new = read_claim(new, definition)
+        if is_paused(new.body):
+            message = "This claim is paused, so Crossplane will not pass it on to its composite."
+            self._report.say("note", NO_EFFECT, message, str(self._address), new.origin())
+            if before is not None:
+                self._forecast(before, Composite.of(before.xr, definition, before.lineage))
+            return
+        was_paused = old is not None and is_paused(old.body)
+        if was_paused and self._fleet.from_base:
+            self._report.say("warning", "assumed", MISSED_EDITS, str(self._address), new.origin())
+        known = self._fleet.observer.composite_name(self._address, definition)
+        after = before or unbound(new, definition, self._lineage, known)
+        name = after.address.name
+        desired = new.with_body(composite_for(new.body, definition, name, stored))
+        previous = composite_for(old.body, earlier, name, stored) if old and before else None
+        manager = manager_of(stored, f"{GROUP}/claim")
+        outcome = predict(
+            Write(stored, desired.body, previous, manager, is_overdue=was_paused), self._world
+        )
+        made_up = name in after.lineage.markers
+        subject = Subject(
+            desired.body, after, None, before.xr if before else None, desired, made_up
+        )
+        self._report.change(subject, outcome)
+        if outcome.error is None and outcome.after is not None:
+            body = desired.body if self._fleet.from_base else as_stored(outcome.after, stored)
+            composite = Composite.of(desired.with_body(body), definition, after.lineage)
+            self._forecast(before, composite)
+
+    def _forecast(self, before: Composite | None, after: Composite) -> None:
+        after = self._fleet.observer.identified(after)
+        circumstances = Circumstances(self._is_submitted)
+        status = forecast(self._fleet, self._report, before, after, circumstances)
+        if status and before and (parent := controller_of(before.xr.body)):
+            message = (
+                f"Its status changes, and what {parent.get('kind')} {parent.get('name')} "
+                "does with that is not shown."
+            )
+            address = self._report.address_of(after)
+            self._report.say("warning", "status-changes", message, address, after.xr.origin())
+
+    def _bound(
+        self, claim: Traced | None, exists: bool, definition: Definition
+    ) -> tuple[Json, Composite | None]:
+        """A claim's composite before the change: as it is stored, and as its controller sees it."""
+        if claim is None:
+            return None, None
+        if self._fleet.from_base:
+            if not exists:
+                return None, None
+            composite = unbound(claim, definition, self._lineage)
+            return composite_for(claim.body, definition, composite.address.name, None), composite
+        address = bound_composite(Resource(claim.body), self._fleet)
+        found = address and self._world.before.get(address, definition.api_version)
+        if found:
+            return found.body, Composite.of(claim.with_body(found.body), definition, self._lineage)
+        if address and exists and not self._fleet.before.complete:
+            raise UnreadableError(f"its composite {address} is not in the snapshot")
+        return None, None
+
+    def _delete(self, composite: Composite, listed: bool) -> None:
+        if not listed:
+            body = without_server_fields(composite.xr.body)
+            made_up = composite.address.name in composite.lineage.markers
+            subject = Subject(body, composite, None, composite.xr, None, made_up)
+            self._report.change(subject, Outcome(body, None, fidelity_of(body, self._world)))
+        Forecast(self._fleet, self._report, composite, composite).delete()
+
+    def _hide_secrets(self, definition: Definition) -> None:
+        """The XRD can mark a field as a password, which the submitted object's own change hides."""
+        change = self._world.change(self._address)
+        if change is None or change.action == "unchanged":
+            return
+        sides = (
+            read_claim(Traced(side), definition) for side in (change.before, change.after) if side
+        )
+        if paths := {path for side in sides for path in side.sensitive}:
+            sensitive = tuple(sorted(paths.union(change.sensitive), key=str))
+            self._report.findings.changes.append(replace(change, sensitive=sensitive))
+
+
+def _place(stored: Resource) -> Why:
+    """Only the object's own line: finding a field's would read a whole snapshot again."""
+    return lambda path: () if path else (Cause(stored.origin.file, stored.origin.line),)
+
+
+def _with_stored_defaults(new: Json, old: Json, stored: Json) -> Json:
+    """The server stores the defaults that it fills in, and a later apply leaves them there."""
+    if not isinstance(stored, dict) or not isinstance(new, dict):
+        return new
+    defaults = {key: value for key, value in stored.items() if key not in as_map(old)}
+    return defaults | {
+        key: _with_stored_defaults(value, as_map(old).get(key), stored.get(key))
+        for key, value in new.items()
+    }

@@ -1,0 +1,1 @@
+"""Track values through a Composition: their origin, and which are secret or unknown."""

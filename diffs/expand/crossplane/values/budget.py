@@ -1,0 +1,56 @@
+"""How much one claim or composite may cost, nested composites included."""
+
+import math
+import time
+from typing import Final
+
+from diffs.expand.crossplane.values.errors import CompositionError, PatchError
+from diffs.gotemplate.values import INT64_MAX, INT64_MIN
+from diffs.model.values import Json
+
+# In characters, over every reconcile that is simulated.
+_MAX_SIZE: Final = 60_000_000
+# For work that produces little, such as hashing or searching the same large value again.
+_MAX_CPU_SECONDS: Final = 15
+_NODE_SIZE: Final = 32
+_MAX_DEPTH: Final = 100
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._left = _MAX_SIZE
+        self._reason = "it produces too much data"
+        self._deadline = time.thread_time() + _MAX_CPU_SECONDS
+
+    def check_clock(self) -> None:
+        if time.thread_time() > self._deadline:
+            self.exhaust("it takes too long to compose")
+
+    def exhaust(self, reason: str) -> None:
+        """Fail now, and at once for every composite that shares this budget."""
+        self._left, self._reason = 0, reason
+        self.spend(1)
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise CompositionError(self._reason)
+
+    def plain(self, value: Json, depth: int = 0) -> Json:
+        """A copy that is fit to be written into an object: JSON only, whole numbers as int."""
+        if isinstance(value, str):
+            self.spend(_NODE_SIZE + len(value))
+            return value
+        self.spend(_NODE_SIZE)
+        if depth > _MAX_DEPTH:
+            raise PatchError("the value is nested too deeply")
+        if isinstance(value, dict):
+            self.spend(sum(map(len, value)))
+            return {key: self.plain(child, depth + 1) for key, child in value.items()}
+        if isinstance(value, list):
+            return [self.plain(child, depth + 1) for child in value]
+        if value is None or isinstance(value, bool):
+            return value
+        if not math.isfinite(value):
+            raise PatchError("the value is not a finite number")
+        return int(value) if value == int(value) and INT64_MIN <= value <= INT64_MAX else value

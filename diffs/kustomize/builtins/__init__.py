@@ -1,0 +1,1 @@
+"""Run Kustomize's built-in generators and transformers."""

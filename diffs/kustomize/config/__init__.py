@@ -1,0 +1,1 @@
+"""Read a kustomization file and the files that it names."""

@@ -1,0 +1,39 @@
+"""What the steps of one kustomization share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from diffs.kustomize.config.loader import Loader
+from diffs.kustomize.config.reading import Reader
+from diffs.kustomize.resources.collection import Collection
+from diffs.kustomize.resources.places import Place, StepError
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import LimitError
+
+
+@dataclass(frozen=True)
+class Context:
+    objects: Collection
+    loader: Loader
+    reader: Reader
+    diagnostics: list[Diagnostic]
+
+    def warn(self, place: Place, code: str, cause: str) -> None:
+        error = place.error(cause)
+        self.diagnostics.append(
+            Diagnostic("warning", code, f"{error.cause}.", None, error.file, error.line)
+        )
+
+
+@contextmanager
+def blamed_on(place: Place) -> Iterator[None]:
+    """Name this entry in any failure that has no file yet."""
+    try:
+        yield
+    except StepError as error:
+        raise place.error(str(error)) from None
+    except LimitError as error:
+        raise (error if error.file else place.error(error.cause, LimitError)) from None
+    except RecursionError:
+        raise place.error("values or folders are nested too deeply", LimitError) from None

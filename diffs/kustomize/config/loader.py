@@ -1,0 +1,107 @@
+"""File access for one kustomization: files below its folder, and bases anywhere in the tree."""
+
+import re
+from typing import Final, NamedTuple, Protocol
+
+from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.places import Place
+from diffs.load.trees import Tree, is_within
+from diffs.model.errors import InputError
+
+RENDER_FIRST: Final = "render first with `kustomize build` and upload the result"
+_REMOTE = re.compile(r"(git::)?([a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[/:])", re.I)
+
+
+class File(NamedTuple):
+    name: str
+    data: bytes
+
+
+class Loader(Protocol):
+    """`named_by` is the entry that holds the path. Errors point to it."""
+
+    @property
+    def root(self) -> str: ...
+
+    def new(self, path: str, named_by: Place) -> "Loader":
+        """The loader of a base or component."""
+
+    def load(self, path: str, named_by: Place | None) -> File: ...
+
+    def cleanup(self) -> None:
+        """Called when the folder is built. After that it may be entered again."""
+
+    def has_file(self, path: str) -> bool: ...
+
+    def has_folder(self, path: str) -> bool: ...
+
+    def display(self, path: str) -> str: ...
+
+
+class TreeLoader:
+    def __init__(
+        self, tree: Tree, root: str, budget: Budget, parent: "TreeLoader | None" = None
+    ) -> None:
+        self.root = root
+        self._tree = tree
+        self._budget = budget
+        self._open: list[str] = parent._open if parent else []
+        self._loaded: set[str] = parent._loaded if parent else set()
+        self._open.append(root)
+
+    def new(self, path: str, named_by: Place) -> "TreeLoader":
+        folder = self._resolve(path, named_by)
+        if not path or path.startswith("/"):
+            raise named_by.error("a folder must be given by a relative path")
+        if not self._tree.is_folder(folder):
+            raise named_by.error(f"{path} is not a folder")
+        if any(is_within(root, folder) for root in self._open):
+            raise named_by.error(f"a cycle: {path} is, or contains, a folder that is being built")
+        self._budget.count_folder()
+        return TreeLoader(self._tree, folder, self._budget, self)
+
+    def load(self, path: str, named_by: Place | None) -> File:
+        file = self._resolve(path, named_by)
+        if not self._tree.is_file(file):
+            cause = "is a folder, not a file" if self._tree.is_folder(file) else "does not exist"
+            raise self._error(f"{_shown(path)} {cause}", named_by)
+        if not is_within(file, self.root):
+            cause = "is outside the kustomization's folder; only folders may be, not files"
+            raise self._error(f"{path} {cause}", named_by)
+        data = self._tree.read(file)
+        if file in self._loaded:
+            self._budget.spend(len(data) // 4)
+        self._loaded.add(file)
+        return File(self._tree.display(file), data)
+
+    def cleanup(self) -> None:
+        self._open.remove(self.root)
+
+    def has_file(self, path: str) -> bool:
+        found = self._tree.resolve(self.root, path)
+        return found is not None and self._tree.is_file(found)
+
+    def has_folder(self, path: str) -> bool:
+        found = self._tree.resolve(self.root, path)
+        return found is not None and self._tree.is_folder(found)
+
+    def display(self, path: str) -> str:
+        return self._tree.display(self._tree.resolve(self.root, path) or self.root)
+
+    def _resolve(self, path: str, named_by: Place | None) -> str:
+        if _REMOTE.match(path):
+            # The address is left out: it may hold a token.
+            raise self._error(f"remote bases and files are not fetched; {RENDER_FIRST}", named_by)
+        found = self._tree.resolve(self.root, path)
+        if found is None:
+            cause = f"{_shown(path)} is outside the upload; upload a folder that holds it too"
+            raise self._error(cause, named_by)
+        return found
+
+    def _error(self, cause: str, named_by: Place | None) -> InputError:
+        return named_by.error(cause) if named_by else InputError(cause, self.display("."))
+
+
+def _shown(path: str) -> str:
+    """Inline content or a KEY=VALUE that was taken for a path is not repeated."""
+    return path if path and not any(mark in path for mark in ("\n", ": ", "=")) else "the path"

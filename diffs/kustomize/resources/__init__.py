@@ -1,0 +1,1 @@
+"""Hold the objects of a build, with the line that each value came from."""
