@@ -26,12 +26,13 @@ benchmark: .venv/test.installed
 	$(BIN)/python -m benchmarks
 
 # The real programs that tests and benchmarks compare with.
-tools: $(TOOLS)/bin/kube-apiserver
+tools: $(TOOLS)/bin/gitea
 	test -e .tools || ln -s $(TOOLS) .tools
 
-$(TOOLS)/bin/kube-apiserver:
+$(TOOLS)/bin/gitea:
 	micromamba create --yes --quiet --prefix $(TOOLS) --override-channels --channel conda-forge \
-		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize=5.8 opentofu postgresql redis-server
+		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize=5.8 opentofu postgresql redis-server \
+		kubernetes-helm=4 flux=2.8 gitea
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "topoplan needs Python 3.11 or later." >&2; exit 2; }

@@ -70,6 +70,10 @@ class Change:
     details: Object = field(default_factory=dict)
     # Whether ignore rules hide every changed field.
     ignored: bool = False
+    # Set only in a plan that has several scopes. The address then starts with the scope.
+    scope: str | None = None
+    # The address of the Flux or Argo CD object that applies a followed object.
+    applied_by: str | None = None
 
     @property
     def is_notable(self) -> bool:

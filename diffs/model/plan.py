@@ -8,6 +8,7 @@ from diffs.model.change import ACTIONS, Action, Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.review import ImageChange, Repeat, Risk
+from diffs.model.scopes import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,10 @@ class Plan:
     risks: tuple[Risk, ...] = ()
     repeats: tuple[Repeat, ...] = ()
     images: tuple[ImageChange, ...] = ()
+    # Empty for plain manifests, which need no build.
+    scopes: tuple[Scope, ...] = ()
+    # The files that differ from the base and reached no object.
+    unread: tuple[str, ...] = ()
 
     @property
     def has_changes(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
+from diffs.model.applier import Applier
 from diffs.model.paths import Path
 from diffs.model.provenance import Cause, Explainer, Origin
 from diffs.model.values import RANDOM_SUFFIX, Object, as_map
@@ -49,6 +50,8 @@ class Resource:
     unhashed_name: str | None = None
     # Set when the build that made it knows that the API server would refuse it: why.
     refusal: str | None = None
+    # Set when the build knows who applies the object: a chart's Helm, or Flux or Argo CD.
+    applier: Applier | None = None
 
     @property
     def api_version(self) -> str:

@@ -13,6 +13,7 @@ from diffs.model.paths import Key, Member, Path, Step, describe, get_at, parse_p
 from diffs.model.plan import Basis, Plan
 from diffs.model.provenance import Cause, Origin
 from diffs.model.review import ImageChange, Repeat, Risk
+from diffs.model.scopes import Scope
 from diffs.model.values import ABSENT, Json, Object, or_null
 
 FORMAT_VERSION: Final = 1
@@ -45,6 +46,8 @@ def plan_to_json(plan: Plan) -> Object:
         "repeats": _plain(plan.repeats),
         "changes": [change_to_json(change) for change in plan.changes],
         "drift": [change_to_json(change) for change in plan.drift],
+        "scopes": _plain(plan.scopes),
+        "unread": list(plan.unread),
     }
 
 
@@ -62,6 +65,8 @@ def plan_from_json(data: Object) -> Plan:
         risks=tuple(Risk(**_tuples(entry, "addresses")) for entry in data["risks"]),
         repeats=tuple(Repeat(**_tuples(e, "addresses", "exceptions")) for e in data["repeats"]),
         images=tuple(ImageChange(**_tuples(entry, "addresses")) for entry in data["images"]),
+        scopes=tuple(Scope(**_tuples(entry, "roots")) for entry in data.get("scopes", ())),
+        unread=tuple(data.get("unread", ())),
     )
 
 
@@ -95,6 +100,8 @@ def change_to_json(change: Change) -> Object:
         "error": change.error,
         "details": change.details,
         "ignored": change.ignored,
+        **({"scope": change.scope} if change.scope else {}),
+        **({"applied_by": change.applied_by} if change.applied_by else {}),
     }
 
 

@@ -1,0 +1,33 @@
+"""Say who writes an object to the cluster, and by which rules."""
+
+from dataclasses import dataclass
+from typing import Final, Literal, TypeAlias, get_args
+
+from diffs.model.paths import Path
+
+Tool: TypeAlias = Literal["kubectl", "helm", "flux", "argo-cd"]
+TOOLS: Final[tuple[Tool, ...]] = get_args(Tool)
+
+
+@dataclass(frozen=True, slots=True)
+class Applier:
+    """The tool decides the field manager, the added labels, pruning and recreation."""
+
+    tool: Tool
+    # None: the tool's usual manager. Flux applies a HelmRelease with Helm, as helm-controller.
+    field_manager: str | None = None
+    # The address of the Kustomization, HelmRelease or Application that leads to the object.
+    # An object with an owner is followed: an approval covers it, but topoplan never writes it.
+    owner: str | None = None
+    # For an object that names no namespace.
+    namespace: str | None = None
+    # On the base side: whether the object is deleted once it leaves the source.
+    prunes: bool = True
+    # On the base side: whether the object goes because its owner is deleted.
+    owner_is_deleted: bool = False
+    # Flux's `spec.force`: an object that cannot be updated is deleted and created again.
+    force: bool = False
+    # An Application's `syncOptions`, such as `ServerSideApply=true`.
+    sync_options: frozenset[str] = frozenset()
+    # Fields whose stored value stays, as under Argo CD's `RespectIgnoreDifferences`.
+    kept_paths: tuple[Path, ...] = ()
