@@ -2,8 +2,8 @@
 
 from django.conf import settings
 
-from dashboard.accounts.models import Role, User
-from dashboard.accounts.users import add_user, find_user
+from dashboard.accounts.models import Role, User, add_user
+from dashboard.accounts.users import find_user
 from dashboard.audit.log import SYSTEM
 
 AUTHOR = "demo-author"

@@ -1,4 +1,5 @@
-from typing import ClassVar
+from collections.abc import Collection
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.validators import RegexValidator
@@ -6,7 +7,8 @@ from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from dashboard.audit.log import COMMAND_LINE
+from dashboard.audit.log import COMMAND_LINE, record
+from dashboard.core.validation import save_valid
 
 
 class Role(models.TextChoices):
@@ -39,8 +41,6 @@ class UserManager(BaseUserManager["User"]):
     @transaction.atomic
     def create_superuser(self, username: str, password: str | None = None) -> "User":
         """`manage.py createsuperuser` makes an admin."""
-        from dashboard.accounts.users import add_user  # It imports this module.
-
         user = add_user(COMMAND_LINE, User(username=username, role=Role.ADMIN))
         user.set_password(password)
         user.save(update_fields=["password"])
@@ -107,6 +107,20 @@ class User(AbstractBaseUser):
     @property
     def is_admin(self) -> bool:
         return self.has_role(Role.ADMIN)
+
+
+@transaction.atomic
+def add_user(actor: str, user: User, groups: Collection[Group] = ()) -> User:
+    user.set_unusable_password()
+    save_valid(user)
+    user.groups.set(groups)
+    record(actor, "user.created", subject=user.username, details=facts_of(user))
+    return user
+
+
+def facts_of(user: User) -> dict[str, Any]:
+    groups = [group.name for group in user.groups.all()]
+    return {"role": str(user.role), "groups": groups, "is_active": user.is_active}
 
 
 class ApiToken(models.Model):

@@ -17,10 +17,10 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
-from dashboard.accounts.models import Group, Role, User
+from dashboard.accounts.models import Group, Role, User, add_user
 from dashboard.accounts.sign_in import next_url, sign_in_page, start_session
 from dashboard.accounts.sso_settings import PROVIDER_ID
-from dashboard.accounts.users import add_user, change_user, find_user
+from dashboard.accounts.users import change_user, find_user
 from dashboard.audit.log import ANONYMOUS, record
 from dashboard.core.fields import storable
 from diffs.model.values import dig

@@ -1,13 +1,12 @@
 """Managing users and groups."""
 
 from collections.abc import Collection
-from typing import Any
 
 from django.db import transaction
 from django.db.models import ProtectedError, QuerySet
 
 from dashboard.accounts.access import require_role
-from dashboard.accounts.models import Group, Role, User, rank
+from dashboard.accounts.models import Group, Role, User, add_user, facts_of, rank
 from dashboard.audit.log import COMMAND_LINE, record
 from dashboard.core.errors import ConflictError, InvalidError, NotFoundError
 from dashboard.core.validation import save_valid
@@ -67,15 +66,6 @@ def update_user(
 
 
 @transaction.atomic
-def add_user(actor: str, user: User, groups: Collection[Group] = ()) -> User:
-    user.set_unusable_password()
-    save_valid(user)
-    user.groups.set(groups)
-    record(actor, "user.created", subject=user.username, details=facts_of(user))
-    return user
-
-
-@transaction.atomic
 def change_user(
     actor: str,
     user: User,
@@ -94,11 +84,6 @@ def change_user(
     changes = {key: [before[key], now] for key, now in facts_of(user).items() if now != before[key]}
     if changes:
         record(actor, "user.updated", subject=user.username, details=changes)
-
-
-def facts_of(user: User) -> dict[str, Any]:
-    groups = [group.name for group in user.groups.all()]
-    return {"role": str(user.role), "groups": groups, "is_active": user.is_active}
 
 
 def named_groups(names: Collection[str]) -> list[Group]:

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from dashboard.accounts import links, tokens, users
 from dashboard.accounts.access import signed_in
 from dashboard.accounts.forms import GroupForm, NewUserForm, TokenForm, UserForm
-from dashboard.accounts.models import Role, User, rank
+from dashboard.accounts.models import Role, User, facts_of, rank
 from dashboard.accounts.sign_in import CAME_BY_LINK
 from dashboard.audit.log import record
 from dashboard.core.errors import ConflictError
@@ -75,7 +75,7 @@ def user_list(request: HttpRequest) -> HttpResponse:
 def user_detail(request: HttpRequest, name: str) -> HttpResponse:
     actor = signed_in(request)
     user = users.get_user(actor, name)
-    form = UserForm(posted(request), initial=users.facts_of(user))
+    form = UserForm(posted(request), initial=facts_of(user))
     if form.is_valid():
         with shown_on(form):
             users.update_user(actor, name, **form.cleaned_data)
@@ -97,7 +97,7 @@ def user_link(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "owner": user,
         "link": public_url(links.invite(actor, user), request),
-        "form": UserForm(initial=users.facts_of(user)),
+        "form": UserForm(initial=facts_of(user)),
     }
     return render(request, "accounts/user.html", context)
 

@@ -63,16 +63,6 @@ class Apply(Job):
     def lock_parent(self) -> None:
         lock(self.plan)
 
-    def run(self) -> None:
-        from dashboard.applies.worker import run_apply
-
-        run_apply(self)
-
-    def on_failure(self) -> None:
-        from dashboard.applies.worker import wrap_up
-
-        wrap_up(self)
-
 
 class StepState(models.TextChoices):
     PENDING = "pending", "Waiting"

@@ -7,8 +7,8 @@ from dashboard.accounts.models import Role, User
 from dashboard.applies.models import PARTIAL, Apply
 from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.core.errors import ConflictError, NotFoundError
-from dashboard.core.jobs.broker import DEFAULT_QUEUE, TERRAFORM_QUEUE
 from dashboard.core.jobs.models import UNFINISHED, Status
+from dashboard.core.jobs.queues import DEFAULT_QUEUE, TERRAFORM_QUEUE
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
 from dashboard.reviews.decisions import lock

@@ -35,7 +35,7 @@ def command(port: int, host: str, demo: bool) -> None:
     from django.conf import settings
     from django.db import connections
 
-    from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
+    from dashboard.core.jobs.queues import all_queues, standard_queues
     from dashboard.core.jobs.shutdown import wait_for_running_jobs
     from dashboard.core.web import url_file
 
@@ -49,7 +49,7 @@ def command(port: int, host: str, demo: bool) -> None:
             _fail_terraform_jobs()
         greeting = _greeting(demo)
         connections.close_all()
-        queues = (*QUEUES, TERRAFORM_QUEUE) if settings.TERRAFORM else QUEUES
+        queues = list(all_queues()) if settings.TERRAFORM else standard_queues()
         commands = {
             "web server": processes.web(address, port),
             **processes.workers(queues, settings.WORKER_CONCURRENCY),
@@ -97,8 +97,8 @@ def _resend_waiting_jobs() -> None:
 
 def _fail_terraform_jobs() -> None:
     """No worker will take them, and a waiting apply would hold up every other to its target."""
-    from dashboard.core.jobs.broker import TERRAFORM_QUEUE
     from dashboard.core.jobs.models import Status, job_models
+    from dashboard.core.jobs.queues import TERRAFORM_QUEUE
     from dashboard.workspaces.access import SWITCHED_OFF
 
     for model in job_models():

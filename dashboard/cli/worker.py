@@ -26,13 +26,15 @@ def command(queues: tuple[str, ...], concurrency: int | None) -> None:
 
     from django.conf import settings
 
-    from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
+    from dashboard.core.jobs.queues import all_queues, standard_queues
     from dashboard.core.jobs.shutdown import wait_for_running_jobs
 
-    known = (*QUEUES, TERRAFORM_QUEUE)
+    known = all_queues()
     if unknown := set(queues).difference(known):
         raise click.UsageError(f"The queues are {', '.join(known)}; not {min(unknown)!r}.")
-    commands = processes.workers(queues or QUEUES, concurrency or settings.WORKER_CONCURRENCY)
+    commands = processes.workers(
+        queues or standard_queues(), concurrency or settings.WORKER_CONCURRENCY
+    )
     supervise(commands, settings.SHUTDOWN_SECONDS)
-    if TERRAFORM_QUEUE in queues:
+    if any(known[name].grace_seconds for name in queues):
         wait_for_running_jobs()

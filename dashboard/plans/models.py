@@ -196,17 +196,5 @@ class PlanJob(Job):
     def unfinished_others(self) -> models.QuerySet["PlanJob"]:
         return self.plan.jobs.filter(status__in=UNFINISHED).exclude(pk=self.pk)
 
-    def run(self) -> None:
-        from dashboard.plans.jobs.worker import (
-            run_plan_job,  # It imports this module, and the engine.
-        )
-
-        run_plan_job(self)
-
-    def on_failure(self) -> None:
-        from dashboard.plans.lifecycle import fail_plan
-
-        fail_plan(self.plan_id, self.error)
-
     def lock_parent(self) -> None:
         Plan.objects.select_for_update(no_key=True).filter(pk=self.plan_id).exists()

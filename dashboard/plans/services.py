@@ -11,8 +11,8 @@ from dashboard.accounts.models import Role, User
 from dashboard.core import rates
 from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from dashboard.core.fields import storable
-from dashboard.core.jobs.broker import TERRAFORM_QUEUE
 from dashboard.core.jobs.models import Status
+from dashboard.core.jobs.queues import TERRAFORM_QUEUE
 from dashboard.plans.inputs.terraform_checks import checked_for_workspace
 from dashboard.plans.inputs.upload_checks import screen
 from dashboard.plans.inputs.uploads import seal, stored_uploads

@@ -11,17 +11,14 @@ from django.utils.html import format_html
 from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from dashboard.core.errors import ConflictError, InvalidError
+from dashboard.core.htmx import is_fragment
 
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
 
 
-def is_htmx(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers
-
-
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if is_htmx(request) else redirect(url)
+    return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
 
 
 def objections_inline(view: View[P]) -> View[P]:
@@ -30,7 +27,7 @@ def objections_inline(view: View[P]) -> View[P]:
         try:
             return view(request, *args, **kwargs)
         except (ConflictError, InvalidError) as error:
-            if not is_htmx(request):
+            if not is_fragment(request):
                 raise
             alert = format_html('<p class="alert danger">{}</p>', error.message)
             response = HttpResponse(alert, status=HTTPStatus.UNPROCESSABLE_ENTITY)

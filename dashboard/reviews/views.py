@@ -4,9 +4,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.accounts.access import signed_in
 from dashboard.core.errors import InvalidError
+from dashboard.core.htmx import is_fragment
 from dashboard.plans.services import get_plan
 from dashboard.reviews import comments, decisions
-from dashboard.reviews.htmx import go_to, is_htmx, objections_inline
+from dashboard.reviews.htmx import go_to, objections_inline
 from dashboard.reviews.inbox import RECENT, awaiting_review
 from dashboard.reviews.models import Decision
 from dashboard.reviews.revisions import compare_revisions
@@ -46,7 +47,7 @@ def thread(request: HttpRequest, plan_id: int) -> HttpResponse:
     plan, address = get_plan(user, plan_id), request.GET.get("address", "")
     if request.method == "POST":
         comments.add_comment(user, plan, request.POST.get("text", ""), address)
-    if not is_htmx(request):
+    if not is_fragment(request):
         return redirect(plan)
     found = comments.comments_on(plan).filter(address=address)
     return render(

@@ -1,5 +1,7 @@
 from django.apps import AppConfig
 
+from dashboard.core.jobs import handlers
+
 
 class WebhooksConfig(AppConfig):
     name = "dashboard.webhooks"
@@ -9,3 +11,4 @@ class WebhooksConfig(AppConfig):
         from dashboard.webhooks.services import purge_deliveries
 
         every(3600)(purge_deliveries)
+        handlers.register(self.get_model("Delivery"), run="dashboard.webhooks.sending.deliver")

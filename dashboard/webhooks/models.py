@@ -4,11 +4,9 @@ from typing import ClassVar
 from django.db import models
 from django.utils import timezone
 
-from dashboard.core.crypto import decrypt
 from dashboard.core.fields import JsonTextField, SealedField
 from dashboard.core.jobs.models import Job
 from dashboard.targets.models import Target
-from dashboard.webhooks.sending import post
 
 # Seconds before each further attempt: about eleven hours in all.
 RETRY_DELAYS = (5, 30, 120, 600, 1800, 7200, 28800)
@@ -47,10 +45,3 @@ class Delivery(Job):
 
     def __str__(self) -> str:
         return f"{self.event} to {self.webhook}"
-
-    def run(self) -> None:
-        url, secret = decrypt(self.webhook.sealed_url), decrypt(self.webhook.sealed_secret)
-        if failure := post(url.decode(), secret, str(self.message_id), self.body.encode()):
-            self.retry(failure, RETRY_DELAYS[min(self.attempts, len(RETRY_DELAYS)) - 1])
-        else:
-            self.finish(error="")

@@ -7,12 +7,24 @@ from http.client import HTTPException
 from urllib.error import HTTPError, URLError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from dashboard.core.crypto import decrypt
+from dashboard.webhooks.models import RETRY_DELAYS, Delivery
+
 _TIMEOUT_SECONDS = 10
 
 
 class _NoRedirects(HTTPRedirectHandler):
     def redirect_request(self, *args: object, **kwargs: object) -> None:
         """A message goes only where the admin said."""
+
+
+def deliver(delivery: Delivery) -> None:
+    webhook = delivery.webhook
+    url, secret = decrypt(webhook.sealed_url), decrypt(webhook.sealed_secret)
+    if failure := post(url.decode(), secret, str(delivery.message_id), delivery.body.encode()):
+        delivery.retry(failure, RETRY_DELAYS[min(delivery.attempts, len(RETRY_DELAYS)) - 1])
+    else:
+        delivery.finish(error="")
 
 
 def post(url: str, secret: bytes, message_id: str, body: bytes) -> str | None:

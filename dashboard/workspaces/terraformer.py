@@ -10,8 +10,8 @@ from django.conf import settings
 
 from dashboard.accounts.models import User
 from dashboard.core.errors import ConflictError
-from dashboard.core.jobs.broker import TERRAFORM_QUEUE
 from dashboard.core.jobs.models import Job
+from dashboard.core.jobs.queues import TERRAFORM_QUEUE
 from dashboard.targets.baseline import connect
 from dashboard.targets.models import Target
 from dashboard.workspaces.access import require_allowed

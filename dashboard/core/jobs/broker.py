@@ -8,12 +8,6 @@ from dashboard.core.redis_breaker import unless_stalled
 logger = logging.getLogger(__name__)
 
 TASK = "topoplan.run_job"
-DEFAULT_QUEUE = "default"
-# Large plans have workers of their own, so that nothing else waits behind them.
-BULK_QUEUE = "bulk"
-QUEUES = (DEFAULT_QUEUE, BULK_QUEUE)
-# Its jobs run users' code, so a worker serves it only when told to.
-TERRAFORM_QUEUE = "terraform"
 
 
 def publish(model: str, pk: object, queue: str) -> bool:

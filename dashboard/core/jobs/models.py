@@ -14,7 +14,8 @@ from django.utils import timezone
 
 from dashboard.core import logs
 from dashboard.core.fields import storable
-from dashboard.core.jobs import broker
+from dashboard.core.jobs import broker, handlers
+from dashboard.core.jobs.queues import DEFAULT_QUEUE, all_queues
 
 
 class Status(models.TextChoices):
@@ -36,8 +37,9 @@ def _current_request_id() -> str:
 
 
 class Job(models.Model):
-    """Subclass it, write `run`, and call `send` on a saved row. The sweeper finds every subclass.
+    """Base class of all background work.
 
+    Subclass Job, name its handlers with `handlers.register`, and call `send` on a saved row.
     Leases use the database's clock, so machines need not agree on the time.
     """
 
@@ -47,7 +49,7 @@ class Job(models.Model):
     # A Status, or a final status of the subclass's own.
     status = models.CharField(max_length=16, default=Status.QUEUED.value, db_index=True)
     error = models.TextField(blank=True)
-    queue = models.CharField(max_length=32, default=broker.DEFAULT_QUEUE)
+    queue = models.CharField(max_length=32, default=DEFAULT_QUEUE)
     request_id = models.CharField(max_length=64, blank=True, default=_current_request_id)
     attempts = models.PositiveIntegerField(default=0)
     # Rises with each claim and never falls, so an earlier holder cannot pass for the present one.
@@ -65,21 +67,13 @@ class Job(models.Model):
 
     @property
     def time_limit(self) -> int:
-        """In seconds. Terraform has a limit of its own, on top of that for the rest of the job."""
-        more = settings.TERRAFORM_SECONDS + self.grace if self.grace else 0
-        return int(settings.JOB_SECONDS + more)
+        """Return the seconds that one attempt may take."""
+        return int(settings.JOB_SECONDS) + all_queues()[self.queue].extra_seconds
 
     @property
     def grace(self) -> int:
-        """Seconds between SIGTERM and SIGKILL. Terraform needs some, to save its state."""
-        return settings.TERRAFORM_STOP_SECONDS if self.queue == broker.TERRAFORM_QUEUE else 0
-
-    def run(self) -> None:
-        """Do the work, ending with `finish` or `defer`. An exception fails the job."""
-        raise NotImplementedError
-
-    def on_failure(self) -> None:
-        """Called in the transaction that fails the job, also when its worker has died."""
+        """Return the seconds between SIGTERM and SIGKILL when the job is stopped."""
+        return all_queues()[self.queue].grace_seconds
 
     def lock_parent(self) -> None:
         """Lock any row that others lock before this job's, so that the two cannot deadlock."""
@@ -132,7 +126,7 @@ class Job(models.Model):
     def fail(self, cause: str) -> None:
         with self.holding():
             self.finish(Status.FAILED, error=storable(cause))
-            self.on_failure()
+            handlers.on_failure(self)
 
     def defer(self, seconds: float = 0, **fields: Any) -> None:
         """Go back to the queue without using up an attempt."""

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import close_old_connections, connection
 
 from dashboard.core.errors import DATABASE_FAULTS, as_service_error, describe_database_fault
+from dashboard.core.jobs import handlers
 from dashboard.core.jobs.models import Job, LeaseLostError
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def out_of_memory() -> str:
 
 def _run(job: Job) -> None:
     try:
-        job.run()
+        handlers.run(job)
         return
     except LeaseLostError:
         raise

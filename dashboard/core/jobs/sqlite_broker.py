@@ -12,7 +12,7 @@ from kombu import Queue
 from kombu.transport.sqlalchemy import Channel, Transport
 
 from dashboard.celery import app
-from dashboard.core.jobs.broker import QUEUES, TERRAFORM_QUEUE
+from dashboard.core.jobs.queues import all_queues
 
 _query = Channel._get
 _TRUSTED_SECONDS = 1
@@ -47,7 +47,7 @@ def create_tables() -> None:
     """Processes that start together would race to do it."""
     Channel._engines.clear()  # kombu creates the tables once for each engine.
     with app.connection_for_write() as connection:
-        for queue in (*QUEUES, TERRAFORM_QUEUE):
+        for queue in all_queues():
             Queue(queue).declare(channel=connection.default_channel)
 
 

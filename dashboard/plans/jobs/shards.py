@@ -11,8 +11,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
+from dashboard.core.jobs.queues import BULK_QUEUE
 from dashboard.plans.models import Plan, PlanJob
 
 # Every shard reads the whole input, which pays only if it then has this much to do.

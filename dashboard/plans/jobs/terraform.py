@@ -3,7 +3,7 @@
 from django.conf import settings
 
 from dashboard.core.errors import InvalidError
-from dashboard.core.jobs.broker import DEFAULT_QUEUE
+from dashboard.core.jobs.queues import DEFAULT_QUEUE
 from dashboard.plans.inputs import saved_plans
 from dashboard.plans.inputs.uploads import stored_upload
 from dashboard.plans.models import Plan, PlanJob

@@ -9,14 +9,15 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from dashboard.core.errors import DATABASE_FAULTS, ConflictError
-from dashboard.core.jobs.broker import BULK_QUEUE
 from dashboard.core.jobs.models import Status
+from dashboard.core.jobs.queues import BULK_QUEUE
 from dashboard.gc_tuning import collection_paused
 from dashboard.plans.inputs import saved_plans
 from dashboard.plans.inputs.planner_inputs import digest_key, stored_inputs
 from dashboard.plans.jobs import merge_shards, shards
 from dashboard.plans.jobs.shard_results import ShardResult
 from dashboard.plans.jobs.store import store_result
+from dashboard.plans.lifecycle import fail_plan
 from dashboard.plans.models import Plan, PlanJob
 from diffs.inputs.builder import RootChoiceError
 from diffs.planning.planner import Planner
@@ -44,6 +45,10 @@ def run_plan_job(job: PlanJob) -> None:
     share = _plan_batches(job, planner)
     with collection_paused():
         _store(job, planner, share)
+
+
+def on_job_failed(job: PlanJob) -> None:
+    fail_plan(job.plan_id, job.error)
 
 
 def _start(job: PlanJob) -> Plan:

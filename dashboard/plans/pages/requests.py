@@ -5,11 +5,6 @@ from django.http import HttpRequest
 from dashboard.core.errors import InvalidError
 
 
-def is_fragment(request: HttpRequest) -> bool:
-    """Whether htmx is asking for part of a page."""
-    return "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
-
-
 def number(request: HttpRequest, name: str) -> int | None:
     text = request.GET.get(name, "")
     if text and not (text.isascii() and text.isdecimal() and len(text) < 10):

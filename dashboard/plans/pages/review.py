@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.accounts.access import signed_in
 from dashboard.core.errors import NotFoundError
+from dashboard.core.htmx import is_fragment
 from dashboard.core.jobs.models import Status
 from dashboard.core.paging import paginate
 from dashboard.plans import results, services
@@ -20,7 +21,7 @@ from dashboard.plans.models import ChangeRow, Plan, Section
 from dashboard.plans.pages.cards import cards, open_card
 from dashboard.plans.pages.filters import Filters, listed
 from dashboard.plans.pages.links import PlanLinks
-from dashboard.plans.pages.requests import is_fragment, number
+from dashboard.plans.pages.requests import number
 from diffs.report.document import change_from_json
 from diffs.report.html.changes import layout_switch
 from diffs.report.html.overview import Review, later_items

@@ -11,12 +11,13 @@ from dashboard.accounts.access import require_role, signed_in
 from dashboard.accounts.models import Role
 from dashboard.core.errors import ConflictError
 from dashboard.core.forms import posted, shown_on
+from dashboard.core.htmx import is_fragment
 from dashboard.core.jobs.models import Status
 from dashboard.core.paging import paginate
 from dashboard.plans import services
 from dashboard.plans.models import Plan
 from dashboard.plans.pages.forms import NewPlanForm, revision_of
-from dashboard.plans.pages.requests import is_fragment, number
+from dashboard.plans.pages.requests import number
 
 _PLANS_PER_PAGE = 30
 
