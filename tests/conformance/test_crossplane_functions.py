@@ -12,9 +12,9 @@ from diffs.expand.crossplane.patching.patch import Source
 from diffs.expand.crossplane.patching.reading import PatchReader
 from diffs.expand.crossplane.values.budget import Budget
 from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.values import type_name
+from diffs.load.excerpt import Excerpt
 from diffs.model.resource import Resource
 from diffs.model.values import same
 from tests.support.go_cases import cases, go_typed
@@ -23,7 +23,7 @@ TYPE_NAMES = {"map": "map[string]interface {}", "list": "[]interface {}", "nil":
 
 
 def excerpt(value):
-    return Excerpt.of(Resource({"written": value}))["written"]
+    return Excerpt.of(Resource({"written": value}), CompositionError)["written"]
 
 
 @pytest.mark.parametrize("case", cases("crossplane/fieldpaths.json"))

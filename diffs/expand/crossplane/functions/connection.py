@@ -9,9 +9,9 @@ from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.patch import Patch, Source
 from diffs.expand.crossplane.patching.strings import to_base64, to_json
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER, tagged
+from diffs.load.excerpt import Excerpt
 from diffs.model.values import Object, as_map, dig
 
 _SOURCES: Final = {

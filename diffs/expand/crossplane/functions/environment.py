@@ -10,10 +10,10 @@ from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.reading import PatchReader
 from diffs.expand.crossplane.values.budget import Budget
 from diffs.expand.crossplane.values.errors import NotFoundError, PatchError, UnpredictableError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.secrets import secret_paths
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER
+from diffs.load.excerpt import Excerpt
 from diffs.model.paths import Path
 from diffs.model.values import Json, Object, as_map
 

@@ -12,8 +12,8 @@ from diffs.expand.crossplane.patching.patch import Patch
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
 from diffs.expand.crossplane.values.budget import Budget
 from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
+from diffs.load.excerpt import Excerpt
 from diffs.model.diagnostic import NO_EFFECT, Severity
 from diffs.model.values import Json, Object, as_map, clone, dig, same
 

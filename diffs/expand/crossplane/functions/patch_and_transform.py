@@ -8,8 +8,8 @@ from diffs.expand.crossplane.functions.run import Held, Remark, Run
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
 from diffs.expand.crossplane.values.budget import Budget
 from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
+from diffs.load.excerpt import Excerpt
 from diffs.model.values import as_map, dig
 
 _INPUT: Final = {

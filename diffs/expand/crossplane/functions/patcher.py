@@ -11,9 +11,9 @@ from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.patch import Patch, Source
 from diffs.expand.crossplane.patching.reading import ENVIRONMENT_PATCHES, RESOURCE_PATCHES
 from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import is_unknown, tagged
+from diffs.load.excerpt import Excerpt
 from diffs.model.values import dig
 
 

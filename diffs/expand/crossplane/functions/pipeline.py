@@ -11,7 +11,7 @@ from diffs.expand.crossplane.functions.run import Function, Run
 from diffs.expand.crossplane.functions.templating import GoTemplating
 from diffs.expand.crossplane.values.budget import Budget
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
-from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.load.excerpt import Excerpt
 from diffs.model.resource import Resource, group_of
 
 _SPEC: Final = {
@@ -45,7 +45,7 @@ class Pipeline:
     def __init__(self, composition: Resource, package_of: Callable[[str], str | None]) -> None:
         """`package_of` gives the image of an installed Function, if that is at hand."""
         self.composition = composition
-        spec = Excerpt.of(composition)["spec"]
+        spec = Excerpt.of(composition, CompositionError)["spec"]
         spec.check(_SPEC, strict=False, label="spec")
         self.secret_namespace: str | None = spec["writeConnectionSecretsToNamespace"].value
         self.legacy: Resources | None = None

@@ -4,8 +4,8 @@ from typing import Final
 
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.gotemplate.unknown import is_unknown
+from diffs.load.excerpt import Excerpt
 from diffs.model.values import Json, Object, as_list, dig
 
 _NEEDS: Final = {

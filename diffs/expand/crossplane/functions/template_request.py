@@ -7,8 +7,8 @@ from typing import TypeAlias
 from diffs.expand.crossplane.api.dependencies import credential_address
 from diffs.expand.crossplane.functions.run import Run, Selector
 from diffs.expand.crossplane.patching import fieldpath
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
+from diffs.load.excerpt import Excerpt
 from diffs.model.paths import Path
 from diffs.model.values import Json
 

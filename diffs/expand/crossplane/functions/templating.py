@@ -10,10 +10,10 @@ from diffs.expand.crossplane.functions.template_functions import EXTRA_RESOURCES
 from diffs.expand.crossplane.functions.template_output import Output
 from diffs.expand.crossplane.functions.template_request import Required, build_request, fetch, place
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
-from diffs.expand.crossplane.values.excerpt import Excerpt
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate import Dialect, Rendered, TemplateError, compile_template
 from diffs.gotemplate.unknown import MARKER
+from diffs.load.excerpt import Excerpt
 from diffs.model.provenance import Cause
 from diffs.model.values import Json, as_map, dig
 

@@ -9,7 +9,7 @@ from diffs.expand.crossplane.patching.merging import POLICIES, Merge
 from diffs.expand.crossplane.patching.patch import Patch
 from diffs.expand.crossplane.values.budget import Budget
 from diffs.expand.crossplane.values.errors import PatchError
-from diffs.expand.crossplane.values.excerpt import Excerpt
+from diffs.load.excerpt import Excerpt
 from diffs.model.values import Object
 
 # What each type of patch under a resource reads and writes.
