@@ -179,8 +179,6 @@ WORKER_PRELOAD = [
     "dashboard.urls",
     "dashboard.plans.jobs.worker",
     "deepdiff",
-    "diffs.expand.cluster_api",
-    "diffs.expand.crossplane",
     "diffs.gotemplate.program",
     "diffs.kustomize.build",
     "diffs.merge.builtin.validation",

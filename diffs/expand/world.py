@@ -1,6 +1,7 @@
 """What an expander may ask about a plan, and what it must provide."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from diffs.merge.helper import PatchHelperFactory
@@ -14,6 +15,7 @@ from diffs.model.values import Object
 # The smallest piece that can be planned alone. Units share no results: each may run in any
 # order, in another thread, or in another process that built the same list from the same input.
 Unit: TypeAlias = Callable[[], Findings]
+GroupKind: TypeAlias = tuple[str, str]
 
 
 class World(Protocol):
@@ -21,7 +23,7 @@ class World(Protocol):
 
     @property
     def baseline_kind(self) -> BaselineKind:
-        """With `base`, no derived object is stored: work them out from `before` first."""
+        """With `base`, no derived object is stored, so an expander must derive the old ones too."""
 
     @property
     def submitted(self) -> Store:
@@ -47,29 +49,57 @@ class World(Protocol):
 
     @property
     def compare(self) -> PatchHelperFactory:
-        """Compares a derived object with its stored self. It cannot write."""
+        """Compares a derived object with its stored version, and never writes."""
 
     def change(self, address: Address) -> Change | None:
-        """What applying or deleting a submitted object does, before any controller or webhook.
+        """Returns what applying or deleting the object does, before any controller or webhook.
 
-        A unit that returns a Change with the same address replaces this one in the plan.
+        A unit's Change at the same address replaces this Change in the plan.
         """
 
+    def is_edited(self, address: Address) -> bool:
+        """Tells whether the submission deletes the object, or changes it and is not rejected."""
+
     def is_namespaced(self, group: str, kind: str) -> bool | None:
-        """None when nothing at hand tells."""
+        """Returns None if neither the input nor the baseline shows the kind's scope."""
 
 
 class Expander(Protocol):
-    """One kind of topology. A module with these functions is an Expander."""
+    """Predicts what one family of controllers does. A module with these functions qualifies."""
 
     def definitions(self, submitted: Store, stored: Baseline) -> Iterable[Object]:
-        """CRDs that this topology implies. They apply only where no real CRD is at hand."""
+        """Returns the CRDs that the controllers install. A real CRD takes precedence."""
+
+    def redefined_kinds(self, submitted: Store) -> set[GroupKind]:
+        """Returns the kinds whose stored CRD the controllers would rewrite for this submission."""
+
+    def convert(self, body: Object, api_version: str) -> Object:
+        """Converts a stored object to `api_version`. Returns objects of other kinds unchanged."""
 
     def units(self, world: World) -> Sequence[Unit]:
-        """The work to do, in a fixed order. This is quick: the units do the planning."""
+        """Lists the work to do, in a fixed order. Must be quick: the units do the planning."""
 
     def render(self, world: World) -> Iterable[Object | InputError]:
-        """What the controllers would derive in one reconcile, before server defaulting.
+        """Yields what the controllers would derive in one reconcile, before server defaulting.
 
-        A part that fails alone yields its error, so that the rest can still be printed.
+        A part that fails yields its error, so that the other parts can still be printed.
         """
+
+
+@dataclass(frozen=True)
+class ExpanderInfo:
+    """What the planner knows about an expander without importing it."""
+
+    # Given a group and a kind in the input, tells whether the plan needs the expander.
+    concerns: Callable[[str, str], bool]
+    load: Callable[[], Expander]
+    # Objects of these kinds can read any object, so one in the baseline loads the expander.
+    reads_anything: tuple[GroupKind, ...] = ()
+    # The kinds of these API groups count as cluster-scoped where no CRD says otherwise.
+    cluster_scoped_groups: tuple[str, ...] = ()
+    # Only controllers write these, so a snapshot's object that has one shows its kind's scope.
+    stored_annotations: tuple[str, ...] = ()
+
+
+def is_custom_group(group: str) -> bool:
+    return "." in group and not group.endswith(".k8s.io")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Final
 
-from diffs.expand.world import Expander
+from diffs.expand.world import Expander, GroupKind
 from diffs.inputs.submission import Submission
 from diffs.merge.schemas import Schemas
 from diffs.model.baseline import Store
@@ -14,10 +14,13 @@ from diffs.model.errors import InputError, place
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, dig, same
 from diffs.model.wording import capitalised
+from diffs.planning.expanders import EXPANDERS
 from diffs.planning.request import PlanInputs
 
 _CRD: Final = "CustomResourceDefinition"
-_CLUSTER_SCOPED_GROUPS: Final = ("pkg.crossplane.io", "apiextensions.crossplane.io")
+_CLUSTER_SCOPED_GROUPS: Final = {
+    group for info in EXPANDERS for group in info.cluster_scoped_groups
+}
 _CLUSTER_WIDE_KINDS: Final = frozenset(
     {"ClusterIssuer", "ClusterPolicy", "ClusterSecretStore", "ClusterExternalSecret"}
     | {"GatewayClass", "VolumeSnapshotClass", "ConstraintTemplate"}
@@ -30,31 +33,34 @@ class Catalog:
         self._expanders = expanders
         self._submitted = _definitions(_bodies(inputs.desired, _CRD))
         self._stored = _definitions([*_bodies(inputs.base, _CRD), *_bodies(inputs.current, _CRD)])
-        # Crossplane rewrites these kinds' CRDs, so the stored ones no longer count.
-        self._in_submitted_xrds = {
-            (str(dig(xrd, "spec", "group")), str(dig(xrd, "spec", names, "kind")))
-            for xrd in _bodies(inputs.desired, "CompositeResourceDefinition")
-            for names in ("names", "claimNames")
-        }
         self.schemas = Schemas(self._find)
         self.is_namespaced = cache(self._is_namespaced)
         self.is_redefined = cache(self._is_redefined)
 
     @cached_property
-    def _implied(self) -> dict[tuple[str, str], Object]:
+    def _desired(self) -> Store:
+        return Store(self._inputs.desired.resources)
+
+    @cached_property
+    def _rewritten(self) -> set[GroupKind]:
+        """The kinds whose stored CRD a controller would replace with the implied one."""
+        return {kind for e in self._expanders for kind in e.redefined_kinds(self._desired)}
+
+    @cached_property
+    def _implied(self) -> dict[GroupKind, Object]:
         if not self._expanders:
             return {}
         inputs = self._inputs
-        submitted = Store(inputs.desired.resources)
         files = [r for side in (inputs.base, inputs.current) if side for r in side.resources]
         stored = inputs.cluster or Store(files)
-        return _definitions(c for e in self._expanders for c in e.definitions(submitted, stored))
+        crds = (crd for e in self._expanders for crd in e.definitions(self._desired, stored))
+        return _definitions(crds)
 
     def _find(self, group: str, kind: str) -> Object | None:
         cluster, key = self._inputs.cluster, (group, kind)
         return (
             self._submitted.get(key)
-            or (self._implied.get(key) if key in self._in_submitted_xrds else None)
+            or (self._implied.get(key) if key in self._rewritten else None)
             or (cluster.definition(group, kind) if cluster else None)
             or self._stored.get(key)
             or self._implied.get(key)
@@ -77,14 +83,12 @@ class Catalog:
         return known
 
     @cached_property
-    def _seen_in_snapshot(self) -> dict[tuple[str, str], bool]:
+    def _seen_in_snapshot(self) -> dict[GroupKind, bool]:
         if not self._inputs.current:
             return {}
-        # Only a custom kind gets this far, so plans of built-in ones never load the expander.
-        from diffs.expand.crossplane.api.labels import RESOURCE_NAME
-
+        marks = {name for info in EXPANDERS for name in info.stored_annotations}
         resources = self._inputs.current.resources
-        stored = (r for r in resources if "uid" in r.metadata or RESOURCE_NAME in r.annotations)
+        stored = (r for r in resources if "uid" in r.metadata or marks & r.annotations.keys())
         return {(r.group, r.kind): bool(r.namespace) for r in stored}
 
     def place(self, submission: Submission, namespace: str, warnings: list[Diagnostic]) -> Store:
@@ -122,5 +126,5 @@ def _bodies(submission: Submission | None, kind: str) -> list[Object]:
     return [r.body for r in submission.resources if r.body["kind"] == kind] if submission else []
 
 
-def _definitions(crds: Iterable[Object]) -> dict[tuple[str, str], Object]:
+def _definitions(crds: Iterable[Object]) -> dict[GroupKind, Object]:
     return {(str(dig(c, "spec", "group")), str(dig(c, "spec", "names", "kind"))): c for c in crds}

@@ -193,13 +193,30 @@ def render_generated(
 
 
 def _one_per_address(changes: list[Change]) -> list[Change]:
-    """An expander's word on a submitted object is final. Other namesakes are all kept."""
+    """Lets the expanders' changes to a submitted object replace the plain change at its address.
+
+    Other duplicate addresses get a suffix.
+    """
     kept: dict[str, Change] = {}
+    amended: set[str] = set()
     seen: Counter[str] = Counter()
     for change in changes:
         earlier = kept.get(change.address)
-        if earlier is not None and not (earlier.origin.by == change.origin.by == "input"):
+        if earlier is not None and earlier.origin.by == change.origin.by == "input":
+            # The plain change comes first. An expander may overrule it, even if it is a rejection.
+            change = _united(earlier, change) if change.address in amended else change
+            amended.add(change.address)
+        elif earlier is not None:
             seen[change.address] += 1
             change = replace(change, address=f"{change.address} ({seen[change.address] + 1})")
         kept[change.address] = change
     return list(kept.values())
+
+
+def _united(first: Change, second: Change) -> Change:
+    """Combines two units' changes to one submitted object. A rejection wins."""
+    return replace(
+        first if first.action == "rejected" else second,
+        sensitive=tuple(dict.fromkeys(first.sensitive + second.sensitive)),
+        details=first.details | second.details,
+    )

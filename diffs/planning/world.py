@@ -20,7 +20,7 @@ from diffs.model.snapshot import Snapshot
 from diffs.model.values import Object, as_map, same
 from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
-from diffs.planning.expanders import expanders_for, stored_readers
+from diffs.planning.expanders import load_expanders
 from diffs.planning.request import PlanInputs, PlanOptions
 
 _UNNAMED = "it has generateName but no name, and apply needs a name"
@@ -32,14 +32,14 @@ class PlanWorld:
     def __init__(self, inputs: PlanInputs, options: PlanOptions) -> None:
         self.options = options
         self.diagnostics: list[Diagnostic] = []
-        own = [*inputs.desired.resources, *(inputs.base.resources if inputs.base else ())]
-        self.expanders = expanders_for({(r.group, r.kind) for r in own} | stored_readers(inputs))
+        self.expanders = load_expanders(inputs)
         self.catalog = catalog = Catalog(inputs, self.expanders)
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
         self.base = catalog.place(inputs.base, options.namespace, []) if inputs.base else None
         saved = catalog.place(inputs.current, options.namespace, []) if inputs.current else None
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
+        self._deleted = frozenset(self.deleted)
         self.baseline_kind = _baseline_kind(inputs)
         if inputs.cluster:
             gone = (self.base.by_address[address] for address in self.deleted if self.base)
@@ -63,6 +63,12 @@ class PlanWorld:
 
     def change(self, address: Address) -> Change | None:
         return next(iter(self.findings(address).changes), None)
+
+    def is_edited(self, address: Address) -> bool:
+        if address not in self.submitted:
+            return address in self._deleted
+        change = self.change(address)
+        return change is not None and change.action not in ("unchanged", "rejected")
 
     def patch_options(self, resource: Resource) -> PatchOptions:
         previous = self.base.get(resource.address) if self.base else None
@@ -111,7 +117,8 @@ class PlanWorld:
         stored = self.before.get(resource.address, resource.api_version)
         original = None if stored is None else self._converted(stored.body, resource)
         outcome = self.helpers(original, resource.body, self.patch_options(resource)).outcome
-        if not self.options.field_manager:  # Its owner may well go on applying it client-side.
+        # Without --field-manager, ignore a last-applied annotation that differs only in formatting.
+        if not self.options.field_manager:
             outcome = without_respelling(outcome)
         return replace(outcome, error=resource.refusal) if resource.refusal else outcome
 
@@ -132,8 +139,7 @@ class PlanWorld:
 
     def _converted(self, stored: Object, resource: Resource) -> Object:
         for expander in self.expanders:
-            if convert := getattr(expander, "convert", None):
-                stored = convert(stored, resource.api_version)
+            stored = expander.convert(stored, resource.api_version)
         return stored
 
     def _delete(self, resource: Resource) -> Outcome | None:

@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from diffs.expand import cluster_api
+from diffs.expand.cluster_api import expander
 from diffs.expand.cluster_api.api.schemas import outline_definitions
 from diffs.expand.cluster_api.topology.rendering import rendered_value
 from diffs.load.documents import parse_documents
@@ -116,7 +116,7 @@ def test_recorded_edit_from_a_snapshot_without_managed_fields(case):
 @pytest.mark.parametrize("case", shared_cases("corpus/cluster-api/recorded/[fv]*"))
 def test_a_unit_finds_the_same_whichever_ran_before_it(case):
     inputs = inputs_of(case / "desired.yaml", current=case / "current.yaml")
-    forwards, backwards = (cluster_api.units(Planner(inputs).world) for _ in range(2))
+    forwards, backwards = (expander.units(Planner(inputs).world) for _ in range(2))
     assert [unit() for unit in forwards] == [unit() for unit in backwards[::-1]][::-1]
 
 

@@ -19,6 +19,7 @@ from dashboard.core.errors import DATABASE_FAULTS
 from dashboard.core.jobs.broker import TASK
 from dashboard.core.jobs.isolation import execute_isolated
 from dashboard.core.jobs.models import Job
+from diffs.planning.expanders import EXPANDERS
 
 logger = logging.getLogger("dashboard.activity")
 
@@ -64,4 +65,6 @@ def _preload(**_: object) -> None:
         import_module("dashboard.core.jobs.sqlite_broker")
     for module in settings.WORKER_PRELOAD:
         import_module(module)
+    for expander in EXPANDERS:
+        expander.load()
     gc.freeze()  # Collecting these objects in a forked child would copy every page.

@@ -1,30 +1,23 @@
 """Cluster API: what its controllers and webhooks would do, and which machines that replaces.
 
-The package is an Expander. Its parts build on each other: api, topology, webhooks, planning.
+Every plan imports this file, so it holds only INFO. The work starts in expander.py.
 """
 
-from collections.abc import Iterable, Sequence
+from typing import Final
 
-from diffs.expand.cluster_api.api.ownership import convert
-from diffs.expand.cluster_api.api.schemas import outline_definitions
-from diffs.expand.cluster_api.planning.render import render_cluster
-from diffs.expand.cluster_api.planning.units import FleetPlanner
-from diffs.expand.world import Unit, World
-from diffs.model.baseline import Baseline, Store
-from diffs.model.values import Object
-
-__all__ = ["convert", "definitions", "render", "units"]
+from diffs.expand.world import Expander, ExpanderInfo, is_custom_group
 
 
-def definitions(submitted: Store, stored: Baseline) -> Iterable[Object]:
-    return outline_definitions()
+def _concerns(group: str, kind: str) -> bool:
+    # A provider may keep its templates in an API group of its own.
+    is_template = is_custom_group(group) and kind.endswith("Template")
+    return is_template or group.endswith("cluster.x-k8s.io")
 
 
-def units(world: World) -> Sequence[Unit]:
-    return FleetPlanner(world).units()
+def _load() -> Expander:
+    from diffs.expand.cluster_api import expander
+
+    return expander
 
 
-def render(world: World) -> Iterable[Object]:
-    planner = FleetPlanner(world)
-    for address in dict.fromkeys(planner.clusters() if planner.fleet.touched else ()):
-        yield from render_cluster(planner.fleet, address)
+INFO: Final = ExpanderInfo(_concerns, _load)

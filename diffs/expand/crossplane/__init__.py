@@ -1,46 +1,29 @@
-"""Crossplane: what claims, composites and edits of their definitions do to composed resources.
+"""Crossplane: how claims, composites and Compositions change composed resources.
 
-Any custom resource may be a claim, so many plans import this. The engine loads only when it is one.
+Every plan imports this file, so it holds only INFO. The work starts in expander.py.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from typing import Final
 
-from diffs.expand.crossplane.controller.catalog import Catalog
-from diffs.expand.crossplane.controller.crds import implied_crds
-from diffs.expand.crossplane.planning.affected import find_subjects
-from diffs.expand.crossplane.planning.edits import Fleet
-from diffs.expand.crossplane.planning.submitted import check_submitted
-from diffs.expand.world import Unit, World
-from diffs.model.baseline import Baseline, Store
-from diffs.model.diagnostic import Diagnostic
-from diffs.model.errors import InputError
-from diffs.model.findings import Findings
-from diffs.model.resource import Resource
-from diffs.model.values import Object
-
-__all__ = ["definitions", "render", "units"]
+from diffs.expand.crossplane.api.labels import GROUP, RESOURCE_NAME
+from diffs.expand.world import Expander, ExpanderInfo, is_custom_group
 
 
-def definitions(submitted: Store, stored: Baseline) -> Iterable[Object]:
-    return implied_crds(Catalog(submitted, stored))
+def _concerns(group: str, kind: str) -> bool:
+    # A claim or composite can be of any custom kind.
+    return is_custom_group(group) and "x-k8s.io" not in group
 
 
-def units(world: World) -> Sequence[Unit]:
-    fleet = Fleet(world)
-    diagnostics: list[Diagnostic] = []
-    subjects = find_subjects(fleet, diagnostics)
-    general = partial(check_submitted, fleet, subjects, diagnostics)
-    return [general, *(partial(_plan, resource, fleet) for resource in subjects)]
+def _load() -> Expander:
+    from diffs.expand.crossplane import expander
+
+    return expander
 
 
-def render(world: World) -> Iterable[Object | InputError]:
-    from diffs.expand.crossplane.planning.render import render_all
-
-    return render_all(Fleet(world))
-
-
-def _plan(resource: Resource, fleet: Fleet) -> Findings:
-    from diffs.expand.crossplane.planning.unit import Root
-
-    return Root(resource, fleet).plan()
+INFO: Final = ExpanderInfo(
+    _concerns,
+    _load,
+    reads_anything=((GROUP, "Composition"),),
+    cluster_scoped_groups=(GROUP, "pkg.crossplane.io"),
+    stored_annotations=(RESOURCE_NAME,),
+)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from diffs.expand.cluster_api import convert
 from diffs.expand.cluster_api.api.conversion import at_version, path_in
 from diffs.expand.cluster_api.api.durations import to_duration, to_seconds
+from diffs.expand.cluster_api.expander import convert
 from diffs.model.values import clone
 from tests.support.fleets import CORE, Fleet, converged, generated, manifest, message, rollouts
 from tests.support.plans import plan_of

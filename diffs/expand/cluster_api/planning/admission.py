@@ -71,7 +71,7 @@ class Admission:
         """What clients had sent, for when the World's merge of the variables cannot be trusted."""
         found, base = written.source, self.fleet.world.base
         is_live = self.fleet.world.baseline_kind == "live"
-        if is_live and applied.class_address and self.fleet.is_edited(applied.class_address):
+        if is_live and applied.class_address and self.fleet.world.is_edited(applied.class_address):
             # The dry run took its defaults from the stored class, not the submitted one.
             return Cluster(found.body | {"spec": written_spec(found.body) or {}}, found)
         earlier = base.get(self.address) if base and "managedFields" not in found.metadata else None

@@ -74,7 +74,7 @@ def _remark_on_order(admission: Admission, report: ClusterReport) -> None:
     """The class is applied first, and the controller does not wait for the Cluster to follow."""
     fleet, between = admission.fleet, admission.unapplied()
     layout = admission.class_of(between) if between else None
-    if not (between and layout and fleet.is_edited(between.address)):
+    if not (between and layout and fleet.world.is_edited(between.address)):
         return
     if report.verdict in ("error", "unknown") or not fleet.is_class_edited(layout):
         return
@@ -103,7 +103,7 @@ def _remark_on_manifest(admission: Admission, cluster: Cluster, report: ClusterR
     stored = admission.stored
     may_roll = any(found.code == "hidden-rollout" for found in report.findings.diagnostics)
     is_idle = report.verdict == "unaffected" and not may_roll
-    if is_idle and stored and admission.fleet.is_edited(cluster.address):
+    if is_idle and stored and admission.fleet.world.is_edited(cluster.address):
         held = next((group.note for group in report.groups if group.fate == "held"), None)
         if differs(stored.body, cluster.body, TOPOLOGY):
             why = held or "the class derives the same objects from it"

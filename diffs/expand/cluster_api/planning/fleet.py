@@ -90,14 +90,9 @@ class Fleet:
         found = self._listings[names.CORE, kind]
         return found if isinstance(found, UnreadableError) else None
 
-    def is_edited(self, address: Address) -> bool:
-        """Whether the submission changes the object, and the API server would let it."""
-        change = self.world.change(address) if address in self.touched else None
-        return change is not None and change.action not in ("unchanged", "rejected")
-
     def is_class_edited(self, layout: ClusterClass) -> bool:
         inputs = (layout.address, *layout.template_addresses, *self.extensions_of(layout))
-        return any(map(self.is_edited, inputs))
+        return any(map(self.world.is_edited, inputs))
 
     def extensions_of(self, layout: ClusterClass) -> list[Address]:
         """The ExtensionConfigs in the submission that serve the class's external patches."""
@@ -122,7 +117,7 @@ class Fleet:
     def refusal(self, address: Address) -> str | None:
         """Why a webhook would refuse a submitted or deleted object other than a Cluster."""
         if address not in self._refusals:
-            problems = self._objections(address) if self.is_edited(address) else ()
+            problems = self._objections(address) if self.world.is_edited(address) else ()
             self._refusals[address] = summarise(problems)
         return self._refusals[address]
 

@@ -79,7 +79,7 @@ class ManagedPlanner:
     def _plans(self, blueprint: Blueprint, halted: bool) -> list[RolePlan]:
         cluster, layout = blueprint.cluster, blueprint.cluster_class
         fleet = self.admission.fleet
-        if not halted and (fleet.is_edited(cluster.address) or fleet.is_class_edited(layout)):
+        if not halted and (fleet.world.is_edited(cluster.address) or fleet.is_class_edited(layout)):
             self._name_extensions(blueprint)
         verdict = layout.variables.check(cluster)
         if problems := summarise(verdict.problems):

@@ -50,7 +50,7 @@ class SharedObjects:
         fleet, manifest = self.fleet, self.fleet.world.submitted.get(address)
         try:
             findings = amend_submitted(fleet, address, fleet.refusal(address))
-            if manifest and fleet.is_edited(address) and not fleet.refusal(address):
+            if manifest and fleet.world.is_edited(address) and not fleet.refusal(address):
                 if is_class(address):
                     findings.diagnostics += self._class_remarks(manifest)
                 elif address.kind.endswith("Template"):

@@ -25,12 +25,12 @@ def plan_groups(admission: Admission, report: ClusterReport, paused: bool, manag
         group = groups[address]
         if not (managed and names.OWNED in group.labels):
             _plan_group(admission, report, group, paused)
-        elif fleet.is_edited(address) and address not in fleet.deleted:
+        elif fleet.world.is_edited(address) and address not in fleet.deleted:
             _plan_direct_edit(fleet, report, group, paused)
 
 
 def _accepted(fleet: Fleet, address: Address | None) -> Change | None:
-    if address is None or not fleet.is_edited(address) or fleet.refusal(address):
+    if address is None or not fleet.world.is_edited(address) or fleet.refusal(address):
         return None
     return fleet.world.change(address)
 

@@ -64,7 +64,7 @@ class FleetPlanner:
 
     def _report_blind_spots(self) -> Findings:
         shared = [a for a in self.fleet.touched if is_class(a) or a.kind.endswith("Template")]
-        edited = next(filter(self.fleet.is_edited, shared), None)
+        edited = next(filter(self.fleet.world.is_edited, shared), None)
         errors = {kind: self.fleet.unreadable(kind) for kind in ("Cluster", "ClusterClass")}
         return Findings(
             diagnostics=[

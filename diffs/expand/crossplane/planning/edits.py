@@ -37,7 +37,7 @@ class Fleet:
         earlier = (world.before, world.base) if world.base else (world.before,)
         self.before = Catalog(*earlier, complete=live)
         self.after = Catalog(
-            world.after, complete=live, deleted=world.deleted, is_edited=self.is_edited
+            world.after, complete=live, deleted=world.deleted, is_edited=world.is_edited
         )
         self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
         self.may_read_edits = cache(self._may_read_edits)
@@ -50,7 +50,7 @@ class Fleet:
         world = self.world
         submitted = (r.address for kind in _SHARED_KINDS for r in world.submitted.of_kind(*kind))
         deleted = (address for address in world.deleted if address[:2] in _SHARED_KINDS)
-        return frozenset((*filter(self.is_edited, submitted), *deleted))
+        return frozenset((*filter(world.is_edited, submitted), *deleted))
 
     @cached_property
     def reached(self) -> dict[Kind, dict[str, Resource]]:
@@ -99,13 +99,6 @@ class Fleet:
             self._claimed[kind] = {claim_of(resource): resource.address for resource in stored}
         return self._claimed[kind]
 
-    def is_edited(self, address: Address) -> bool:
-        """Whether applying the submission creates, changes or deletes this object."""
-        if address in self.after.deleted:
-            return True
-        change = self.world.change(address)
-        return change is not None and change.action not in ("unchanged", "rejected")
-
     def edits_composition(self, name: str) -> bool:
         return Address(GROUP, "Composition", None, name) in self.edited
 
@@ -121,11 +114,11 @@ class Fleet:
 
     def _edits_kind(self, kind: str) -> bool:
         addresses = (*self.world.deleted, *self.world.submitted.by_address)
-        return any(self.is_edited(a) for a in addresses if kind in (a.kind, ANY_KIND))
+        return any(self.world.is_edited(a) for a in addresses if kind in (a.kind, ANY_KIND))
 
     def _may_read_edits(self, content: Resource | None) -> bool:
         """None is a Composition that is not at hand, which may use any EnvironmentConfig."""
         if content is None:
             return not self.before.complete and self.edits_kind("EnvironmentConfig")
         named, kinds = self.after.dependencies(content)
-        return any(map(self.is_edited, named)) or any(map(self.edits_kind, sorted(kinds)))
+        return any(map(self.world.is_edited, named)) or any(map(self.edits_kind, sorted(kinds)))

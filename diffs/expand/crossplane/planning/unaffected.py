@@ -26,7 +26,7 @@ def is_idle(
     if not _run_the_same(earlier, later, fleet):
         return False
     if read is not None:
-        return not any(map(fleet.is_edited, read))
+        return not any(map(fleet.world.is_edited, read))
     return not fleet.may_read_edits(later.content or fleet.after.compositions.get(later.name))
 
 

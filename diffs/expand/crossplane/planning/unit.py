@@ -66,7 +66,9 @@ class Root:
         fleet, group = self._fleet, self._address.group
         edited = filter(None, map(fleet.world.submitted.get, fleet.edited))
         recomposed = any(composed_kind(resource)[0] == group for resource in edited)
-        may_change = recomposed or fleet.may_read_edits(None) or fleet.is_edited(self._address)
+        may_change = (
+            recomposed or fleet.may_read_edits(None) or fleet.world.is_edited(self._address)
+        )
         if may_change or not self._is_submitted:
             message = f"What {self._address} composes cannot be predicted: {reason}."
             diagnostic = Diagnostic.about(self._resource, "error", "unknown-definition", message)

@@ -1,0 +1,60 @@
+"""The Expander for Crossplane.
+
+Any custom resource may be a claim, so many plans import this module. It imports the composition
+engine only once there is a claim or composite to plan.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.controller.catalog import Catalog
+from diffs.expand.crossplane.controller.crds import implied_crds
+from diffs.expand.crossplane.planning.affected import find_subjects
+from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.submitted import check_submitted
+from diffs.expand.world import GroupKind, Unit, World
+from diffs.model.baseline import Baseline, Store
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError
+from diffs.model.findings import Findings
+from diffs.model.resource import Resource
+from diffs.model.values import Object, dig
+
+__all__ = ["convert", "definitions", "redefined_kinds", "render", "units"]
+
+
+def definitions(submitted: Store, stored: Baseline) -> Iterable[Object]:
+    return implied_crds(Catalog(submitted, stored))
+
+
+def redefined_kinds(submitted: Store) -> set[GroupKind]:
+    return {
+        (str(dig(xrd.body, "spec", "group")), str(dig(xrd.body, "spec", names, "kind")))
+        for xrd in submitted.of_kind(GROUP, "CompositeResourceDefinition")
+        for names in ("names", "claimNames")
+    }
+
+
+def convert(body: Object, api_version: str) -> Object:
+    return body
+
+
+def units(world: World) -> Sequence[Unit]:
+    fleet = Fleet(world)
+    diagnostics: list[Diagnostic] = []
+    subjects = find_subjects(fleet, diagnostics)
+    general = partial(check_submitted, fleet, subjects, diagnostics)
+    return [general, *(partial(_plan, resource, fleet) for resource in subjects)]
+
+
+def render(world: World) -> Iterable[Object | InputError]:
+    from diffs.expand.crossplane.planning.render import render_all
+
+    return render_all(Fleet(world))
+
+
+def _plan(resource: Resource, fleet: Fleet) -> Findings:
+    from diffs.expand.crossplane.planning.unit import Root
+
+    return Root(resource, fleet).plan()
