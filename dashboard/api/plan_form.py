@@ -35,6 +35,9 @@ class _Fields(BaseModel):
     current_root: list[str] = Field([], description="The same for `current`.")
     namespace: str = Field("default", description="For objects that name none.")
     strategy: Literal["auto", "two-way", "server-side"] = "auto"
+    applier: Literal["auto", "kubectl", "helm", "flux", "argo-cd"] = Field(
+        "auto", description="Who applies the objects. `auto` goes by field manager and markers."
+    )
     field_manager: str = Field("", description="By default it is detected from the baseline.")
     force_conflicts: bool = False
     ignore: str = Field("", description="Ignore rules, as YAML. Not with a target.")
@@ -80,6 +83,7 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         base_roots=form.base_root,
         current_roots=form.current_root,
         destroy=form.destroy,
+        applier=form.applier,
         **form.model_dump(
             include={"namespace", "strategy", "field_manager", "force_conflicts", "ignore"}
         ),

@@ -13,7 +13,7 @@ from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
 from diffs.model.limits import Limits
-from diffs.planning.request import STRATEGIES, PlanInputs
+from diffs.planning.request import APPLIERS, STRATEGIES, PlanInputs
 
 if TYPE_CHECKING:
     from diffs.planning.live import Cluster
@@ -62,6 +62,13 @@ apply_options = _together(
     click.option("--strategy", type=click.Choice(STRATEGIES), default="auto", show_default=True),
     click.option("--field-manager", metavar="NAME", help="Default: detected from the baseline."),
     click.option("--force-conflicts", is_flag=True, help="Take fields from other managers."),
+    click.option(
+        "--applier",
+        type=click.Choice(APPLIERS),
+        default="auto",
+        show_default=True,
+        help="Who applies the objects. auto goes by the field manager and each object's markers.",
+    ),
 )
 
 

@@ -41,6 +41,7 @@ def command(
     strategy: str,
     field_manager: str | None,
     force_conflicts: bool,
+    applier: str,
     ignore_file: str | None,
     cluster: tuple[str, ...],
     output: str,
@@ -54,7 +55,8 @@ def command(
     is_live = bool(live or kubeconfig or context)
     if is_live and paths["current"]:
         raise click.UsageError("Use --current or a live cluster, not both.")
-    chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, _rules(ignore_file))
+    rules = _rules(ignore_file)
+    chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, rules, applier)
     with progress_line() as progress, nullcontext() if is_live else _without_pydantic():
         connection = options.live_cluster(kubeconfig, context) if is_live else None
         inputs = options.InputPaths(**paths).in_name_order().read(connection)

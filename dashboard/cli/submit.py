@@ -22,7 +22,7 @@ from diffs.report.text import render_text
 from diffs.terraform.plan_file import HCL
 
 _FIELDS = ("title", "ticket", "target", "supersedes", "live", "destroy")
-_PLAN_OPTIONS = ("namespace", "strategy", "field_manager", "force_conflicts")
+_PLAN_OPTIONS = ("namespace", "strategy", "field_manager", "force_conflicts", "applier")
 _LONGEST_PAUSE = 1.0
 
 
@@ -73,6 +73,8 @@ def command(url: str, ignore_file: str | None, output: str, timeout: int, **give
     """
     client = Client(url)
     fields = {name: given.pop(name) for name in (*_FIELDS, *_PLAN_OPTIONS)}
+    if fields["applier"] == "auto":
+        del fields["applier"]  # A dashboard of an earlier version refuses a field that it lacks.
     configuration = given.pop("configuration")
     paths = options.InputPaths(**given)
     if not (paths.files or configuration or fields["destroy"]):

@@ -22,6 +22,7 @@ class Options:
     strategy: str = "auto"
     field_manager: str = ""
     force_conflicts: bool = False
+    applier: str = "auto"
     # The folders or files to read in each upload. With none, it is read as a whole; a base
     # without roots of its own uses those of the desired side.
     roots: list[str] = field(default_factory=list)

@@ -37,6 +37,7 @@ def is_waived(plan: Plan) -> bool:
         and plan.uses_target_baseline
         and plan.options.get("strategy", "auto") != "two-way"
         and not plan.options.get("field_manager")
+        and plan.options.get("applier", "auto") == "auto"
     )
 
 

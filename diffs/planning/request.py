@@ -6,10 +6,12 @@ from typing import Final
 
 from diffs.assess.ignore import IgnoreRule
 from diffs.inputs.submission import Submission
+from diffs.model.applier import TOOLS
 from diffs.model.errors import TopoplanError
 from diffs.planning.live import Cluster
 
 STRATEGIES: Final = ("auto", "two-way", "server-side")
+APPLIERS: Final = ("auto", *TOOLS)
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\Z")
 _LONGEST_MANAGER: Final = 128
 
@@ -36,10 +38,14 @@ class PlanOptions:
     field_manager: str | None = None
     force_conflicts: bool = False
     ignore: tuple[IgnoreRule, ...] = ()
+    # Who applies the submitted objects. `auto` goes by the field manager and each object's markers.
+    applier: str = "auto"
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise TopoplanError(f"The strategy must be one of {', '.join(STRATEGIES)}.")
+        if self.applier not in APPLIERS:
+            raise TopoplanError(f"The applier must be one of {', '.join(APPLIERS)}.")
         if not _NAMESPACE.match(self.namespace):
             raise TopoplanError(f"{self.namespace!r} is not a valid namespace name.")
         manager = self.field_manager or ""

@@ -56,6 +56,7 @@ def plan_options(options: Options, ignore_rules: str) -> PlanOptions:
         strategy=options.strategy,
         field_manager=options.field_manager or None,
         force_conflicts=options.force_conflicts,
+        applier=options.applier,
         ignore=parse_rules(ignore_rules, "ignore rules") if ignore_rules else (),
     )
 

@@ -90,6 +90,18 @@ class NewPlanForm(forms.Form):
         ],
         help_text="A two-way merge sees removed fields only if you add the old version.",
     )
+    applier = forms.ChoiceField(
+        label="Applied by",
+        required=False,
+        choices=[
+            ("auto", "Automatic"),
+            ("kubectl", "kubectl"),
+            ("helm", "Helm"),
+            ("flux", "Flux"),
+            ("argo-cd", "Argo CD"),
+        ],
+        help_text="The tool decides which objects are kept, skipped or recreated.",
+    )
     field_manager = forms.CharField(
         required=False, help_text="Left empty, it is detected from what you compare with."
     )
@@ -97,7 +109,7 @@ class NewPlanForm(forms.Form):
         label="Take over fields that another manager owns", required=False
     )
 
-    OPTIONS = ("root", "namespace", "strategy", "field_manager", "force_conflicts")
+    OPTIONS = ("root", "namespace", "strategy", "applier", "field_manager", "force_conflicts")
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -163,6 +175,7 @@ class NewPlanForm(forms.Form):
             options=Options(
                 namespace=data["namespace"] or Options.namespace,
                 strategy=data["strategy"] or Options.strategy,
+                applier=data["applier"] or Options.applier,
                 field_manager=data["field_manager"],
                 force_conflicts=data["force_conflicts"],
                 roots=[root] if root else [],
@@ -187,6 +200,7 @@ def revision_of(plan: Plan) -> dict[str, Any]:
         "root": options.roots[0] if len(options.roots) == 1 else "",
         "namespace": options.namespace,
         "strategy": options.strategy,
+        "applier": options.applier,
         "field_manager": options.field_manager,
         "force_conflicts": options.force_conflicts,
         "workspace": plan.workspace,
