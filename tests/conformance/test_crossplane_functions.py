@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from diffs.expand.crossplane.functions.patch_and_transform import PatchAndTransform
-from diffs.expand.crossplane.functions.run import Run
+from diffs.expand.crossplane.functions.run import PipelineRun
 from diffs.expand.crossplane.patching import fieldpath, transforms
-from diffs.expand.crossplane.patching.patch import Source
+from diffs.expand.crossplane.patching.patch import PatchSource
 from diffs.expand.crossplane.patching.reading import PatchReader
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.values import type_name
@@ -60,14 +60,16 @@ def test_transform(case):
 @pytest.mark.parametrize("case", cases("crossplane/patches.json"))
 def test_patch(case):
     holder = excerpt({"patches": [case["patch"]]})
-    (patch,) = PatchReader(holder, legacy=False, budget=Budget()).of_resource(holder, "resource")
-    source, target = Source(Traced(case["from"]), integers=False), Traced(case["to"]).copy()
+    (patch,) = PatchReader(holder, legacy=False, budget=CompositionBudget()).of_resource(
+        holder, "resource"
+    )
+    source, target = PatchSource(Traced(case["from"]), integers=False), Traced(case["to"]).copy()
     if case.get("error"):
         with pytest.raises(PatchError) as raised:
-            patch.apply(source, target, Budget())
+            patch.apply(source, target, CompositionBudget())
         assert isinstance(raised.value, NotFoundError) == case["not_found"]
     else:
-        patch.apply(source, target, Budget())
+        patch.apply(source, target, CompositionBudget())
         assert same(target.body, case["output"])
 
 
@@ -79,11 +81,11 @@ def run_of(request):
         found = (part for part in parts.values() if part["resource"] is resource)
         return next(found).get("connectionDetails", {})
 
-    return Run(
+    return PipelineRun(
         Traced(observed.get("composite", {}).get("resource", {})),
         {name: Traced(part.get("resource", {})) for name, part in parts.items()},
         SimpleNamespace(connection_details=connection_details),
-        Budget(),
+        CompositionBudget(),
         composite=Traced(desired.get("composite", {}).get("resource", {})),
         connection_details=desired.get("composite", {}).get("connectionDetails", {}),
         desired={name: Traced(p["resource"]) for name, p in desired.get("resources", {}).items()},
@@ -99,9 +101,9 @@ def test_run(case):
     run = run_of(request)
     if "SEVERITY_FATAL" in severities:
         with pytest.raises(CompositionError):
-            PatchAndTransform(excerpt(request.get("input")), Budget())(run)
+            PatchAndTransform(excerpt(request.get("input")), CompositionBudget())(run)
         return
-    PatchAndTransform(excerpt(request["input"]), Budget())(run)
+    PatchAndTransform(excerpt(request["input"]), CompositionBudget())(run)
     resources, composite = (response["desired"].get(key, {}) for key in ("resources", "composite"))
     assert {name: item.body for name, item in run.desired.items()} == {
         name: part["resource"] for name, part in resources.items()
@@ -111,5 +113,5 @@ def test_run(case):
     assert run.connection_details == composite.get("connectionDetails", {})
     assert bool(run.held) == (composite.get("ready") == "READY_FALSE")
     assert {key: item.body for key, item in run.context.items()} == response["context"]
-    warnings = [remark for remark in run.remarks if remark.severity == "warning"]
+    warnings = [diagnostic for diagnostic in run.diagnostics if diagnostic.severity == "warning"]
     assert len(warnings) + len(run.held) == len(severities)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from diffs.expand.crossplane.planning.affected import find_subjects
-from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.affected import find_roots
+from diffs.expand.crossplane.planning.edits import Edits
 from diffs.expand.crossplane.planning.render import composite_of, nested_composite, reconcile_once
 from diffs.model.paths import get_at, parse_pointer
 from diffs.model.values import same
@@ -37,26 +37,29 @@ def holds(body, fact):
     return same(get_at(body, parse_pointer(fact["path"], body)), fact["value"])
 
 
-def check(composite, facts, fleet):
-    run = reconcile_once(composite, fleet)
+def check(composite, facts, edits):
+    run = reconcile_once(composite, edits)
     assert sorted(run.desired) == facts["composed"]
     assert [f for f in facts["facts"] if not holds(run.desired[f["resource"]].body, f)] == []
     assert [f for f in facts.get("composite", []) if not holds(run.composite.body, f)] == []
     assert sorted(run.observed.keys() - run.desired.keys()) == facts.get("deleted", [])
-    warned = [*run.held, *(remark.key for remark in run.remarks if remark.severity != "note")]
+    warned = [
+        *run.held,
+        *(diagnostic.key for diagnostic in run.diagnostics if diagnostic.severity != "note"),
+    ]
     assert len(warned) == len(facts.get("warnings", []))
     assert all(key in text for key, text in zip(warned, facts.get("warnings", []), strict=True))
-    children = {key: nested_composite(key, run, composite, fleet) for key in run.desired}
+    children = {key: nested_composite(key, run, composite, edits) for key in run.desired}
     assert {key for key, child in children.items() if child} == set(facts.get("nested", {}))
     for key, inner in facts.get("nested", {}).items():
-        check(children[key], inner, fleet)
+        check(children[key], inner, edits)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_one_reconcile_matches_the_facts(case):
-    fleet = Fleet(PlanWorld(inputs_of(case / "input", current=observed(case)), PlanOptions()))
-    (subject,) = find_subjects(fleet, [])
-    check(composite_of(subject, fleet), facts_of(case), fleet)
+    edits = Edits(PlanWorld(inputs_of(case / "input", current=observed(case)), PlanOptions()))
+    (subject,) = find_roots(edits, [])
+    check(composite_of(subject, edits), facts_of(case), edits)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from diffs.expand.crossplane.api.labels import GROUP
-from diffs.expand.crossplane.controller.catalog import Catalog
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog
 from diffs.expand.crossplane.controller.crds import implied_crds
-from diffs.expand.crossplane.planning.affected import find_subjects
-from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.affected import find_roots
+from diffs.expand.crossplane.planning.edits import Edits
 from diffs.expand.crossplane.planning.submitted import check_submitted
 from diffs.expand.world import GroupKind, Unit, World
 from diffs.model.baseline import Baseline, Store
@@ -25,7 +25,7 @@ __all__ = ["convert", "definitions", "redefined_kinds", "render", "units"]
 
 
 def definitions(submitted: Store, stored: Baseline) -> Iterable[Object]:
-    return implied_crds(Catalog(submitted, stored))
+    return implied_crds(CompositionCatalog(submitted, stored))
 
 
 def redefined_kinds(submitted: Store) -> set[GroupKind]:
@@ -41,20 +41,20 @@ def convert(body: Object, api_version: str) -> Object:
 
 
 def units(world: World) -> Sequence[Unit]:
-    fleet = Fleet(world)
+    edits = Edits(world)
     diagnostics: list[Diagnostic] = []
-    subjects = find_subjects(fleet, diagnostics)
-    general = partial(check_submitted, fleet, subjects, diagnostics)
-    return [general, *(partial(_plan, resource, fleet) for resource in subjects)]
+    roots = find_roots(edits, diagnostics)
+    general = partial(check_submitted, edits, roots, diagnostics)
+    return [general, *(partial(_plan, resource, edits) for resource in roots)]
 
 
 def render(world: World) -> Iterable[Object | InputError]:
     from diffs.expand.crossplane.planning.render import render_all
 
-    return render_all(Fleet(world))
+    return render_all(Edits(world))
 
 
-def _plan(resource: Resource, fleet: Fleet) -> Findings:
-    from diffs.expand.crossplane.planning.unit import Root
+def _plan(resource: Resource, edits: Edits) -> Findings:
+    from diffs.expand.crossplane.planning.unit import RootPlanner
 
-    return Root(resource, fleet).plan()
+    return RootPlanner(resource, edits).plan()

@@ -20,14 +20,14 @@ _SHARED_FIELDS: Final = {
 }
 _SECRET_FIELDS: Final = {"writeConnectionSecretToRef": OPEN, "publishConnectionDetailsTo": OPEN}
 # The fields of a composite's spec that Crossplane itself may write.
-OWN_FIELDS: Final = frozenset(
+CROSSPLANE_FIELDS: Final = frozenset(
     {*_SHARED_FIELDS, *_SECRET_FIELDS, "compositionUpdatePolicy", "resourceRefs", "crossplane"}
 )
 _REFS: Final = {"type": "array", "items": OPEN, "x-kubernetes-list-type": "atomic"}
 
 
 @dataclass(frozen=True)
-class Definition:
+class CompositeDefinition:
     group: str
     kind: str
     # None when only a Composition tells of this kind.
@@ -35,7 +35,7 @@ class Definition:
     _schemas: dict[tuple[str, bool], Object] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def of(cls, xrd: Resource) -> "Definition":
+    def of(cls, xrd: Resource) -> "CompositeDefinition":
         spec = xrd.body.get("spec")
         return cls(str(dig(spec, "group")), str(dig(spec, "names", "kind")), xrd)
 
@@ -85,7 +85,7 @@ class Definition:
 
     def _extended(self, written: Object, claim: bool) -> Object:
         spec = as_map(dig(written, "properties", "spec"))
-        fields = as_map(spec.get("properties")) | self._own_fields(claim)
+        fields = as_map(spec.get("properties")) | self._crossplane_fields(claim)
         properties = {
             "apiVersion": _TEXT,
             "kind": _TEXT,
@@ -96,7 +96,7 @@ class Definition:
         rules = {k: v for k, v in written.items() if k == "x-kubernetes-validations"}
         return {"type": "object", "properties": properties} | rules
 
-    def _own_fields(self, claim: bool) -> Object:
+    def _crossplane_fields(self, claim: bool) -> Object:
         policy = _choice("Automatic", "Manual")
         if claim:
             deletion = _choice("Background", "Foreground")

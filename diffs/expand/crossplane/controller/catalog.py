@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from diffs.expand.crossplane.api.dependencies import dependencies_of, function_address
 from diffs.expand.crossplane.api.labels import COMPOSITION_NAME, GROUP
-from diffs.expand.crossplane.api.xrd import Definition
+from diffs.expand.crossplane.api.xrd import CompositeDefinition
 from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.expand.world import GroupKind
 from diffs.model.baseline import Baseline
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource, group_of
@@ -17,10 +18,8 @@ from diffs.model.values import dig
 if TYPE_CHECKING:
     from diffs.expand.crossplane.functions.pipeline import Pipeline
 
-Kind: TypeAlias = tuple[str, str]
 
-
-def composed_kind(composition: Resource) -> Kind:
+def composed_kind(composition: Resource) -> GroupKind:
     reference = dig(composition.body, "spec", "compositeTypeRef")
     return group_of(str(dig(reference, "apiVersion"))), str(dig(reference, "kind"))
 
@@ -31,7 +30,7 @@ def composition_name(content: Resource) -> str:
     return str((is_revision and content.labels.get(COMPOSITION_NAME)) or content.name)
 
 
-class Catalog:
+class CompositionCatalog:
     """Where two layers have an object, the first one's counts."""
 
     def __init__(
@@ -59,14 +58,14 @@ class Catalog:
         merged = {resource.address: resource for layer in layers for resource in layer}
         return sorted(merged.values(), key=lambda resource: str(resource.address))
 
-    def definitions(self) -> Iterable[Definition]:
+    def definitions(self) -> Iterable[CompositeDefinition]:
         return (found for (_, kind), found in self._by_kind.items() if kind == found.kind)
 
-    def definition(self, group: str, kind: str) -> Definition | None:
+    def definition(self, group: str, kind: str) -> CompositeDefinition | None:
         """Of a composite kind or a claim kind."""
         return self._by_kind.get((group, kind))
 
-    def has_composition_for(self, definition: Definition) -> bool:
+    def has_composition_for(self, definition: CompositeDefinition) -> bool:
         return (definition.group, definition.kind) in map(composed_kind, self.compositions.values())
 
     @cached_property
@@ -74,17 +73,17 @@ class Catalog:
         return {resource.name: resource for resource in self.of_kind(GROUP, "Composition")}
 
     @cached_property
-    def _by_kind(self) -> dict[Kind, Definition]:
-        found: dict[Kind, Definition] = {}
+    def _by_kind(self) -> dict[GroupKind, CompositeDefinition]:
+        found: dict[GroupKind, CompositeDefinition] = {}
         # Whoever may not list these can still plan other objects. Composites are then unknown.
         with suppress(UnreadableError):
             for xrd in self.of_kind(GROUP, "CompositeResourceDefinition"):
-                definition = Definition.of(xrd)
+                definition = CompositeDefinition.of(xrd)
                 for kind in filter(None, (definition.kind, definition.claim_kind)):
                     found[definition.group, kind] = definition
         with suppress(UnreadableError):
             for key in map(composed_kind, self.compositions.values()):
-                found.setdefault(key, Definition(*key))
+                found.setdefault(key, CompositeDefinition(*key))
         return found
 
     def pipeline(self, composition: Resource) -> "Pipeline":

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Final
 
 from diffs.expand.crossplane.api import labels
-from diffs.expand.crossplane.api.xrd import LEGACY, Definition
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.api.xrd import LEGACY, CompositeDefinition
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.secrets import secret_paths
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import tagged
@@ -32,26 +32,26 @@ class Lineage:
 
     # Unique and stable: the root's address and the composition resource names below it.
     trail: str
-    budget: Budget
+    budget: CompositionBudget
     depth: int = 0
     # Names that end in RANDOM_SUFFIX because they are yet to be drawn.
-    markers: tuple[str, ...] = ()
+    generated_names: tuple[str, ...] = ()
 
     def below(self, key: str) -> "Lineage":
         return replace(self, trail=f"{self.trail}/{key}", depth=self.depth + 1)
 
-    def with_marker(self, name: str) -> "Lineage":
-        return replace(self, markers=(*self.markers, name))
+    def with_generated_name(self, name: str) -> "Lineage":
+        return replace(self, generated_names=(*self.generated_names, name))
 
 
 @dataclass(frozen=True)
 class Composite:
     xr: Traced
-    definition: Definition
+    definition: CompositeDefinition
     lineage: Lineage
 
     @classmethod
-    def of(cls, xr: Traced, definition: Definition, lineage: Lineage) -> "Composite":
+    def of(cls, xr: Traced, definition: CompositeDefinition, lineage: Lineage) -> "Composite":
         """As its controller first sees it: defaulted, labelled, and with a uid."""
         body = definition.as_read(xr.body)
         metadata = dict(as_map(body.get("metadata")))
@@ -96,11 +96,13 @@ def is_paused(body: Object) -> bool:
     return bool(dig(body, "metadata", "annotations", labels.PAUSED) == "true")
 
 
-def made_up_name(prefix: str, suffix: str = RANDOM_SUFFIX) -> str:
+def generated_name(prefix: str, suffix: str = RANDOM_SUFFIX) -> str:
     return prefix[:_MAX_PREFIX] + suffix
 
 
-def composite_for(claim: Object, definition: Definition, name: str, stored: Json) -> Object:
+def composite_for(
+    claim: Object, definition: CompositeDefinition, name: str, stored: Json
+) -> Object:
     """What the claim's controller applies. `stored` is the composite, if there is one."""
     address, spec = Address.of(claim), as_map(claim.get("spec"))
     kept = {key: value for key, value in spec.items() if key not in _CLAIM_ONLY}

@@ -12,7 +12,7 @@ from diffs.expand.crossplane.api import labels
 from diffs.expand.crossplane.api.managed_resources import is_managed
 from diffs.expand.crossplane.controller.reconcile import Reconciler, same_kind
 from diffs.expand.crossplane.functions.environment import overlay
-from diffs.expand.crossplane.functions.run import Held, Remark, Run
+from diffs.expand.crossplane.functions.run import HeldResource, PipelineRun, RunDiagnostic
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER, tagged
@@ -25,7 +25,7 @@ _MAX_RECONCILES: Final = 24
 
 
 @dataclass
-class Settled:
+class Converged:
     # The composite and its resources as a later reconcile would see them.
     xr: Traced
     observed: dict[str, Traced]
@@ -41,70 +41,72 @@ class Settled:
     deleted: dict[str, Traced] = field(default_factory=dict)
     abandoned: dict[str, Traced] = field(default_factory=dict)
     # What the first reconcile holds back, and what even the last one does.
-    first_held: dict[str, Held] = field(default_factory=dict)
-    stuck: dict[str, Held] = field(default_factory=dict)
+    first_held: dict[str, HeldResource] = field(default_factory=dict)
+    still_held: dict[str, HeldResource] = field(default_factory=dict)
     # Why a resource is not made by the first reconcile.
     pending: dict[str, str] = field(default_factory=dict)
-    remarks: list[Remark] = field(default_factory=list)
+    diagnostics: list[RunDiagnostic] = field(default_factory=list)
     # Doubts about the first reconcile, and about later ones.
-    doubts: list[UnpredictableError] = field(default_factory=list)
-    later_doubts: list[CompositionError] = field(default_factory=list)
+    unknowns: list[UnpredictableError] = field(default_factory=list)
+    later_unknowns: list[CompositionError] = field(default_factory=list)
 
 
-def settle(
+def converge(
     reconciler: Reconciler,
     observed: dict[str, Traced],
     nested: Mapping[str, Traced],
     stale: Json = None,
-) -> Settled:
+) -> Converged:
     """`stale` is the status that the previous Composition wrote."""
     existing = reconciler.pair(observed)
     is_legacy = reconciler.pipeline.legacy is not None
-    state = Settled(reconciler.composite.xr, existing, is_legacy, existing, nested)
+    state = Converged(reconciler.composite.xr, existing, is_legacy, existing, nested)
     run = reconciler.reconcile(state.xr, existing)
-    state.doubts, state.first_held = run.doubts, run.held
+    state.unknowns, state.first_held = run.unknowns, run.held
     state.pending = {key: held.reason for key, held in run.held.items() if key not in run.desired}
-    warnings = [remark for remark in run.remarks if remark.severity != "note"]
+    warnings = [diagnostic for diagnostic in run.diagnostics if diagnostic.severity != "note"]
     for _ in range(_MAX_RECONCILES):
         if not _advance(state, run, reconciler, stale):
             break
         try:
             later = reconciler.reconcile(state.xr, state.observed)
         except CompositionError as error:
-            state.later_doubts.append(error.within("a later reconcile may fail: "))
+            state.later_unknowns.append(error.within("a later reconcile may fail: "))
             break
         _note_later(state, run, later)
         run = later
-    state.stuck = run.held
-    state.remarks = list(dict.fromkeys([*warnings, *run.remarks]))
+    state.still_held = run.held
+    state.diagnostics = list(dict.fromkeys([*warnings, *run.diagnostics]))
     return state
 
 
-def _note_later(state: Settled, earlier: Run, later: Run) -> None:
+def _note_later(state: Converged, earlier: PipelineRun, later: PipelineRun) -> None:
     for key in later.desired.keys() - earlier.desired.keys():
         state.pending.setdefault(key, "it is composed only once other resources exist")
-    if later.doubts and not earlier.doubts:
-        state.later_doubts += later.doubts
-    for key, resource in later.desired.items() if later.doubts else ():
-        if key in earlier.desired and not state.doubts:
-            resource.body = _blur(earlier.desired[key].body, resource.body)
+    if later.unknowns and not earlier.unknowns:
+        state.later_unknowns += later.unknowns
+    for key, resource in later.desired.items() if later.unknowns else ():
+        if key in earlier.desired and not state.unknowns:
+            resource.body = _mark_guessed(earlier.desired[key].body, resource.body)
 
 
-def _blur(earlier: Json, later: Json) -> Json:
+def _mark_guessed(earlier: Json, later: Json) -> Json:
     """What changed under a guessed branch is unknown, whatever the guess gave."""
     if isinstance(later, dict) and (isinstance(earlier, dict) or earlier is ABSENT):
-        return {k: _blur(as_map(earlier).get(k, ABSENT), value) for k, value in later.items()}
+        return {
+            k: _mark_guessed(as_map(earlier).get(k, ABSENT), value) for k, value in later.items()
+        }
     return later if earlier == later else tagged("guess", later)
 
 
-def _advance(state: Settled, run: Run, reconciler: Reconciler, stale: Json) -> bool:
+def _advance(state: Converged, run: PipelineRun, reconciler: Reconciler, stale: Json) -> bool:
     """Apply one reconcile's result. True if the next would see something else."""
     observed, existing = {}, state.existing
     for key, current in state.observed.items():
         desired = run.desired.get(key)
         is_original = key in existing and key not in state.deleted and key not in state.abandoned
         if desired is None and key not in run.held:
-            if is_original and not (run.doubts and not state.doubts):
+            if is_original and not (run.unknowns and not state.unknowns):
                 state.deleted[key] = existing[key]
         elif desired is None:
             observed[key] = current
@@ -123,7 +125,7 @@ def _advance(state: Settled, run: Run, reconciler: Reconciler, stale: Json) -> b
     return moved
 
 
-def _seen(run: Run, resources: dict[str, Traced]) -> Json:
+def _seen(run: PipelineRun, resources: dict[str, Traced]) -> Json:
     bodies = {key: resource.body for key, resource in resources.items()}
     return bodies if run.watches_everything else [get_at(bodies, (k, *p)) for k, p in run.watched]
 
@@ -165,13 +167,13 @@ def _with_data(resource: Traced) -> Traced:
     return stored
 
 
-def _with_status_of(settled: Traced, resource: Traced) -> Traced:
-    updated = resource.with_body(resource.body | {"status": settled.body.get("status", {})})
-    updated.record(("status",), settled.why(("status",)), settled.secrets_below(("status",)))
+def _with_status_of(converged: Traced, resource: Traced) -> Traced:
+    updated = resource.with_body(resource.body | {"status": converged.body.get("status", {})})
+    updated.record(("status",), converged.why(("status",)), converged.secrets_below(("status",)))
     return updated
 
 
-def _with_status(state: Settled, run: Run, stale: Json) -> Traced:
+def _with_status(state: Converged, run: PipelineRun, stale: Json) -> Traced:
     written = run.composite.body
     if not state.is_legacy:
         written = {"status": written["status"]} if as_map(written.get("status")) else {}

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Final
 
 from diffs.expand.crossplane.api.labels import GROUP
-from diffs.expand.crossplane.api.xrd import OPEN, Definition
-from diffs.expand.crossplane.controller.catalog import Catalog
+from diffs.expand.crossplane.api.xrd import OPEN, CompositeDefinition
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog
 from diffs.model.errors import UnreadableError
 from diffs.model.values import Object
 
@@ -60,7 +60,7 @@ _COMPOSITION: Final = _with(
 )
 
 
-def implied_crds(catalog: Catalog) -> Iterator[Object]:
+def implied_crds(catalog: CompositionCatalog) -> Iterator[Object]:
     for group, kinds in _CLUSTER_SCOPED.items():
         for kind in kinds:
             versions = [_version("v1", _COMPOSITION)] if kind == "Composition" else []
@@ -76,7 +76,7 @@ def implied_crds(catalog: Catalog) -> Iterator[Object]:
             yield from _defined_by(definition)
 
 
-def _defined_by(definition: Definition) -> Iterator[Object]:
+def _defined_by(definition: CompositeDefinition) -> Iterator[Object]:
     kinds = [(definition.kind, False)]
     if definition.claim_kind:
         kinds.append((definition.claim_kind, True))

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from diffs.expand.crossplane.controller.catalog import Catalog
-from diffs.expand.crossplane.functions.run import Selector
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog
+from diffs.expand.crossplane.functions.run import ResourceSelector
 from diffs.expand.crossplane.values.secrets import secret_paths, secret_values
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER, is_unknown, tagged
@@ -18,8 +18,8 @@ def has_labels(resource: Resource, labels: Json) -> bool:
     return all(resource.labels.get(key) == value for key, value in as_map(labels).items())
 
 
-class Lookups:
-    def __init__(self, catalog: Catalog) -> None:
+class CatalogLookup:
+    def __init__(self, catalog: CompositionCatalog) -> None:
         self._catalog = catalog
         self.used: set[Address] = set()
         self.secrets: set[str] = set()
@@ -28,7 +28,7 @@ class Lookups:
     def complete(self) -> bool:
         return self._catalog.complete
 
-    def find(self, selector: Selector) -> Sequence[Traced]:
+    def find(self, selector: ResourceSelector) -> Sequence[Traced]:
         group, kind = group_of(selector.api_version), selector.kind
         if selector.name is None:
             found = [
@@ -43,7 +43,7 @@ class Lookups:
             found = [named] if named else []
         return [self._traced(resource) for resource in found]
 
-    def is_deleted(self, selector: Selector) -> bool:
+    def is_deleted(self, selector: ResourceSelector) -> bool:
         kind, deleted = (group_of(selector.api_version), selector.kind), self._catalog.deleted
         if selector.name is None:
             return any(address[:2] == kind for address in deleted)

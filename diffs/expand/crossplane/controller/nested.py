@@ -1,12 +1,12 @@
 """Composed resources that are composites or claims themselves."""
 
-from diffs.expand.crossplane.api.xrd import Definition
-from diffs.expand.crossplane.controller.catalog import Catalog
+from diffs.expand.crossplane.api.xrd import CompositeDefinition
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog
 from diffs.expand.crossplane.controller.composite import (
     Composite,
     Lineage,
     composite_for,
-    made_up_name,
+    generated_name,
 )
 from diffs.expand.crossplane.values.secrets import secret_paths
 from diffs.expand.crossplane.values.traced import Traced
@@ -15,42 +15,44 @@ from diffs.model.resource import Address
 from diffs.model.values import Object, dig
 
 
-def is_made_up(body: Object, lineage: Lineage) -> bool:
+def has_generated_name(body: Object, lineage: Lineage) -> bool:
     identity = f"{dig(body, 'metadata', 'namespace')}/{dig(body, 'metadata', 'name')}"
-    return any(marker in identity for marker in (MARKER, *lineage.markers))
+    return any(marker in identity for marker in (MARKER, *lineage.generated_names))
 
 
-def nested(resource: Traced, made_up: bool, lineage: Lineage, catalog: Catalog) -> Composite | None:
+def as_composite(
+    resource: Traced, is_generated: bool, lineage: Lineage, catalog: CompositionCatalog
+) -> Composite | None:
     """`resource` as a composite, if it is one."""
     address = Address.of(resource.body)
     definition = catalog.definition(address.group, address.kind)
     if definition is None or definition.kind != address.kind:
         return None
     return Composite.of(
-        resource, definition, lineage.with_marker(address.name) if made_up else lineage
+        resource, definition, lineage.with_generated_name(address.name) if is_generated else lineage
     )
 
 
-def undefined(resource: Traced, lineage: Lineage) -> Composite | None:
+def composite_without_xrd(resource: Traced, lineage: Lineage) -> Composite | None:
     """A stored composite whose XRD is not at hand. It still lists what is deleted with it."""
-    composite = Composite.of(resource, Definition(*Address.of(resource.body)[:2]), lineage)
+    composite = Composite.of(resource, CompositeDefinition(*Address.of(resource.body)[:2]), lineage)
     return composite if composite.setting("resourceRefs") else None
 
 
-def read_claim(claim: Traced, definition: Definition) -> Traced:
+def read_claim(claim: Traced, definition: CompositeDefinition) -> Traced:
     read = claim.with_body(definition.as_read(claim.body))
     schema = definition.schema(read.body["apiVersion"], claim=True)
     read.sensitive.update(secret_paths(read.body, schema))
     return read
 
 
-def unbound(
-    claim: Traced, definition: Definition, lineage: Lineage, known_name: str | None = None
+def new_composite_for(
+    claim: Traced, definition: CompositeDefinition, lineage: Lineage, known_name: str | None = None
 ) -> Composite:
     """The composite that is made for a claim that has none."""
     name = dig(claim.body, "spec", "resourceRef", "name") or known_name
     if not isinstance(name, str) or not name:
-        name = made_up_name(f"{Address.of(claim.body).name}-")
-        lineage = lineage.with_marker(name)
+        name = generated_name(f"{Address.of(claim.body).name}-")
+        lineage = lineage.with_generated_name(name)
     body = composite_for(claim.body, definition, name, None)
     return Composite.of(claim.with_body(body), definition, lineage)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffs.expand.crossplane.api import labels
-from diffs.expand.crossplane.api.xrd import Definition
+from diffs.expand.crossplane.api.xrd import CompositeDefinition
 from diffs.expand.crossplane.controller.composite import Composite
 from diffs.expand.crossplane.values.secrets import secret_paths
 from diffs.expand.crossplane.values.traced import Traced
@@ -17,7 +17,7 @@ from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource, group_of
 from diffs.model.values import Json, Object, as_list, as_map, dig
 
-_WORTH_LISTING = 30
+_READS_BEFORE_LISTING = 30
 
 
 @dataclass
@@ -55,17 +55,17 @@ class Observer:
         self._baseline, self._is_alone = baseline, is_alone
         self._reads: Counter[tuple[str, str]] = Counter()
 
-    def composite_name(self, claim: Address, definition: Definition) -> str | None:
+    def composite_name(self, claim: Address, definition: CompositeDefinition) -> str | None:
         """A snapshot may hold a claim's resources, which name its composite, and not that."""
         for name, owner in self._by_claim.get((claim.namespace, claim.name), ()):
             if dig(owner, "kind") in (None, definition.kind):
                 return name
         return None
 
-    def identified(self, composite: Composite) -> Composite:
+    def with_known_uid(self, composite: Composite) -> Composite:
         """With the uid that its resources know it by, if it has none."""
         lacks_uid = is_unknown(composite.metadata["uid"])
-        for resource in self._pointing_at(composite) if lacks_uid else ():
+        for resource in self._owned_by(composite) if lacks_uid else ():
             owner = controller_of(resource.body) or {}
             if isinstance(owner.get("uid"), str) and is_reference_to(owner, composite):
                 metadata = composite.metadata | {"uid": owner["uid"]}
@@ -87,7 +87,7 @@ class Observer:
     ) -> Iterator[tuple[int, Resource]]:
         references = as_list(composite.setting("resourceRefs"))
         if not references:
-            yield from enumerate(self._pointing_at(composite))
+            yield from enumerate(self._owned_by(composite))
         for index, reference in enumerate(references):
             if address := address_in(reference, composite.address.namespace):
                 try:
@@ -104,12 +104,12 @@ class Observer:
         self._reads[version, address.kind] += 1
         # A cluster answers later reads from one list. Built-in kinds have too many other objects.
         is_custom = "." in address.group and not address.group.endswith(".k8s.io")
-        if is_custom and self._reads[version, address.kind] == _WORTH_LISTING:
+        if is_custom and self._reads[version, address.kind] == _READS_BEFORE_LISTING:
             with suppress(UnreadableError):
                 self._baseline.of_kind(address.group, address.kind, version)
         return self._baseline.get(address, version)
 
-    def _pointing_at(self, composite: Composite) -> Iterable[Resource]:
+    def _owned_by(self, composite: Composite) -> Iterable[Resource]:
         """A composite from Git has no resourceRefs, but a snapshot's objects may still name it."""
         address = composite.address
         found = self._by_owner.get(address.name, [])

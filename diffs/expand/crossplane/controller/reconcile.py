@@ -6,11 +6,11 @@ from typing import Final
 
 from diffs.expand.crossplane.api import labels
 from diffs.expand.crossplane.controller.catalog import composition_name
-from diffs.expand.crossplane.controller.composite import MAX_DEPTH, Composite, made_up_name
-from diffs.expand.crossplane.controller.lookups import Lookups
+from diffs.expand.crossplane.controller.composite import MAX_DEPTH, Composite, generated_name
+from diffs.expand.crossplane.controller.lookups import CatalogLookup
 from diffs.expand.crossplane.controller.observed import controller_of
 from diffs.expand.crossplane.functions.pipeline import Pipeline
-from diffs.expand.crossplane.functions.run import Remark, Run
+from diffs.expand.crossplane.functions.run import PipelineRun, RunDiagnostic
 from diffs.expand.crossplane.values.errors import CompositionError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER, tagged
@@ -33,7 +33,7 @@ def same_kind(left: Object, right: Object) -> bool:
 class Reconciler:
     composite: Composite
     pipeline: Pipeline
-    lookups: Lookups
+    lookup: CatalogLookup
     is_namespaced: Callable[[str, str], bool | None]
 
     def pair(self, observed: dict[str, Traced]) -> dict[str, Traced]:
@@ -43,11 +43,13 @@ class Reconciler:
             raise CompositionError(f"one of its resources lacks {labels.RESOURCE_NAME}")
         return observed
 
-    def reconcile(self, xr: Traced, observed: dict[str, Traced]) -> Run:
+    def reconcile(self, xr: Traced, observed: dict[str, Traced]) -> PipelineRun:
         lineage = self.composite.lineage
         if lineage.depth >= MAX_DEPTH:
             lineage.budget.exhaust(f"composites are nested more than {MAX_DEPTH} deep")
-        run = Run(self._configured(xr), observed, self.lookups, lineage.budget, lineage.markers)
+        run = PipelineRun(
+            self._configured(xr), observed, self.lookup, lineage.budget, lineage.generated_names
+        )
         self.pipeline(run)
         lineage.budget.spend(_RESOURCE_COST * (len(run.desired) + len(run.held)))
         for key, resource in run.desired.items():
@@ -69,7 +71,7 @@ class Reconciler:
             settings = {key: settings}
         return xr.with_body(apply_merge_patch(xr.body, settings))
 
-    def _finish(self, key: str, resource: Traced, run: Run) -> None:
+    def _finish(self, key: str, resource: Traced, run: PipelineRun) -> None:
         body = resource.body
         for field in ("apiVersion", "kind"):
             if not isinstance(body.get(field), str) or not body[field] or MARKER in body[field]:
@@ -83,13 +85,13 @@ class Reconciler:
         if live and MARKER not in live["name"] and metadata.get("name") not in (None, live["name"]):
             message = f'resource "{key}" keeps its name, as Crossplane never renames one'
             cause = next(iter(resource.explain(("metadata", "name"))), resource.origin())
-            run.remarks.append(Remark("warning", NO_EFFECT, message, cause, key))
-        self._identify(key, metadata, live, body)
-        self._label(key, metadata, live)
-        self._own(metadata, live)
+            run.diagnostics.append(RunDiagnostic("warning", NO_EFFECT, message, cause, key))
+        self._set_identity(key, metadata, live, body)
+        self._set_labels(key, metadata, live)
+        self._set_owner(metadata, live)
         resource.body = body | {"metadata": metadata}
 
-    def _identify(self, key: str, metadata: Object, live: Object, body: Object) -> None:
+    def _set_identity(self, key: str, metadata: Object, live: Object, body: Object) -> None:
         prefix = f"{self.composite.metadata['labels'][labels.COMPOSITE]}-"
         if live:
             for field in _IDENTITY:
@@ -98,8 +100,8 @@ class Reconciler:
         elif self.pipeline.legacy or not metadata.keys() & {"name", "generateName"}:
             metadata["generateName"] = prefix
         if "name" not in metadata:
-            drawn = tagged("name", self.composite.lineage.trail, key)
-            metadata["name"] = made_up_name(metadata["generateName"], drawn)
+            suffix = tagged("name", self.composite.lineage.trail, key)
+            metadata["name"] = generated_name(metadata["generateName"], suffix)
         namespaced = self.is_namespaced(group_of(body["apiVersion"]), body["kind"])
         if namespace := self.composite.address.namespace:
             if namespaced is False:
@@ -109,7 +111,7 @@ class Reconciler:
         elif namespaced is False:
             metadata.pop("namespace", None)
 
-    def _label(self, key: str, metadata: Object, live: Object) -> None:
+    def _set_labels(self, key: str, metadata: Object, live: Object) -> None:
         ours = self.composite.metadata["labels"]
         inherited = {labels.COMPOSITE: ours[labels.COMPOSITE]}
         for label in (labels.CLAIM_NAME, labels.CLAIM_NAMESPACE):
@@ -121,7 +123,7 @@ class Reconciler:
             named = {labels.RESOURCE_NAME: key}
             metadata["annotations"] = as_map(metadata.get("annotations")) | named
 
-    def _own(self, metadata: Object, live: Object) -> None:
+    def _set_owner(self, metadata: Object, live: Object) -> None:
         xr = self.composite.xr.body
         reference = controller_of({"metadata": live})
         if not live:

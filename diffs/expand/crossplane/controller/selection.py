@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from diffs.expand.crossplane.api.labels import COMPOSITION_NAME, GROUP
-from diffs.expand.crossplane.controller.catalog import Catalog, composed_kind
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog, composed_kind
 from diffs.expand.crossplane.controller.composite import Composite
 from diffs.expand.crossplane.controller.lookups import has_labels
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
@@ -25,7 +25,9 @@ class Selection(NamedTuple):
         return self.content
 
 
-def select(composite: Composite, catalog: Catalog, saved: Selection | None = None) -> Selection:
+def select(
+    composite: Composite, catalog: CompositionCatalog, saved: Selection | None = None
+) -> Selection:
     """`saved` is the choice that Crossplane made before the change, which sticks."""
     name = _only(candidates(composite, catalog, saved), composite, catalog)
     catalog.require_kept(Address(GROUP, "Composition", None, name))
@@ -50,7 +52,7 @@ def select(composite: Composite, catalog: Catalog, saved: Selection | None = Non
     return Selection(name, composition)
 
 
-def still_saved(
+def kept_selection(
     earlier: Selection | None, old: Composite | None, new: Composite
 ) -> Selection | None:
     """What is left of the earlier choice. Crossplane chooses again where a reference is removed."""
@@ -64,7 +66,9 @@ def still_saved(
     return earlier._replace(content=None) if is_removed("compositionRevisionRef") else earlier
 
 
-def candidates(composite: Composite, catalog: Catalog, saved: Selection | None = None) -> list[str]:
+def candidates(
+    composite: Composite, catalog: CompositionCatalog, saved: Selection | None = None
+) -> list[str]:
     """The names of the Compositions that Crossplane would choose from."""
     definition, selector = composite.definition, composite.setting("compositionSelector")
     named = (
@@ -85,7 +89,7 @@ def candidates(composite: Composite, catalog: Catalog, saved: Selection | None =
     return [name for name in versions if versions[name] == definition.api_version] or list(versions)
 
 
-def _only(names: list[str], composite: Composite, catalog: Catalog) -> str:
+def _only(names: list[str], composite: Composite, catalog: CompositionCatalog) -> str:
     if not names:
         selects = composite.setting("compositionSelector")
         suffix = " that matches its compositionSelector" if selects else ""
@@ -104,7 +108,7 @@ def _revision_labels(composite: Composite) -> Object:
     return {key: value for key, value in wanted.items() if key != COMPOSITION_NAME}
 
 
-def _newest(name: str, wanted: Object, catalog: Catalog) -> Resource | None:
+def _newest(name: str, wanted: Object, catalog: CompositionCatalog) -> Resource | None:
     def number(revision: Resource) -> int:
         value = dig(revision.body, "spec", "revision")
         return value if isinstance(value, int) else 0
@@ -114,7 +118,7 @@ def _newest(name: str, wanted: Object, catalog: Catalog) -> Resource | None:
     return max(revisions, key=number, default=None)
 
 
-def _missing(what: str, catalog: Catalog) -> CompositionError:
+def _missing(what: str, catalog: CompositionCatalog) -> CompositionError:
     if catalog.complete:
         return CompositionError(f"it needs {what}, and there is none")
     message = f"it needs {what}, which is in neither the input nor the baseline"

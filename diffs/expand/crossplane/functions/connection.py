@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from diffs.expand.crossplane.functions.run import Run
+from diffs.expand.crossplane.functions.run import PipelineRun
 from diffs.expand.crossplane.patching import fieldpath
-from diffs.expand.crossplane.patching.patch import Patch, Source
+from diffs.expand.crossplane.patching.patch import Patch, PatchSource
 from diffs.expand.crossplane.patching.strings import to_base64, to_json
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError
 from diffs.expand.crossplane.values.traced import Traced
@@ -30,13 +30,13 @@ def validate(detail: Excerpt, label: str) -> None:
         raise detail.error(f"{label}: a {kind} connection detail needs name and {_SOURCES[kind]}")
 
 
-def extract(run: Run, resource: Object, details: list[Object]) -> Iterator[tuple[str, str]]:
+def extract(run: PipelineRun, resource: Object, details: list[Object]) -> Iterator[tuple[str, str]]:
     """Names and base64 values. Those that are missing are passed over."""
     for detail in details:
         source = detail[_SOURCES[detail["type"]]]
         with suppress(PatchError):
             if detail["type"] == "FromConnectionSecretKey":
-                data = run.surroundings.connection_details(resource)
+                data = run.lookup.connection_details(resource)
                 yield detail["name"], fieldpath.read(data, (source,))
                 continue
             if detail["type"] == "FromFieldPath":
@@ -45,7 +45,7 @@ def extract(run: Run, resource: Object, details: list[Object]) -> Iterator[tuple
             yield detail["name"], tagged(text) if MARKER in text else to_base64(text)
 
 
-def compose_secret(run: Run, settings: Excerpt, patches: tuple[Patch, ...]) -> None:
+def compose_secret(run: PipelineRun, settings: Excerpt, patches: tuple[Patch, ...]) -> None:
     metadata = as_map(run.xr.body.get("metadata"))
     written = as_map(dig(run.xr.body, "spec", "writeConnectionSecretToRef")) or {
         key: settings[key].value for key in ("name", "namespace") if settings[key].value
@@ -54,7 +54,7 @@ def compose_secret(run: Run, settings: Excerpt, patches: tuple[Patch, ...]) -> N
     reference = Traced(dict(written or default))
     for index, patch in enumerate(patches):
         try:
-            patch.apply(Source(run.xr, False, run.markers), reference, run.budget)
+            patch.apply(PatchSource(run.xr, False, run.generated_names), reference, run.budget)
         except PatchError as error:
             if patch.required or patch.combine is not None:
                 place = f"writeConnectionSecretToRef, patch at index {index}"

@@ -5,10 +5,15 @@ from typing import Final
 
 from diffs.expand.crossplane.api.labels import GROUP
 from diffs.expand.crossplane.functions.patcher import Patcher
-from diffs.expand.crossplane.functions.run import ENVIRONMENT, Remark, Run, Selector
+from diffs.expand.crossplane.functions.run import (
+    ENVIRONMENT,
+    PipelineRun,
+    ResourceSelector,
+    RunDiagnostic,
+)
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.reading import PatchReader
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import NotFoundError, PatchError, UnpredictableError
 from diffs.expand.crossplane.values.secrets import secret_paths
 from diffs.expand.crossplane.values.traced import Traced
@@ -17,7 +22,7 @@ from diffs.load.excerpt import Excerpt
 from diffs.model.paths import Path
 from diffs.model.values import Json, Object, as_map
 
-_CONFIGS: Final = Selector(f"{GROUP}/v1beta1", "EnvironmentConfig")
+_CONFIGS: Final = ResourceSelector(f"{GROUP}/v1beta1", "EnvironmentConfig")
 _LABEL: Final = dict.fromkeys(
     ("type", "key", "value", "valueFromFieldPath", "fromFieldPathPolicy"), str
 )
@@ -58,11 +63,11 @@ class EnvironmentConfigs:
         self._spec = spec
         self._optional = spec["policy"]["resolution"].value == "Optional"
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, run: PipelineRun) -> None:
         if self._spec["environmentConfigs"].value is not None:
             self.load(run)
 
-    def load(self, run: Run) -> None:
+    def load(self, run: PipelineRun) -> None:
         defaults = self._spec["defaultData"]
         data = as_map(defaults.value)
         merged = Traced(run.budget.plain(data), defaults.causes, secret_paths(data))
@@ -79,55 +84,59 @@ class EnvironmentConfigs:
         run.context[ENVIRONMENT] = merged
         run.environment()
 
-    def _select(self, source: Excerpt, run: Run) -> Sequence[Traced]:
+    def _select(self, source: Excerpt, run: PipelineRun) -> Sequence[Traced]:
         if source["type"].value == "Selector":
             return _by_selector(source["selector"], run)
         name = source["ref"]["name"].value
         if not name:
             raise PatchError("ref.name is required")
         selector = _CONFIGS._replace(name=name)
-        found = run.surroundings.find(selector)
-        if run.surroundings.is_deleted(selector):
+        found = run.lookup.find(selector)
+        if run.lookup.is_deleted(selector):
             if not self._optional:
                 raise source.error(f'it uses EnvironmentConfig "{name}", which this plan deletes')
         elif not found:
-            _too_few(f'EnvironmentConfig "{name}"', source, run, self._optional)
+            _report_missing(f'EnvironmentConfig "{name}"', source, run, self._optional)
         return found
 
 
 class BuiltinEnvironment:
     """A Composition's own `spec.environment`, which Crossplane had until 1.18."""
 
-    def __init__(self, written: Excerpt, budget: Budget) -> None:
+    def __init__(self, written: Excerpt, budget: CompositionBudget) -> None:
         self._configs = EnvironmentConfigs(written)
         self._patches = PatchReader(written, legacy=True, budget=budget).of_environment(written)
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, run: PipelineRun) -> None:
         self._configs.load(run)
         Patcher(run, legacy=True).patch_environment(self._patches)
 
 
-def _too_few(wanted: str, source: Excerpt, run: Run, allowed: bool) -> None:
-    if run.surroundings.complete and not allowed:
+def _report_missing(wanted: str, source: Excerpt, run: PipelineRun, allowed: bool) -> None:
+    if run.lookup.complete and not allowed:
         raise source.error(f"{wanted} does not exist")
     if not allowed:
         message = f"it needs {wanted}, which is in neither the input nor the baseline"
         raise UnpredictableError("environment", message, source.cause())
-    if not run.surroundings.complete:
+    if not run.lookup.complete:
         message = f"{wanted} is optional and not at hand, so it is taken not to exist"
-        run.remarks.append(Remark("note", "environment-missing", message, source.cause()))
+        run.diagnostics.append(
+            RunDiagnostic("note", "environment-missing", message, source.cause())
+        )
 
 
-def _by_selector(selector: Excerpt, run: Run) -> Sequence[Traced]:
+def _by_selector(selector: Excerpt, run: PipelineRun) -> Sequence[Traced]:
     labels = dict(_labels(selector, run))
     if not labels:
         return ()
-    found = run.surroundings.find(_CONFIGS._replace(labels=labels))
+    found = run.lookup.find(_CONFIGS._replace(labels=labels))
     single = (selector["mode"].value or "Single") == "Single"
     least = 1 if single else selector["minMatch"].value or 0
     if len(found) < max(least, 1):
         wanted = "an EnvironmentConfig" if least <= 1 else f"a set of {least} EnvironmentConfigs"
-        _too_few(f"{wanted} that matches on {', '.join(labels)}", selector, run, allowed=not least)
+        _report_missing(
+            f"{wanted} that matches on {', '.join(labels)}", selector, run, allowed=not least
+        )
     if single and len(found) > 1:
         raise PatchError(f"mode Single needs exactly one match, and there are {len(found)}")
     most = selector["maxMatch"].value
@@ -135,7 +144,7 @@ def _by_selector(selector: Excerpt, run: Run) -> Sequence[Traced]:
     return ordered if most is None else ordered[: int(most)]
 
 
-def _labels(selector: Excerpt, run: Run) -> Iterator[tuple[str, str]]:
+def _labels(selector: Excerpt, run: PipelineRun) -> Iterator[tuple[str, str]]:
     for matcher in selector["matchLabels"]:
         label: Object = matcher.value
         if label.get("type") == "Value":

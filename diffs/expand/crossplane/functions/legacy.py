@@ -4,13 +4,13 @@ from contextlib import suppress
 from typing import Final
 
 from diffs.expand.crossplane.api.labels import is_anonymous, positional_key
-from diffs.expand.crossplane.functions.patcher import Patcher, Template
-from diffs.expand.crossplane.functions.run import Held, Remark, Run
+from diffs.expand.crossplane.functions.patcher import Patcher, ResourceTemplate
+from diffs.expand.crossplane.functions.run import HeldResource, PipelineRun, RunDiagnostic
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.patching.merging import merge
 from diffs.expand.crossplane.patching.patch import Patch
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.load.excerpt import Excerpt
@@ -23,14 +23,16 @@ _SPEC: Final = {
 }
 
 
-class Resources:
-    def __init__(self, spec: Excerpt, budget: Budget) -> None:
+class ResourcesMode:
+    def __init__(self, spec: Excerpt, budget: CompositionBudget) -> None:
         spec.check(_SPEC, strict=False, label="spec")
         reader = PatchReader(spec, legacy=True, budget=budget)
         self._templates = []
         for index, resource in enumerate(spec["resources"]):
             name = resource["name"].value or positional_key(index)
-            self._templates.append(Template(name, resource, reader.of_resource(resource, name)))
+            self._templates.append(
+                ResourceTemplate(name, resource, reader.of_resource(resource, name))
+            )
         if not self._templates:
             raise spec.error("it has neither a pipeline nor resources")
         if len(set(self.keys)) < len(self.keys):
@@ -51,7 +53,7 @@ class Resources:
                 paired[self.keys[index]] = resource
         return paired
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, run: PipelineRun) -> None:
         patcher = Patcher(run, legacy=True)
         for template in self._templates:
             desired = _base(template, run)
@@ -61,7 +63,7 @@ class Resources:
                     _merge_with_live(template, desired.body, observed.body, run)
 
 
-def _base(template: Template, run: Run) -> Traced:
+def _base(template: ResourceTemplate, run: PipelineRun) -> Traced:
     desired = template.base(run)
     metadata = desired.body["metadata"] = as_map(desired.body.get("metadata"))
     observed = run.observed.get(template.name)
@@ -80,7 +82,7 @@ def _writes_resource(patch: Patch) -> bool:
     return RESOURCE_PATCHES[patch.type][1] == "resource"
 
 
-def _patch(template: Template, desired: Traced, patcher: Patcher, run: Run) -> bool:
+def _patch(template: ResourceTemplate, desired: Traced, patcher: Patcher, run: PipelineRun) -> bool:
     """False if a patch fails, which leaves this one resource as it is."""
     name = template.name
     for index, patch in enumerate(template.patches):
@@ -94,15 +96,19 @@ def _patch(template: Template, desired: Traced, patcher: Patcher, run: Run) -> b
             message = f"{place} {'is Required' if missing else 'fails'} ({error})"
             if not missing or not _writes_resource(patch):
                 severity: Severity = "warning" if missing else "error"
-                run.remarks.append(Remark(severity, "patch-failed", message, patch.cause, name))
+                run.diagnostics.append(
+                    RunDiagnostic(severity, "patch-failed", message, patch.cause, name)
+                )
             if _writes_resource(patch):
-                patcher.preview(template, index, desired)
-                run.held[name] = Held(desired, message, patch.cause)
+                patcher.finish_held(template, index, desired)
+                run.held[name] = HeldResource(desired, message, patch.cause)
                 return False
     return True
 
 
-def _merge_with_live(template: Template, desired: Object, live: Object, run: Run) -> None:
+def _merge_with_live(
+    template: ResourceTemplate, desired: Object, live: Object, run: PipelineRun
+) -> None:
     """mergeOptions act again when the resource is applied, so appended items outlive a source."""
     for index, patch in enumerate(template.patches):
         if patch.merge is not None and _writes_resource(patch):
@@ -115,8 +121,8 @@ def _merge_with_live(template: Template, desired: Object, live: Object, run: Run
                         f"{template.describe(index)} has keepMapValues, so {patch.target} "
                         "keeps the values that it has"
                     )
-                    run.remarks.append(
-                        Remark("warning", NO_EFFECT, message, patch.cause, template.name)
+                    run.diagnostics.append(
+                        RunDiagnostic("warning", NO_EFFECT, message, patch.cause, template.name)
                     )
                 fieldpath.write(desired, path, current if merged is None else merged)
 

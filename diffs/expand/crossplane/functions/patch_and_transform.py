@@ -3,10 +3,10 @@
 from typing import Final
 
 from diffs.expand.crossplane.functions import connection, readiness
-from diffs.expand.crossplane.functions.patcher import Patcher, Template
-from diffs.expand.crossplane.functions.run import Held, Remark, Run
+from diffs.expand.crossplane.functions.patcher import Patcher, ResourceTemplate
+from diffs.expand.crossplane.functions.run import HeldResource, PipelineRun, RunDiagnostic
 from diffs.expand.crossplane.patching.reading import RESOURCE_PATCHES, PatchReader
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.load.excerpt import Excerpt
@@ -32,7 +32,7 @@ _INPUT: Final = {
 
 
 class PatchAndTransform:
-    def __init__(self, written: Excerpt, budget: Budget) -> None:
+    def __init__(self, written: Excerpt, budget: CompositionBudget) -> None:
         if written.value is not None:
             written.check(_INPUT, strict=True, label="the input")
         reader = PatchReader(written, legacy=False, budget=budget)
@@ -43,7 +43,7 @@ class PatchAndTransform:
         self._secret = written["writeConnectionSecretToRef"]
         self._secret_patches = reader.of_environment(self._secret, "writeConnectionSecretToRef")
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, run: PipelineRun) -> None:
         run.composite.body |= {
             k: run.xr.body[k] for k in ("apiVersion", "kind") if k in run.xr.body
         }
@@ -55,7 +55,7 @@ class PatchAndTransform:
             connection.compose_secret(run, self._secret, self._secret_patches)
 
 
-def _read(resource: Excerpt, reader: PatchReader) -> Template:
+def _read(resource: Excerpt, reader: PatchReader) -> ResourceTemplate:
     name = resource["name"].value
     if not name:
         raise resource.error(f"the resource at index {resource.path[-1]} needs a name")
@@ -64,14 +64,14 @@ def _read(resource: Excerpt, reader: PatchReader) -> Template:
         connection.validate(detail, f'resource "{name}"')
     for check in resource["readinessChecks"]:
         readiness.validate(check, f'resource "{name}"')
-    return Template(name, resource, patches)
+    return ResourceTemplate(name, resource, patches)
 
 
-def _composes_its_secret(run: Run) -> bool:
+def _composes_its_secret(run: PipelineRun) -> bool:
     return dig(run.xr.body, "spec", "crossplane") is not None
 
 
-def _compose(template: Template, patcher: Patcher, run: Run) -> None:
+def _compose(template: ResourceTemplate, patcher: Patcher, run: PipelineRun) -> None:
     name = template.name
     if template.written.value.get("base") is not None:
         desired = template.base(run)
@@ -89,7 +89,7 @@ def _compose(template: Template, patcher: Patcher, run: Run) -> None:
             run.ready[name] = True
 
 
-def _observe(template: Template, desired: Traced, run: Run) -> bool:
+def _observe(template: ResourceTemplate, desired: Traced, run: PipelineRun) -> bool:
     """Take over the name and connection details of an existing resource. True if it is ready."""
     observed, written = run.observed[template.name].body, template.written.value
     metadata = as_map(desired.body.get("metadata"))
@@ -104,11 +104,13 @@ def _observe(template: Template, desired: Traced, run: Run) -> bool:
     except PatchError as error:
         message = f'resource "{template.name}" can never become ready: {error}'
         where = template.written["readinessChecks"].cause()
-        run.remarks.append(Remark("warning", "readiness-check", message, where, template.name))
+        run.diagnostics.append(
+            RunDiagnostic("warning", "readiness-check", message, where, template.name)
+        )
         return False
 
 
-def _patch(template: Template, desired: Traced, patcher: Patcher, run: Run) -> bool:
+def _patch(template: ResourceTemplate, desired: Traced, patcher: Patcher, run: PipelineRun) -> bool:
     """False if a Required patch holds the resource back."""
     name = template.name
     for index, patch in enumerate(template.patches):
@@ -122,10 +124,14 @@ def _patch(template: Template, desired: Traced, patcher: Patcher, run: Run) -> b
                 dropped = RESOURCE_PATCHES[patch.type][1] == "resource"
                 effect = f", so {patch.target} falls back to the base" if dropped else ""
                 message = f"{place} lacks its required source ({error}){effect}"
-                run.remarks.append(Remark("warning", "patch-failed", message, patch.cause, name))
+                run.diagnostics.append(
+                    RunDiagnostic("warning", "patch-failed", message, patch.cause, name)
+                )
             else:
-                patcher.preview(template, index, desired)
-                run.held[name] = Held(desired, f"{place} is Required ({error})", patch.cause)
+                patcher.finish_held(template, index, desired)
+                run.held[name] = HeldResource(
+                    desired, f"{place} is Required ({error})", patch.cause
+                )
                 return False
         except PatchError as error:
             raise CompositionError(f"{template.describe(index)}: {error}", patch.cause) from None

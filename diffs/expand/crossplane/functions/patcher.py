@@ -6,9 +6,9 @@ from typing import NamedTuple
 import orjson
 
 from diffs.expand.crossplane.api.managed_resources import is_managed
-from diffs.expand.crossplane.functions.run import Remark, Run
+from diffs.expand.crossplane.functions.run import PipelineRun, RunDiagnostic
 from diffs.expand.crossplane.patching import fieldpath
-from diffs.expand.crossplane.patching.patch import Patch, Source
+from diffs.expand.crossplane.patching.patch import Patch, PatchSource
 from diffs.expand.crossplane.patching.reading import ENVIRONMENT_PATCHES, RESOURCE_PATCHES
 from diffs.expand.crossplane.values.errors import CompositionError, NotFoundError, PatchError
 from diffs.expand.crossplane.values.traced import Traced
@@ -17,7 +17,7 @@ from diffs.load.excerpt import Excerpt
 from diffs.model.values import dig
 
 
-class Template(NamedTuple):
+class ResourceTemplate(NamedTuple):
     """One entry of `resources`."""
 
     name: str
@@ -27,7 +27,7 @@ class Template(NamedTuple):
     def describe(self, index: int) -> str:
         return f'resource "{self.name}", patch at index {index}'
 
-    def base(self, run: Run) -> Traced:
+    def base(self, run: PipelineRun) -> Traced:
         base = self.written["base"]
         if not dig(base.value, "kind"):
             raise base.error(f'resource "{self.name}": its base has no kind')
@@ -37,11 +37,11 @@ class Template(NamedTuple):
 
 
 class Patcher:
-    def __init__(self, run: Run, legacy: bool) -> None:
+    def __init__(self, run: PipelineRun, legacy: bool) -> None:
         self._run = run
-        self._composite = Source(run.xr, legacy, run.markers)
+        self._composite = PatchSource(run.xr, legacy, run.generated_names)
         # The first write passes the whole environment through JSON, which makes integers of it.
-        self._environment = Source(run.environment(), legacy, run.markers)
+        self._environment = PatchSource(run.environment(), legacy, run.generated_names)
 
     def patch_environment(self, patches: tuple[Patch, ...]) -> None:
         for index, patch in enumerate(patches):
@@ -63,16 +63,18 @@ class Patcher:
         self._run.watched.add((name, ("kind",)))
         if observed := self._run.observed.get(name):
             self._run.watched.update((name, path) for path in patch.source_paths)
-            source_object = self._composite._replace(traced=_filled_in(observed, patch))
+            source_object = self._composite._replace(traced=_with_provider_fields(observed, patch))
             self._apply(patch, source_object, target, None)
 
     def note_skipped(
         self, patch: Patch, place: str, error: PatchError, key: str | None = None
     ) -> None:
         message = f"{place} is skipped, as its optional source is missing ({error})"
-        self._run.remarks.append(Remark("note", "patch-skipped", message, patch.cause, key))
+        self._run.diagnostics.append(
+            RunDiagnostic("note", "patch-skipped", message, patch.cause, key)
+        )
 
-    def preview(self, template: Template, start: int, desired: Traced) -> None:
+    def finish_held(self, template: ResourceTemplate, start: int, desired: Traced) -> None:
         """Finish a resource that is held back. What its failing patches would write is unknown."""
         for patch in template.patches[start:]:
             try:
@@ -83,10 +85,12 @@ class Patcher:
                     with suppress(PatchError):
                         patch.write(desired, tagged(patch.sources), self._run.budget, [], [])
 
-    def _source(self, name: str) -> Source:
+    def _source(self, name: str) -> PatchSource:
         return self._composite if name == "composite" else self._environment
 
-    def _apply(self, patch: Patch, source: Source, target: str, desired: Traced | None) -> None:
+    def _apply(
+        self, patch: Patch, source: PatchSource, target: str, desired: Traced | None
+    ) -> None:
         run = self._run
         if target == "resource" and desired is not None:
             try:
@@ -101,7 +105,7 @@ class Patcher:
             self._environment = self._environment._replace(integers=True)
 
 
-def _filled_in(observed: Traced, patch: Patch) -> Traced:
+def _with_provider_fields(observed: Traced, patch: Patch) -> Traced:
     """A provider fills in references and defaults, so in a resource not seen none is missing."""
     status = observed.body.get("status")
     for path in patch.source_paths if is_unknown(status) else ():

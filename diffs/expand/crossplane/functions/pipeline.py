@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Final
 
 from diffs.expand.crossplane.functions.environment import BuiltinEnvironment, EnvironmentConfigs
-from diffs.expand.crossplane.functions.legacy import Resources
+from diffs.expand.crossplane.functions.legacy import ResourcesMode
 from diffs.expand.crossplane.functions.patch_and_transform import PatchAndTransform
 from diffs.expand.crossplane.functions.readiness import condition
-from diffs.expand.crossplane.functions.run import Function, Run
+from diffs.expand.crossplane.functions.run import PipelineRun, StepFunction
 from diffs.expand.crossplane.functions.templating import GoTemplating
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
 from diffs.load.excerpt import Excerpt
 from diffs.model.resource import Resource, group_of
@@ -22,13 +22,13 @@ _SPEC: Final = {
 }
 
 
-def _auto_ready(run: Run) -> None:
+def _auto_ready(run: PipelineRun) -> None:
     for name in run.desired.keys() & run.observed.keys():
         if condition(run.observed[name].body, "Ready").get("status") == "True":
             run.ready.setdefault(name, True)
 
 
-_FUNCTIONS: Final[dict[str, Callable[[Excerpt, Budget], Function]]] = {
+_FUNCTIONS: Final[dict[str, Callable[[Excerpt, CompositionBudget], StepFunction]]] = {
     "patch-and-transform": lambda step, budget: PatchAndTransform(step["input"], budget),
     "go-templating": lambda step, _: GoTemplating(step),
     "environment-configs": lambda step, _: EnvironmentConfigs(step["input"]["spec"]),
@@ -48,14 +48,14 @@ class Pipeline:
         spec = Excerpt.of(composition, CompositionError)["spec"]
         spec.check(_SPEC, strict=False, label="spec")
         self.secret_namespace: str | None = spec["writeConnectionSecretsToNamespace"].value
-        self.legacy: Resources | None = None
-        self._steps: list[tuple[str, Function]] = []
-        budget = Budget()
+        self.legacy: ResourcesMode | None = None
+        self._steps: list[tuple[str, StepFunction]] = []
+        budget = CompositionBudget()
         if spec["environment"].value:
             self._steps.append(("", BuiltinEnvironment(spec["environment"], budget)))
         mode = spec["mode"].value or ("Resources" if spec["resources"].value else "Pipeline")
         if mode == "Resources":
-            self.legacy = Resources(spec, budget)
+            self.legacy = ResourcesMode(spec, budget)
             self._steps.append(("", self.legacy))
         elif mode != "Pipeline" or not spec["pipeline"].value:
             raise spec["mode"].error("it needs a pipeline, or `mode: Resources` and resources")
@@ -66,7 +66,7 @@ class Pipeline:
             except CompositionError as error:
                 raise error.within(label) from None
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, run: PipelineRun) -> None:
         for label, function in self._steps:
             try:
                 run.budget.check_clock()
@@ -77,7 +77,9 @@ class Pipeline:
                 raise error.within(label) from None
 
 
-def _function(step: Excerpt, package_of: Callable[[str], str | None], budget: Budget) -> Function:
+def _function(
+    step: Excerpt, package_of: Callable[[str], str | None], budget: CompositionBudget
+) -> StepFunction:
     name = step["functionRef"]["name"].value
     if not name:
         raise step.error("functionRef.name is required")
@@ -92,7 +94,7 @@ def _function(step: Excerpt, package_of: Callable[[str], str | None], budget: Bu
     if known is not None:
         return _FUNCTIONS[known](step, budget)
 
-    def unknown(run: Run) -> None:
+    def unknown(run: PipelineRun) -> None:
         message = f'function "{name}" is not one that topoplan can run'
         raise UnpredictableError("function", message, step["functionRef"].cause())
 

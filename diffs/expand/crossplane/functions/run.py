@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple, Protocol, TypeAlias
 
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.diagnostic import Severity
@@ -16,7 +16,7 @@ from diffs.model.values import Json, Object
 ENVIRONMENT: Final = "apiextensions.crossplane.io/environment"
 
 
-class Selector(NamedTuple):
+class ResourceSelector(NamedTuple):
     api_version: str
     kind: str
     name: str | None = None
@@ -24,16 +24,16 @@ class Selector(NamedTuple):
     namespace: str | None = None
 
 
-class Surroundings(Protocol):
+class ResourceLookup(Protocol):
     """The objects that a function may ask Crossplane for."""
 
     @property
     def complete(self) -> bool:
         """Whether an object that is not found surely does not exist."""
 
-    def find(self, selector: Selector) -> Sequence[Traced]: ...
+    def find(self, selector: ResourceSelector) -> Sequence[Traced]: ...
 
-    def is_deleted(self, selector: Selector) -> bool:
+    def is_deleted(self, selector: ResourceSelector) -> bool:
         """Whether the plan deletes the object that a selector names, or any of its kind."""
 
     def credentials(self, secret: Address) -> str:
@@ -43,7 +43,7 @@ class Surroundings(Protocol):
         """The base64 data of the Secret that a resource writes, or an unknown value."""
 
 
-class Remark(NamedTuple):
+class RunDiagnostic(NamedTuple):
     severity: Severity
     code: str
     message: str
@@ -52,7 +52,7 @@ class Remark(NamedTuple):
     key: str | None = None
 
 
-class Held(NamedTuple):
+class HeldResource(NamedTuple):
     """A resource that is left out for now, rendered as far as it can be."""
 
     resource: Traced
@@ -61,14 +61,14 @@ class Held(NamedTuple):
 
 
 @dataclass
-class Run:
+class PipelineRun:
     xr: Traced
     # By composition resource name, in the order of the composite's resourceRefs.
     observed: dict[str, Traced]
-    surroundings: Surroundings
-    budget: Budget
+    lookup: ResourceLookup
+    budget: CompositionBudget
     # Names whose end is made up.
-    markers: tuple[str, ...] = ()
+    generated_names: tuple[str, ...] = ()
 
     composite: Traced = field(default_factory=lambda: Traced({}))
     connection_details: Object = field(default_factory=dict)
@@ -76,10 +76,10 @@ class Run:
     ready: dict[str, bool] = field(default_factory=dict)
     context: dict[str, Traced] = field(default_factory=dict)
 
-    held: dict[str, Held] = field(default_factory=dict)
-    remarks: list[Remark] = field(default_factory=list)
+    held: dict[str, HeldResource] = field(default_factory=dict)
+    diagnostics: list[RunDiagnostic] = field(default_factory=list)
     # Reasons why the result is only a best guess.
-    doubts: list[UnpredictableError] = field(default_factory=list)
+    unknowns: list[UnpredictableError] = field(default_factory=list)
     # What was read of each composed resource, seen or not. A later run differs only if that does.
     watched: set[tuple[str, Path]] = field(default_factory=set)
     watches_everything: bool = False
@@ -94,4 +94,4 @@ class Run:
         return current
 
 
-Function: TypeAlias = Callable[[Run], None]
+StepFunction: TypeAlias = Callable[[PipelineRun], None]

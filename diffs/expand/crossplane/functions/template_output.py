@@ -17,7 +17,7 @@ from diffs.model.provenance import Cause
 _XR = ("observed", "composite", "resource")
 
 
-class Output:
+class TemplateOutput:
     def __init__(self, rendered: Rendered, request: Traced, at: Callable[[int], Cause]) -> None:
         """`at` gives the place of a line of the template."""
         self._text = rendered.text

@@ -5,21 +5,23 @@ from functools import partial
 from typing import TypeAlias
 
 from diffs.expand.crossplane.api.dependencies import credential_address
-from diffs.expand.crossplane.functions.run import Run, Selector
+from diffs.expand.crossplane.functions.run import PipelineRun, ResourceSelector
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.load.excerpt import Excerpt
 from diffs.model.paths import Path
 from diffs.model.values import Json
 
-Required: TypeAlias = dict[str, Sequence[Traced]]
+RequiredResources: TypeAlias = dict[str, Sequence[Traced]]
 
 
-def fetch(selectors: dict[str, Selector], run: Run) -> Required:
-    return {name: run.surroundings.find(selector) for name, selector in selectors.items()}
+def fetch(selectors: dict[str, ResourceSelector], run: PipelineRun) -> RequiredResources:
+    return {name: run.lookup.find(selector) for name, selector in selectors.items()}
 
 
-def build_request(run: Run, step: Excerpt, required: Required, with_details: bool) -> Traced:
+def build_request(
+    run: PipelineRun, step: Excerpt, required: RequiredResources, with_details: bool
+) -> Traced:
     """Connection details cost a read of a Secret each, so they are only given on demand."""
     request = Traced({"input": step["input"].value, "desired": {}, "context": {}})
     mount, mount_secret = partial(_mount, request), partial(_mount_secret, request)
@@ -27,7 +29,7 @@ def build_request(run: Run, step: Excerpt, required: Required, with_details: boo
     for path, item in [(("observed", "composite"), run.xr), *observed]:
         mount((*path, "resource"), item)
         if with_details:
-            details = run.surroundings.connection_details(item.body)
+            details = run.lookup.connection_details(item.body)
             mount_secret((*path, "connectionDetails"), details)
     if run.composite.body:
         mount(("desired", "composite", "resource"), run.composite)
@@ -40,7 +42,7 @@ def build_request(run: Run, step: Excerpt, required: Required, with_details: boo
     for key, item in run.context.items():
         mount(("context", key), item)
     for entry in step["credentials"]:
-        data = run.surroundings.credentials(credential_address(entry.value))
+        data = run.lookup.credentials(credential_address(entry.value))
         mount_secret(("credentials", str(entry["name"].value)), data)
     for name, items in required.items():
         for field in ("extraResources", "requiredResources"):

@@ -5,10 +5,20 @@ from dataclasses import replace
 from typing import Final
 
 from diffs.expand.crossplane.functions.environment import overlay
-from diffs.expand.crossplane.functions.run import ENVIRONMENT, Remark, Run, Selector
+from diffs.expand.crossplane.functions.run import (
+    ENVIRONMENT,
+    PipelineRun,
+    ResourceSelector,
+    RunDiagnostic,
+)
 from diffs.expand.crossplane.functions.template_functions import EXTRA_RESOURCES, FUNCTIONS, PREFIX
-from diffs.expand.crossplane.functions.template_output import Output
-from diffs.expand.crossplane.functions.template_request import Required, build_request, fetch, place
+from diffs.expand.crossplane.functions.template_output import TemplateOutput
+from diffs.expand.crossplane.functions.template_request import (
+    RequiredResources,
+    build_request,
+    fetch,
+    place,
+)
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate import Dialect, Rendered, TemplateError, compile_template
@@ -53,7 +63,7 @@ class GoTemplating:
             [inline["template"]] if inline["template"].value else list(inline["templates"])
         )
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, run: PipelineRun) -> None:
         run.watches_everything = True
         source = self._source(run)
         asked = given = dict(_selectors(self._step["requirements"]["requiredResources"]))
@@ -61,18 +71,18 @@ class GoTemplating:
             required = fetch(asked, run)
             request = build_request(run, self._step, required, "onnectionDetails" in source)
             rendered = self._render(source, request, run)
-            objects = list(Output(rendered, request, self._place).objects())
+            objects = list(TemplateOutput(rendered, request, self._place).objects())
             previous, asked = asked, given | dict(_requirements(objects))
             if asked == previous:
                 break
         else:
             raise self._input.error("the resources that the template asks for never settle")
-        self._note_doubts(rendered, asked, required, run)
+        self._note_unknowns(rendered, asked, required, run)
         for item in objects:
-            _take(item, run)
+            _handle_document(item, run)
         _keep_in_context(required, run)
 
-    def _source(self, run: Run) -> str:
+    def _source(self, run: PipelineRun) -> str:
         kind = self._input["source"]
         if kind.value == "Inline" and self._parts:
             return _SEPARATOR.join(part.value for part in self._parts)
@@ -87,10 +97,10 @@ class GoTemplating:
             raise UnpredictableError("function", message, kind.cause())
         raise kind.error("it needs `source: Inline` and inline.template or inline.templates")
 
-    def _render(self, source: str, request: Traced, run: Run) -> Rendered:
+    def _render(self, source: str, request: Traced, run: PipelineRun) -> Rendered:
         try:
             template = compile_template(source, self._dialect)
-            rendered = template.render(request.body, run.markers, tag=True)
+            rendered = template.render(request.body, run.generated_names, tag=True)
         except TemplateError as error:
             if "calling fail" in error.cause and any(map(request.secrets_below, error.reads)):
                 error.cause = "it calls `fail` with a message that is made from a secret"
@@ -111,27 +121,33 @@ class GoTemplating:
             line -= lines + 1
         return replace(self._input.cause(), patch=name)
 
-    def _note_doubts(
-        self, rendered: Rendered, asked: dict[str, Selector], required: Required, run: Run
+    def _note_unknowns(
+        self,
+        rendered: Rendered,
+        asked: dict[str, ResourceSelector],
+        required: RequiredResources,
+        run: PipelineRun,
     ) -> None:
         step = f'the template of step "{self._step["step"].value}"'
         if rendered.guessed or MARKER in repr(asked):
             message = f"{step} branches on a value that is known only after apply"
-            run.doubts.append(UnpredictableError("template", message, self._input.cause()))
-        for name in () if run.surroundings.complete else required:
-            if not required[name] and not run.surroundings.is_deleted(asked[name]):
+            run.unknowns.append(UnpredictableError("template", message, self._input.cause()))
+        for name in () if run.lookup.complete else required:
+            if not required[name] and not run.lookup.is_deleted(asked[name]):
                 message = f'{step} asks for the resources "{name}", and none is at hand'
-                run.doubts.append(UnpredictableError("resources", message, self._input.cause()))
+                run.unknowns.append(UnpredictableError("resources", message, self._input.cause()))
         if rendered.unordered:
             message = (
                 f"{step} uses `keys` or `values` unsorted, so their order can change at random"
             )
-            run.remarks.append(Remark("warning", "unordered", message, self._input.cause()))
+            run.diagnostics.append(
+                RunDiagnostic("warning", "unordered", message, self._input.cause())
+            )
 
 
-def _selector(written: Json, name_key: str) -> Selector:
+def _selector(written: Json, name_key: str) -> ResourceSelector:
     name, namespace = dig(written, name_key), dig(written, "namespace")
-    return Selector(
+    return ResourceSelector(
         str(dig(written, "apiVersion")),
         str(dig(written, "kind")),
         str(name) if name else None,
@@ -140,12 +156,12 @@ def _selector(written: Json, name_key: str) -> Selector:
     )
 
 
-def _selectors(requirements: Excerpt) -> Iterator[tuple[str, Selector]]:
+def _selectors(requirements: Excerpt) -> Iterator[tuple[str, ResourceSelector]]:
     for entry in requirements:
         yield str(entry["requirementName"].value), _selector(entry.value, "name")
 
 
-def _requirements(objects: list[Traced]) -> Iterator[tuple[str, Selector]]:
+def _requirements(objects: list[Traced]) -> Iterator[tuple[str, ResourceSelector]]:
     for item in objects:
         if (dig(item.body, "apiVersion"), dig(item.body, "kind")) == (_META, "ExtraResources"):
             for name, written in as_map(item.body.get("requirements")).items():
@@ -154,7 +170,7 @@ def _requirements(objects: list[Traced]) -> Iterator[tuple[str, Selector]]:
                 yield name, selector if selector.name else selector._replace(namespace=None)
 
 
-def _keep_in_context(required: Required, run: Run) -> None:
+def _keep_in_context(required: RequiredResources, run: PipelineRun) -> None:
     for name, items in required.items():
         kept = run.context.setdefault(EXTRA_RESOURCES, Traced({}))
         kept.body = as_map(kept.body)
@@ -165,7 +181,7 @@ def _fault(item: Traced, message: str) -> CompositionError:
     return CompositionError(message, item.origin())
 
 
-def _take(item: Traced, run: Run) -> None:
+def _handle_document(item: Traced, run: PipelineRun) -> None:
     body = item.body
     if not isinstance(body, dict) or not isinstance(body.get("kind"), str):
         raise _fault(item, "the template prints a document that has no kind")
@@ -189,10 +205,10 @@ def _take(item: Traced, run: Run) -> None:
         raise _fault(item, str(error)) from None
 
 
-def _compose(name: str, item: Traced, ready: str, run: Run) -> None:
+def _compose(name: str, item: Traced, ready: str, run: PipelineRun) -> None:
     if MARKER in name:
         message = f"the resource name of a {item.body['kind']} is known only after apply"
-        run.doubts.append(UnpredictableError("template", message, item.origin()))
+        run.unknowns.append(UnpredictableError("template", message, item.origin()))
         return
     run.desired[name] = item
     run.ready.pop(name, None)
@@ -200,7 +216,7 @@ def _compose(name: str, item: Traced, ready: str, run: Run) -> None:
         run.ready[name] = ready != "False"
 
 
-def _follow_instruction(item: Traced, run: Run) -> None:
+def _follow_instruction(item: Traced, run: PipelineRun) -> None:
     kind, data = item.body["kind"], as_map(item.body.get("data"))
     if kind == "CompositeConnectionDetails":
         run.connection_details |= data

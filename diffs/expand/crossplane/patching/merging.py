@@ -7,23 +7,23 @@ from diffs.gotemplate.unknown import is_unknown, tagged
 from diffs.model.values import ABSENT, Json, canonical
 
 
-class Merge(NamedTuple):
+class MergePolicy(NamedTuple):
     keep_values: bool = False
     append_lists: bool = False
 
 
 POLICIES: Final = {
     "Replace": None,
-    "MergeObjects": Merge(keep_values=True),
-    "MergeObject": Merge(keep_values=True),
-    "MergeObjectsAppendArrays": Merge(keep_values=True, append_lists=True),
-    "ForceMergeObjects": Merge(),
-    "ForceMergeObjectsAppendArrays": Merge(append_lists=True),
-    "AppendArray": Merge(append_lists=True),
+    "MergeObjects": MergePolicy(keep_values=True),
+    "MergeObject": MergePolicy(keep_values=True),
+    "MergeObjectsAppendArrays": MergePolicy(keep_values=True, append_lists=True),
+    "ForceMergeObjects": MergePolicy(),
+    "ForceMergeObjectsAppendArrays": MergePolicy(append_lists=True),
+    "AppendArray": MergePolicy(append_lists=True),
 }
 
 
-def merge(target: Json, source: Json, how: Merge) -> Json:
+def merge(target: Json, source: Json, how: MergePolicy) -> Json:
     """A new value that shares parts with both."""
     if target is None or source is None:
         return source
@@ -33,7 +33,7 @@ def merge(target: Json, source: Json, how: Merge) -> Json:
     return _merged(target, source, how)
 
 
-def _merged(target: Json, source: Json, how: Merge) -> Json:
+def _merged(target: Json, source: Json, how: MergePolicy) -> Json:
     if source is None:
         return target if how.keep_values else None
     if target is ABSENT or target is None:

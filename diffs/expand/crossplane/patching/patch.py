@@ -7,10 +7,10 @@ from functools import cached_property, partial
 from typing import Final, NamedTuple
 
 from diffs.expand.crossplane.patching import fieldpath, transforms
-from diffs.expand.crossplane.patching.merging import Merge, merge
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.patching.merging import MergePolicy, merge
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
-from diffs.expand.crossplane.values.traced import Traced, Why
+from diffs.expand.crossplane.values.traced import CauseFinder, Traced
 from diffs.gotemplate.errors import TemplateError
 from diffs.gotemplate.fmt import sprintf, to_text
 from diffs.gotemplate.unknown import MARKER, tagged
@@ -22,12 +22,12 @@ from diffs.model.values import ABSENT, Json, Object
 _MAX_QUOTED: Final = 60
 
 
-class Source(NamedTuple):
+class PatchSource(NamedTuple):
     traced: Traced
     # Whether its whole numbers are int64 rather than float64.
     integers: bool
     # Names in it that are partly made up.
-    markers: tuple[str, ...] = ()
+    generated_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Patch:
     combine: str | None
     transforms: tuple[Object, ...]
     required: bool
-    merge: Merge | None
+    merge: MergePolicy | None
     legacy: bool
     # Its file and line. Finding them reads the file again, so that waits until it is needed.
     locate: Callable[[], Cause]
@@ -58,7 +58,7 @@ class Patch:
     def target_path(self) -> Path:
         return fieldpath.parse(self.target)
 
-    def apply(self, source: Source, target: Traced, budget: Budget) -> None:
+    def apply(self, source: PatchSource, target: Traced, budget: CompositionBudget) -> None:
         budget.check_clock()
         traced, inputs, whys = source.traced, [], []
         secrets: list[Path] = []
@@ -71,11 +71,16 @@ class Patch:
         if self.combine is None and not self.transforms:
             self.write(target, inputs[0], budget, whys, secrets)
         else:
-            value = self._compute(inputs, source.markers, budget, secret=bool(secrets))
+            value = self._compute(inputs, source.generated_names, budget, secret=bool(secrets))
             self.write(target, value, budget, whys, [()] if secrets else [])
 
     def write(
-        self, target: Traced, value: Json, budget: Budget, whys: list[Why], secrets: list[Path]
+        self,
+        target: Traced,
+        value: Json,
+        budget: CompositionBudget,
+        whys: list[CauseFinder],
+        secrets: list[Path],
     ) -> None:
         # Legacy Combine patches merge only when the resource is applied.
         how = None if self.legacy and self.combine is not None else self.merge
@@ -109,7 +114,9 @@ class Patch:
             raise PatchError(f"{self.target} matches no existing field")
         return paths
 
-    def _causes(self, whys: list[Why], written: Json, result: Json, below: Path) -> Iterator[Cause]:
+    def _causes(
+        self, whys: list[CauseFinder], written: Json, result: Json, below: Path
+    ) -> Iterator[Cause]:
         if result is not written and not any(isinstance(step, int) for step in below):
             ours = get_at(written, below)
             overruled = not isinstance(ours, dict | list) and ours != get_at(result, below)
@@ -120,15 +127,21 @@ class Patch:
             yield from source(() if self.transforms or self.combine is not None else below)
 
     def _compute(
-        self, inputs: list[Json], markers: tuple[str, ...], budget: Budget, secret: bool
+        self,
+        inputs: list[Json],
+        generated_names: tuple[str, ...],
+        budget: CompositionBudget,
+        secret: bool,
     ) -> Json:
         value = inputs[0]
         if self.combine is not None:
             layout = self.combine
-            value = _carefully(lambda: sprintf(layout, *inputs), inputs, markers, layout, True)
+            value = _compute_with_unknowns(
+                lambda: sprintf(layout, *inputs), inputs, generated_names, layout, True
+            )
         for index, transform in enumerate(self.transforms):
             try:
-                value = self._transform(transform, value, markers)
+                value = self._transform(transform, value, generated_names)
             except PatchError as error:
                 text = to_text(value)
                 quotable = not secret and len(text) <= _MAX_QUOTED
@@ -138,23 +151,31 @@ class Patch:
             budget.check_clock()
         return value
 
-    def _transform(self, transform: Object, value: Json, markers: tuple[str, ...]) -> Json:
+    def _transform(self, transform: Object, value: Json, generated_names: tuple[str, ...]) -> Json:
         is_format = transform["type"] == "string" and transform["string"]["type"] == "Format"
-        return _carefully(
+        return _compute_with_unknowns(
             lambda: transforms.apply(transform, value, self.legacy),
             value,
-            markers,
+            generated_names,
             transform,
             is_format,
         )
 
 
-def _carefully(
-    compute: Callable[[], Json], given: Json, markers: tuple[str, ...], how: Json, is_format: bool
+def _compute_with_unknowns(
+    compute: Callable[[], Json],
+    given: Json,
+    generated_names: tuple[str, ...],
+    how: Json,
+    is_format: bool,
 ) -> Json:
     """The result, unless `given` is partly unknown and the result no longer shows which part."""
     text = given if isinstance(given, str) else repr(given)
-    present = [m for m in (MARKER, *markers) if m in text] if markers or MARKER in text else []
+    present = (
+        [m for m in (MARKER, *generated_names) if m in text]
+        if generated_names or MARKER in text
+        else []
+    )
     if MARKER in present and not is_format:
         return tagged(given, how)
     try:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Final
 
 from diffs.expand.crossplane.patching import transforms
-from diffs.expand.crossplane.patching.merging import POLICIES, Merge
+from diffs.expand.crossplane.patching.merging import POLICIES, MergePolicy
 from diffs.expand.crossplane.patching.patch import Patch
-from diffs.expand.crossplane.values.budget import Budget
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import PatchError
 from diffs.load.excerpt import Excerpt
 from diffs.model.values import Object
@@ -72,7 +72,7 @@ _LEGACY_PATCH: Final = _PATCH | {
 class PatchReader:
     """Reads the patches of one function input, or of one legacy Composition."""
 
-    def __init__(self, holder: Excerpt, legacy: bool, budget: Budget) -> None:
+    def __init__(self, holder: Excerpt, legacy: bool, budget: CompositionBudget) -> None:
         self._legacy, self._budget = legacy, budget
         self._sets: dict[str, list[Patch]] = {}
         for entry in holder["patchSets"]:
@@ -151,12 +151,12 @@ class PatchReader:
                 raise PatchError(f"transform at index {index}: {error}") from None
             yield transform
 
-    def _merge(self, policy: Object) -> Merge | None:
+    def _merge(self, policy: Object) -> MergePolicy | None:
         if self._legacy:
             options = policy.get("mergeOptions")
             if options is None:
                 return None
-            return Merge(bool(options.get("keepMapValues")), bool(options.get("appendSlice")))
+            return MergePolicy(bool(options.get("keepMapValues")), bool(options.get("appendSlice")))
         name = policy.get("toFieldPath") or "Replace"
         if name not in POLICIES:
             raise PatchError(f"policy.toFieldPath must be one of {', '.join(POLICIES)}")

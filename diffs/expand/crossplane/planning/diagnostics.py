@@ -5,14 +5,14 @@ from typing import Final
 
 from diffs.expand.crossplane.api.managed_resources import is_managed
 from diffs.expand.crossplane.controller.composite import Composite
-from diffs.expand.crossplane.controller.converge import Settled
+from diffs.expand.crossplane.controller.converge import Converged
 from diffs.expand.crossplane.controller.lookups import has_labels
 from diffs.expand.crossplane.controller.selection import Selection
-from diffs.expand.crossplane.functions.run import Remark
-from diffs.expand.crossplane.planning.affected import NO_DEFINITION, has_own_fields
-from diffs.expand.crossplane.planning.edits import Fleet
-from diffs.expand.crossplane.planning.findings import Report
-from diffs.expand.crossplane.planning.state_before import Present, about_base
+from diffs.expand.crossplane.functions.run import RunDiagnostic
+from diffs.expand.crossplane.planning.affected import NO_DEFINITION, has_crossplane_fields
+from diffs.expand.crossplane.planning.edits import Edits
+from diffs.expand.crossplane.planning.findings import UnitReport
+from diffs.expand.crossplane.planning.state_before import StateBefore, unknown_in_base
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
 from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
@@ -28,95 +28,110 @@ MISSED_EDITS: Final = (
 _COMPOSITE_KIND: Final = re.compile(r"X[A-Z]")
 
 
-def doubts_about(settled: Settled, present: Present, fleet: Fleet) -> list[CompositionError]:
+def unknowns_of(
+    converged: Converged, old_state: StateBefore, edits: Edits
+) -> list[CompositionError]:
     """Reasons why the result is only a best guess, which must not be read as a deletion."""
-    doubts: list[CompositionError] = [present.doubt] if present.doubt else []
-    for doubt in settled.doubts:
+    unknowns: list[CompositionError] = [old_state.unknown] if old_state.unknown else []
+    for unknown in converged.unknowns:
         # A base revision tells no status, so its templates always branch on the unknown.
-        if not (fleet.from_base and present.observed and doubt.code == "unknown-template"):
-            doubts.append(doubt)
-    earlier = present.settled
-    if present.missing and earlier and not fleet.before.complete:
-        unseen = earlier.desired.keys() - settled.desired.keys() - settled.existing.keys()
-        for key in sorted(unseen - settled.stuck.keys()):
+        if not (edits.from_base and old_state.observed and unknown.code == "unknown-template"):
+            unknowns.append(unknown)
+    earlier = old_state.converged
+    if old_state.missing and earlier and not edits.before.complete:
+        unseen = earlier.desired.keys() - converged.desired.keys() - converged.existing.keys()
+        for key in sorted(unseen - converged.still_held.keys()):
             message = f'resource "{key}" is no longer composed, and the snapshot does not have it'
-            doubts.append(UnpredictableError("resources", message))
-    return doubts
+            unknowns.append(UnpredictableError("resources", message))
+    return unknowns
 
 
-def remark_on(
+def diagnose_result(
     composite: Composite,
-    settled: Settled,
-    present: Present,
+    converged: Converged,
+    old_state: StateBefore,
     addresses: dict[str, str],
     changed: bool,
-    fleet: Fleet,
-    report: Report,
+    edits: Edits,
+    report: UnitReport,
 ) -> list[CompositionError]:
     """`addresses` are by composition resource name. Returns what makes the result unknown."""
     own = report.address_of(composite)
-    guesses = [d for d in (*settled.doubts, *settled.later_doubts) if d.code != "unknown-resources"]
-    unsure = [] if settled.doubts or guesses else _guesses_about_base(present, fleet)
+    guesses = [
+        d for d in (*converged.unknowns, *converged.later_unknowns) if d.code != "unknown-resources"
+    ]
+    unsure = [] if converged.unknowns or guesses else _guesses_about_base(old_state, edits)
     # An edit that shows no effect may lie in a branch that was not taken.
-    is_hidden = not changed and bool(present.observed or unsure)
-    remarks = [*settled.remarks, *_held(settled), *_leftovers(composite, settled, present)]
-    remarks += () if is_hidden else map(_assumed, [*guesses, *unsure])
-    _say(remarks, addresses, own, report)
+    is_hidden = not changed and bool(old_state.observed or unsure)
+    diagnostics = [
+        *converged.diagnostics,
+        *_held(converged),
+        *_abandoned_and_missing(composite, converged, old_state),
+    ]
+    diagnostics += () if is_hidden else map(_assumed, [*guesses, *unsure])
+    _add_diagnostics(diagnostics, addresses, own, report)
     hidden = [*(UnpredictableError("template", g.message, g.where) for g in guesses), *unsure]
     return list(hidden) if is_hidden else []
 
 
-def remark_on_deletion(
-    composite: Composite, present: Present, fleet: Fleet, report: Report
+def diagnose_deletion(
+    composite: Composite, old_state: StateBefore, edits: Edits, report: UnitReport
 ) -> None:
-    remarks = list(map(_assumed, _guesses_about_base(present, fleet)))
-    _say(remarks, {}, report.address_of(composite), report)
+    diagnostics = list(map(_assumed, _guesses_about_base(old_state, edits)))
+    _add_diagnostics(diagnostics, {}, report.address_of(composite), report)
 
 
-def remark_on_selection(
-    old: Composite, new: Composite, present: Present, later: Selection, fleet: Fleet, report: Report
+def diagnose_selection(
+    old: Composite,
+    new: Composite,
+    old_state: StateBefore,
+    later: Selection,
+    edits: Edits,
+    report: UnitReport,
 ) -> None:
-    address, earlier = report.address_of(new), present.selection
+    address, earlier = report.address_of(new), old_state.selection
     was_manual = old.is_manual and earlier is not None and not earlier.pin
-    if fleet.from_base and (present.was_paused or (was_manual and not later.pin)):
-        report.say("warning", "assumed", MISSED_EDITS, address, new.xr.origin())
+    if edits.from_base and (old_state.was_paused or (was_manual and not later.pin)):
+        report.add_diagnostic("warning", "assumed", MISSED_EDITS, address, new.xr.origin())
     before, after = (side.setting("compositionSelector", "matchLabels") for side in (old, new))
     if before != after and later.content and not has_labels(later.content, after):
         message = (
             f'Its new compositionSelector has no effect: it keeps Composition "{later.name}" '
             "until compositionRef names another."
         )
-        report.say("warning", NO_EFFECT, message, address, new.xr.origin())
+        report.add_diagnostic("warning", NO_EFFECT, message, address, new.xr.origin())
 
 
-def _guesses_about_base(present: Present, fleet: Fleet) -> list[UnpredictableError]:
+def _guesses_about_base(old_state: StateBefore, edits: Edits) -> list[UnpredictableError]:
     """Why it may have resources that were not worked out from the base revision."""
-    earlier = present.settled if fleet.from_base else None
+    earlier = old_state.converged if edits.from_base else None
     return [
-        about_base("in the base revision, ", doubt)
-        for doubt in ((*earlier.doubts, *earlier.later_doubts) if earlier else ())
+        unknown_in_base("in the base revision, ", unknown)
+        for unknown in ((*earlier.unknowns, *earlier.later_unknowns) if earlier else ())
     ]
 
 
-def _assumed(guess: CompositionError) -> Remark:
+def _assumed(guess: CompositionError) -> RunDiagnostic:
     message = f"{guess}, so the real result may differ from what is shown"
-    return Remark("warning", "assumed", message, guess.where)
+    return RunDiagnostic("warning", "assumed", message, guess.where)
 
 
-def _say(remarks: list[Remark], addresses: dict[str, str], own: str, report: Report) -> None:
-    for severity, code, message, where, key in dict.fromkeys(remarks):
+def _add_diagnostics(
+    diagnostics: list[RunDiagnostic], addresses: dict[str, str], own: str, report: UnitReport
+) -> None:
+    for severity, code, message, where, key in dict.fromkeys(diagnostics):
         sentence = f"{capitalised(message)}."
-        report.say(severity, code, sentence, addresses.get(key or "", own), where)
+        report.add_diagnostic(severity, code, sentence, addresses.get(key or "", own), where)
 
 
-def remark_on_leaf(change: Change, fleet: Fleet, report: Report) -> None:
+def diagnose_leaf(change: Change, edits: Edits, report: UnitReport) -> None:
     """A composed resource that is not followed any further may be a composite all the same."""
     if not change.has_changes:
         return
     sides = [side for side in (change.before, change.after) if side]
-    if fleet.after.definition(group_of(str(change.api_version)), change.kind):
+    if edits.after.definition(group_of(str(change.api_version)), change.kind):
         reason = "a composed claim is not followed"
-    elif any(map(has_own_fields, sides)) or (
+    elif any(map(has_crossplane_fields, sides)) or (
         change.before and _COMPOSITE_KIND.match(change.kind) and not is_managed(change.before)
     ):
         reason = NO_DEFINITION
@@ -124,43 +139,47 @@ def remark_on_leaf(change: Change, fleet: Fleet, report: Report) -> None:
         return
     message = f"What this {change.kind} composes in turn is not shown: {reason}."
     where = Cause(change.origin.file, change.origin.line)
-    report.say("warning", "not-followed", message, change.address, where)
+    report.add_diagnostic("warning", "not-followed", message, change.address, where)
 
 
-def _held(settled: Settled) -> list[Remark]:
-    remarks = []
-    for key, held in (settled.first_held | settled.stuck).items():
-        if key in settled.existing or (key in settled.desired and key in settled.stuck):
+def _held(converged: Converged) -> list[RunDiagnostic]:
+    diagnostics = []
+    for key, held in (converged.first_held | converged.still_held).items():
+        if key in converged.existing or (key in converged.desired and key in converged.still_held):
             effect = "so this step leaves the resource as it is"
-        elif key in settled.stuck:
+        elif key in converged.still_held:
             effect = "and nothing in this plan supplies that, so the resource stays pending"
         else:
             effect = "so the resource is pending until that is known"
-        remarks.append(Remark("warning", "pending", f"{held.reason}, {effect}", held.where, key))
-    return remarks
+        diagnostics.append(
+            RunDiagnostic("warning", "pending", f"{held.reason}, {effect}", held.where, key)
+        )
+    return diagnostics
 
 
-def _leftovers(composite: Composite, settled: Settled, present: Present) -> list[Remark]:
+def _abandoned_and_missing(
+    composite: Composite, converged: Converged, old_state: StateBefore
+) -> list[RunDiagnostic]:
     where = composite.xr.origin()
-    remarks = [
-        Remark(
+    diagnostics = [
+        RunDiagnostic(
             "warning",
             "abandoned",
             f'resource "{key}" changes its kind, so its {resource.body["kind"]} is left behind',
             where,
             key,
         )
-        for key, resource in settled.abandoned.items()
+        for key, resource in converged.abandoned.items()
     ]
-    paired = set(settled.existing.values())
-    for resource in present.observed.values():
+    paired = set(converged.existing.values())
+    for resource in old_state.observed.values():
         if resource not in paired:
             message = (
                 f"unnamed resources pair by position, so its last {resource.body['kind']} "
                 "is left behind, and not deleted"
             )
-            remarks.append(Remark("warning", "abandoned", message, where))
-    for address in () if present.lookups.complete else present.missing:
+            diagnostics.append(RunDiagnostic("warning", "abandoned", message, where))
+    for address in () if old_state.lookup.complete else old_state.missing:
         message = f"its resource {address} is not in the snapshot, and is taken not to exist"
-        remarks.append(Remark("warning", "resource-missing", message, where))
-    return remarks
+        diagnostics.append(RunDiagnostic("warning", "resource-missing", message, where))
+    return diagnostics

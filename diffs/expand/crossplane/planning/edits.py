@@ -7,15 +7,14 @@ from typing import Final
 
 from diffs.expand.crossplane.api.dependencies import ANY_KIND
 from diffs.expand.crossplane.api.labels import GROUP
-from diffs.expand.crossplane.api.xrd import Definition
+from diffs.expand.crossplane.api.xrd import CompositeDefinition
 from diffs.expand.crossplane.controller.catalog import (
-    Catalog,
-    Kind,
+    CompositionCatalog,
     composed_kind,
     composition_name,
 )
 from diffs.expand.crossplane.controller.observed import Observer, claim_of
-from diffs.expand.world import World
+from diffs.expand.world import GroupKind, World
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource
 
@@ -28,21 +27,21 @@ _SHARED_KINDS: Final = (
 )
 
 
-class Fleet:
+class Edits:
     def __init__(self, world: World) -> None:
         self.world = world
         # With only a base revision, what is stored has to be worked out from it.
         self.from_base = world.baseline_kind == "base"
         live = world.baseline_kind == "live"
         earlier = (world.before, world.base) if world.base else (world.before,)
-        self.before = Catalog(*earlier, complete=live)
-        self.after = Catalog(
+        self.before = CompositionCatalog(*earlier, complete=live)
+        self.after = CompositionCatalog(
             world.after, complete=live, deleted=world.deleted, is_edited=world.is_edited
         )
         self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
-        self.may_read_edits = cache(self._may_read_edits)
-        self.edits_kind = cache(self._edits_kind)
-        self._claimed: dict[Kind, dict[Address | None, Address]] = {}
+        self.may_affect = cache(self._may_affect)
+        self.changes_kind = cache(self._changes_kind)
+        self._claimed: dict[GroupKind, dict[Address | None, Address]] = {}
 
     @cached_property
     def edited(self) -> frozenset[Address]:
@@ -53,12 +52,12 @@ class Fleet:
         return frozenset((*filter(world.is_edited, submitted), *deleted))
 
     @cached_property
-    def reached(self) -> dict[Kind, dict[str, Resource]]:
+    def affected_compositions(self) -> dict[GroupKind, dict[str, Resource]]:
         """The Compositions that are edited or may read an edit, by composite kind and name."""
-        found: dict[Kind, dict[str, Resource]] = {}
+        found: dict[GroupKind, dict[str, Resource]] = {}
         with suppress(UnreadableError):
             for content in self._contents():
-                if content.address in self.edited or self.may_read_edits(content):
+                if content.address in self.edited or self.may_affect(content):
                     named = found.setdefault(composed_kind(content), {})
                     named.setdefault(composition_name(content), content)
         return found
@@ -91,7 +90,7 @@ class Fleet:
     def _submitted_composites(self) -> int:
         return sum(bool(self.after.definition(r.group, r.kind)) for r in self.world.submitted)
 
-    def claimed(self, definition: Definition) -> dict[Address | None, Address]:
+    def claimed(self, definition: CompositeDefinition) -> dict[Address | None, Address]:
         """The stored composites of a kind, by the claim that each names."""
         kind = definition.group, definition.kind
         if kind not in self._claimed:
@@ -99,10 +98,10 @@ class Fleet:
             self._claimed[kind] = {claim_of(resource): resource.address for resource in stored}
         return self._claimed[kind]
 
-    def edits_composition(self, name: str) -> bool:
+    def changes_composition(self, name: str) -> bool:
         return Address(GROUP, "Composition", None, name) in self.edited
 
-    def sweeps_away(self, address: Address) -> bool:
+    def is_cascade_deleted(self, address: Address) -> bool:
         """Whether a claim or composite goes because its XRD or its namespace is deleted."""
         if not (deleted := self.after.deleted):
             return False
@@ -112,13 +111,13 @@ class Fleet:
             or (definition.xrd is not None and definition.xrd.address in deleted)
         )
 
-    def _edits_kind(self, kind: str) -> bool:
+    def _changes_kind(self, kind: str) -> bool:
         addresses = (*self.world.deleted, *self.world.submitted.by_address)
         return any(self.world.is_edited(a) for a in addresses if kind in (a.kind, ANY_KIND))
 
-    def _may_read_edits(self, content: Resource | None) -> bool:
+    def _may_affect(self, content: Resource | None) -> bool:
         """None is a Composition that is not at hand, which may use any EnvironmentConfig."""
         if content is None:
-            return not self.before.complete and self.edits_kind("EnvironmentConfig")
+            return not self.before.complete and self.changes_kind("EnvironmentConfig")
         named, kinds = self.after.dependencies(content)
-        return any(map(self.world.is_edited, named)) or any(map(self.edits_kind, sorted(kinds)))
+        return any(map(self.world.is_edited, named)) or any(map(self.changes_kind, sorted(kinds)))

@@ -11,7 +11,7 @@ from diffs.compare.changes import describe_change
 from diffs.expand.crossplane.api import labels
 from diffs.expand.crossplane.api.managed_resources import note_external_effects
 from diffs.expand.crossplane.controller.composite import Composite
-from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.edits import Edits
 from diffs.expand.crossplane.values.errors import CompositionError
 from diffs.expand.crossplane.values.secrets import secret_values
 from diffs.expand.crossplane.values.traced import Traced
@@ -33,7 +33,7 @@ _BAD_FORMAT: Final = "`%!` in it, as a format does not fit the type or number of
 
 
 @dataclass(frozen=True)
-class Subject:
+class PredictedObject:
     """One predicted object. Either side may be missing."""
 
     body: Object
@@ -42,13 +42,13 @@ class Subject:
     old: Traced | None
     new: Traced | None
     # Its name is not drawn yet, so it does not tell the object from others.
-    made_up: bool
+    is_generated: bool
 
 
-class Report:
-    def __init__(self, fleet: Fleet) -> None:
+class UnitReport:
+    def __init__(self, edits: Edits) -> None:
         self.findings = Findings()
-        self._fleet, self._submitted = fleet, fleet.world.submitted
+        self._edits, self._submitted = edits, edits.world.submitted
         self._taken: set[Address] = set()
         # The addresses under which composites are listed, by trail.
         self._listed: dict[str, str] = {}
@@ -72,36 +72,40 @@ class Report:
         for traced in filter(None, objects):
             self.findings.secrets.update(secret_values(traced))
 
-    def change(self, subject: Subject, outcome: Outcome, pending: str | None = None) -> Change:
-        found = describe_change(Resource(subject.body, _origin(subject), lambda _: ()), outcome)
+    def change(
+        self, predicted: PredictedObject, outcome: Outcome, pending: str | None = None
+    ) -> Change:
+        found = describe_change(Resource(predicted.body, _origin(predicted), lambda _: ()), outcome)
         change = found.changes[0]
-        change.address = self._address(subject)
-        change.fields = tuple(_explained(change.fields, subject))
-        change.sensitive = _sensitive(subject, change)
+        change.address = self._address(predicted)
+        change.fields = tuple(_explained(change.fields, predicted))
+        change.sensitive = _sensitive(predicted, change)
         if pending and change.action == "create":
             change.details["pending"] = _plain(pending)
-        effects = note_external_effects(change, bool(subject.owner.address.namespace))
-        diagnostics = [*found.diagnostics, *effects, *_misprints(subject, change)]
+        effects = note_external_effects(change, bool(predicted.owner.address.namespace))
+        diagnostics = [*found.diagnostics, *effects, *_misprints(predicted, change)]
         untag_change(change)
-        self.keep_secrets(subject.old, subject.new)
+        self.keep_secrets(predicted.old, predicted.new)
         if change.action == "unchanged":
-            self.findings.unchanged.append(subject.body)
+            self.findings.unchanged.append(predicted.body)
         self.findings.changes.append(change)
         self.findings.diagnostics += (replace(d, address=change.address) for d in diagnostics)
-        if change.has_changes and (traced := subject.new or subject.old):
-            self.warn_of_readers(Address.of(subject.body), change.address, traced)
+        if change.has_changes and (traced := predicted.new or predicted.old):
+            self.warn_of_readers(Address.of(predicted.body), change.address, traced)
         return change
 
     def warn_of_readers(self, address: Address, listed: str, changed: Traced) -> None:
         """Units share no results, so what one predicts is not given to another's functions."""
-        if readers := self._fleet.readers(address):
+        if readers := self._edits.readers(address):
             message = (
                 f"Composites that use {', '.join(readers)} may read this {address.kind}. "
                 "What its change does to them is not shown."
             )
-            self.say("warning", "not-followed", message, listed, changed.origin())
+            self.add_diagnostic("warning", "not-followed", message, listed, changed.origin())
 
-    def say(self, severity: Severity, code: str, message: str, address: str, where: Cause) -> None:
+    def add_diagnostic(
+        self, severity: Severity, code: str, message: str, address: str, where: Cause
+    ) -> None:
         diagnostic = Diagnostic(severity, code, _plain(message), address, where.file, where.line)
         self.findings.diagnostics.append(diagnostic)
 
@@ -110,7 +114,7 @@ class Report:
         verb = "cannot be predicted" if unknown else "would fail to compose"
         message = f"{_title(composite)} {verb}: {error}."
         where = error.where if error.where.file else composite.xr.origin()
-        self.say("error", error.code, message, self.address_of(composite), where)
+        self.add_diagnostic("error", error.code, message, self.address_of(composite), where)
         return "unknown" if unknown else "error"
 
     def owner(
@@ -140,12 +144,12 @@ class Report:
     def address_of(self, composite: Composite) -> str:
         return self._listed.get(composite.lineage.trail) or str(composite.address)
 
-    def _address(self, subject: Subject) -> str:
-        address, lineage = Address.of(subject.body), subject.owner.lineage
-        trail = lineage.trail if subject.key is None else lineage.below(subject.key).trail
-        ambiguous = subject.made_up or address in self._taken or address in self._submitted
+    def _address(self, predicted: PredictedObject) -> str:
+        address, lineage = Address.of(predicted.body), predicted.owner.lineage
+        trail = lineage.trail if predicted.key is None else lineage.below(predicted.key).trail
+        ambiguous = predicted.is_generated or address in self._taken or address in self._submitted
         listed = f"{address}@{trail}" if ambiguous else str(address)
-        if subject.new is not None and self._listed.get(trail) == listed:
+        if predicted.new is not None and self._listed.get(trail) == listed:
             listed += "+"  # It is deleted and made again.
         self._taken.add(address)
         self._listed[trail] = listed
@@ -163,16 +167,16 @@ def _plain(text: str) -> str:
     return PATTERN.sub(UNKNOWN, text)
 
 
-def _origin(subject: Subject) -> Origin:
-    traced = subject.new or subject.old
+def _origin(predicted: PredictedObject) -> Origin:
+    traced = predicted.new or predicted.old
     cause = traced.origin() if traced else Cause()
-    role = None if subject.key is None or labels.is_anonymous(subject.key) else subject.key
-    return Origin("crossplane", cause.file, cause.line, subject.owner.address.name, role)
+    role = None if predicted.key is None or labels.is_anonymous(predicted.key) else predicted.key
+    return Origin("crossplane", cause.file, cause.line, predicted.owner.address.name, role)
 
 
-def _misprints(subject: Subject, change: Change) -> Iterator[Diagnostic]:
+def _misprints(predicted: PredictedObject, change: Change) -> Iterator[Diagnostic]:
     """Go never fails to format a value. It writes its complaint into the text instead."""
-    new = subject.new
+    new = predicted.new
     if (
         new is None
         or not change.has_changes
@@ -188,9 +192,9 @@ def _misprints(subject: Subject, change: Change) -> Iterator[Diagnostic]:
             yield Diagnostic("warning", "misprint", message, change.address, where.file, where.line)
 
 
-def _explained(fields: Iterable[FieldChange], subject: Subject) -> Iterator[FieldChange]:
+def _explained(fields: Iterable[FieldChange], predicted: PredictedObject) -> Iterator[FieldChange]:
     """A field that goes is explained by a patch that is now skipped, or by what set it before."""
-    new, old = subject.new, subject.old
+    new, old = predicted.new, predicted.old
     in_new, in_old = (Locator(side and side.body) for side in (new, old))
     for field in fields:
         causes: tuple[Cause, ...] = ()
@@ -208,8 +212,8 @@ def _as_written(path: Path, body: Locator) -> Path:
     return as_text if path[:1] == ("data",) and body.get(as_text) is not ABSENT else path
 
 
-def _sensitive(subject: Subject, change: Change) -> tuple[Path, ...]:
-    paths = {path for side in (subject.old, subject.new) if side for path in side.sensitive}
+def _sensitive(predicted: PredictedObject, change: Change) -> tuple[Path, ...]:
+    paths = {path for side in (predicted.old, predicted.new) if side for path in side.sensitive}
     if not paths or change.action == "unchanged":
         return ()
     shown = (

@@ -3,8 +3,8 @@
 from typing import Final, NamedTuple
 
 from diffs.expand.crossplane.controller.composite import Composite
-from diffs.expand.crossplane.controller.converge import Settled
-from diffs.expand.crossplane.planning.state_before import Present
+from diffs.expand.crossplane.controller.converge import Converged
+from diffs.expand.crossplane.planning.state_before import StateBefore
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.values import Json, as_map, same
 
@@ -18,14 +18,16 @@ class StatusChange(NamedTuple):
 
 
 def status_change(
-    old: Composite, present: Present, settled: Settled, from_base: bool
+    old: Composite, old_state: StateBefore, converged: Converged, from_base: bool
 ) -> StatusChange | None:
-    earlier = present.settled
-    if earlier and same(earlier.status, settled.status):
+    earlier = old_state.converged
+    if earlier and same(earlier.status, converged.status):
         return None
     if from_base:
-        return StatusChange(_ready(earlier.xr), _ready(settled.xr)) if earlier else None
-    return None if same(_status(old.xr), _status(settled.xr)) else StatusChange(None, settled.xr)
+        return StatusChange(_ready(earlier.xr), _ready(converged.xr)) if earlier else None
+    return (
+        None if same(_status(old.xr), _status(converged.xr)) else StatusChange(None, converged.xr)
+    )
 
 
 def same_changes(left: dict[str, StatusChange], right: dict[str, StatusChange]) -> bool:

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from typing import Final
 
 from diffs.expand.crossplane.controller.composite import Composite, is_paused
-from diffs.expand.crossplane.controller.converge import Settled, settle
-from diffs.expand.crossplane.controller.lookups import Lookups
+from diffs.expand.crossplane.controller.converge import Converged, converge
+from diffs.expand.crossplane.controller.lookups import CatalogLookup
 from diffs.expand.crossplane.controller.reconcile import Reconciler
-from diffs.expand.crossplane.controller.selection import Selection, select, still_saved
+from diffs.expand.crossplane.controller.selection import Selection, kept_selection, select
 from diffs.expand.crossplane.planning.diagnostics import (
-    doubts_about,
-    remark_on,
-    remark_on_deletion,
-    remark_on_selection,
+    diagnose_deletion,
+    diagnose_result,
+    diagnose_selection,
+    unknowns_of,
 )
-from diffs.expand.crossplane.planning.edits import Fleet
-from diffs.expand.crossplane.planning.findings import Report
+from diffs.expand.crossplane.planning.edits import Edits
+from diffs.expand.crossplane.planning.findings import UnitReport
 from diffs.expand.crossplane.planning.nested_status import StatusChange, same_changes, status_change
-from diffs.expand.crossplane.planning.resources import Composed
-from diffs.expand.crossplane.planning.state_before import present_of
-from diffs.expand.crossplane.planning.unaffected import is_idle
+from diffs.expand.crossplane.planning.resources import ComposedChanges
+from diffs.expand.crossplane.planning.state_before import state_before
+from diffs.expand.crossplane.planning.unaffected import inputs_unchanged
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.diagnostic import NO_EFFECT
@@ -33,232 +33,240 @@ _MAX_ROUNDS: Final = 8
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class PlanContext:
     # Its resources are listed even if nothing that it uses is edited.
     in_full: bool
     # Why it is not made by the first reconcile.
     pending: str | None = None
 
 
-def forecast(
-    fleet: Fleet,
-    report: Report,
+def plan_composite(
+    edits: Edits,
+    report: UnitReport,
     old: Composite | None,
     composite: Composite,
-    circumstances: Circumstances,
+    context: PlanContext,
 ) -> StatusChange | None:
     """Plan a composite, and plan it again for as long as its nested composites' statuses move."""
     rewind = report.checkpoint()
-    given: dict[str, StatusChange] = {}
+    assumed: dict[str, StatusChange] = {}
     for _ in range(_MAX_ROUNDS):
         rewind()
-        attempt = Forecast(fleet, report, old, composite, given)
-        attempt.apply(circumstances)
-        if same_changes(given, attempt.found):
+        attempt = CompositePlanner(edits, report, old, composite, assumed)
+        attempt.apply(context)
+        if same_changes(assumed, attempt.changed_statuses):
             return attempt.status
-        given = attempt.found
+        assumed = attempt.changed_statuses
     message = "the statuses of its nested composites do not settle"
     report.fail(composite, UnpredictableError("resources", message))
     return None
 
 
-class Forecast:
+class CompositePlanner:
     """`old` is None for a new composite. `composite` is the old one too if it is left as it is."""
 
     def __init__(
         self,
-        fleet: Fleet,
-        report: Report,
+        edits: Edits,
+        report: UnitReport,
         old: Composite | None,
         composite: Composite,
-        given: dict[str, StatusChange] | None = None,
+        assumed: dict[str, StatusChange] | None = None,
     ) -> None:
         # The nested composites whose status changes: as taken for granted, and as it turns out.
-        self._given = given or {}
-        self.found: dict[str, StatusChange] = {}
+        self._assumed_statuses = assumed or {}
+        self.changed_statuses: dict[str, StatusChange] = {}
         self.status: StatusChange | None = None
-        before = {key: change.before for key, change in self._given.items() if change.before}
-        self._fleet, self._report = fleet, report
+        before = {
+            key: change.before for key, change in self._assumed_statuses.items() if change.before
+        }
+        self._edits, self._report = edits, report
         self._old, self._composite = old, composite
-        self._present = present_of(old, composite, fleet, before)
-        self._lookups = Lookups(fleet.after)
+        self._old_state = state_before(old, composite, edits, before)
+        self._lookup = CatalogLookup(edits.after)
         self._selection: Selection | None = None
-        self._composed = Composed(composite, self._present, fleet, report)
+        self._composed = ComposedChanges(composite, self._old_state, edits, report)
         report.keep_secrets(old.xr if old else None, composite.xr)
 
     def delete(self) -> None:
-        present, self._selection = self._present, self._present.selection
-        for key, resource in present.observed.items():
+        old_state, self._selection = self._old_state, self._old_state.selection
+        for key, resource in old_state.observed.items():
             self._delete(key, resource)
-        doubts = [present.doubt] if present.doubt else []
-        if present.missing and not self._fleet.before.complete:
-            message = f"its resource {present.missing[0]} is not in the snapshot"
-            doubts.append(UnpredictableError("resources", message))
-        for doubt in doubts:
-            self._report.fail(self._composite, doubt)
-        remark_on_deletion(self._composite, present, self._fleet, self._report)
-        self._conclude("deleted")
+        unknowns = [old_state.unknown] if old_state.unknown else []
+        if old_state.missing and not self._edits.before.complete:
+            message = f"its resource {old_state.missing[0]} is not in the snapshot"
+            unknowns.append(UnpredictableError("resources", message))
+        for unknown in unknowns:
+            self._report.fail(self._composite, unknown)
+        diagnose_deletion(self._composite, old_state, self._edits, self._report)
+        self._record_verdict("deleted")
 
-    def apply(self, circumstances: Circumstances) -> None:
+    def apply(self, context: PlanContext) -> None:
         try:
-            saved = still_saved(self._present.selection, self._old, self._composite)
-            self._selection = select(self._composite, self._fleet.after, saved)
-            if self._stands_still(self._selection):
+            saved = kept_selection(self._old_state.selection, self._old, self._composite)
+            self._selection = select(self._composite, self._edits.after, saved)
+            if self._is_paused_or_pinned(self._selection):
                 return
-            settled = self._settle(self._selection)
+            converged = self._converge(self._selection)
         except UnreadableError as error:
-            self._give_up(UnpredictableError("baseline", str(error).rstrip(".")))
+            self._record_failure(UnpredictableError("baseline", str(error).rstrip(".")))
         except CompositionError as error:
-            self._give_up(error)
+            self._record_failure(error)
         else:
-            self._carry_out(settled, circumstances)
+            self._record_changes(converged, context)
 
-    def _stands_still(self, selection: Selection) -> bool:
+    def _is_paused_or_pinned(self, selection: Selection) -> bool:
         composite, report = self._composite, self._report
         if is_paused(composite.xr.body):
             verdict: Verdict = "paused"
             note, code = "is paused, so Crossplane will not act on it", NO_EFFECT
-        elif selection.pin and self._is_idle(known=False):
+        elif selection.pin and self._inputs_unchanged(known=False):
             verdict, note, code = "pinned", f"{selection.pin}, so it is not affected", "pinned"
         else:
             return False
-        if self._fleet.edits_composition(selection.name) or not self._is_idle(known=False):
+        if self._edits.changes_composition(selection.name) or not self._inputs_unchanged(
+            known=False
+        ):
             message = f"{composite.address.kind} {composite.address.name} {note}."
-            report.say("note", code, message, report.address_of(composite), composite.xr.origin())
-        self._leave(verdict, f"It {note}.")
+            report.add_diagnostic(
+                "note", code, message, report.address_of(composite), composite.xr.origin()
+            )
+        self._keep_resources(verdict, f"It {note}.")
         return True
 
-    def _settle(self, selection: Selection) -> Settled:
-        composite, earlier = self._composite, self._present.settled
-        if self._present.doubt and not self._fleet.from_base:
-            raise self._present.doubt
-        if earlier and self._fleet.from_base and "status" in earlier.xr.body:
+    def _converge(self, selection: Selection) -> Converged:
+        composite, earlier = self._composite, self._old_state.converged
+        if self._old_state.unknown and not self._edits.from_base:
+            raise self._old_state.unknown
+        if earlier and self._edits.from_base and "status" in earlier.xr.body:
             composite = composite.with_body(
                 composite.xr.body | {"status": earlier.xr.body["status"]}
             )
             composite.xr.sensitive.update(p for p in earlier.xr.sensitive if p[:1] == ("status",))
-        pipeline = self._fleet.after.pipeline(selection.require())
-        reconciler = Reconciler(composite, pipeline, self._lookups, self._fleet.world.is_namespaced)
-        after = {key: change.after for key, change in self._given.items()}
+        pipeline = self._edits.after.pipeline(selection.require())
+        reconciler = Reconciler(composite, pipeline, self._lookup, self._edits.world.is_namespaced)
+        after = {key: change.after for key, change in self._assumed_statuses.items()}
         stale = earlier.status if earlier else None
-        return settle(reconciler, self._present.observed, after, stale)
+        return converge(reconciler, self._old_state.observed, after, stale)
 
-    def _is_idle(self, known: bool) -> bool:
+    def _inputs_unchanged(self, known: bool) -> bool:
         """Whether nothing that it uses is edited. Unless `known`, it has not run to the end."""
-        present = self._present
-        read = self._lookups.used | present.lookups.used if known and present.settled else None
-        selections = present.selection, self._selection
-        return not self._given and is_idle(
-            self._fleet, self._old, self._composite, selections, read
+        old_state = self._old_state
+        read = self._lookup.used | old_state.lookup.used if known and old_state.converged else None
+        selections = old_state.selection, self._selection
+        return not self._assumed_statuses and inputs_unchanged(
+            self._edits, self._old, self._composite, selections, read
         )
 
-    def _give_up(self, error: CompositionError) -> None:
-        if self._is_idle(known=False):
-            self._leave("unaffected")
+    def _record_failure(self, error: CompositionError) -> None:
+        if self._inputs_unchanged(known=False):
+            self._keep_resources("unaffected")
         else:
-            self._leave(self._report.fail(self._composite, error), error.message)
+            self._keep_resources(self._report.fail(self._composite, error), error.message)
 
-    def _leave(self, verdict: Verdict, note: str | None = None) -> None:
+    def _keep_resources(self, verdict: Verdict, note: str | None = None) -> None:
         """Its resources stay as they are, but a nested composite is reconciled on its own."""
         position = len(self._report.findings.owners)
-        for key, resource in self._present.observed.items():
-            self._leave_nested(key, resource)
+        for key, resource in self._old_state.observed.items():
+            self._keep_nested(key, resource)
         changed = verdict == "unaffected" and self._composed.changes
-        self._conclude("changed" if changed else verdict, note, position)
+        self._record_verdict("changed" if changed else verdict, note, position)
 
-    def _leave_nested(self, key: str, resource: Traced) -> None:
-        fleet, stored = self._fleet, self._composed.stored_composite
-        if fleet.sweeps_away(Address.of(resource.body)):
+    def _keep_nested(self, key: str, resource: Traced) -> None:
+        edits, stored = self._edits, self._composed.stored_composite
+        if edits.is_cascade_deleted(Address.of(resource.body)):
             self._delete(key, resource)
-        elif (fleet.edited or fleet.reached) and (new := stored(key, resource, fleet.after)):
-            self._follow(key, stored(key, resource, fleet.before), new, Circumstances(False))
+        elif (edits.edited or edits.affected_compositions) and (
+            new := stored(key, resource, edits.after)
+        ):
+            self._follow(key, stored(key, resource, edits.before), new, PlanContext(False))
 
     def _follow(
-        self, key: str, old: Composite | None, new: Composite, circumstances: Circumstances
+        self, key: str, old: Composite | None, new: Composite, context: PlanContext
     ) -> None:
-        if status := forecast(self._fleet, self._report, old, new, circumstances):
-            self.found[key] = status
+        if status := plan_composite(self._edits, self._report, old, new, context):
+            self.changed_statuses[key] = status
 
-    def _carry_out(self, settled: Settled, circumstances: Circumstances) -> None:
-        idle, present = self._is_idle(known=True), self._present
-        doubts = doubts_about(settled, present, self._fleet)
-        if idle and (doubts or not circumstances.in_full):
-            self._leave("unaffected")
+    def _record_changes(self, converged: Converged, context: PlanContext) -> None:
+        is_unaffected, old_state = self._inputs_unchanged(known=True), self._old_state
+        unknowns = unknowns_of(converged, old_state, self._edits)
+        if is_unaffected and (unknowns or not context.in_full):
+            self._keep_resources("unaffected")
             return
         position = len(self._report.findings.owners)
-        self._report.keep_secrets(settled.xr)
-        for key, resource in () if doubts else settled.deleted.items():
+        self._report.keep_secrets(converged.xr)
+        for key, resource in () if unknowns else converged.deleted.items():
             self._delete(key, resource)
         addresses = {
-            key: self._write(key, resource, settled, circumstances)
-            for key, resource in _outputs(settled)
+            key: self._write(key, resource, converged, context)
+            for key, resource in _outputs(converged)
         }
-        for key in settled.stuck:
-            if key in settled.existing and key not in settled.desired:
-                self._leave_nested(key, settled.existing[key])
+        for key in converged.still_held:
+            if key in converged.existing and key not in converged.desired:
+                self._keep_nested(key, converged.existing[key])
         changed = any(change.action != "unchanged" for change in self._composed.changes)
-        if not idle:
-            doubts += self._remark(settled, addresses, changed)
+        if not is_unaffected:
+            unknowns += self._diagnose(converged, addresses, changed)
         verdict: Verdict = (
             "created" if self._old is None else "changed" if changed else "unaffected"
         )
-        for doubt in doubts:
-            verdict = self._report.fail(self._composite, doubt)
-        self._conclude(verdict, None, position)
+        for unknown in unknowns:
+            verdict = self._report.fail(self._composite, unknown)
+        self._record_verdict(verdict, None, position)
 
-    def _remark(
-        self, settled: Settled, addresses: dict[str, str], changed: bool
+    def _diagnose(
+        self, converged: Converged, addresses: dict[str, str], changed: bool
     ) -> list[CompositionError]:
-        fleet, report, composite = self._fleet, self._report, self._composite
+        edits, report, composite = self._edits, self._report, self._composite
         if self._old is not None and self._selection is not None:
-            remark_on_selection(self._old, composite, self._present, self._selection, fleet, report)
-            self.status = status_change(self._old, self._present, settled, fleet.from_base)
+            diagnose_selection(
+                self._old, composite, self._old_state, self._selection, edits, report
+            )
+            self.status = status_change(self._old, self._old_state, converged, edits.from_base)
         if self.status:
             report.warn_of_readers(composite.address, report.address_of(composite), composite.xr)
-        return remark_on(composite, settled, self._present, addresses, changed, fleet, report)
+        return diagnose_result(
+            composite, converged, self._old_state, addresses, changed, edits, report
+        )
 
-    def _write(
-        self, key: str, desired: Traced, settled: Settled, circumstances: Circumstances
-    ) -> str:
+    def _write(self, key: str, desired: Traced, converged: Converged, context: PlanContext) -> str:
         """Returns the address under which it is listed."""
-        is_kept = key not in settled.deleted and key not in settled.abandoned
-        current = settled.existing.get(key) if is_kept else None
-        if current and self._fleet.sweeps_away(Address.of(current.body)):
+        is_kept = key not in converged.deleted and key not in converged.abandoned
+        current = converged.existing.get(key) if is_kept else None
+        if current and self._edits.is_cascade_deleted(Address.of(current.body)):
             self._delete(key, current)
             return self._composed.changes[-1].address
-        held = settled.stuck.get(key) if key not in settled.desired else None
-        pending = (
-            circumstances.pending or settled.pending.get(key) or (held.reason if held else None)
-        )
-        change, child = self._composed.write(key, current, desired, settled.is_legacy, pending)
+        held = converged.still_held.get(key) if key not in converged.desired else None
+        pending = context.pending or converged.pending.get(key) or (held.reason if held else None)
+        change, child = self._composed.write(key, current, desired, converged.is_legacy, pending)
         if child:
             old = (
-                self._composed.stored_composite(key, current, self._fleet.before)
+                self._composed.stored_composite(key, current, self._edits.before)
                 if current
                 else None
             )
-            in_full = circumstances.in_full or change.has_changes
-            self._follow(key, old, child, Circumstances(in_full, pending))
+            in_full = context.in_full or change.has_changes
+            self._follow(key, old, child, PlanContext(in_full, pending))
         return change.address
 
     def _delete(self, key: str, resource: Traced) -> None:
         if child := self._composed.delete(key, resource):
-            Forecast(self._fleet, self._report, child, child).delete()
+            CompositePlanner(self._edits, self._report, child, child).delete()
 
-    def _conclude(
+    def _record_verdict(
         self, verdict: Verdict, note: str | None = None, position: int | None = None
     ) -> None:
         """`position` puts it ahead of its nested composites, which conclude first."""
         findings = self._report.findings
-        findings.secrets |= self._lookups.secrets | self._present.lookups.secrets
+        findings.secrets |= self._lookup.secrets | self._old_state.lookup.secrets
         composition = self._selection.name if self._selection else None
         self._report.owner(self._composite, composition, verdict, note, self._composed.changes)
         if position is not None:
             findings.owners.insert(position, findings.owners.pop())
 
 
-def _outputs(settled: Settled) -> Iterator[tuple[str, Traced]]:
-    yield from settled.desired.items()
-    for key, held in settled.stuck.items():
-        if key not in settled.desired and key not in settled.existing:
+def _outputs(converged: Converged) -> Iterator[tuple[str, Traced]]:
+    yield from converged.desired.items()
+    for key, held in converged.still_held.items():
+        if key not in converged.desired and key not in converged.existing:
             yield key, held.resource

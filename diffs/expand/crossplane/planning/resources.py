@@ -4,21 +4,25 @@ from dataclasses import replace
 from hashlib import sha256
 
 from diffs.expand.crossplane.api.labels import GROUP
-from diffs.expand.crossplane.controller.catalog import Catalog
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog
 from diffs.expand.crossplane.controller.composite import MAX_DEPTH, Composite
-from diffs.expand.crossplane.controller.nested import is_made_up, nested, undefined
+from diffs.expand.crossplane.controller.nested import (
+    as_composite,
+    composite_without_xrd,
+    has_generated_name,
+)
 from diffs.expand.crossplane.controller.observed import controller_of, is_reference_to
-from diffs.expand.crossplane.planning.diagnostics import remark_on_leaf
-from diffs.expand.crossplane.planning.edits import Fleet
-from diffs.expand.crossplane.planning.findings import Report, Subject
+from diffs.expand.crossplane.planning.diagnostics import diagnose_leaf
+from diffs.expand.crossplane.planning.edits import Edits
+from diffs.expand.crossplane.planning.findings import PredictedObject, UnitReport
 from diffs.expand.crossplane.planning.server_apply import (
-    Write,
+    ControllerWrite,
     as_stored,
     fidelity_of,
     manager_of,
     predict,
 )
-from diffs.expand.crossplane.planning.state_before import Present
+from diffs.expand.crossplane.planning.state_before import StateBefore
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.expand.crossplane.values.unknowns import as_sent
 from diffs.model.change import Change
@@ -28,84 +32,94 @@ from diffs.model.resource import Address, without_server_fields
 from diffs.model.values import Object
 
 
-class Composed:
+class ComposedChanges:
     """Reports each write and deletion. One that is a composite is handed back, to be followed."""
 
     def __init__(
-        self, composite: Composite, present: Present, fleet: Fleet, report: Report
+        self, composite: Composite, old_state: StateBefore, edits: Edits, report: UnitReport
     ) -> None:
-        self._composite, self._present = composite, present
-        self._fleet, self._report = fleet, report
+        self._composite, self._old_state = composite, old_state
+        self._edits, self._report = edits, report
         self.changes: list[Change] = []
 
     def write(
         self, key: str, current: Traced | None, desired: Traced, legacy: bool, pending: str | None
     ) -> tuple[Change, Composite | None]:
-        composite, fleet = self._composite, self._fleet
+        composite, edits = self._composite, self._edits
         earlier = self._earlier(current)
-        body, made_up = as_sent(desired.body), is_made_up(desired.body, composite.lineage)
+        body, is_generated = (
+            as_sent(desired.body),
+            has_generated_name(desired.body, composite.lineage),
+        )
         stored, refusal = self._stored(current) if current else None, None
-        if current is None and not made_up:
-            stored, refusal = self._namesake(body)
+        if current is None and not is_generated:
+            stored, refusal = self._existing_object(body)
         manager = manager_of(stored, _field_manager(composite))
         previous = as_sent(earlier.body) if earlier else None
-        write = Write(stored, body, previous, manager, legacy, self._present.was_paused)
-        outcome = predict(write, fleet.world)
+        write = ControllerWrite(stored, body, previous, manager, legacy, self._old_state.was_paused)
+        outcome = predict(write, edits.world)
         if refusal:
             outcome = replace(outcome, error=refusal)
-        subject = Subject(body, composite, key, earlier or current, desired, made_up)
-        change = self._report.change(subject, outcome, pending)
+        predicted = PredictedObject(body, composite, key, earlier or current, desired, is_generated)
+        change = self._report.change(predicted, outcome, pending)
         self.changes.append(change)
         if outcome.error is not None or outcome.after is None:
             return change, None
         applied = desired.with_body(as_stored(outcome.after, stored))
-        child = nested(applied, made_up, composite.lineage.below(key), fleet.after)
+        child = as_composite(applied, is_generated, composite.lineage.below(key), edits.after)
         if child is None:
-            remark_on_leaf(change, fleet, self._report)
+            diagnose_leaf(change, edits, self._report)
         return change, child
 
     def delete(self, key: str, resource: Traced) -> Composite | None:
-        fleet, lineage, stored = self._fleet, self._composite.lineage, self._stored(resource)
-        old, made_up = self._earlier(resource) or resource, is_made_up(resource.body, lineage)
-        outcome = Outcome(without_server_fields(stored), None, fidelity_of(stored, fleet.world))
-        subject = Subject(stored, self._composite, key, old, None, made_up)
-        change = self._report.change(subject, outcome)
+        edits, lineage, stored = self._edits, self._composite.lineage, self._stored(resource)
+        old, is_generated = (
+            self._earlier(resource) or resource,
+            has_generated_name(resource.body, lineage),
+        )
+        outcome = Outcome(without_server_fields(stored), None, fidelity_of(stored, edits.world))
+        predicted = PredictedObject(stored, self._composite, key, old, None, is_generated)
+        change = self._report.change(predicted, outcome)
         self.changes.append(change)
-        child = self.stored_composite(key, resource, fleet.before)
+        child = self.stored_composite(key, resource, edits.before)
         if child is None and lineage.depth < MAX_DEPTH:
-            child = undefined(resource, lineage.below(key))
+            child = composite_without_xrd(resource, lineage.below(key))
         if child is None:
-            remark_on_leaf(change, fleet, self._report)
+            diagnose_leaf(change, edits, self._report)
         return child
 
-    def stored_composite(self, key: str, resource: Traced, catalog: Catalog) -> Composite | None:
+    def stored_composite(
+        self, key: str, resource: Traced, catalog: CompositionCatalog
+    ) -> Composite | None:
         lineage = self._composite.lineage
         if lineage.depth >= MAX_DEPTH:
             return None
         stored = (self._earlier(resource) or resource).with_body(self._stored(resource))
-        return nested(stored, is_made_up(resource.body, lineage), lineage.below(key), catalog)
+        return as_composite(
+            stored, has_generated_name(resource.body, lineage), lineage.below(key), catalog
+        )
 
     def _earlier(self, resource: Traced | None) -> Traced | None:
         """What the old Composition makes of an existing resource."""
-        settled = self._present.settled
-        if resource is None or settled is None:
+        converged = self._old_state.converged
+        if resource is None or converged is None:
             return None
-        paired = settled.observed if self._fleet.from_base else settled.existing
-        return next((settled.desired.get(k) for k, r in paired.items() if r is resource), None)
+        paired = converged.observed if self._edits.from_base else converged.existing
+        return next((converged.desired.get(k) for k, r in paired.items() if r is resource), None)
 
     def _stored(self, resource: Traced) -> Object:
-        if self._fleet.from_base:
+        if self._edits.from_base:
             return as_sent((self._earlier(resource) or resource).body)
         body: Object = resource.body
         return body
 
-    def _namesake(self, body: Object) -> tuple[Object | None, str | None]:
+    def _existing_object(self, body: Object) -> tuple[Object | None, str | None]:
         """An object that already has a new resource's name, and why it cannot be taken over."""
         address = Address.of(body)
-        if self._fleet.from_base or self._report.has(address):
+        if self._edits.from_base or self._report.has(address):
             return None, None
         try:
-            found = self._fleet.world.before.get(address, body["apiVersion"])
+            found = self._edits.world.before.get(address, body["apiVersion"])
         except UnreadableError:
             return None, None
         if found is None:

@@ -20,7 +20,7 @@ _LISTED = 5
 
 
 @dataclass(frozen=True)
-class Write:
+class ControllerWrite:
     stored: Object | None
     desired: Object
     # What the controller would have written before the change, where that can be worked out.
@@ -29,7 +29,7 @@ class Write:
     # Resources mode sends a merge patch instead of applying.
     is_merge_patch: bool = False
     # The controller was paused, so `previous` may never have been written.
-    is_overdue: bool = False
+    was_paused: bool = False
 
 
 def manager_of(stored: Object | None, name: str) -> str:
@@ -52,7 +52,7 @@ def as_stored(after: Object, stored: Object | None) -> Object:
     return after | {"metadata": after["metadata"] | ({"uid": uid} if uid else {})} | status
 
 
-def predict(write: Write, world: World) -> Outcome:
+def predict(write: ControllerWrite, world: World) -> Outcome:
     stored = write.stored
     if stored is not None and _is_as_before(write, world):
         shown = without_server_fields(stored)
@@ -61,12 +61,12 @@ def predict(write: Write, world: World) -> Outcome:
     unknown_before, unknown_after = {}, unknown_values(write.desired)
     if stored is not None and world.baseline_kind == "base":
         unknown_before = unknown_values(stored)
-        stored = world.compare.adopt(_standing_in(stored, unknown_before, None), options)
-    known = _standing_in(write.desired, unknown_after, stored)
+        stored = world.compare.adopt(_without_unknowns(stored, unknown_before, None), options)
+    known = _without_unknowns(write.desired, unknown_after, stored)
     if world.baseline_kind != "base":
         unknown_after = _not_yet_resolved(unknown_after, write)
     if write.previous is not None:
-        previous = _standing_in(write.previous, unknown_values(write.previous), stored)
+        previous = _without_unknowns(write.previous, unknown_values(write.previous), stored)
         options = replace(options, previous=previous)
     outcome = _compare(stored, known, options, write.is_merge_patch, world)
     if outcome.error and any(_mentions(outcome.error, path) for path in unknown_after):
@@ -76,8 +76,8 @@ def predict(write: Write, world: World) -> Outcome:
         unknown_after = kept | unknown_after
     return replace(
         outcome,
-        before=_restoring(outcome.before, unknown_before),
-        after=_restoring(outcome.after, unknown_after),
+        before=_with_unknowns(outcome.before, unknown_before),
+        after=_with_unknowns(outcome.after, unknown_after),
         # Crossplane always forces, and the user's own apply has no say in it.
         conflicts=(),
         # Few plans have the providers' CRDs. The fidelity says so, without a note for each object.
@@ -85,21 +85,23 @@ def predict(write: Write, world: World) -> Outcome:
     )
 
 
-def _is_as_before(write: Write, world: World) -> bool:
+def _is_as_before(write: ControllerWrite, world: World) -> bool:
     """The same write as last time, and it has already taken effect."""
     return same(write.previous, write.desired) and (
         world.baseline_kind == "base"
-        or (not write.is_overdue and _holds(write.stored, write.desired))
+        or (not write.was_paused and _contains(write.stored, write.desired))
     )
 
 
-def _holds(stored: Json, desired: Json) -> bool:
+def _contains(stored: Json, desired: Json) -> bool:
     if isinstance(desired, dict) and isinstance(stored, dict):
-        return all(key in stored and _holds(stored[key], value) for key, value in desired.items())
+        return all(
+            key in stored and _contains(stored[key], value) for key, value in desired.items()
+        )
     return same(stored, desired)
 
 
-def _not_yet_resolved(unknown: dict[Path, str], write: Write) -> dict[Path, str]:
+def _not_yet_resolved(unknown: dict[Path, str], write: ControllerWrite) -> dict[Path, str]:
     """A value that is made just as it was before is the one that is stored."""
     return {
         path: value
@@ -132,7 +134,7 @@ def _compare(
     return replace(outcome, notices=tuple(notices))
 
 
-def _standing_in(body: Object, unknown: dict[Path, str], stored: Object | None) -> Object:
+def _without_unknowns(body: Object, unknown: dict[Path, str], stored: Object | None) -> Object:
     """`body` with each unknown value replaced by the stored one, or else left out."""
     if not unknown:
         return body
@@ -153,7 +155,7 @@ def _mentions(error: str, path: Path) -> bool:
     return any(isinstance(name, str) and name in error for name in names)
 
 
-def _restoring(body: Object | None, unknown: dict[Path, str]) -> Object | None:
+def _with_unknowns(body: Object | None, unknown: dict[Path, str]) -> Object | None:
     if body is None or not unknown:
         return body
     restored = clone(body)

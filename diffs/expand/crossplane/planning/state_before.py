@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from diffs.expand.crossplane.controller.composite import Composite, is_paused
-from diffs.expand.crossplane.controller.converge import Settled, settle
-from diffs.expand.crossplane.controller.lookups import Lookups
+from diffs.expand.crossplane.controller.converge import Converged, converge
+from diffs.expand.crossplane.controller.lookups import CatalogLookup
 from diffs.expand.crossplane.controller.reconcile import Reconciler
 from diffs.expand.crossplane.controller.selection import Selection, select
-from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.edits import Edits
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.model.diagnostic import UNKNOWN_PREFIX
@@ -18,63 +18,67 @@ from diffs.model.resource import Address
 
 
 @dataclass
-class Present:
-    lookups: Lookups
+class StateBefore:
+    lookup: CatalogLookup
     nested: Mapping[str, Traced]
     was_paused: bool
     selection: Selection | None = None
     # None where the old Composition is not at hand, or fails.
-    settled: Settled | None = None
+    converged: Converged | None = None
     # By composition resource name. From a base revision, they are the ones it would have made.
     observed: dict[str, Traced] = field(default_factory=dict)
     missing: list[Address] = field(default_factory=list)
     # Why its resources are not known.
-    doubt: UnpredictableError | None = None
+    unknown: UnpredictableError | None = None
 
 
-def present_of(
-    old: Composite | None, new: Composite, fleet: Fleet, nested: Mapping[str, Traced]
-) -> Present:
+def state_before(
+    old: Composite | None, new: Composite, edits: Edits, nested: Mapping[str, Traced]
+) -> StateBefore:
     """`nested` are composites below it whose status is worked out, as a base revision has none."""
-    present = Present(Lookups(fleet.before), nested, old is not None and is_paused(old.xr.body))
+    old_state = StateBefore(
+        CatalogLookup(edits.before), nested, old is not None and is_paused(old.xr.body)
+    )
     # A submitted composite can bring its resourceRefs along.
     holder = old if old and old.setting("resourceRefs") else new
-    if not fleet.from_base:
-        observation = fleet.observer.observe(holder)
-        present.observed, present.missing = observation.resources, observation.missing
+    if not edits.from_base:
+        observation = edits.observer.observe(holder)
+        old_state.observed, old_state.missing = observation.resources, observation.missing
         if observation.unreadable:
             message = f"its resources cannot be read: {observation.unreadable}"
-            present.doubt = UnpredictableError("resources", message)
-    if old and fleet.from_base:
-        _work_out(old, present, fleet)
+            old_state.unknown = UnpredictableError("resources", message)
+    if old and edits.from_base:
+        _derive_from_base(old, old_state, edits)
     elif old:
         with suppress(CompositionError, UnreadableError):
-            present.selection = select(old, fleet.before)
-            present.settled = _settle(old, present.selection, present, fleet)
-    return present
+            old_state.selection = select(old, edits.before)
+            old_state.converged = _converge(old, old_state.selection, old_state, edits)
+    return old_state
 
 
-def _work_out(old: Composite, present: Present, fleet: Fleet) -> None:
+def _derive_from_base(old: Composite, old_state: StateBefore, edits: Edits) -> None:
     try:
-        selection = present.selection = select(old, fleet.before)
+        selection = old_state.selection = select(old, edits.before)
         # What a pinned revision made is not known, but this is enough to find nested composites.
-        content = selection.content or fleet.before.compositions.get(selection.name)
-        present.settled = _settle(old, selection._replace(content=content), present, fleet)
-        present.observed = present.settled.observed
+        content = selection.content or edits.before.compositions.get(selection.name)
+        old_state.converged = _converge(old, selection._replace(content=content), old_state, edits)
+        old_state.observed = old_state.converged.observed
         selection.require()
     except CompositionError as error:
         preface = "its resources cannot be worked out from the base revision, where "
-        present.doubt = about_base(preface, error)
+        old_state.unknown = unknown_in_base(preface, error)
 
 
-def about_base(preface: str, error: CompositionError) -> UnpredictableError:
+def unknown_in_base(preface: str, error: CompositionError) -> UnpredictableError:
     """A failure in the base revision leaves the old resources unknown, whatever its cause."""
     is_unknown = isinstance(error, UnpredictableError)
     subject = error.code.removeprefix(UNKNOWN_PREFIX) if is_unknown else "base"
     return UnpredictableError(subject, f"{preface}{error}", error.where)
 
 
-def _settle(old: Composite, selection: Selection, present: Present, fleet: Fleet) -> Settled:
-    pipeline = fleet.before.pipeline(selection.require())
-    reconciler = Reconciler(old, pipeline, present.lookups, fleet.world.is_namespaced)
-    return settle(reconciler, present.observed, present.nested)
+def _converge(
+    old: Composite, selection: Selection, old_state: StateBefore, edits: Edits
+) -> Converged:
+    pipeline = edits.before.pipeline(selection.require())
+    reconciler = Reconciler(old, pipeline, old_state.lookup, edits.world.is_namespaced)
+    return converge(reconciler, old_state.observed, old_state.nested)

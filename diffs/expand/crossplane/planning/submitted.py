@@ -9,10 +9,10 @@ import orjson
 from diffs.expand.crossplane.api.dependencies import ANY_KIND
 from diffs.expand.crossplane.api.labels import GROUP, RESOURCE_NAME
 from diffs.expand.crossplane.api.managed_resources import is_managed, note_external_effects
-from diffs.expand.crossplane.controller.catalog import Kind
 from diffs.expand.crossplane.controller.observed import controller_of
-from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.edits import Edits
 from diffs.expand.crossplane.values.errors import CompositionError
+from diffs.expand.world import GroupKind
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import UnreadableError
@@ -25,13 +25,13 @@ _ADVICE: Final = (
 )
 
 
-def check_submitted(fleet: Fleet, subjects: list[Resource], found: list[Diagnostic]) -> Findings:
-    findings = Findings(diagnostics=[*found, *_invalid(fleet), *_out_of_sight(fleet, subjects)])
-    world = fleet.world
+def check_submitted(edits: Edits, roots: list[Resource], found: list[Diagnostic]) -> Findings:
+    findings = Findings(diagnostics=[*found, *_invalid(edits), *_unseen_composites(edits, roots)])
+    world = edits.world
     managed = (resource.address for resource in world.submitted if is_managed(resource.body))
     for address in (*managed, *world.deleted):
         change = world.change(address)
-        if change is not None and fleet.before.definition(address.group, address.kind) is None:
+        if change is not None and edits.before.definition(address.group, address.kind) is None:
             noted = replace(change, details=dict(change.details))
             findings.diagnostics += [*note_external_effects(noted), *_already_composed(noted)]
             if noted.details != change.details:
@@ -50,11 +50,11 @@ def _already_composed(change: Change) -> Iterator[Diagnostic]:
         yield Diagnostic("warning", "not-followed", message, change.address, where.file, where.line)
 
 
-def _invalid(fleet: Fleet) -> Iterator[Diagnostic]:
-    for composition in fleet.world.submitted.of_kind(GROUP, "Composition"):
+def _invalid(edits: Edits) -> Iterator[Diagnostic]:
+    for composition in edits.world.submitted.of_kind(GROUP, "Composition"):
         try:
-            if composition.address in fleet.edited:
-                fleet.after.pipeline(composition)
+            if composition.address in edits.edited:
+                edits.after.pipeline(composition)
         except CompositionError as error:
             message = f"Every composite that uses this Composition will fail: {error}."
             where = error.where if error.where.file else composition.origin
@@ -64,43 +64,45 @@ def _invalid(fleet: Fleet) -> Iterator[Diagnostic]:
             )
 
 
-def _out_of_sight(fleet: Fleet, subjects: list[Resource]) -> Iterator[Diagnostic]:
+def _unseen_composites(edits: Edits, roots: list[Resource]) -> Iterator[Diagnostic]:
     """Composites that an edit may reach, and that the plan cannot see."""
     try:
-        compositions = list(fleet.after.compositions.values())
+        compositions = list(edits.after.compositions.values())
     except UnreadableError as error:
         message = f"The Compositions cannot be listed, so any may read what is edited: {error}"
-        if fleet.edited and fleet.world.baseline_kind != "none":
+        if edits.edited and edits.world.baseline_kind != "none":
             yield Diagnostic("error", "unknown-composites", message)
-        elif fleet.edits_kind(ANY_KIND):
+        elif edits.changes_kind(ANY_KIND):
             yield Diagnostic("note", "no-composites", message)
         return
-    if fleet.before.complete:
+    if edits.before.complete:
         return
-    planned = _planned_kinds(fleet, subjects, compositions)
-    for kind, contents in fleet.reached.items():
+    planned = _planned_kinds(edits, roots, compositions)
+    for kind, contents in edits.affected_compositions.items():
         for name, content in () if kind in planned else contents.items():
             message = f'No {kind[1]} that uses Composition "{name}" is at hand. {_ADVICE}'
             yield Diagnostic.about(content, "note", "no-composites", message)
-    if not subjects and not fleet.reached and fleet.edits_kind("EnvironmentConfig"):
+    if not roots and not edits.affected_compositions and edits.changes_kind("EnvironmentConfig"):
         message = f"No Composition that reads the EnvironmentConfig is at hand. {_ADVICE}"
         yield Diagnostic("note", "no-composites", message)
 
 
 def _planned_kinds(
-    fleet: Fleet, subjects: list[Resource], compositions: list[Resource]
-) -> set[Kind]:
+    edits: Edits, roots: list[Resource], compositions: list[Resource]
+) -> set[GroupKind]:
     """Of the reached kinds, those that are planned or may be nested in a planned composite."""
     definitions = filter(
         None,
         (
-            fleet.before.definition(r.group, r.kind) or fleet.after.definition(r.group, r.kind)
-            for r in subjects
+            edits.before.definition(r.group, r.kind) or edits.after.definition(r.group, r.kind)
+            for r in roots
         ),
     )
     planned = {(definition.group, definition.kind) for definition in definitions}
-    for composition in compositions if planned and fleet.reached.keys() - planned else ():
+    for composition in (
+        compositions if planned and edits.affected_compositions.keys() - planned else ()
+    ):
         spec = composition.body.get("spec")
         text = orjson.dumps([dig(spec, "pipeline"), dig(spec, "resources")]).decode()
-        planned.update(kind for kind in fleet.reached if kind[1] in text)
+        planned.update(kind for kind in edits.affected_compositions if kind[1] in text)
     return planned

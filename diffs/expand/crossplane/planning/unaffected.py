@@ -4,14 +4,14 @@ from collections.abc import Set
 
 from diffs.expand.crossplane.controller.composite import Composite
 from diffs.expand.crossplane.controller.selection import Selection, candidates
-from diffs.expand.crossplane.planning.edits import Fleet
+from diffs.expand.crossplane.planning.edits import Edits
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address
 from diffs.model.values import Json, same
 
 
-def is_idle(
-    fleet: Fleet,
+def inputs_unchanged(
+    edits: Edits,
     old: Composite | None,
     new: Composite,
     selections: tuple[Selection | None, Selection | None],
@@ -22,12 +22,12 @@ def is_idle(
         return False
     earlier, later = selections
     if earlier is None or later is None:
-        return earlier is later and not _may_select_an_edit(new, fleet)
-    if not _run_the_same(earlier, later, fleet):
+        return earlier is later and not _may_select_an_edit(new, edits)
+    if not _run_the_same(earlier, later, edits):
         return False
     if read is not None:
-        return not any(map(fleet.world.is_edited, read))
-    return not fleet.may_read_edits(later.content or fleet.after.compositions.get(later.name))
+        return not any(map(edits.world.is_edited, read))
+    return not edits.may_affect(later.content or edits.after.compositions.get(later.name))
 
 
 def _as_input(composite: Composite) -> list[Json]:
@@ -35,18 +35,18 @@ def _as_input(composite: Composite) -> list[Json]:
     return [body["apiVersion"], body.get("spec"), metadata["labels"], metadata.get("annotations")]
 
 
-def _run_the_same(earlier: Selection, later: Selection, fleet: Fleet) -> bool:
+def _run_the_same(earlier: Selection, later: Selection, edits: Edits) -> bool:
     before, after = earlier.content, later.content
     if before is None or after is None or before is after:
         return before is after and earlier.name == later.name
-    return before.address == after.address and after.address not in fleet.edited
+    return before.address == after.address and after.address not in edits.edited
 
 
-def _may_select_an_edit(composite: Composite, fleet: Fleet) -> bool:
+def _may_select_an_edit(composite: Composite, edits: Edits) -> bool:
     """For a composite whose Composition is not at hand, or is one of several."""
     try:
-        names = candidates(composite, fleet.before) + candidates(composite, fleet.after)
-        contents = [fleet.after.compositions.get(name) for name in names] or [None]
+        names = candidates(composite, edits.before) + candidates(composite, edits.after)
+        contents = [edits.after.compositions.get(name) for name in names] or [None]
     except UnreadableError:
-        return bool(fleet.edited)
-    return any(map(fleet.edits_composition, names)) or any(map(fleet.may_read_edits, contents))
+        return bool(edits.edited)
+    return any(map(edits.changes_composition, names)) or any(map(edits.may_affect, contents))

@@ -16,7 +16,7 @@ _NODE_SIZE: Final = 32
 _MAX_DEPTH: Final = 100
 
 
-class Budget:
+class CompositionBudget:
     def __init__(self) -> None:
         self._left = _MAX_SIZE
         self._reason = "it produces too much data"

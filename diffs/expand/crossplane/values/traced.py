@@ -9,14 +9,14 @@ from diffs.model.provenance import Cause
 from diffs.model.values import Json, clone
 
 # Given a path below what was written, says what set it. Lines are only looked up when asked for.
-Why: TypeAlias = Callable[[Path], Iterable[Cause]]
+CauseFinder: TypeAlias = Callable[[Path], Iterable[Cause]]
 
 _MAX_CAUSES: Final = 12
 
 
-class _Write(NamedTuple):
+class _RecordedWrite(NamedTuple):
     path: Path
-    why: Why
+    why: CauseFinder
     # Merged into what was there: earlier writes explain what this one does not.
     merged: bool = False
     # It did not happen, which is one reason why the earlier value stands.
@@ -26,10 +26,12 @@ class _Write(NamedTuple):
 class Traced:
     __slots__ = ("_writes", "body", "sensitive")
 
-    def __init__(self, body: Json, why: Why | None = None, sensitive: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, body: Json, why: CauseFinder | None = None, sensitive: Iterable[Path] = ()
+    ) -> None:
         self.body = body
         self.sensitive = set(sensitive)
-        self._writes = [_Write((), why)] if why else []
+        self._writes = [_RecordedWrite((), why)] if why else []
 
     def with_body(self, body: Json) -> "Traced":
         """The same history for another version of the object."""
@@ -41,17 +43,17 @@ class Traced:
         return self.with_body(clone(self.body))
 
     def record(
-        self, path: Path, why: Why, sensitive: Iterable[Path] = (), merged: bool = False
+        self, path: Path, why: CauseFinder, sensitive: Iterable[Path] = (), merged: bool = False
     ) -> None:
         """Note a write to `body`. `sensitive` is relative to `path`."""
-        self._writes.append(_Write(path, why, merged))
+        self._writes.append(_RecordedWrite(path, why, merged))
         if self.sensitive and not merged:
             self.sensitive = {p for p in self.sensitive if not starts_with(p, path)}
         for below in sensitive:
             self.sensitive.add(path + below)
 
-    def record_skip(self, path: Path, why: Why) -> None:
-        self._writes.append(_Write(path, why, skipped=True))
+    def record_skip(self, path: Path, why: CauseFinder) -> None:
+        self._writes.append(_RecordedWrite(path, why, skipped=True))
 
     def secrets_below(self, path: Path) -> list[Path]:
         """The secret parts of the value at `path`, relative to it."""
@@ -61,7 +63,7 @@ class Traced:
             if starts_with(secret, path) or starts_with(path, secret)
         ]
 
-    def why(self, prefix: Path = ()) -> Why:
+    def why(self, prefix: Path = ()) -> CauseFinder:
         """Explains the value at `prefix` as it is now, whatever is written later."""
         count = len(self._writes)
         return lambda below: self._causes(prefix + below, count)
