@@ -3,19 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from diffs.compare.causes import FieldCauses
 from diffs.compare.fields import field_changes
-from diffs.model.change import Action, Change, FieldChange
+from diffs.model.change import Action, Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.findings import Findings
 from diffs.model.merge_patch import make_merge_patch
 from diffs.model.outcome import Outcome
-from diffs.model.paths import Locator
 from diffs.model.resource import Address, Resource
 from diffs.model.values import dig
 
 
-def describe_change(resource: Resource, outcome: Outcome, force_conflicts: bool = True) -> Findings:
-    """`resource` is what is applied, or for a deletion what is stored. It explains the fields."""
+def describe_change(
+    resource: Resource,
+    outcome: Outcome,
+    force_conflicts: bool = True,
+    previous: Resource | None = None,
+) -> Findings:
+    """Describe what happens to `resource`: the applied object, or for a deletion the stored one.
+
+    `previous` is the object in the base revision, which explains the fields that were removed.
+    """
     address = resource.address
     flags = outcome.flags()
     change = Change(
@@ -36,8 +44,8 @@ def describe_change(resource: Resource, outcome: Outcome, force_conflicts: bool 
         change.patch = make_merge_patch(outcome.before, outcome.after)
     if change.before is not None and change.after is not None:
         fields = field_changes(change.before, change.after)
-        written = Locator(resource.body)
-        change.fields = tuple(_explained(field, resource, written) for field in fields)
+        causes = FieldCauses(resource, previous)
+        change.fields = tuple(replace(field, because=causes.of(field)) for field in fields)
         if change.action == "replace":
             change.details["previous_name"] = Address.of(change.before).name
     return Findings([change], diagnostics=list(_diagnostics(resource, outcome, force_conflicts)))
@@ -56,14 +64,6 @@ def _action(outcome: Outcome, has_changes: bool) -> Action:
     if dig(outcome.before, "metadata", "name") != dig(outcome.after, "metadata", "name"):
         return "replace"
     return "update" if has_changes else "unchanged"
-
-
-def _explained(field: FieldChange, resource: Resource, written: Locator) -> FieldChange:
-    written_at = written.locate(field.path)
-    if resource.kind == "Secret" and field.path[:1] == ("data",):
-        as_text = written.locate(("stringData", *field.path[1:]))
-        written_at = max(as_text, written_at, key=len)
-    return replace(field, because=tuple(resource.explain(written_at)))
 
 
 def _diagnostics(

@@ -8,7 +8,7 @@ from diffs.load.documents import UNRENDERED, Document
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
 from diffs.model.paths import Path
-from diffs.model.provenance import Cause, Origin
+from diffs.model.provenance import Cause, Origin, UnpatchedExplainer
 from diffs.model.resource import Resource, group_of
 from diffs.model.values import Json, as_map
 
@@ -22,7 +22,7 @@ _TOOL_KINDS = (("", "Config"), ("clusterctl.cluster.x-k8s.io", "Metadata"))
 
 
 @dataclass(slots=True, eq=False)
-class _WrittenAt:
+class _WrittenAt(UnpatchedExplainer):
     """Explains a field by its line."""
 
     file: str

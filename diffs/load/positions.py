@@ -13,11 +13,18 @@ from diffs.model.paths import Path, Step
 class Position(NamedTuple):
     line: int
     children: dict[Step, "Position"]
+    # Where the text of a literal block (`|`) starts. Other strings do not keep their lines.
+    block_line: int | None = None
 
     def line_of(self, path: Path) -> int:
-        """The line of the field, or of its nearest parent that is written out."""
+        """The line of the field, or of its nearest parent that is written out.
+
+        An index below a literal block is a line of its text.
+        """
         position = self
         for step in path:
+            if position.block_line is not None and isinstance(step, int):
+                return position.block_line + step
             if step not in position.children:
                 break
             position = position.children[step]
@@ -30,6 +37,12 @@ def yaml_positions(text: str) -> Position:
     return Position(first.start_mark.line, _children(first, stream))
 
 
+def _position(line: int, value: Any, stream: Iterator[Any]) -> Position:
+    is_literal = isinstance(value, events.ScalarEvent) and value.style == "|"
+    block_line = value.start_mark.line + 1 if is_literal else None
+    return Position(line, _children(value, stream), block_line)
+
+
 def _children(start: Any, stream: Iterator[Any]) -> dict[Step, Position]:
     children: dict[Step, Position] = {}
     if not isinstance(start, events.CollectionStartEvent):
@@ -39,9 +52,9 @@ def _children(start: Any, stream: Iterator[Any]) -> dict[Step, Position]:
             break
         line = event.start_mark.line
         if isinstance(start, events.SequenceStartEvent):
-            children[len(children)] = Position(line, _children(event, stream))
+            children[len(children)] = _position(line, event, stream)
         else:
-            position = Position(line, _children(next(stream), stream))
+            position = _position(line, next(stream), stream)
             children.update(dict.fromkeys(_spellings(event), position))
     return children
 

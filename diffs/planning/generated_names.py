@@ -41,7 +41,9 @@ def pair_generated(findings: Findings, world: PlanWorld) -> None:
         candidates = [*(a for a in named if a in deleted), *_referred_to(resource, using), *named]
         if old := next(_stored(world, candidates), None):
             outcome = Outcome(without_server_fields(old.body), change.after, change.fidelity)
-            joined[change.address] = whole = describe_change(resource, outcome).changes[0]
+            previous = world.base.get(old.address) if world.base else None
+            whole = describe_change(resource, outcome, previous=previous).changes[0]
+            joined[change.address] = whole
             whole.details["restarts"] = [u.address for u in using if _restarts(u, change)]
             whole.details["previous_kept"] = old.address not in deleted
             joined[str(old.address)] = None

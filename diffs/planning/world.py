@@ -107,7 +107,8 @@ class PlanWorld:
                 outcome = replace(outcome, before=outcome.after, after=None)
         if outcome is None:
             return Findings()
-        return describe_change(resource, outcome, self.options.force_conflicts)
+        previous = self.base.get(address) if self.base else None
+        return describe_change(resource, outcome, self.options.force_conflicts, previous)
 
     def _apply(self, resource: Resource) -> Outcome:
         if self._is_as_before(resource) and not resource.refusal:

@@ -123,7 +123,7 @@ def _field_to_json(field: FieldChange) -> Object:
         "op": field.op,
         "before": or_null(field.before),
         "after": or_null(field.after),
-        "because": _plain(field.because),
+        "because": _causes_to_json(field.because),
         "steps": [_step_to_json(step) for step in field.path],
         "before_pointer": None if field.before_at is None else pointer(field.before_at),
         "after_pointer": None if field.after_at is None else pointer(field.after_at),
@@ -171,6 +171,8 @@ def _path_in_either(text: str, sides: tuple[Json, Json]) -> Path:
 
 def _rollout_to_json(rollout: Rollout) -> Object:
     data: Object = _plain(rollout)
+    for entry, reason in zip(data["reasons"], rollout.reasons, strict=True):
+        entry["because"] = _causes_to_json(reason.because)
     return data | {"reasons": list(map(str, rollout.reasons)), "reason_details": data["reasons"]}
 
 
@@ -186,6 +188,14 @@ def _rollout_from_json(data: Object) -> Rollout:
 def _owner_from_json(data: Object) -> Owner:
     groups: Object = {"groups": tuple(MachineGroup(**entry) for entry in data["groups"])}
     return Owner(**_tuples(data, "changes") | groups)
+
+
+def _causes_to_json(causes: tuple[Cause, ...]) -> Json:
+    entries = _plain(causes)
+    for entry in entries:
+        if not entry["old_version"]:
+            del entry["old_version"]
+    return entries
 
 
 def _causes(entries: list[Object]) -> tuple[Cause, ...]:

@@ -141,9 +141,12 @@ def _signature(change: Change) -> object:
 def facts(change: Change) -> Iterator[str]:
     """What to say above a diff."""
     yield from (sentence for _, sentence in remarks(change))
-    explained = [f for f in change.fields if any(c.patch or c.variable for c in f.because)]
+    explained = [
+        f for f in change.fields if any(c.patch or c.variable or c.old_version for c in f.because)
+    ]
     for changed in explained[:_MOST_CAUSES]:
-        yield f"{describe(changed.path)} comes from {'; '.join(map(str, changed.because))}."
+        verb = "came" if changed.because[0].old_version else "comes"
+        yield f"{describe(changed.path)} {verb} from {'; '.join(map(str, changed.because))}."
 
 
 def heading(change: Change) -> str:

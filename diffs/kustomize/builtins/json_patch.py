@@ -2,11 +2,20 @@
 
 from diffs.kustomize.resources.budget import Budget
 from diffs.kustomize.resources.identity import INTERNAL, meta_map, set_meta_map
-from diffs.kustomize.resources.nodes import Map, Node, copy, through_json, to_json, to_node, weight
+from diffs.kustomize.resources.nodes import (
+    Map,
+    Node,
+    Removal,
+    copy,
+    through_json,
+    to_json,
+    to_node,
+    weight,
+)
 from diffs.kustomize.resources.places import Place, StepError
 from diffs.model.json_patch import JsonPatchError, apply_operation
-from diffs.model.paths import get_at
-from diffs.model.values import Json, Object
+from diffs.model.paths import get_at, parse_pointer
+from diffs.model.values import Json, Object, or_null
 
 
 def apply_json_patch(body: Map, operations: list[Object], place: Place, budget: Budget) -> None:
@@ -54,8 +63,10 @@ def _apply(body: Map, operation: Object, place: Place, budget: Budget) -> None:
 
 
 def _remove(body: Map, path: Json, place: Place) -> None:
-    removed = apply_operation(body, {"op": "remove", "path": path}, lenient=True)
-    get_at(body, removed[:-1]).removals += (place,)
+    item = or_null(get_at(body, parse_pointer(str(path), body)))
+    *above, last = apply_operation(body, {"op": "remove", "path": path}, lenient=True)
+    removal = Removal(place, last if isinstance(last, str) else item)
+    get_at(body, tuple(above)).removals += (removal,)
 
 
 def _read(body: Map, path: Json, place: Place) -> Node:

@@ -7,6 +7,7 @@ from diffs.kustomize.resources.nodes import (
     UNTAGGED,
     Map,
     Node,
+    Removal,
     Scalar,
     Seq,
     assign,
@@ -66,7 +67,7 @@ class Merger:
             if merged is None:
                 target.pop(key, None)
                 if old is not None and new is not None:
-                    target.removals += (new.place,)
+                    target.removals += (Removal(new.place, key),)
             elif isinstance(merged, Scalar):
                 assign(target, key, overwrite(None if merged is old else old, merged))
             else:
@@ -87,11 +88,12 @@ class Merger:
         for row in _completed(rows) if len(keys) > 1 else rows:
             match = [(keys[i], row[i]) for i in used]
             wanted = [pair for pair in match if pair[1]] or match
-            new = _find(patch or (), wanted)
-            item = self.merge(_find(target, wanted), new, shape)
+            old, new = _find(target, wanted), _find(patch or (), wanted)
+            item = self.merge(old, new, shape)
             if is_null(item) or item == {}:
                 _set_item(target, match, None)
-                target.removals += (new.place,) if new is not None else ()
+                if old is not None and new is not None:
+                    target.removals += (Removal(new.place, old),)
                 continue
             for key, value in match:
                 if key and value and key not in item:

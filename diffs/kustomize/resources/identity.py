@@ -7,7 +7,16 @@ As in kustomize, history is kept in annotations until the build ends. Patches ca
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from diffs.kustomize.resources.nodes import Map, Scalar, expect, is_null, new_map, scalar, text_of
+from diffs.kustomize.resources.nodes import (
+    Map,
+    Removal,
+    Scalar,
+    expect,
+    is_null,
+    new_map,
+    scalar,
+    text_of,
+)
 from diffs.kustomize.resources.places import Place
 from diffs.kustomize.resources.schema import Schema
 from diffs.model.values import as_map
@@ -96,7 +105,7 @@ def set_meta_map(body: Map, field: str, values: dict[str, Scalar]) -> None:
         if own and mapping.place is metadata.place:  # No file has this map: the build made it.
             mapping.place = own[0].place
     elif isinstance(emptied := metadata.pop(field, None), Map):
-        metadata.removals += emptied.removals
+        metadata.removals += tuple(Removal(removal.place, field) for removal in emptied.removals)
 
 
 def child_map(parent: Map, key: str, place: Place | None = None) -> Map:

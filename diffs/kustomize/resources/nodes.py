@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from diffs.kustomize.resources.places import Place, StepError
 from diffs.load.scalars import Dialect, ScalarError, normal_number, read_number, read_plain
@@ -42,16 +42,24 @@ class Scalar(str):
     tag: str
 
 
+class Removal(NamedTuple):
+    """Records that the patch at `place` removed a key from a map, or an item from a list."""
+
+    place: Place
+    # The key, or the item. None stands for an item that is not known.
+    removed: Node
+
+
 class Map(dict[str, Node]):
     __slots__ = ("place", "removals")
     place: Place
-    removals: tuple[Place, ...]
+    removals: tuple[Removal, ...]
 
 
 class Seq(list[Node]):
     __slots__ = ("place", "removals")
     place: Place
-    removals: tuple[Place, ...]
+    removals: tuple[Removal, ...]
 
 
 class _Quoted(str):

@@ -1,7 +1,7 @@
 """Where a value is written. Lines are looked up only when a message or a plan needs one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from diffs.load.documents import Document
@@ -50,6 +50,13 @@ class Place(NamedTuple):
         row = document.line_of(self.path) - document.line_at(0)
         opening = document.text.split("\n", row + 1)[: row + 1][-1]
         return line + inner if _OPENS_BLOCK.search(opening) else line
+
+    def text_line(self, index: int) -> "Place":
+        """The place of one line of the string here. The string may be a whole file."""
+        sheet = self.sheet
+        if sheet.document is None and sheet.line is not None:
+            return Place(replace(sheet, line=sheet.line + index))
+        return self.child(index)
 
     @property
     def cause(self) -> Cause:

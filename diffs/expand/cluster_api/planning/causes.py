@@ -4,7 +4,7 @@ Many inputs have a say in a field. Those that differ from the baseline are the a
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from diffs.expand.cluster_api.api.conversion import hub_path_of, moved_path, path_in
 from diffs.expand.cluster_api.api.fields import overlaps, version_of
@@ -12,12 +12,13 @@ from diffs.expand.cluster_api.api.moves import CONTROL_PLANE_CONTRACT
 from diffs.expand.cluster_api.api.names import CLONED_FROM_NAME
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived
-from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Part, Role, differs, named
+from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Input, Part, Role, differs, named
 from diffs.expand.cluster_api.topology.patches import Operation, Write
 from diffs.expand.cluster_api.topology.settings import SETTINGS
 from diffs.expand.cluster_api.topology.variables import VARIABLES, overrides_path
+from diffs.model.baseline import Store
 from diffs.model.paths import Key, Path, Step, describe, get_at, leaves, locate, starts_with
-from diffs.model.provenance import Cause
+from diffs.model.provenance import Cause, first_changed_line
 from diffs.model.values import ABSENT, Json, Object
 
 _VERSION_FIELDS = (("spec", "version"), ("spec", "template", "spec", "version"))
@@ -33,6 +34,8 @@ class Causes:
     part: Part
     before: Derived | None
     after: Derived
+    # The base revision, whose files explain what the edit removed.
+    base: Store | None
 
     def of(self, path: Path, shown: Object) -> tuple[Cause, ...]:
         """`path` is in the API version of `shown`."""
@@ -72,13 +75,24 @@ class Causes:
             old.cluster_class.sections.get(old.cluster.class_role(self.role)) if old else None
         )
         if differs(old_entry, entry.spec, path):
-            yield self.new.cluster.cause(
-                (*entry.path, *path), source=describe((*entry.path, *path))
-            )
+            where = (*entry.path, *path)
+            cause = self._written(self.new.cluster, old.cluster if old else None, where)
+            yield replace(cause, source=describe(where))
         elif differs(old_class.spec if old_class else {}, definition.spec, path):
             where = (*definition.path, *path)
-            yield self.new.cluster_class.cause(where, source=describe(where))
+            cause = self._written(self.new.cluster_class, old.cluster_class if old else None, where)
+            yield replace(cause, source=describe(where))
             yield from self._move()
+
+    def _written(self, new: Input, old: Input | None, path: Path) -> Cause:
+        """Find the line of a field, or its line in the base if the edit removed the field."""
+        return (None if new.is_written(path) else self._in_base(old, path)) or new.cause(path)
+
+    def _in_base(self, old: Input | None, path: Path) -> Cause | None:
+        manifest = self.base.get(old.address) if self.base and old else None
+        if manifest is None or not (written := Input(manifest.body, manifest)).is_written(path):
+            return None
+        return replace(written.cause(path), old_version=True)
 
     def _move(self) -> Iterator[Cause]:
         """The Cluster, or this group, went to another class."""
@@ -103,6 +117,13 @@ class Causes:
         new, old = sides[0], sides[-1]
         overwritten = all(side.covered for side in sides if side.exists)
         template = self.after.template.cause(new.path)
+        old_template = self.before.template if self.before else None
+        manifest = (
+            self.base.get(old_template.source.address) if self.base and old_template else None
+        )
+        if old_template and manifest and new.unpatched is ABSENT and old.unpatched is not ABSENT:
+            went = replace(old_template, source=manifest).cause(old.path)
+            template = replace(went, old_version=True)
         if not overwritten and (new is old or differs([old.unpatched], [new.unpatched], (0,))):
             edits += [template, *self._repointing()]
         # With no edit in sight, the stored object has drifted from its own inputs.
@@ -134,28 +155,49 @@ class Causes:
             yield from self._move()
 
     def _patch(self, operation: Operation) -> Cause:
-        """The edited line of an operation, or of what took its place in the new class."""
+        """Find the edited line of an operation, in the base if the operation was removed."""
         layout = self.new.cluster_class
         old = self.old.cluster_class.body if self.old else None
         own, patch, definition = operation.path, operation.path[:3], operation.path[:5]
         places = (own, (*patch, "enabledIf"), (*definition, "selector"))
         where = next((path for path in places if differs(old, layout.body, path)), own)
+        old_layout = self.old.cluster_class if self.old else None
+        if self._is_removed(operation) and (went := self._in_base(old_layout, own)):
+            return replace(went, patch=operation.patch)
         before, after = get_at(old, where), get_at(layout.body, where)
         if before is not ABSENT and after is not ABSENT:
             where += next((path for path, _ in leaves(after) if differs(before, after, path)), ())
-        return layout.cause(where, patch=operation.patch)
+        line = first_changed_line(get_at(old, where), get_at(layout.body, where))
+        cause = (
+            self._written(layout, old_layout, where)
+            if line is None
+            else layout.cause(where, line=line)
+        )
+        return replace(cause, patch=operation.patch)
+
+    def _is_removed(self, operation: Operation) -> bool:
+        """Tell a removed operation from an edited one, which still writes to the same path."""
+        if self.old is None or self.new.cluster_class.has_operation(operation):
+            return False
+        target = operation.patch, operation.spec.get("path")
+        before, after = (
+            sum((other.patch, other.spec.get("path")) == target for other in layout.operations)
+            for layout in (self.old.cluster_class, self.new.cluster_class)
+        )
+        return after < before
 
     def _variable(self, read: Path, patch: str) -> Cause:
         cluster, name = self.new.cluster, describe(read)
         if read[0] == "builtin":
             return cluster.cause(self._builtin_source(read), patch=patch, variable=name)
         override = (*overrides_path(cluster, self.role), named(read[0]))
-        had_override = (
-            self.old is not None and get_at(self.old.cluster.body, override) is not ABSENT
-        )
+        old = self.old.cluster if self.old else None
+        had_override = old is not None and get_at(old.body, override) is not ABSENT
         for item in (override, (*VARIABLES, named(read[0]))):
-            if cluster.is_written(item) or (item is override and had_override):
-                return cluster.cause((*item, "value", *read[1:]), patch=patch, variable=name)
+            is_set = cluster.is_written(item) or self._in_base(old, item)
+            if is_set or (item is override and had_override):
+                cause = self._written(cluster, old, (*item, "value", *read[1:]))
+                return replace(cause, patch=patch, variable=name)
         default = ("spec", "variables", named(read[0]), "schema", "openAPIV3Schema", "default")
         if get_at(self.after.data, read[:1]) is ABSENT:
             return cluster.cause(VARIABLES, patch=patch, variable=name)

@@ -67,7 +67,10 @@ class RoleReporter:
         report.conclude("changed")
         if write.derived and self.blueprint:
             before = self.current.previous(role).get(part)
-            causes = Causes(self.current.old, self.blueprint, role, part, before, write.derived)
+            base = self.current.admission.fleet.world.base
+            causes = Causes(
+                self.current.old, self.blueprint, role, part, before, write.derived, base
+            )
             change.fields = tuple(_explained(f, causes, body, earlier) for f in change.fields)
             if write.derived.template:
                 report.reached.add(write.derived.template.source.address)

@@ -101,8 +101,11 @@ class Input:
         patch: str | None = None,
         variable: str | None = None,
         source: str | None = None,
+        line: int | None = None,
     ) -> Cause:
-        places = self.source.explain(locate(self.source.body, path_in(self.source.body, path)))
+        """Find where a field is written. `line` is the index of a line of the field's text."""
+        found = locate(self.source.body, path_in(self.source.body, path))
+        places = self.source.explain(found if line is None else (*found, line))
         place = places[0] if places else Cause()
         return replace(place, patch=patch, variable=variable, source=source)
 
