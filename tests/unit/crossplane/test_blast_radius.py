@@ -245,7 +245,7 @@ def test_resuming_a_composite_removes_what_was_dropped_while_it_was_paused():
 )
 def test_a_base_does_not_tell_what_a_held_composite_has_missed(held):
     plan = plan_of([xrd(), OLD, composite(a=1)], base=[xrd(), OLD, held])
-    assert "earlier edits" in messages(plan, "assumed")[0]
+    assert "edits that it missed" in messages(plan, "assumed")[0]
 
 
 @pytest.mark.parametrize("snapshot", [False, True])
@@ -279,7 +279,7 @@ def test_a_composed_claim_is_said_not_to_be_followed():
     assert "claim" in messages(plan_of(app(), base=app(parent_of("Store"))), "not-followed")[0]
 
 
-def test_a_composition_whose_composites_are_not_at_hand_says_so_among_others():
+def test_a_composition_whose_composites_are_not_found_says_so_among_others():
     shared = [xrd(), xrd("XApp"), composition(patching(resource("own")), kind="XApp")]
     shared.append(composite(kind="XApp"))
     assert "XStore" in messages(plan_of([*shared, NEW], base=[*shared, OLD]), "no-composites")[0]

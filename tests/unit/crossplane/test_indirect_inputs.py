@@ -212,7 +212,7 @@ def test_an_environment_config_reaches_a_revision_whose_composition_no_longer_re
 
 
 @pytest.mark.parametrize("known", [[], [xrd(claim="Store")]])
-def test_an_environment_config_may_reach_a_claim_whose_composition_is_not_at_hand(known):
+def test_an_environment_config_may_reach_a_claim_whose_composition_is_not_found(known):
     shared = [*known, composite("shop", "Store", "team", compositionRef={"name": "elsewhere"})]
     plan = plan_of([*shared, config("site", a=2)], base=[*shared, config("site", a=1)])
     assert plan.has_unknowns

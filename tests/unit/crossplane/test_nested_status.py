@@ -81,8 +81,9 @@ def test_a_secret_stays_hidden_on_its_way_up(snapshot):
     assert b"s3cr3t-value" not in dump(plan)
 
 
-def test_a_parent_that_is_not_at_hand_is_named(snapshot):
+def test_a_parent_that_is_not_found_is_named(snapshot):
     plan = plan_of(network("arn"), current=[o for o in snapshot if o["kind"] != "XApp"])
     assert messages(plan, "status-changes") == [
-        "Its status changes, and what XApp shop does with that is not shown."
+        "This composite's status changes. The plan does not show the effect on its parent, "
+        "XApp shop."
     ]

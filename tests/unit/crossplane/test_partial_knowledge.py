@@ -109,7 +109,7 @@ def test_a_nested_composite_without_its_xrd_is_said_not_to_be_followed():
     app = composition(patching(CHILD | {"base": base}, resource("own")), kind="XApp")
     plan = plan_of([xrd("XApp"), app, composite(kind="XApp")])
     (message,) = messages(plan, "not-followed")
-    assert "XStore composes in turn" in message
+    assert "XStore itself composes" in message
 
 
 def test_deleting_what_is_named_like_a_composite_is_said_not_to_be_followed():

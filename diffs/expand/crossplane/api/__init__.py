@@ -1,1 +1,1 @@
-"""Describe Crossplane's kinds: XRDs, managed resources, labels and references."""
+"""Describes Crossplane's kinds: XRDs, managed resources, labels and dependencies."""

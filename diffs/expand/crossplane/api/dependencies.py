@@ -1,4 +1,4 @@
-"""The other objects that a Composition may read, going by its text. It errs towards too many."""
+"""Finds the objects that a Composition may read, from its text. It errs towards too many."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from diffs.model.paths import leaves
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Json, as_list, dig
 
-# Stands for a kind that a template works out as it runs.
+# Stands for a kind that a template computes at run time.
 ANY_KIND: Final = "*"
 
 _DOCUMENT_START: Final = re.compile(r"^---", re.MULTILINE)
@@ -20,7 +20,7 @@ _PRINTED_ELSEWHERE: Final = re.compile(r"\b(?:include|template|block|toYaml|toJs
 
 class Dependencies(NamedTuple):
     named: frozenset[Address]
-    # Kinds of which it may ask for any object.
+    # The Composition may ask for any object of these kinds.
     kinds: frozenset[str]
 
 
@@ -68,7 +68,7 @@ def _environment(settings: Json) -> Iterator[Address | str]:
 
 
 def _requested(text: str) -> Iterator[str]:
-    """The kinds that are named in the ExtraResources documents of a template or a script."""
+    """Yields the kinds named in the ExtraResources documents of a template or a script."""
     if _REQUEST.fullmatch(text):
         return  # The kind of a function's input.
     for document in filter(_REQUEST.search, _DOCUMENT_START.split(text)):

@@ -1,4 +1,4 @@
-"""The names that Crossplane gives its labels and annotations."""
+"""Names Crossplane's API group, labels and annotations."""
 
 from typing import Final
 
@@ -15,7 +15,7 @@ PAUSED: Final = "crossplane.io/paused"
 
 
 def positional_key(index: int) -> str:
-    """Stands for the composition resource name of a legacy resource that has none."""
+    """Makes up a composition resource name for an unnamed resource in Resources mode."""
     return f"#{index}"
 
 

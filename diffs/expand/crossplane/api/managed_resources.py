@@ -1,4 +1,4 @@
-"""What a change to a managed resource does to the external resource behind it."""
+"""Tells what a change to a managed resource does to the external resource behind it."""
 
 from diffs.expand.crossplane.api import labels
 from diffs.model.change import Change
@@ -17,7 +17,11 @@ def is_managed(body: Object) -> bool:
 
 
 def destroys_external_resource(body: Object, namespaced: bool) -> bool:
-    """A namespaced managed resource, whose group has an `m` in it, has no deletionPolicy."""
+    """Tells whether deleting the managed resource also deletes the external resource.
+
+    A namespaced managed resource has no deletionPolicy. Such kinds are in a `*.m.*` API group, such
+    as `s3.aws.m.upbound.io`.
+    """
     policies = dig(body, "spec", "managementPolicies")
     if not isinstance(policies, list):
         policies = ["*"]
@@ -27,7 +31,7 @@ def destroys_external_resource(body: Object, namespaced: bool) -> bool:
 
 
 def note_external_effects(change: Change, namespaced: bool = False) -> list[Diagnostic]:
-    """Adds to the change's details. Returns what a reviewer must be warned of."""
+    """Adds the effects on the external resource to `change.details`, and returns any warnings."""
     if change.before is None or not is_managed(change.before):
         return []
     if change.action == "delete":
@@ -40,8 +44,8 @@ def note_external_effects(change: Change, namespaced: bool = False) -> list[Diag
         return []
     change.details["external_name"] = {"before": before, "after": after}
     message = (
-        "Its external name changes. The provider will then adopt or create another external "
-        "resource, and leave the present one behind."
+        "The external name changes. The provider will then adopt or create another external "
+        "resource, and leave the current external resource behind."
     )
     origin = change.origin
     return [

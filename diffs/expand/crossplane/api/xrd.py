@@ -1,4 +1,4 @@
-"""A kind of composite, as its XRD defines it."""
+"""Reads an XRD: the kinds, scope and schema that it defines."""
 
 from dataclasses import dataclass, field
 from typing import Final
@@ -28,9 +28,11 @@ _REFS: Final = {"type": "array", "items": OPEN, "x-kubernetes-list-type": "atomi
 
 @dataclass(frozen=True)
 class CompositeDefinition:
+    """Describes one kind of composite, and its claim kind if it has one."""
+
     group: str
     kind: str
-    # None when only a Composition tells of this kind.
+    # None if the XRD was not found, and only a Composition names this kind.
     xrd: Resource | None = None
     _schemas: dict[tuple[str, bool], Object] = field(default_factory=dict, compare=False)
 
@@ -58,16 +60,16 @@ class CompositeDefinition:
 
     @property
     def api_version(self) -> str | None:
-        """The version that Compositions refer to."""
+        """The referenceable version, which Compositions must name."""
         names = [version.get("name") for version in self.versions if version.get("referenceable")]
         return f"{self.group}/{names[0]}" if names else None
 
     def composite_address(self, name: str) -> Address:
-        """Of a claim's composite, which has no namespace."""
+        """Returns the address of a claim's composite, which is always cluster-scoped."""
         return Address(self.group, self.kind, None, name)
 
     def schema(self, api_version: str, claim: bool = False) -> Object:
-        """The author's schema with Crossplane's own fields added. Empty if there is none."""
+        """Returns the XRD's schema with Crossplane's own fields added, or {} if it has none."""
         name = api_version.rpartition("/")[2]
         if (name, claim) not in self._schemas:
             version = next((v for v in self.versions if v.get("name") == name), None)
@@ -76,7 +78,7 @@ class CompositeDefinition:
         return self._schemas[name, claim]
 
     def as_read(self, body: Object) -> Object:
-        """A claim or composite as the API server gives it out: defaulted and pruned."""
+        """Defaults and prunes a claim or composite, as the API server does on a read."""
         schema = self.schema(body["apiVersion"], claim=body["kind"] != self.kind)
         if not schema or "spec" not in body:
             return body

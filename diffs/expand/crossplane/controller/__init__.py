@@ -1,1 +1,1 @@
-"""Imitate Crossplane's controller: select a Composition and reconcile a composite."""
+"""Imitates Crossplane's controller, which selects a Composition and reconciles a composite."""

@@ -1,4 +1,4 @@
-"""The XRDs, Compositions and other objects on one side of a plan."""
+"""Looks up XRDs, Compositions and other objects on one side of a plan."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -25,13 +25,13 @@ def composed_kind(composition: Resource) -> GroupKind:
 
 
 def composition_name(content: Resource) -> str:
-    """Of a Composition, or of the one that a CompositionRevision was made from."""
+    """Returns the name of a Composition, or of the Composition that a revision was made from."""
     is_revision = content.kind == "CompositionRevision"
     return str((is_revision and content.labels.get(COMPOSITION_NAME)) or content.name)
 
 
 class CompositionCatalog:
-    """Where two layers have an object, the first one's counts."""
+    """Reads through layers of objects. If two layers have an object, the first layer wins."""
 
     def __init__(
         self,
@@ -41,12 +41,13 @@ class CompositionCatalog:
         is_edited: Callable[[Address], bool] = lambda _: False,
     ) -> None:
         self._layers = layers
-        # Whether an object that is not here surely does not exist.
+        # True if an object that is not found certainly does not exist.
         self.complete = complete
         self.deleted = frozenset(deleted)
         self.is_edited = is_edited
         self.dependencies = cache(dependencies_of)
-        # Not by address: a pinned composite runs the old Composition on the new side too.
+        # Keyed by object, not by address: a pinned composite runs the old Composition on the new
+        # side too.
         self._pipelines: dict[Resource, Pipeline | CompositionError] = {}
 
     def get(self, address: Address, api_version: str | None = None) -> Resource | None:
@@ -62,7 +63,7 @@ class CompositionCatalog:
         return (found for (_, kind), found in self._by_kind.items() if kind == found.kind)
 
     def definition(self, group: str, kind: str) -> CompositeDefinition | None:
-        """Of a composite kind or a claim kind."""
+        """Returns the definition of a composite kind or a claim kind."""
         return self._by_kind.get((group, kind))
 
     def has_composition_for(self, definition: CompositeDefinition) -> bool:
@@ -75,7 +76,8 @@ class CompositionCatalog:
     @cached_property
     def _by_kind(self) -> dict[GroupKind, CompositeDefinition]:
         found: dict[GroupKind, CompositeDefinition] = {}
-        # Whoever may not list these can still plan other objects. Composites are then unknown.
+        # A user who may not list these kinds can still plan other objects. Their composites are
+        # then reported as unknown.
         with suppress(UnreadableError):
             for xrd in self.of_kind(GROUP, "CompositeResourceDefinition"):
                 definition = CompositeDefinition.of(xrd)
@@ -87,7 +89,8 @@ class CompositionCatalog:
         return found
 
     def pipeline(self, composition: Resource) -> "Pipeline":
-        # Every plan with a custom resource in it comes by here, and most need no function.
+        # Imported here because every plan with a custom resource loads this module, and most run no
+        # function.
         from diffs.expand.crossplane.functions.pipeline import Pipeline
 
         if composition not in self._pipelines:
@@ -108,7 +111,7 @@ class CompositionCatalog:
 
     def _require_dependencies(self, composition: Resource) -> None:
         for address in sorted(self.dependencies(composition).named, key=str):
-            if address.kind != "EnvironmentConfig":  # That one may be optional.
+            if address.kind != "EnvironmentConfig":  # An EnvironmentConfig may be optional.
                 self.require_kept(address)
 
     def _package_of(self, function: str) -> str | None:

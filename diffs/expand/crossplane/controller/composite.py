@@ -1,4 +1,4 @@
-"""One composite on one side of a plan, and the composite that a claim asks for."""
+"""Represents a composite on one side of a plan, and builds the composite for a claim."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,13 +28,13 @@ _CLAIM_ONLY: Final = frozenset(
 
 @dataclass(frozen=True)
 class Lineage:
-    """Where a composite stands below the claim or composite that a plan started from."""
+    """Locates a composite below the root: the claim or composite that a unit starts from."""
 
     # Unique and stable: the root's address and the composition resource names below it.
     trail: str
     budget: CompositionBudget
     depth: int = 0
-    # Names that end in RANDOM_SUFFIX because they are yet to be drawn.
+    # Names that end in RANDOM_SUFFIX because Crossplane has yet to generate them.
     generated_names: tuple[str, ...] = ()
 
     def below(self, key: str) -> "Lineage":
@@ -52,7 +52,7 @@ class Composite:
 
     @classmethod
     def of(cls, xr: Traced, definition: CompositeDefinition, lineage: Lineage) -> "Composite":
-        """As its controller first sees it: defaulted, labelled, and with a uid."""
+        """Prepares a composite as its controller first sees it: defaulted, labelled, with a uid."""
         body = definition.as_read(xr.body)
         metadata = dict(as_map(body.get("metadata")))
         metadata["name"] = Address.of(body).name
@@ -76,7 +76,7 @@ class Composite:
 
     @property
     def settings_path(self) -> tuple[str, ...]:
-        """Where Crossplane's own fields are."""
+        """The path of Crossplane's own fields: `spec` in v1, and `spec.crossplane` in v2."""
         is_modern = self.definition.scope != LEGACY
         guessed = self.definition.xrd is None and dig(self.xr.body, "spec", "crossplane")
         return ("spec", "crossplane") if is_modern or guessed else ("spec",)
@@ -103,7 +103,7 @@ def generated_name(prefix: str, suffix: str = RANDOM_SUFFIX) -> str:
 def composite_for(
     claim: Object, definition: CompositeDefinition, name: str, stored: Json
 ) -> Object:
-    """What the claim's controller applies. `stored` is the composite, if there is one."""
+    """Builds the composite that the claim controller applies over `stored`, if that exists."""
     address, spec = Address.of(claim), as_map(claim.get("spec"))
     kept = {key: value for key, value in spec.items() if key not in _CLAIM_ONLY}
     policy = spec.get("compositionUpdatePolicy") or dig(stored, "spec", "compositionUpdatePolicy")
@@ -118,7 +118,7 @@ def composite_for(
         "namespace": address.namespace,
     }
     annotations = _unreserved(dig(claim, "metadata", "annotations"))
-    if is_paused(claim):  # Its controller then passes nothing on, so the composite is not paused.
+    if is_paused(claim):  # A paused claim is not synced, so its composite is not paused.
         del annotations[labels.PAUSED]
     if external_name := dig(stored, "metadata", "annotations", labels.EXTERNAL_NAME):
         annotations[labels.EXTERNAL_NAME] = external_name

@@ -1,6 +1,6 @@
-"""Reconciles repeated until nothing changes, as values pass from resource to status and back.
+"""Repeats the reconcile until nothing changes, as values pass between resources and the status.
 
-A resource that is yet to be made is taken to become ready, with a status that is unknown.
+A resource that is yet to be created is assumed to become ready, with an unknown status.
 """
 
 from base64 import b64encode
@@ -20,33 +20,35 @@ from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import get_at
 from diffs.model.values import ABSENT, Json, as_map, same
 
-# Each link in a chain of dependent resources takes two.
+# A dependency needs two reconciles to resolve, so 24 allows a chain of 12.
 _MAX_RECONCILES: Final = 24
 
 
 @dataclass
 class Converged:
+    """Holds the outcome of all the reconciles of one composite."""
+
     # The composite and its resources as a later reconcile would see them.
     xr: Traced
     observed: dict[str, Traced]
     is_legacy: bool
-    # The resources that there were at the start, paired with the Composition's names.
+    # The resources that existed at the start, by composition resource name.
     existing: dict[str, Traced]
-    # Nested composites whose own reconciles give them another status.
+    # Nested composites whose own reconciles change their status.
     nested: Mapping[str, Traced]
     desired: dict[str, Traced] = field(default_factory=dict)
     # The status that the Composition writes.
     status: Json = None
-    # Existing resources that go, and those that are replaced by another kind but left in place.
+    # Existing resources that are deleted, and those left behind because their kind changes.
     deleted: dict[str, Traced] = field(default_factory=dict)
     abandoned: dict[str, Traced] = field(default_factory=dict)
-    # What the first reconcile holds back, and what even the last one does.
+    # The resources that the first reconcile holds back, and those that the last still holds back.
     first_held: dict[str, HeldResource] = field(default_factory=dict)
     still_held: dict[str, HeldResource] = field(default_factory=dict)
-    # Why a resource is not made by the first reconcile.
+    # Why a resource is not created by the first reconcile.
     pending: dict[str, str] = field(default_factory=dict)
     diagnostics: list[RunDiagnostic] = field(default_factory=list)
-    # Doubts about the first reconcile, and about later ones.
+    # Why the first reconcile is only a best guess, and why later reconciles are.
     unknowns: list[UnpredictableError] = field(default_factory=list)
     later_unknowns: list[CompositionError] = field(default_factory=list)
 
@@ -57,7 +59,7 @@ def converge(
     nested: Mapping[str, Traced],
     stale: Json = None,
 ) -> Converged:
-    """`stale` is the status that the previous Composition wrote."""
+    """Reconciles until nothing changes. `stale` is the status that the old Composition wrote."""
     existing = reconciler.pair(observed)
     is_legacy = reconciler.pipeline.legacy is not None
     state = Converged(reconciler.composite.xr, existing, is_legacy, existing, nested)
@@ -91,7 +93,7 @@ def _note_later(state: Converged, earlier: PipelineRun, later: PipelineRun) -> N
 
 
 def _mark_guessed(earlier: Json, later: Json) -> Json:
-    """What changed under a guessed branch is unknown, whatever the guess gave."""
+    """Marks what changed under a guessed branch as unknown, whatever the guess produced."""
     if isinstance(later, dict) and (isinstance(earlier, dict) or earlier is ABSENT):
         return {
             k: _mark_guessed(as_map(earlier).get(k, ABSENT), value) for k, value in later.items()
@@ -100,7 +102,7 @@ def _mark_guessed(earlier: Json, later: Json) -> Json:
 
 
 def _advance(state: Converged, run: PipelineRun, reconciler: Reconciler, stale: Json) -> bool:
-    """Apply one reconcile's result. True if the next would see something else."""
+    """Applies one reconcile's result. Returns True if the next reconcile could differ."""
     observed, existing = {}, state.existing
     for key, current in state.observed.items():
         desired = run.desired.get(key)
@@ -153,7 +155,7 @@ def _assumed(desired: Traced, trail: str) -> Traced:
 
 
 def _with_data(resource: Traced) -> Traced:
-    """The API server moves a Secret's stringData into its data."""
+    """Moves a Secret's stringData into its data, as the API server does."""
     if resource.body["kind"] != "Secret" or not as_map(resource.body.get("stringData")):
         return resource
     body = dict(resource.body)
@@ -187,7 +189,7 @@ def _with_status(state: Converged, run: PipelineRun, stale: Json) -> Traced:
 
 
 def _drop_stale(status: dict[str, Json], stale: dict[str, Json], written: dict[str, Json]) -> None:
-    """The status is applied server-side, so a field that is no longer written goes."""
+    """Removes the status fields that are no longer written, as server-side apply does."""
     for key in stale.keys() & status.keys():
         if isinstance(stale[key], dict) and isinstance(status[key], dict):
             _drop_stale(status[key], stale[key], as_map(written.get(key)))

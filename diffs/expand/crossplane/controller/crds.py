@@ -1,4 +1,4 @@
-"""The CRDs that Crossplane installs: its own, and one or two for each XRD."""
+"""Builds the CRDs that Crossplane installs: its own, and one or two for each XRD."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,8 +41,8 @@ def _text(default: str) -> Object:
     return {"type": "string", "default": default}
 
 
-# The defaults that the server writes inside a Composition's lists. Without them, a Composition
-# would always seem to differ from its stored self.
+# The defaults that the API server writes inside a Composition's lists. Without them, a submitted
+# Composition would always seem to differ from the stored Composition.
 _PATCHES: Final = _list_of(
     type=_text("FromCompositeFieldPath"),
     transforms=_list_of(
@@ -67,7 +67,7 @@ def implied_crds(catalog: CompositionCatalog) -> Iterator[Object]:
             yield _crd(group, kind, False, versions)
     for definition in catalog.definitions():
         if definition.xrd is None:
-            # With no XRD, only the composites themselves tell whether they have namespaces.
+            # Without an XRD, only the composites themselves show whether the kind is namespaced.
             with suppress(UnreadableError):
                 composites = catalog.of_kind(definition.group, definition.kind)
                 namespaced = any(composite.namespace for composite in composites)

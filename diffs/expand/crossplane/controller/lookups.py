@@ -1,4 +1,4 @@
-"""Answers a function's requests for other objects, and remembers what it gave out."""
+"""Answers a function's requests for other objects, and records which objects were read."""
 
 from collections.abc import Sequence
 

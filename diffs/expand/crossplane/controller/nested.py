@@ -1,4 +1,4 @@
-"""Composed resources that are composites or claims themselves."""
+"""Turns claims, and composed resources that are composites themselves, into Composites."""
 
 from diffs.expand.crossplane.api.xrd import CompositeDefinition
 from diffs.expand.crossplane.controller.catalog import CompositionCatalog
@@ -23,7 +23,7 @@ def has_generated_name(body: Object, lineage: Lineage) -> bool:
 def as_composite(
     resource: Traced, is_generated: bool, lineage: Lineage, catalog: CompositionCatalog
 ) -> Composite | None:
-    """`resource` as a composite, if it is one."""
+    """Returns the resource as a composite, or None if no XRD defines its kind."""
     address = Address.of(resource.body)
     definition = catalog.definition(address.group, address.kind)
     if definition is None or definition.kind != address.kind:
@@ -34,7 +34,7 @@ def as_composite(
 
 
 def composite_without_xrd(resource: Traced, lineage: Lineage) -> Composite | None:
-    """A stored composite whose XRD is not at hand. It still lists what is deleted with it."""
+    """Recognises a stored composite by its resourceRefs, which list what is deleted with it."""
     composite = Composite.of(resource, CompositeDefinition(*Address.of(resource.body)[:2]), lineage)
     return composite if composite.setting("resourceRefs") else None
 
@@ -49,7 +49,7 @@ def read_claim(claim: Traced, definition: CompositeDefinition) -> Traced:
 def new_composite_for(
     claim: Traced, definition: CompositeDefinition, lineage: Lineage, known_name: str | None = None
 ) -> Composite:
-    """The composite that is made for a claim that has none."""
+    """Builds the composite that Crossplane would create for an unbound claim."""
     name = dig(claim.body, "spec", "resourceRef", "name") or known_name
     if not isinstance(name, str) or not name:
         name = generated_name(f"{Address.of(claim.body).name}-")

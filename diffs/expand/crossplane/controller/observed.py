@@ -1,4 +1,4 @@
-"""The composed resources that a composite has now, in a snapshot or a cluster."""
+"""Finds a composite's existing composed resources in a snapshot or a cluster."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -24,9 +24,9 @@ _READS_BEFORE_LISTING = 30
 class Observation:
     # By composition resource name.
     resources: dict[str, Traced] = field(default_factory=dict)
-    # What the composite refers to and the baseline lacks.
+    # The entries of resourceRefs that the baseline lacks.
     missing: list[Address] = field(default_factory=list)
-    # Why some of them could not be read.
+    # Why some resources could not be read.
     unreadable: UnreadableError | None = None
 
 
@@ -56,14 +56,17 @@ class Observer:
         self._reads: Counter[tuple[str, str]] = Counter()
 
     def composite_name(self, claim: Address, definition: CompositeDefinition) -> str | None:
-        """A snapshot may hold a claim's resources, which name its composite, and not that."""
+        """Finds the name of a claim's composite from the labels of its composed resources.
+
+        A snapshot may hold those resources and lack the composite itself.
+        """
         for name, owner in self._by_claim.get((claim.namespace, claim.name), ()):
             if dig(owner, "kind") in (None, definition.kind):
                 return name
         return None
 
     def with_known_uid(self, composite: Composite) -> Composite:
-        """With the uid that its resources know it by, if it has none."""
+        """Gives a composite that has no uid the uid from its resources' owner references."""
         lacks_uid = is_unknown(composite.metadata["uid"])
         for resource in self._owned_by(composite) if lacks_uid else ():
             owner = controller_of(resource.body) or {}
@@ -102,7 +105,8 @@ class Observer:
 
     def _get(self, address: Address, version: str) -> Resource | None:
         self._reads[version, address.kind] += 1
-        # A cluster answers later reads from one list. Built-in kinds have too many other objects.
+        # One list request lets a cluster answer all later reads. Built-in kinds are not listed,
+        # since they have too many unrelated objects.
         is_custom = "." in address.group and not address.group.endswith(".k8s.io")
         if is_custom and self._reads[version, address.kind] == _READS_BEFORE_LISTING:
             with suppress(UnreadableError):
@@ -110,10 +114,10 @@ class Observer:
         return self._baseline.get(address, version)
 
     def _owned_by(self, composite: Composite) -> Iterable[Resource]:
-        """A composite from Git has no resourceRefs, but a snapshot's objects may still name it."""
+        """Finds resources by owner or label, for a composite from Git that has no resourceRefs."""
         address = composite.address
         found = self._by_owner.get(address.name, [])
-        # Files written for `crossplane render` name no owner, as there is only one.
+        # Files written for `crossplane render` name no owner, since it renders a single composite.
         if None in self._by_owner and not composite.lineage.depth and self._is_alone():
             found = [*found, *self._by_owner[None]]
         return (
@@ -134,7 +138,7 @@ class Observer:
 
     @cached_property
     def _by_claim(self) -> dict[tuple[str | None, str], list[tuple[str, Json]]]:
-        """The names of composites, each with a reference to it if there is one."""
+        """Maps each claim to the names of its composites, each with any owner reference."""
         index: dict[tuple[str | None, str], list[tuple[str, Json]]] = {}
         for name, (resource, *_) in self._by_owner.items():
             own = resource.labels
@@ -145,7 +149,7 @@ class Observer:
 
 
 def address_in(reference: Json, namespace: str | None) -> Address | None:
-    """What an object reference names. A given `namespace` overrides its own."""
+    """Returns the address in an object reference. `namespace` overrides the reference's own."""
     api_version, kind, name = (dig(reference, key) for key in ("apiVersion", "kind", "name"))
     if not all(isinstance(part, str) and part for part in (api_version, kind, name)):
         return None

@@ -1,4 +1,4 @@
-"""One reconcile: run the Composition, then add what Crossplane itself puts on each resource."""
+"""Runs one reconcile: the Composition, then the metadata that Crossplane adds to each resource."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Reconciler:
         return run
 
     def _configured(self, xr: Traced) -> Traced:
-        """With what Crossplane writes into a composite before it composes."""
+        """Adds the fields that Crossplane writes into a composite before it composes."""
         name, path = composition_name(self.pipeline.composition), self.composite.settings_path
         settings: Object = {"compositionRef": {"name": name}}
         namespace = self.pipeline.secret_namespace
@@ -83,7 +83,7 @@ class Reconciler:
         observed = run.observed.get(key)
         live = observed.body["metadata"] if observed and same_kind(observed.body, body) else {}
         if live and MARKER not in live["name"] and metadata.get("name") not in (None, live["name"]):
-            message = f'resource "{key}" keeps its name, as Crossplane never renames one'
+            message = f'resource "{key}" keeps its name, since Crossplane never renames a resource'
             cause = next(iter(resource.explain(("metadata", "name"))), resource.origin())
             run.diagnostics.append(RunDiagnostic("warning", NO_EFFECT, message, cause, key))
         self._set_identity(key, metadata, live, body)
@@ -115,7 +115,8 @@ class Reconciler:
         ours = self.composite.metadata["labels"]
         inherited = {labels.COMPOSITE: ours[labels.COMPOSITE]}
         for label in (labels.CLAIM_NAME, labels.CLAIM_NAMESPACE):
-            # Crossplane 1 writes these even when there is no claim. Follow the one that is running.
+            # Crossplane 1 writes these labels empty if there is no claim, and Crossplane 2 omits
+            # them. Follow the stored object.
             if ours.get(label) or dig(live, "labels", label) == "":
                 inherited[label] = ours.get(label, "")
         metadata["labels"] = as_map(metadata.get("labels")) | inherited

@@ -1,4 +1,4 @@
-"""Which Composition, and which revision of it, a composite uses."""
+"""Selects the Composition, and the revision of it, that a composite uses."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from diffs.model.values import Object, as_map, dig
 
 class Selection(NamedTuple):
     name: str
-    # The Composition or CompositionRevision to run. None for a revision that is not at hand.
+    # The Composition or CompositionRevision to run. None if the revision was not found.
     content: Resource | None
     # Why an edit of the Composition does not reach this composite.
     pin: str | None = None
@@ -28,7 +28,7 @@ class Selection(NamedTuple):
 def select(
     composite: Composite, catalog: CompositionCatalog, saved: Selection | None = None
 ) -> Selection:
-    """`saved` is the choice that Crossplane made before the change, which sticks."""
+    """Selects as Crossplane does. `saved` is the choice made before the change, which persists."""
     name = _only(candidates(composite, catalog, saved), composite, catalog)
     catalog.require_kept(Address(GROUP, "Composition", None, name))
     composition = catalog.compositions.get(name)
@@ -55,12 +55,13 @@ def select(
 def kept_selection(
     earlier: Selection | None, old: Composite | None, new: Composite
 ) -> Selection | None:
-    """What is left of the earlier choice. Crossplane chooses again where a reference is removed."""
+    """Returns what persists of the earlier choice. A removed reference is chosen again."""
 
     def is_removed(reference: str) -> bool:
         return bool(old and old.setting(reference) and not new.setting(reference))
 
-    # A claim is given its composite's compositionRef back, and passes it on again.
+    # Crossplane copies a composite's compositionRef back to its claim, so removing it from a claim
+    # has no effect.
     if earlier is None or (is_removed("compositionRef") and not new.setting("claimRef")):
         return None
     return earlier._replace(content=None) if is_removed("compositionRevisionRef") else earlier
@@ -69,7 +70,7 @@ def kept_selection(
 def candidates(
     composite: Composite, catalog: CompositionCatalog, saved: Selection | None = None
 ) -> list[str]:
-    """The names of the Compositions that Crossplane would choose from."""
+    """Returns the names of the Compositions that Crossplane would choose from."""
     definition, selector = composite.definition, composite.setting("compositionSelector")
     named = (
         definition.setting("enforcedCompositionRef", "name")
@@ -85,7 +86,7 @@ def candidates(
         if composed_kind(composition) == composite.address[:2]
         and has_labels(composition, dig(selector, "matchLabels"))
     }
-    # Crossplane considers only those for the XRD's referenceable version.
+    # Crossplane considers only the Compositions for the XRD's referenceable version.
     return [name for name in versions if versions[name] == definition.api_version] or list(versions)
 
 

@@ -1,1 +1,1 @@
-"""The composition functions that run natively, and legacy Resources mode."""
+"""Implements the composition functions that topoplan can run, and legacy Resources mode."""

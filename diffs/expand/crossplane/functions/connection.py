@@ -1,4 +1,4 @@
-"""Connection details, and the Secret in which patch-and-transform keeps a v2 composite's."""
+"""Extracts connection details, and builds the connection Secret of a v2 composite."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -31,7 +31,7 @@ def validate(detail: Excerpt, label: str) -> None:
 
 
 def extract(run: PipelineRun, resource: Object, details: list[Object]) -> Iterator[tuple[str, str]]:
-    """Names and base64 values. Those that are missing are passed over."""
+    """Yields each detail's name and base64 value. Skips details whose source is missing."""
     for detail in details:
         source = detail[_SOURCES[detail["type"]]]
         with suppress(PatchError):

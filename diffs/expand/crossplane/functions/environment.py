@@ -1,4 +1,4 @@
-"""function-environment-configs, and the `spec.environment` that it replaced."""
+"""Implements function-environment-configs, and the `spec.environment` that it replaced."""
 
 from collections.abc import Iterator, Sequence
 from typing import Final
@@ -43,7 +43,7 @@ _SPEC: Final = {
 
 
 def overlay(target: Traced, path: Path, source: Traced, at: Path, value: Json) -> None:
-    """Merge `value`, which lies at `at` in `source`. Maps merge, and all else is replaced."""
+    """Merges `value`, found at `at` in `source`. Maps merge, and other values are replaced."""
     try:
         current = fieldpath.read(target.body, path)
     except PatchError:
@@ -101,7 +101,7 @@ class EnvironmentConfigs:
 
 
 class BuiltinEnvironment:
-    """A Composition's own `spec.environment`, which Crossplane had until 1.18."""
+    """Implements a Composition's `spec.environment`, which Crossplane had until 1.18."""
 
     def __init__(self, written: Excerpt, budget: CompositionBudget) -> None:
         self._configs = EnvironmentConfigs(written)
@@ -119,7 +119,9 @@ def _report_missing(wanted: str, source: Excerpt, run: PipelineRun, allowed: boo
         message = f"it needs {wanted}, which is in neither the input nor the baseline"
         raise UnpredictableError("environment", message, source.cause())
     if not run.lookup.complete:
-        message = f"{wanted} is optional and not at hand, so it is taken not to exist"
+        message = (
+            f"{wanted} was not found. It is optional, so the plan assumes that it does not exist"
+        )
         run.diagnostics.append(
             RunDiagnostic("note", "environment-missing", message, source.cause())
         )
@@ -160,7 +162,7 @@ def _labels(selector: Excerpt, run: PipelineRun) -> Iterator[tuple[str, str]]:
                 continue
             raise
         if MARKER in value:
-            message = f"it selects an EnvironmentConfig by {path}, which is known after apply"
+            message = f"it selects an EnvironmentConfig by {path}, which is known only after apply"
             raise UnpredictableError("environment", message, matcher.cause())
         yield label.get("key") or "", value
 

@@ -1,4 +1,4 @@
-"""`mode: Resources`, which is Crossplane's own code and differs from the function in many ways."""
+"""Implements `mode: Resources`, whose rules differ from function-patch-and-transform's."""
 
 from contextlib import suppress
 from typing import Final
@@ -43,7 +43,7 @@ class ResourcesMode:
         return [template.name for template in self._templates]
 
     def pair(self, observed: dict[str, Traced]) -> dict[str, Traced]:
-        """If any template or resource has no name, they are matched by position."""
+        """Matches resources with templates: by name, or by position if any lacks a name."""
         if not any(map(is_anonymous, [*self.keys, *observed])):
             return observed
         paired = {}
@@ -83,7 +83,7 @@ def _writes_resource(patch: Patch) -> bool:
 
 
 def _patch(template: ResourceTemplate, desired: Traced, patcher: Patcher, run: PipelineRun) -> bool:
-    """False if a patch fails, which leaves this one resource as it is."""
+    """Returns False if a patch fails. Crossplane then skips only this resource."""
     name = template.name
     for index, patch in enumerate(template.patches):
         try:
@@ -109,7 +109,7 @@ def _patch(template: ResourceTemplate, desired: Traced, patcher: Patcher, run: P
 def _merge_with_live(
     template: ResourceTemplate, desired: Object, live: Object, run: PipelineRun
 ) -> None:
-    """mergeOptions act again when the resource is applied, so appended items outlive a source."""
+    """Applies mergeOptions again to the live object, so appended items outlive their source."""
     for index, patch in enumerate(template.patches):
         if patch.merge is not None and _writes_resource(patch):
             with suppress(PatchError):
@@ -119,7 +119,7 @@ def _merge_with_live(
                 if patch.merge.keep_values and _keeps_other_values(merged, wanted):
                     message = (
                         f"{template.describe(index)} has keepMapValues, so {patch.target} "
-                        "keeps the values that it has"
+                        "keeps its stored values"
                     )
                     run.diagnostics.append(
                         RunDiagnostic("warning", NO_EFFECT, message, patch.cause, template.name)

@@ -1,4 +1,4 @@
-"""function-patch-and-transform."""
+"""Implements function-patch-and-transform."""
 
 from typing import Final
 
@@ -90,7 +90,7 @@ def _compose(template: ResourceTemplate, patcher: Patcher, run: PipelineRun) -> 
 
 
 def _observe(template: ResourceTemplate, desired: Traced, run: PipelineRun) -> bool:
-    """Take over the name and connection details of an existing resource. True if it is ready."""
+    """Copies an existing resource's name and connection details. Returns whether it is ready."""
     observed, written = run.observed[template.name].body, template.written.value
     metadata = as_map(desired.body.get("metadata"))
     identity = {k: v for k in ("name", "namespace") if (v := dig(observed, "metadata", k))}
@@ -111,7 +111,7 @@ def _observe(template: ResourceTemplate, desired: Traced, run: PipelineRun) -> b
 
 
 def _patch(template: ResourceTemplate, desired: Traced, patcher: Patcher, run: PipelineRun) -> bool:
-    """False if a Required patch holds the resource back."""
+    """Returns False if a Required patch holds the resource back."""
     name = template.name
     for index, patch in enumerate(template.patches):
         try:

@@ -18,7 +18,7 @@ from diffs.model.values import dig
 
 
 class ResourceTemplate(NamedTuple):
-    """One entry of `resources`."""
+    """Holds one entry of a Composition's `resources`."""
 
     name: str
     written: Excerpt
@@ -40,7 +40,7 @@ class Patcher:
     def __init__(self, run: PipelineRun, legacy: bool) -> None:
         self._run = run
         self._composite = PatchSource(run.xr, legacy, run.generated_names)
-        # The first write passes the whole environment through JSON, which makes integers of it.
+        # The first write passes the environment through JSON, which turns whole numbers into int64.
         self._environment = PatchSource(run.environment(), legacy, run.generated_names)
 
     def patch_environment(self, patches: tuple[Patch, ...]) -> None:
@@ -59,7 +59,8 @@ class Patcher:
         if source != "resource":
             self._apply(patch, self._source(source), target, desired)
             return
-        # Only which resources exist matters until one does. An invalid path fails no sooner.
+        # Watch whether the resource exists. Until it does, the patch is not run, so even an invalid
+        # path causes no failure.
         self._run.watched.add((name, ("kind",)))
         if observed := self._run.observed.get(name):
             self._run.watched.update((name, path) for path in patch.source_paths)
@@ -75,7 +76,7 @@ class Patcher:
         )
 
     def finish_held(self, template: ResourceTemplate, start: int, desired: Traced) -> None:
-        """Finish a resource that is held back. What its failing patches would write is unknown."""
+        """Runs the remaining patches of a held resource. A failed patch writes an unknown value."""
         for patch in template.patches[start:]:
             try:
                 self.patch_resource(patch, template.name, desired)
@@ -106,7 +107,10 @@ class Patcher:
 
 
 def _with_provider_fields(observed: Traced, patch: Patch) -> Traced:
-    """A provider fills in references and defaults, so in a resource not seen none is missing."""
+    """Gives a resource that is yet to be created an unknown value for a missing forProvider field.
+
+    The provider may fill the field in, from a reference or a default.
+    """
     status = observed.body.get("status")
     for path in patch.source_paths if is_unknown(status) else ():
         if path[:2] == ("spec", "forProvider") and is_managed(observed.body):
@@ -119,6 +123,6 @@ def _with_provider_fields(observed: Traced, patch: Patch) -> Traced:
 
 
 def _record_skip(patch: Patch, desired: Traced) -> None:
-    """A field that is dropped, or falls back to the base, is explained by the skipped patch."""
+    """Records the skipped patch, to explain a field that is dropped or falls back to the base."""
     with suppress(PatchError):
         desired.record_skip(patch.target_path, lambda _: (patch.cause,))

@@ -1,4 +1,4 @@
-"""A Composition, read once and ready to run for any number of composites."""
+"""Parses a Composition once, so that its pipeline can run for any number of composites."""
 
 from collections.abc import Callable
 from typing import Final
@@ -43,7 +43,7 @@ _BY_INPUT_GROUP: Final = {
 
 class Pipeline:
     def __init__(self, composition: Resource, package_of: Callable[[str], str | None]) -> None:
-        """`package_of` gives the image of an installed Function, if that is at hand."""
+        """`package_of` returns the image of a Function, or None if the Function is not found."""
         self.composition = composition
         spec = Excerpt.of(composition, CompositionError)["spec"]
         spec.check(_SPEC, strict=False, label="spec")
@@ -95,7 +95,7 @@ def _function(
         return _FUNCTIONS[known](step, budget)
 
     def unknown(run: PipelineRun) -> None:
-        message = f'function "{name}" is not one that topoplan can run'
+        message = f'function "{name}" cannot be run by topoplan'
         raise UnpredictableError("function", message, step["functionRef"].cause())
 
     return unknown

@@ -1,4 +1,4 @@
-"""Readiness checks. They change no object, but a later template can read their result."""
+"""Runs readiness checks. They change no object, but a later template can read the result."""
 
 from typing import Final
 
@@ -36,7 +36,7 @@ def validate(check: Excerpt, label: str) -> None:
 
 
 def condition(resource: Json, kind: str) -> Object:
-    """A resource that is still to be made is taken to become ready."""
+    """Returns a status condition. A resource yet to be created is assumed to become ready."""
     status = dig(resource, "status")
     if is_unknown(status):
         return {"type": kind, "status": "True", "reason": status, "message": status}

@@ -1,4 +1,4 @@
-"""One reconcile of one composite: what its functions see, and what they have built so far."""
+"""Holds the state of one pipeline run: what the functions see, and what they have built."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -25,35 +25,37 @@ class ResourceSelector(NamedTuple):
 
 
 class ResourceLookup(Protocol):
-    """The objects that a function may ask Crossplane for."""
+    """Finds the objects that a function may ask Crossplane for."""
 
     @property
     def complete(self) -> bool:
-        """Whether an object that is not found surely does not exist."""
+        """True if an object that is not found certainly does not exist."""
 
     def find(self, selector: ResourceSelector) -> Sequence[Traced]: ...
 
     def is_deleted(self, selector: ResourceSelector) -> bool:
-        """Whether the plan deletes the object that a selector names, or any of its kind."""
+        """Tells whether the plan deletes the named object or, without a name, any of its kind."""
 
     def credentials(self, secret: Address) -> str:
-        """An unknown value, which is another one if the Secret is edited. It is never read."""
+        """Returns an unknown value that differs if the Secret is edited. Never reads the Secret."""
 
     def connection_details(self, resource: Object) -> Json:
-        """The base64 data of the Secret that a resource writes, or an unknown value."""
+        """Returns the base64 data of a resource's connection Secret, or an unknown value."""
 
 
 class RunDiagnostic(NamedTuple):
+    """Holds a diagnostic whose address is not known yet. `message` is a lower-case clause."""
+
     severity: Severity
     code: str
     message: str
     where: Cause
-    # The composition resource name that it is about.
+    # The composition resource name that the diagnostic is about. None means the composite.
     key: str | None = None
 
 
 class HeldResource(NamedTuple):
-    """A resource that is left out for now, rendered as far as it can be."""
+    """Holds a resource that Crossplane skips in this reconcile, rendered as far as possible."""
 
     resource: Traced
     reason: str
@@ -67,7 +69,7 @@ class PipelineRun:
     observed: dict[str, Traced]
     lookup: ResourceLookup
     budget: CompositionBudget
-    # Names whose end is made up.
+    # Names whose suffix Crossplane has yet to generate.
     generated_names: tuple[str, ...] = ()
 
     composite: Traced = field(default_factory=lambda: Traced({}))
@@ -80,12 +82,13 @@ class PipelineRun:
     diagnostics: list[RunDiagnostic] = field(default_factory=list)
     # Reasons why the result is only a best guess.
     unknowns: list[UnpredictableError] = field(default_factory=list)
-    # What was read of each composed resource, seen or not. A later run differs only if that does.
+    # The fields that were read from each composed resource, whether or not it exists. Another run
+    # gives a different result only if one of these fields changes.
     watched: set[tuple[str, Path]] = field(default_factory=set)
     watches_everything: bool = False
 
     def environment(self) -> Traced:
-        """The environment, which gains a type when it is first used."""
+        """Returns the environment, and gives it an apiVersion and kind on first use."""
         current = self.context.get(ENVIRONMENT)
         if current is None or not isinstance(current.body, dict):
             current = self.context[ENVIRONMENT] = Traced({})

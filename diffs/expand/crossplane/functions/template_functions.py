@@ -1,4 +1,4 @@
-"""What function-go-templating adds to Sprig."""
+"""Defines the template functions that function-go-templating adds to Sprig."""
 
 import re
 from typing import Any, Final
@@ -51,7 +51,7 @@ def _node(value: Json) -> yaml.Node:
     return yaml.ScalarNode(_SCALAR, text, style=style)
 
 
-# With no resolvers every scalar reads as this type, so none is given a tag or quotes of its own.
+# Without resolvers every scalar reads as a string, so PyYAML adds no tags or quotes of its own.
 _SCALAR: Final = "tag:yaml.org,2002:str"
 _Dumper.yaml_implicit_resolvers = {}
 

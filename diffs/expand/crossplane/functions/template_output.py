@@ -1,4 +1,4 @@
-"""A template's output as objects whose fields lead back to its lines and to the data."""
+"""Parses a template's output, and traces each field to a template line and to the data read."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -19,7 +19,7 @@ _XR = ("observed", "composite", "resource")
 
 class TemplateOutput:
     def __init__(self, rendered: Rendered, request: Traced, at: Callable[[int], Cause]) -> None:
-        """`at` gives the place of a line of the template."""
+        """`at` maps a line of the template to its place in the Composition's file."""
         self._text = rendered.text
         self._spans, self._reworked = rendered.spans, rendered.reworked
         self._request = request
@@ -85,7 +85,7 @@ class TemplateOutput:
             for below in self._request.secrets_below(path):
                 as_it_is = below and path not in self._reworked
                 secret = get_at(self._request.body, path + below) if as_it_is else None
-                # Where a whole map is printed as it is, its other fields need not be hidden.
+                # If a whole map is printed unaltered, only its secret fields need to be hidden.
                 if isinstance(secret, str) and secret and secret in text:
                     for match in re.finditer(re.escape(secret), text):
                         yield span.start + match.start(), span.start + match.end()

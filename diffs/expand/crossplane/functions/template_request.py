@@ -1,4 +1,4 @@
-"""The data that a template is given: the function's request, as Go's protobuf JSON has it."""
+"""Builds a template's data: the function's request, in protobuf's JSON form."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -22,7 +22,7 @@ def fetch(selectors: dict[str, ResourceSelector], run: PipelineRun) -> RequiredR
 def build_request(
     run: PipelineRun, step: Excerpt, required: RequiredResources, with_details: bool
 ) -> Traced:
-    """Connection details cost a read of a Secret each, so they are only given on demand."""
+    """Includes connection details only if `with_details`, since each costs a read of a Secret."""
     request = Traced({"input": step["input"].value, "desired": {}, "context": {}})
     mount, mount_secret = partial(_mount, request), partial(_mount_secret, request)
     observed = [(("observed", "resources", name), item) for name, item in run.observed.items()]
@@ -61,7 +61,7 @@ def _mount_secret(request: Traced, path: Path, data: Json) -> None:
 
 
 def place(holder: Traced, path: Path, items: Sequence[Traced]) -> None:
-    """Put the resources found for one requirement where a template looks for them."""
+    """Puts the resources found for one requirement where a template looks for them."""
     entry = {"items": [{"resource": item.body} for item in items]} if items else {}
     fieldpath.write(holder.body, path, entry)
     for index, item in enumerate(items):

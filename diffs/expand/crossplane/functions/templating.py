@@ -1,4 +1,4 @@
-"""function-go-templating."""
+"""Implements function-go-templating."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,7 +37,7 @@ _INPUT: Final = {
 _META: Final = "meta.gotemplating.fn.crossplane.io/v1alpha1"
 _MISSING_KEY: Final = [f"missingkey={mode}" for mode in ("default", "invalid", "zero", "error")]
 _SEPARATOR: Final = "\n---\n"
-# As often as Crossplane runs a step again because it asked for other resources.
+# How often Crossplane reruns a step that asks for other resources.
 _MAX_FETCHES: Final = 5
 
 
@@ -76,7 +76,7 @@ class GoTemplating:
             if asked == previous:
                 break
         else:
-            raise self._input.error("the resources that the template asks for never settle")
+            raise self._input.error("the template asks for different resources on every run")
         self._note_unknowns(rendered, asked, required, run)
         for item in objects:
             _handle_document(item, run)
@@ -115,7 +115,8 @@ class GoTemplating:
             lines = part.value.count("\n") + 1
             if line <= lines:
                 start = part.cause()
-                # A template of several lines is taken to be a block that starts below its key.
+                # Assume that a template of several lines is a YAML block, which starts one line
+                # below its key.
                 in_block = lines > 1 and not (start.file or "").endswith(".json")
                 return Cause(start.file, start.line and start.line + line * in_block, name)
             line -= lines + 1
@@ -134,7 +135,9 @@ class GoTemplating:
             run.unknowns.append(UnpredictableError("template", message, self._input.cause()))
         for name in () if run.lookup.complete else required:
             if not required[name] and not run.lookup.is_deleted(asked[name]):
-                message = f'{step} asks for the resources "{name}", and none is at hand'
+                message = (
+                    f'{step} asks for "{name}", which is in neither the input nor the baseline'
+                )
                 run.unknowns.append(UnpredictableError("resources", message, self._input.cause()))
         if rendered.unordered:
             message = (
@@ -166,7 +169,7 @@ def _requirements(objects: list[Traced]) -> Iterator[tuple[str, ResourceSelector
         if (dig(item.body, "apiVersion"), dig(item.body, "kind")) == (_META, "ExtraResources"):
             for name, written in as_map(item.body.get("requirements")).items():
                 selector = _selector(written, "matchName")
-                # The function passes a namespace on only together with a name.
+                # function-go-templating ignores the namespace unless there is a name too.
                 yield name, selector if selector.name else selector._replace(namespace=None)
 
 

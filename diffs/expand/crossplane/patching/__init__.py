@@ -1,1 +1,1 @@
-"""One patch: field paths, transforms and merge policies."""
+"""Applies patches: field paths, transforms and merge policies."""

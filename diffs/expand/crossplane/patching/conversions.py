@@ -1,4 +1,4 @@
-"""The convert transform: Go's strict parsers and its number formats."""
+"""Implements the convert transform, with Go's strict parsers and number formats."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _DECIMAL_EXPONENTS: Final = dict(zip("numkMGTPE", (-9, -6, -3, 3, 6, 9, 12, 15, 
 
 
 def truncate(number: float) -> Int64:
-    """Go's conversion, which on x86 gives the least int64 for anything out of range."""
+    """Converts as Go does, which on x86 gives the least int64 for anything out of range."""
     return Int64(number if INT64_MIN <= number <= INT64_MAX else INT64_MIN)
 
 
@@ -51,7 +51,7 @@ def _parse_float(text: str) -> float:
 
 
 def _parse_quantity(text: str) -> float:
-    """AsApproximateFloat64: the digits times a power of ten, so 700m is 0.7000000000000001."""
+    """Multiplies digits by a power of ten like AsApproximateFloat64: 700m is 0.7000000000000001."""
     match = _QUANTITY.fullmatch(text) if text else None
     if match is None:
         raise PatchError("the text is not a quantity")
@@ -61,7 +61,7 @@ def _parse_quantity(text: str) -> float:
     if binary:
         digits *= 1024 ** ("KMGTPE".index(binary) + 1)
     if digits and (scale < -9 or (binary and fraction) or len(str(digits)) > 18):
-        # Such a quantity is kept in billionths, rounded up.
+        # Kubernetes stores such a quantity in billionths, rounded up.
         digits, scale = math.ceil(digits * Fraction(10) ** (scale + 9)), -9
         digits = min(digits, INT64_MAX * 10**9) if binary else digits
     return float(f"{sign}{digits}") * float(f"1e{scale}")

@@ -1,4 +1,4 @@
-"""Crossplane's field paths: `spec.tags[0]`, `metadata.labels[example.org/team]`, `rules[*].id`."""
+"""Reads and writes field paths: `spec.tags[0]`, `metadata.labels[a.org/team]`, `rules[*].id`."""
 
 import re
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ def read(value: Json, path: Path) -> Json:
 
 
 def write(target: Json, path: Path, value: Json) -> None:
-    """Missing maps and lists are made, and lists are padded with null."""
+    """Sets a field. Creates missing maps and lists, and pads lists with null."""
     last = len(path) - 1
     for depth, step in enumerate(path):
         if type(step) is str and type(target) is dict:
@@ -77,7 +77,7 @@ def write(target: Json, path: Path, value: Json) -> None:
 
 
 def expand(value: Json, path: Path, depth: int = 0) -> Iterator[Path]:
-    """The paths that match one with wildcards and already exist in full."""
+    """Yields the existing paths that match a path with wildcards."""
     if depth == len(path):
         yield path
     elif path[depth] != WILDCARD:

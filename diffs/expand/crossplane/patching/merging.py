@@ -1,4 +1,4 @@
-"""How a patched value is merged with the one in place. The rules are the mergo library's."""
+"""Merges a patched value with the existing value, by the rules of Go's mergo library."""
 
 from typing import Final, NamedTuple
 
@@ -24,7 +24,7 @@ POLICIES: Final = {
 
 
 def merge(target: Json, source: Json, how: MergePolicy) -> Json:
-    """A new value that shares parts with both."""
+    """Returns the merged value, which may share parts with both arguments."""
     if target is None or source is None:
         return source
     if how.append_lists and isinstance(target, list) and isinstance(source, list):

@@ -1,4 +1,4 @@
-"""A patch reads from one object, transforms, and writes to another."""
+"""Applies one patch: reads from one object, transforms the value, and writes to another."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -24,9 +24,9 @@ _MAX_QUOTED: Final = 60
 
 class PatchSource(NamedTuple):
     traced: Traced
-    # Whether its whole numbers are int64 rather than float64.
+    # Whether the object's whole numbers are int64 in Go, and not float64.
     integers: bool
-    # Names in it that are partly made up.
+    # Names whose suffix Crossplane has yet to generate.
     generated_names: tuple[str, ...] = ()
 
 
@@ -41,7 +41,7 @@ class Patch:
     required: bool
     merge: MergePolicy | None
     legacy: bool
-    # Its file and line. Finding them reads the file again, so that waits until it is needed.
+    # Finds the patch's file and line. That reads the file again, so it is done on demand.
     locate: Callable[[], Cause]
     # For example `bucket.patches[2]`.
     name: str
@@ -84,7 +84,7 @@ class Patch:
     ) -> None:
         # Legacy Combine patches merge only when the resource is applied.
         how = None if self.legacy and self.combine is not None else self.merge
-        # Appending moves items, so which of them are secret is no longer known.
+        # Appending shifts the items, so the whole list must count as secret.
         if how is not None and how.append_lists and secrets:
             secrets = [()]
         for path in self._targets(target.body):
@@ -92,7 +92,7 @@ class Patch:
             if how is not None:
                 with suppress(NotFoundError):
                     result = merge(fieldpath.read(target.body, path), written, how)
-                    # Each version is kept, to explain the field.
+                    # Each merged version is kept to explain the field, so each costs memory.
                     budget.spend(8 * len(result) if isinstance(result, dict | list) else 0)
             if self._padding:
                 budget.spend(self._padding)
@@ -102,7 +102,7 @@ class Patch:
 
     @cached_property
     def _padding(self) -> int:
-        """The most that a write can add in the nulls before an index."""
+        """The largest cost of the nulls that pad a list up to the target index."""
         return 8 * sum(
             min(step, fieldpath.MAX_INDEX) for step in self.target_path if type(step) is int
         )
@@ -169,7 +169,7 @@ def _compute_with_unknowns(
     how: Json,
     is_format: bool,
 ) -> Json:
-    """The result, unless `given` is partly unknown and the result no longer shows which part."""
+    """Computes a value. The whole result is unknown if it loses an unknown part of `given`."""
     text = given if isinstance(given, str) else repr(given)
     present = (
         [m for m in (MARKER, *generated_names) if m in text]

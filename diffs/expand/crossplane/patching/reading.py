@@ -1,4 +1,4 @@
-"""Patches as they are written in a Composition, checked as Crossplane checks them."""
+"""Reads a Composition's patches, and validates them as Crossplane does."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,7 +31,7 @@ ENVIRONMENT_PATCHES: Final = {
     "CombineToComposite": ("environment", "composite"),
     "FromEnvironmentFieldPath": ("environment", "composite"),
 }
-# What one patch costs to hold, in the budget's units. PatchSets multiply them.
+# What one patch costs in the budget's units. PatchSets can multiply the number of patches.
 _PATCH_COST: Final = 1_000
 
 _TRANSFORM: Final = {
@@ -83,7 +83,7 @@ class PatchReader:
             self._sets[name] = list(self._each(entry, label, RESOURCE_PATCHES, {}))
 
     def of_resource(self, resource: Excerpt, name: str) -> tuple[Patch, ...]:
-        """With PatchSets inlined. Indexes count after that, as in Crossplane's own messages."""
+        """Inlines PatchSets. Indexes count after inlining, as in Crossplane's own messages."""
         patches = self._each(resource, f'resource "{name}"', RESOURCE_PATCHES, self._sets)
         return _named(patches, name)
 

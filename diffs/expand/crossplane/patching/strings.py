@@ -1,4 +1,4 @@
-"""The string transform."""
+"""Implements the string transform."""
 
 import base64
 import hashlib
@@ -22,7 +22,7 @@ _BASE64: Final = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 
 def to_json(value: Json) -> str:
-    """Go's json.Marshal."""
+    """Writes JSON as Go's json.Marshal does."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{to_json(k)}:{to_json(value[k])}" for k in sorted(value)) + "}"
     if isinstance(value, list):
@@ -38,7 +38,7 @@ def to_base64(text: str) -> str:
 
 
 def regexp(pattern: str) -> "Regexp":
-    # Few compositions need RE2, so its import is not worth every plan's time.
+    # Imported here because RE2 is slow to load, and few Compositions need it.
     from diffs.gotemplate.regexp import compile_regexp
 
     return compile_regexp(pattern)
@@ -52,7 +52,7 @@ def _from_base64(value: Json) -> str:
 
 
 def _recase(value: Json, change: Callable[[str], str]) -> str:
-    """Go maps one character to one, so ß has no upper case."""
+    """Changes case one character at a time, as Go does. So ß has no upper case."""
     text = to_text(value)
     if text.isascii():
         return change(text)
@@ -112,5 +112,5 @@ def _join(items: Json, separator: str, legacy: bool) -> str:
     joined = separator.join(map(to_text, items))
     if legacy or not items:
         return joined
-    # The function ends with a separator too, and then takes off only one byte of it.
+    # function-patch-and-transform appends a final separator, then removes only one byte of it.
     return joined + separator.encode()[:-1].decode(errors="replace")

@@ -1,4 +1,4 @@
-"""Transforms, on values that have Go's types."""
+"""Validates and applies transforms. The values have Go's number types."""
 
 from typing import Final
 
@@ -21,12 +21,12 @@ _STRING: Final = {
     "Replace": "replace",
 }
 _PATTERN: Final = {"literal": "literal", "regexp": "regexp"}
-# In instructions, over the patterns of one match transform. An ordinary one has a few dozen.
+# In RE2 instructions, summed over one match transform. An ordinary pattern has a few dozen.
 _MAX_PATTERNS_SIZE: Final = 500_000
 
 
 def with_legacy_defaults(transform: Object) -> Object:
-    """The defaults of the Composition's own schema, which a function's input does not get."""
+    """Fills in the Composition schema's defaults. A function's input does not get them."""
     filled = dict(transform)
     for key, default in (("string", "Format"), ("math", "Multiply")):
         if settings := transform.get(key):
@@ -91,7 +91,7 @@ def _validate_string(settings: Object, legacy: bool) -> None:
 
 
 def _validate_regexp(pattern: str) -> int:
-    """Returns its size."""
+    """Returns the size of the compiled pattern."""
     try:
         return regexp(pattern).size
     except TemplateError as error:
@@ -99,7 +99,7 @@ def _validate_regexp(pattern: str) -> int:
 
 
 def apply(transform: Object, value: Json, legacy: bool) -> Json:
-    """`transform` has passed `validate`."""
+    """Applies a transform that has passed `validate`."""
     settings = transform[transform["type"]]
     try:
         match transform["type"]:

@@ -1,1 +1,1 @@
-"""Compare each composite before and after the edit, and report the changes."""
+"""Compares each composite before and after the edit, and reports the changes."""

@@ -1,4 +1,4 @@
-"""The claims and composites that a plan must look at: its blast radius."""
+"""Finds the claims and composites that a plan must look at: the edit's blast radius."""
 
 from collections.abc import Collection, Iterator
 from typing import Final
@@ -25,7 +25,7 @@ _IDENTIFYING_FIELDS: Final = frozenset(
 
 
 def has_crossplane_fields(body: Json) -> bool:
-    """Whether it has a field that only claims and composites have."""
+    """Tells whether an object has a field that only claims and composites have."""
     spec = as_map(dig(body, "spec"))
     return not _IDENTIFYING_FIELDS.isdisjoint(spec.keys() | as_map(spec.get("crossplane")).keys())
 
@@ -40,7 +40,7 @@ def _is_claim_or_composite(resource: Resource, edits: Edits) -> bool:
     composite = edits.after.definition(group, f"X{kind}")
     if (composite is not None and composite.xrd is None) or has_crossplane_fields(resource.body):
         return True
-    # One from Git may have none of these fields, but Crossplane writes them into the stored one.
+    # A claim from Git may have none of these fields, but Crossplane adds them to the stored claim.
     is_snapshot = edits.world.baseline_kind == "snapshot"
     try:
         stored = edits.world.before.get(resource.address) if is_snapshot else None
@@ -60,7 +60,10 @@ def _submitted_roots(edits: Edits) -> Iterator[Resource]:
 
 
 def find_roots(edits: Edits, diagnostics: list[Diagnostic]) -> list[Resource]:
-    """One that is planned as part of another, its claim or its parent, is left out."""
+    """Returns the claims and composites that each get a unit.
+
+    A composite is left out if it is planned as part of its claim or its parent composite.
+    """
     submitted = {resource.address: resource for resource in _submitted_roots(edits)}
     affected: dict[Address, Resource] = {}
     if not edits.from_base and (
@@ -119,7 +122,7 @@ def _affected(definition: CompositeDefinition, edits: Edits) -> Iterator[Resourc
 
 
 def _uses(composite: Resource, names: Collection[str], edits: Edits) -> bool:
-    """Whether it may use one of these Compositions, or one that is not at hand and is reached."""
+    """Tells whether the composite may use one of these Compositions, or an affected unseen one."""
     used = _setting(composite, "compositionRef", "name")
     if not isinstance(used, str):
         return bool(names)
@@ -131,7 +134,7 @@ def _exists(address: Address | None, edits: Edits) -> bool:
 
 
 def bound_composite(claim: Resource, edits: Edits) -> Address | None:
-    """A claim from Git does not name its composite, but its stored self does."""
+    """Finds a claim's composite. A claim from Git does not name it, but the stored claim does."""
     definition = edits.before.definition(claim.group, claim.kind)
     if definition is None or definition.kind == claim.kind:
         return None
@@ -148,7 +151,7 @@ def bound_composite(claim: Resource, edits: Edits) -> Address | None:
 
 
 def _outermost(resource: Resource, edits: Edits) -> Resource:
-    """A parent may use its nested composite's status, so the plan starts from the top."""
+    """Returns the topmost parent, since a parent may read its nested composite's status."""
     for parent in _parents(resource, edits):
         references = as_list(_setting(parent, "resourceRefs"))
         listed = (address_in(reference, parent.namespace) for reference in references)

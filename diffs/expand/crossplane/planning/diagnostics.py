@@ -1,4 +1,4 @@
-"""What a reviewer is told about a composite besides its changes."""
+"""Writes the diagnostics about a composite: guesses, pending resources and ineffective edits."""
 
 import re
 from typing import Final
@@ -21,20 +21,21 @@ from diffs.model.resource import group_of
 from diffs.model.wording import capitalised
 
 MISSED_EDITS: Final = (
-    "It now catches up with any earlier edits that it was held back from. A base revision does "
-    "not tell them, so plan against a cluster or a snapshot to see what they do."
+    "Once resumed, it applies the edits that it missed. --base cannot show those; "
+    "use --live or --current."
 )
-# By convention only, which is reason enough to warn where something exists and may be lost.
+# Composite kinds start with X only by convention. That is enough to warn when an existing object
+# changes.
 _COMPOSITE_KIND: Final = re.compile(r"X[A-Z]")
 
 
 def unknowns_of(
     converged: Converged, old_state: StateBefore, edits: Edits
 ) -> list[CompositionError]:
-    """Reasons why the result is only a best guess, which must not be read as a deletion."""
+    """Returns why the result is only a best guess, in which case no deletion may be reported."""
     unknowns: list[CompositionError] = [old_state.unknown] if old_state.unknown else []
     for unknown in converged.unknowns:
-        # A base revision tells no status, so its templates always branch on the unknown.
+        # A base revision has no statuses, so its templates always branch on unknown values.
         if not (edits.from_base and old_state.observed and unknown.code == "unknown-template"):
             unknowns.append(unknown)
     earlier = old_state.converged
@@ -55,7 +56,10 @@ def diagnose_result(
     edits: Edits,
     report: UnitReport,
 ) -> list[CompositionError]:
-    """`addresses` are by composition resource name. Returns what makes the result unknown."""
+    """Adds the diagnostics of a planned composite, and returns what makes its result unknown.
+
+    `addresses` maps each composition resource name to the address in the plan.
+    """
     own = report.address_of(composite)
     guesses = [
         d for d in (*converged.unknowns, *converged.later_unknowns) if d.code != "unknown-resources"
@@ -96,14 +100,14 @@ def diagnose_selection(
     before, after = (side.setting("compositionSelector", "matchLabels") for side in (old, new))
     if before != after and later.content and not has_labels(later.content, after):
         message = (
-            f'Its new compositionSelector has no effect: it keeps Composition "{later.name}" '
-            "until compositionRef names another."
+            f'The new compositionSelector has no effect: Composition "{later.name}" '
+            "stays selected until compositionRef names another Composition."
         )
         report.add_diagnostic("warning", NO_EFFECT, message, address, new.xr.origin())
 
 
 def _guesses_about_base(old_state: StateBefore, edits: Edits) -> list[UnpredictableError]:
-    """Why it may have resources that were not worked out from the base revision."""
+    """Returns why the composite may have resources that could not be derived from the base."""
     earlier = old_state.converged if edits.from_base else None
     return [
         unknown_in_base("in the base revision, ", unknown)
@@ -125,19 +129,19 @@ def _add_diagnostics(
 
 
 def diagnose_leaf(change: Change, edits: Edits, report: UnitReport) -> None:
-    """A composed resource that is not followed any further may be a composite all the same."""
+    """Warns if a changed composed resource may be a claim or composite that is not followed."""
     if not change.has_changes:
         return
     sides = [side for side in (change.before, change.after) if side]
     if edits.after.definition(group_of(str(change.api_version)), change.kind):
-        reason = "a composed claim is not followed"
+        reason = "topoplan does not follow composed claims"
     elif any(map(has_crossplane_fields, sides)) or (
         change.before and _COMPOSITE_KIND.match(change.kind) and not is_managed(change.before)
     ):
         reason = NO_DEFINITION
     else:
         return
-    message = f"What this {change.kind} composes in turn is not shown: {reason}."
+    message = f"What this {change.kind} itself composes is not shown: {reason}."
     where = Cause(change.origin.file, change.origin.line)
     report.add_diagnostic("warning", "not-followed", message, change.address, where)
 
@@ -148,9 +152,9 @@ def _held(converged: Converged) -> list[RunDiagnostic]:
         if key in converged.existing or (key in converged.desired and key in converged.still_held):
             effect = "so this step leaves the resource as it is"
         elif key in converged.still_held:
-            effect = "and nothing in this plan supplies that, so the resource stays pending"
+            effect = "and nothing in this plan supplies the value, so the resource stays pending"
         else:
-            effect = "so the resource is pending until that is known"
+            effect = "so the resource is pending until the value is known"
         diagnostics.append(
             RunDiagnostic("warning", "pending", f"{held.reason}, {effect}", held.where, key)
         )
@@ -180,6 +184,6 @@ def _abandoned_and_missing(
             )
             diagnostics.append(RunDiagnostic("warning", "abandoned", message, where))
     for address in () if old_state.lookup.complete else old_state.missing:
-        message = f"its resource {address} is not in the snapshot, and is taken not to exist"
+        message = f"its resource {address} is not in the snapshot, so the plan assumes it is gone"
         diagnostics.append(RunDiagnostic("warning", "resource-missing", message, where))
     return diagnostics

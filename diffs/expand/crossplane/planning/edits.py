@@ -1,4 +1,4 @@
-"""What every unit of one plan shares: both sides' catalogs, and what the submission edits."""
+"""Works out what the submission edits, and which Compositions those edits affect."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,9 +28,11 @@ _SHARED_KINDS: Final = (
 
 
 class Edits:
+    """Holds both sides' catalogs. All the units of a plan share it, but only as a cache."""
+
     def __init__(self, world: World) -> None:
         self.world = world
-        # With only a base revision, what is stored has to be worked out from it.
+        # With only a base revision, the stored resources must be derived from that revision.
         self.from_base = world.baseline_kind == "base"
         live = world.baseline_kind == "live"
         earlier = (world.before, world.base) if world.base else (world.before,)
@@ -45,7 +47,7 @@ class Edits:
 
     @cached_property
     def edited(self) -> frozenset[Address]:
-        """The shared objects that are created, changed or deleted."""
+        """The XRDs, Compositions and other shared objects that are created, changed or deleted."""
         world = self.world
         submitted = (r.address for kind in _SHARED_KINDS for r in world.submitted.of_kind(*kind))
         deleted = (address for address in world.deleted if address[:2] in _SHARED_KINDS)
@@ -65,7 +67,7 @@ class Edits:
     def _contents(self) -> Iterator[Resource]:
         for catalog in (self.after, self.before):
             yield from catalog.compositions.values()
-        # A cluster keeps every revision, which is too much to list for each plan of plain objects.
+        # A cluster keeps every revision. That is too much to list for each plan of plain objects.
         for catalog in (self.after, self.before) if self.edited or not self.before.complete else ():
             yield from catalog.of_kind(GROUP, "CompositionRevision")
 
@@ -80,7 +82,7 @@ class Edits:
         return found
 
     def readers(self, address: Address) -> list[str]:
-        """The Compositions that name this object or its kind among what they read."""
+        """Returns the Compositions that may read this object, by name or by kind."""
         definition = self.after.definition(address.group, address.kind)
         # A claim shows its composite's status.
         wanted = address, address.kind, (definition and definition.claim_kind) or ""
@@ -91,7 +93,7 @@ class Edits:
         return sum(bool(self.after.definition(r.group, r.kind)) for r in self.world.submitted)
 
     def claimed(self, definition: CompositeDefinition) -> dict[Address | None, Address]:
-        """The stored composites of a kind, by the claim that each names."""
+        """Returns the stored composites of a kind, keyed by the address of their claim."""
         kind = definition.group, definition.kind
         if kind not in self._claimed:
             stored = self.world.before.of_kind(*kind)
@@ -102,7 +104,7 @@ class Edits:
         return Address(GROUP, "Composition", None, name) in self.edited
 
     def is_cascade_deleted(self, address: Address) -> bool:
-        """Whether a claim or composite goes because its XRD or its namespace is deleted."""
+        """Tells whether a claim or composite is deleted along with its XRD or its namespace."""
         if not (deleted := self.after.deleted):
             return False
         definition = self.before.definition(address.group, address.kind)
@@ -116,7 +118,10 @@ class Edits:
         return any(self.world.is_edited(a) for a in addresses if kind in (a.kind, ANY_KIND))
 
     def _may_affect(self, content: Resource | None) -> bool:
-        """None is a Composition that is not at hand, which may use any EnvironmentConfig."""
+        """Tells whether a Composition may read an edited object.
+
+        None stands for a Composition that was not found, which may use any EnvironmentConfig.
+        """
         if content is None:
             return not self.before.complete and self.changes_kind("EnvironmentConfig")
         named, kinds = self.after.dependencies(content)

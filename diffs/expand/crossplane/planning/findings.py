@@ -1,4 +1,4 @@
-"""The findings of one unit, as they are gathered."""
+"""Collects the findings of one unit."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -34,14 +34,14 @@ _BAD_FORMAT: Final = "`%!` in it, as a format does not fit the type or number of
 
 @dataclass(frozen=True)
 class PredictedObject:
-    """One predicted object. Either side may be missing."""
+    """Holds one composed resource or composite. `old` or `new` may be missing."""
 
     body: Object
     owner: Composite
     key: str | None
     old: Traced | None
     new: Traced | None
-    # Its name is not drawn yet, so it does not tell the object from others.
+    # Crossplane has yet to generate the name, so the name does not identify the object.
     is_generated: bool
 
 
@@ -57,7 +57,7 @@ class UnitReport:
         return address in self._taken
 
     def checkpoint(self) -> Callable[[], None]:
-        """Returns a function that takes back what is reported from now on. Secrets are kept."""
+        """Returns a function that discards all that is reported from now on, except secrets."""
         found = self.findings
         changes, diagnostics, owners = len(found.changes), len(found.diagnostics), len(found.owners)
         taken, listed = set(self._taken), dict(self._listed)
@@ -95,11 +95,11 @@ class UnitReport:
         return change
 
     def warn_of_readers(self, address: Address, listed: str, changed: Traced) -> None:
-        """Units share no results, so what one predicts is not given to another's functions."""
+        """Warns that other composites may read a changed object. Units share no results."""
         if readers := self._edits.readers(address):
             message = (
                 f"Composites that use {', '.join(readers)} may read this {address.kind}. "
-                "What its change does to them is not shown."
+                "The plan does not show how the change affects them."
             )
             self.add_diagnostic("warning", "not-followed", message, listed, changed.origin())
 
@@ -150,7 +150,7 @@ class UnitReport:
         ambiguous = predicted.is_generated or address in self._taken or address in self._submitted
         listed = f"{address}@{trail}" if ambiguous else str(address)
         if predicted.new is not None and self._listed.get(trail) == listed:
-            listed += "+"  # It is deleted and made again.
+            listed += "+"  # The resource is deleted and then created again.
         self._taken.add(address)
         self._listed[trail] = listed
         return listed
@@ -175,7 +175,7 @@ def _origin(predicted: PredictedObject) -> Origin:
 
 
 def _misprints(predicted: PredictedObject, change: Change) -> Iterator[Diagnostic]:
-    """Go never fails to format a value. It writes its complaint into the text instead."""
+    """Warns of formatting mistakes. Go does not fail on them, but prints a marker into the text."""
     new = predicted.new
     if (
         new is None
@@ -193,7 +193,7 @@ def _misprints(predicted: PredictedObject, change: Change) -> Iterator[Diagnosti
 
 
 def _explained(fields: Iterable[FieldChange], predicted: PredictedObject) -> Iterator[FieldChange]:
-    """A field that goes is explained by a patch that is now skipped, or by what set it before."""
+    """Adds causes. A removed field cites a patch that is now skipped, or its old cause."""
     new, old = predicted.new, predicted.old
     in_new, in_old = (Locator(side and side.body) for side in (new, old))
     for field in fields:

@@ -1,4 +1,4 @@
-"""A nested composite's status as it climbs into its parent, before and after the change."""
+"""Tracks changes to a nested composite's status, which its parent composite may read."""
 
 from typing import Final, NamedTuple
 
@@ -12,7 +12,7 @@ _READY: Final = [{"type": name, "status": "True"} for name in ("Synced", "Ready"
 
 
 class StatusChange(NamedTuple):
-    # None where the old status is stored, and need not be worked out.
+    # None if the old status is stored, and so need not be derived.
     before: Traced | None
     after: Traced
 

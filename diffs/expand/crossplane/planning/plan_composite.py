@@ -1,4 +1,4 @@
-"""What happens to one composite's resources, and to the composites nested in it."""
+"""Plans the changes to one composite's resources, and to the composites nested in it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,9 +34,9 @@ _MAX_ROUNDS: Final = 8
 
 @dataclass(frozen=True)
 class PlanContext:
-    # Its resources are listed even if nothing that it uses is edited.
+    # Whether to list the composite's resources even if none of its inputs is edited.
     in_full: bool
-    # Why it is not made by the first reconcile.
+    # Why the first reconcile of the parent does not create this composite.
     pending: str | None = None
 
 
@@ -47,7 +47,7 @@ def plan_composite(
     composite: Composite,
     context: PlanContext,
 ) -> StatusChange | None:
-    """Plan a composite, and plan it again for as long as its nested composites' statuses move."""
+    """Plans a composite, and plans it again until its nested composites' statuses stop changing."""
     rewind = report.checkpoint()
     assumed: dict[str, StatusChange] = {}
     for _ in range(_MAX_ROUNDS):
@@ -57,13 +57,17 @@ def plan_composite(
         if same_changes(assumed, attempt.changed_statuses):
             return attempt.status
         assumed = attempt.changed_statuses
-    message = "the statuses of its nested composites do not settle"
+    message = "the statuses of its nested composites never stop changing"
     report.fail(composite, UnpredictableError("resources", message))
     return None
 
 
 class CompositePlanner:
-    """`old` is None for a new composite. `composite` is the old one too if it is left as it is."""
+    """Makes one attempt to plan a composite.
+
+    `old` is None for a new composite. For an unedited or deleted composite, `composite` is the old
+    version too.
+    """
 
     def __init__(
         self,
@@ -73,7 +77,8 @@ class CompositePlanner:
         composite: Composite,
         assumed: dict[str, StatusChange] | None = None,
     ) -> None:
-        # The nested composites whose status changes: as taken for granted, and as it turns out.
+        # The status changes of nested composites: those that this attempt assumes, and those that
+        # it finds.
         self._assumed_statuses = assumed or {}
         self.changed_statuses: dict[str, StatusChange] = {}
         self.status: StatusChange | None = None
@@ -150,7 +155,7 @@ class CompositePlanner:
         return converge(reconciler, self._old_state.observed, after, stale)
 
     def _inputs_unchanged(self, known: bool) -> bool:
-        """Whether nothing that it uses is edited. Unless `known`, it has not run to the end."""
+        """`known` says that the pipeline ran to the end, so the objects that it read are known."""
         old_state = self._old_state
         read = self._lookup.used | old_state.lookup.used if known and old_state.converged else None
         selections = old_state.selection, self._selection
@@ -165,7 +170,7 @@ class CompositePlanner:
             self._keep_resources(self._report.fail(self._composite, error), error.message)
 
     def _keep_resources(self, verdict: Verdict, note: str | None = None) -> None:
-        """Its resources stay as they are, but a nested composite is reconciled on its own."""
+        """Leaves the resources unchanged. Nested composites still reconcile on their own."""
         position = len(self._report.findings.owners)
         for key, resource in self._old_state.observed.items():
             self._keep_nested(key, resource)
@@ -230,7 +235,7 @@ class CompositePlanner:
         )
 
     def _write(self, key: str, desired: Traced, converged: Converged, context: PlanContext) -> str:
-        """Returns the address under which it is listed."""
+        """Records the write of one resource, and returns its address in the plan."""
         is_kept = key not in converged.deleted and key not in converged.abandoned
         current = converged.existing.get(key) if is_kept else None
         if current and self._edits.is_cascade_deleted(Address.of(current.body)):
@@ -256,7 +261,7 @@ class CompositePlanner:
     def _record_verdict(
         self, verdict: Verdict, note: str | None = None, position: int | None = None
     ) -> None:
-        """`position` puts it ahead of its nested composites, which conclude first."""
+        """`position` lists the composite before its nested composites, which finish first."""
         findings = self._report.findings
         findings.secrets |= self._lookup.secrets | self._old_state.lookup.secrets
         composition = self._selection.name if self._selection else None

@@ -1,4 +1,4 @@
-"""The resources that one reconcile composes, for `topoplan render --generated`."""
+"""Renders the resources that one reconcile composes, for `topoplan render --generated`."""
 
 from collections.abc import Iterator
 
@@ -53,7 +53,7 @@ def composite_of(resource: Resource, edits: Edits) -> Composite:
     change = edits.world.change(resource.address)
     applied = edits.world.after.get(resource.address)
     body = resource.body if applied is None or (change and change.error) else applied.body
-    # A composite that is copied from a cluster brings its uid and status along.
+    # A composite that was copied from a cluster keeps its uid and status.
     traced = Traced(apply_merge_patch(resource.body, body))
     lineage = Lineage(str(resource.address), CompositionBudget())
     if definition.kind == resource.kind:
@@ -81,7 +81,7 @@ def reconcile_once(composite: Composite, edits: Edits) -> PipelineRun:
 def nested_composite(
     key: str, run: PipelineRun, parent: Composite, edits: Edits
 ) -> Composite | None:
-    """A composed composite that has a Composition at hand. Any other is a leaf."""
+    """Returns a composed resource as a composite, if a Composition for its kind is found."""
     desired, observed = run.desired[key].body, run.observed.get(key)
     body = with_placeholders(desired)
     if observed and same_kind(observed.body, body):
@@ -105,7 +105,7 @@ def _render(composite: Composite, root: Resource, edits: Edits) -> Iterator[Obje
 
 
 def _applied_to(stored: Object, applied: Object) -> Object:
-    """The author's part of the spec is replaced. Crossplane's own fields and the status stay."""
+    """Replaces the user's part of the spec, and keeps Crossplane's own fields and the status."""
     merged: Object = apply_merge_patch(stored, applied)
     kept = {
         key: value for key, value in as_map(merged.get("spec")).items() if key in CROSSPLANE_FIELDS

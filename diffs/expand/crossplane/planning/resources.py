@@ -1,4 +1,4 @@
-"""The changes to one composite's own resources."""
+"""Records the changes to one composite's own resources."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -33,7 +33,7 @@ from diffs.model.values import Object
 
 
 class ComposedChanges:
-    """Reports each write and deletion. One that is a composite is handed back, to be followed."""
+    """Reports each write and deletion. Returns a nested composite, for the caller to plan next."""
 
     def __init__(
         self, composite: Composite, old_state: StateBefore, edits: Edits, report: UnitReport
@@ -100,7 +100,7 @@ class ComposedChanges:
         )
 
     def _earlier(self, resource: Traced | None) -> Traced | None:
-        """What the old Composition makes of an existing resource."""
+        """Returns what the old Composition renders for an existing resource."""
         converged = self._old_state.converged
         if resource is None or converged is None:
             return None
@@ -114,7 +114,7 @@ class ComposedChanges:
         return body
 
     def _existing_object(self, body: Object) -> tuple[Object | None, str | None]:
-        """An object that already has a new resource's name, and why it cannot be taken over."""
+        """Returns any object that has a new resource's name, and why it cannot be adopted."""
         address = Address.of(body)
         if self._edits.from_base or self._report.has(address):
             return None, None

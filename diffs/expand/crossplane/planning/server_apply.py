@@ -1,4 +1,4 @@
-"""What Crossplane's write of one object would do. No schema ever sees an unknown value."""
+"""Predicts Crossplane's write of one object. Unknown values are kept away from schemas."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ _LISTED = 5
 class ControllerWrite:
     stored: Object | None
     desired: Object
-    # What the controller would have written before the change, where that can be worked out.
+    # What the controller would have written before the change, if that can be derived.
     previous: Object | None
     manager: str
     # Resources mode sends a merge patch instead of applying.
@@ -33,7 +33,7 @@ class ControllerWrite:
 
 
 def manager_of(stored: Object | None, name: str) -> str:
-    """The recorded manager of this family, whose name ends in a hash, or else `name`."""
+    """Returns the stored field manager that equals `name` but for its hash, or else `name`."""
     family = "/".join(name.split("/")[:2])
     entries = as_list(dig(stored, "metadata", "managedFields"))
     managers = (str(dig(entry, "manager")) for entry in entries)
@@ -46,7 +46,7 @@ def fidelity_of(body: Object, world: World) -> Fidelity:
 
 
 def as_stored(after: Object, stored: Object | None) -> Object:
-    """An outcome with the parts that comparisons leave out."""
+    """Adds the stored uid and status, which comparisons leave out, back to an outcome."""
     uid = dig(stored, "metadata", "uid")
     status = {"status": stored["status"]} if stored and "status" in stored else {}
     return after | {"metadata": after["metadata"] | ({"uid": uid} if uid else {})} | status
@@ -78,15 +78,15 @@ def predict(write: ControllerWrite, world: World) -> Outcome:
         outcome,
         before=_with_unknowns(outcome.before, unknown_before),
         after=_with_unknowns(outcome.after, unknown_after),
-        # Crossplane always forces, and the user's own apply has no say in it.
+        # Crossplane always forces conflicts, whether or not the user's own apply does.
         conflicts=(),
-        # Few plans have the providers' CRDs. The fidelity says so, without a note for each object.
+        # Few plans have the providers' CRDs. The fidelity already says so for each object.
         notices=tuple(notice for notice in outcome.notices if notice.code != "no-schema"),
     )
 
 
 def _is_as_before(write: ControllerWrite, world: World) -> bool:
-    """The same write as last time, and it has already taken effect."""
+    """Tells whether the controller sent this same write before, and it has already taken effect."""
     return same(write.previous, write.desired) and (
         world.baseline_kind == "base"
         or (not write.was_paused and _contains(write.stored, write.desired))
@@ -102,7 +102,7 @@ def _contains(stored: Json, desired: Json) -> bool:
 
 
 def _not_yet_resolved(unknown: dict[Path, str], write: ControllerWrite) -> dict[Path, str]:
-    """A value that is made just as it was before is the one that is stored."""
+    """Drops the unknown values that are computed exactly as before: their stored value stays."""
     return {
         path: value
         for path, value in unknown.items()
@@ -135,7 +135,7 @@ def _compare(
 
 
 def _without_unknowns(body: Object, unknown: dict[Path, str], stored: Object | None) -> Object:
-    """`body` with each unknown value replaced by the stored one, or else left out."""
+    """Replaces each unknown value with the stored value, or leaves it out if none is stored."""
     if not unknown:
         return body
     known = clone(body)
@@ -149,7 +149,7 @@ def _without_unknowns(body: Object, unknown: dict[Path, str], stored: Object | N
 
 
 def _mentions(error: str, path: Path) -> bool:
-    """Whether a rejection may be owed to the value that was left out at `path`."""
+    """Tells whether a rejection may be caused by the unknown value that was left out at `path`."""
     followers = (*path[1:], 0)
     names = (s for s, after in zip(path, followers, strict=True) if isinstance(after, int))
     return any(isinstance(name, str) and name in error for name in names)

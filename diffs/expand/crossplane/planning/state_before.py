@@ -1,4 +1,4 @@
-"""A composite before the change: what it has, and what its Composition made of it."""
+"""Works out a composite's resources, and its Composition's output, before the change."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,23 +23,23 @@ class StateBefore:
     nested: Mapping[str, Traced]
     was_paused: bool
     selection: Selection | None = None
-    # None where the old Composition is not at hand, or fails.
+    # None if the old Composition was not found, or fails.
     converged: Converged | None = None
-    # By composition resource name. From a base revision, they are the ones it would have made.
+    # By composition resource name. With a base revision, these are derived and not stored.
     observed: dict[str, Traced] = field(default_factory=dict)
     missing: list[Address] = field(default_factory=list)
-    # Why its resources are not known.
+    # Why the composite's existing resources are unknown.
     unknown: UnpredictableError | None = None
 
 
 def state_before(
     old: Composite | None, new: Composite, edits: Edits, nested: Mapping[str, Traced]
 ) -> StateBefore:
-    """`nested` are composites below it whose status is worked out, as a base revision has none."""
+    """`nested` holds derived statuses of nested composites, since a base revision stores none."""
     old_state = StateBefore(
         CatalogLookup(edits.before), nested, old is not None and is_paused(old.xr.body)
     )
-    # A submitted composite can bring its resourceRefs along.
+    # A submitted composite that was copied from a cluster has resourceRefs of its own.
     holder = old if old and old.setting("resourceRefs") else new
     if not edits.from_base:
         observation = edits.observer.observe(holder)
@@ -59,18 +59,19 @@ def state_before(
 def _derive_from_base(old: Composite, old_state: StateBefore, edits: Edits) -> None:
     try:
         selection = old_state.selection = select(old, edits.before)
-        # What a pinned revision made is not known, but this is enough to find nested composites.
+        # A pinned revision's output is unknown, but the Composition is close enough to find nested
+        # composites.
         content = selection.content or edits.before.compositions.get(selection.name)
         old_state.converged = _converge(old, selection._replace(content=content), old_state, edits)
         old_state.observed = old_state.converged.observed
         selection.require()
     except CompositionError as error:
-        preface = "its resources cannot be worked out from the base revision, where "
+        preface = "its resources cannot be derived from the base revision, where "
         old_state.unknown = unknown_in_base(preface, error)
 
 
 def unknown_in_base(preface: str, error: CompositionError) -> UnpredictableError:
-    """A failure in the base revision leaves the old resources unknown, whatever its cause."""
+    """Turns a failure in the base revision into an unknown: the old resources cannot be derived."""
     is_unknown = isinstance(error, UnpredictableError)
     subject = error.code.removeprefix(UNKNOWN_PREFIX) if is_unknown else "base"
     return UnpredictableError(subject, f"{preface}{error}", error.where)

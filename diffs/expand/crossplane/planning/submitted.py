@@ -1,4 +1,4 @@
-"""What is said of submitted objects apart from any one composite's plan."""
+"""Checks the submitted objects for what no single composite's plan covers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,8 +20,9 @@ from diffs.model.findings import Findings
 from diffs.model.resource import Resource
 from diffs.model.values import dig
 
-_ADVICE: Final = (
-    "Plan against a cluster or a snapshot of one to see the composites that this edit affects."
+_NOT_FOUND: Final = (
+    "was found in the input or the baseline. Use --live or --current to see the composites "
+    "that this edit affects."
 )
 
 
@@ -43,8 +44,8 @@ def _already_composed(change: Change) -> Iterator[Diagnostic]:
     owner = controller_of(change.before or {})
     if owner and dig(change.before, "metadata", "annotations", RESOURCE_NAME):
         message = (
-            f"{owner.get('kind')} {owner.get('name')} composes it, and will restore what its "
-            "Composition sets. What else it does with this change is not shown."
+            f"{owner.get('kind')} {owner.get('name')} composes this object, and will restore "
+            "what its Composition sets. The plan does not show how else the composite reacts."
         )
         where = change.origin
         yield Diagnostic("warning", "not-followed", message, change.address, where.file, where.line)
@@ -65,11 +66,13 @@ def _invalid(edits: Edits) -> Iterator[Diagnostic]:
 
 
 def _unseen_composites(edits: Edits, roots: list[Resource]) -> Iterator[Diagnostic]:
-    """Composites that an edit may reach, and that the plan cannot see."""
+    """Reports that an edit may affect composites that the plan cannot see."""
     try:
         compositions = list(edits.after.compositions.values())
     except UnreadableError as error:
-        message = f"The Compositions cannot be listed, so any may read what is edited: {error}"
+        message = (
+            f"The Compositions cannot be listed, so any of them may read an edited object: {error}"
+        )
         if edits.edited and edits.world.baseline_kind != "none":
             yield Diagnostic("error", "unknown-composites", message)
         elif edits.changes_kind(ANY_KIND):
@@ -80,17 +83,17 @@ def _unseen_composites(edits: Edits, roots: list[Resource]) -> Iterator[Diagnost
     planned = _planned_kinds(edits, roots, compositions)
     for kind, contents in edits.affected_compositions.items():
         for name, content in () if kind in planned else contents.items():
-            message = f'No {kind[1]} that uses Composition "{name}" is at hand. {_ADVICE}'
+            message = f'No {kind[1]} that uses Composition "{name}" {_NOT_FOUND}'
             yield Diagnostic.about(content, "note", "no-composites", message)
     if not roots and not edits.affected_compositions and edits.changes_kind("EnvironmentConfig"):
-        message = f"No Composition that reads the EnvironmentConfig is at hand. {_ADVICE}"
+        message = f"No Composition that reads the EnvironmentConfig {_NOT_FOUND}"
         yield Diagnostic("note", "no-composites", message)
 
 
 def _planned_kinds(
     edits: Edits, roots: list[Resource], compositions: list[Resource]
 ) -> set[GroupKind]:
-    """Of the reached kinds, those that are planned or may be nested in a planned composite."""
+    """Returns the composite kinds that are planned, or may be nested in a planned composite."""
     definitions = filter(
         None,
         (

@@ -1,4 +1,4 @@
-"""Whether a plan leaves everything that one composite uses as it is."""
+"""Decides whether a plan leaves all the inputs of one composite unchanged."""
 
 from collections.abc import Set
 
@@ -17,7 +17,11 @@ def inputs_unchanged(
     selections: tuple[Selection | None, Selection | None],
     read: Set[Address] | None,
 ) -> bool:
-    """`read` is what its functions were given on both sides, if both ran to the end."""
+    """Tells whether the composite, its Composition and all that the Composition reads are unedited.
+
+    `read` holds the objects that the functions read on both sides. It is None unless both sides ran
+    to the end.
+    """
     if old is None or not same(_as_input(old), _as_input(new)):
         return False
     earlier, later = selections
@@ -43,7 +47,7 @@ def _run_the_same(earlier: Selection, later: Selection, edits: Edits) -> bool:
 
 
 def _may_select_an_edit(composite: Composite, edits: Edits) -> bool:
-    """For a composite whose Composition is not at hand, or is one of several."""
+    """Decides for a composite whose Composition was not found, or is one of several candidates."""
     try:
         names = candidates(composite, edits.before) + candidates(composite, edits.after)
         contents = [edits.after.compositions.get(name) for name in names] or [None]

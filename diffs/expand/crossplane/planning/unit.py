@@ -1,4 +1,4 @@
-"""One unit: a claim or a composite that nothing else in the plan composes."""
+"""Plans one unit: a root claim or composite, which nothing else in the plan composes."""
 
 from dataclasses import replace
 
@@ -101,7 +101,7 @@ class RootPlanner:
         if not self._edits.from_base:
             body = (world.after.get(address) or written).body
             if stored is None and world.baseline_kind == "snapshot":
-                # Copied from the cluster that the snapshot is of, it brings its uid and status.
+                # A composite that was copied from the snapshot's cluster keeps its uid and status.
                 body = apply_merge_patch(written.body, body)
             return old, Traced(body, written.explain)
         if stored is None or old is None or not isinstance(written.body.get("spec"), dict):
@@ -109,7 +109,7 @@ class RootPlanner:
         specs = (side.body.get("spec") for side in (written, stored, old))
         body = written.body | {"spec": _with_stored_defaults(*specs)}
         if not same(definition.as_read(body), definition.as_read(written.body)):
-            message = "It keeps the defaults that it was stored with, although its XRD's change."
+            message = "The XRD's defaults change, but this object keeps those it was stored with."
             self._report.add_diagnostic(
                 "note",
                 NO_EFFECT,
@@ -131,7 +131,7 @@ class RootPlanner:
             return
         new = read_claim(new, definition)
         if is_paused(new.body):
-            message = "This claim is paused, so Crossplane will not pass it on to its composite."
+            message = "This claim is paused, so Crossplane will not update its composite."
             self._report.add_diagnostic(
                 "note", NO_EFFECT, message, str(self._address), new.origin()
             )
@@ -169,8 +169,8 @@ class RootPlanner:
         status = plan_composite(self._edits, self._report, before, after, context)
         if status and before and (parent := controller_of(before.xr.body)):
             message = (
-                f"Its status changes, and what {parent.get('kind')} {parent.get('name')} "
-                "does with that is not shown."
+                "This composite's status changes. The plan does not show the effect on its parent, "
+                f"{parent.get('kind')} {parent.get('name')}."
             )
             address = self._report.address_of(after)
             self._report.add_diagnostic(
@@ -180,7 +180,7 @@ class RootPlanner:
     def _bound(
         self, claim: Traced | None, exists: bool, definition: CompositeDefinition
     ) -> tuple[Json, Composite | None]:
-        """A claim's composite before the change: as it is stored, and as its controller sees it."""
+        """Returns a claim's old composite, both as stored and as its controller sees it."""
         if claim is None:
             return None, None
         if self._edits.from_base:
@@ -205,7 +205,7 @@ class RootPlanner:
         CompositePlanner(self._edits, self._report, composite, composite).delete()
 
     def _hide_secrets(self, definition: CompositeDefinition) -> None:
-        """The XRD can mark a field as a password, which the submitted object's own change hides."""
+        """Hides the fields that the XRD marks as passwords in the submitted object's own change."""
         change = self._world.change(self._address)
         if change is None or change.action == "unchanged":
             return
@@ -218,12 +218,12 @@ class RootPlanner:
 
 
 def _place(stored: Resource) -> CauseFinder:
-    """Only the object's own line: finding a field's would read a whole snapshot again."""
+    """Cites only the object's first line. Finding a field's line would parse the snapshot again."""
     return lambda path: () if path else (Cause(stored.origin.file, stored.origin.line),)
 
 
 def _with_stored_defaults(new: Json, old: Json, stored: Json) -> Json:
-    """The server stores the defaults that it fills in, and a later apply leaves them there."""
+    """Keeps the stored defaults, since a later apply does not remove or update them."""
     if not isinstance(stored, dict) or not isinstance(new, dict):
         return new
     defaults = {key: value for key, value in stored.items() if key not in as_map(old)}

@@ -1,1 +1,1 @@
-"""Track values through a Composition: their origin, and which are secret or unknown."""
+"""Tracks values through a Composition: where each came from, and if it is secret or unknown."""

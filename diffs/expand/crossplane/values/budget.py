@@ -1,4 +1,4 @@
-"""How much one claim or composite may cost, nested composites included."""
+"""Limits the memory and CPU time of one claim or composite, nested composites included."""
 
 import math
 import time
@@ -8,9 +8,9 @@ from diffs.expand.crossplane.values.errors import CompositionError, PatchError
 from diffs.gotemplate.values import INT64_MAX, INT64_MIN
 from diffs.model.values import Json
 
-# In characters, over every reconcile that is simulated.
+# In characters, summed over every simulated reconcile.
 _MAX_SIZE: Final = 60_000_000
-# For work that produces little, such as hashing or searching the same large value again.
+# Catches work that produces little, such as hashing the same large value many times.
 _MAX_CPU_SECONDS: Final = 15
 _NODE_SIZE: Final = 32
 _MAX_DEPTH: Final = 100
@@ -27,7 +27,7 @@ class CompositionBudget:
             self.exhaust("it takes too long to compose")
 
     def exhaust(self, reason: str) -> None:
-        """Fail now, and at once for every composite that shares this budget."""
+        """Fails this composite now, and every other composite that shares the budget."""
         self._left, self._reason = 0, reason
         self.spend(1)
 
@@ -37,7 +37,7 @@ class CompositionBudget:
             raise CompositionError(self._reason)
 
     def plain(self, value: Json, depth: int = 0) -> Json:
-        """A copy that is fit to be written into an object: JSON only, whole numbers as int."""
+        """Copies a value as plain JSON, with whole numbers as int, and charges for its size."""
         if isinstance(value, str):
             self.spend(_NODE_SIZE + len(value))
             return value

@@ -1,4 +1,4 @@
-"""Why one composite has no result. Other composites are planned all the same."""
+"""Defines the errors that stop one composite. The other composites are still planned."""
 
 from diffs.model.diagnostic import UNKNOWN_PREFIX
 from diffs.model.provenance import Cause
@@ -25,7 +25,7 @@ class CompositionError(Exception):
 
 
 class UnpredictableError(CompositionError):
-    """Crossplane may well succeed, but what it does depends on something that is not at hand."""
+    """Crossplane may succeed, but the result depends on something that the plan cannot see."""
 
     def __init__(self, subject: str, message: str, where: Cause = NOWHERE) -> None:
         super().__init__(message, where)
@@ -37,4 +37,4 @@ class PatchError(Exception):
 
 
 class NotFoundError(PatchError):
-    """The only failure that an Optional patch passes over."""
+    """A patch's source is missing. This is the only failure that an Optional patch ignores."""

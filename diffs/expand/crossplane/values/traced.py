@@ -1,4 +1,4 @@
-"""An object that remembers where its values came from, and which of them are secret."""
+"""Records where each value of an object came from, and which values are secret."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -8,7 +8,8 @@ from diffs.model.paths import Path, starts_with
 from diffs.model.provenance import Cause
 from diffs.model.values import Json, clone
 
-# Given a path below what was written, says what set it. Lines are only looked up when asked for.
+# Given a path below a written value, yields what set it. It is a function because looking up a line
+# is slow, and few are ever needed.
 CauseFinder: TypeAlias = Callable[[Path], Iterable[Cause]]
 
 _MAX_CAUSES: Final = 12
@@ -17,13 +18,15 @@ _MAX_CAUSES: Final = 12
 class _RecordedWrite(NamedTuple):
     path: Path
     why: CauseFinder
-    # Merged into what was there: earlier writes explain what this one does not.
+    # The value was merged into an existing one, so earlier writes explain the other fields.
     merged: bool = False
-    # It did not happen, which is one reason why the earlier value stands.
+    # The patch was skipped, which helps to explain why the earlier value stands.
     skipped: bool = False
 
 
 class Traced:
+    """Holds an object's body, the history of writes to it, and its secret paths."""
+
     __slots__ = ("_writes", "body", "sensitive")
 
     def __init__(
@@ -34,7 +37,7 @@ class Traced:
         self._writes = [_RecordedWrite((), why)] if why else []
 
     def with_body(self, body: Json) -> "Traced":
-        """The same history for another version of the object."""
+        """Returns another version of the object, with the same history and secret paths."""
         other = Traced(body, sensitive=self.sensitive)
         other._writes = list(self._writes)
         return other
@@ -45,7 +48,7 @@ class Traced:
     def record(
         self, path: Path, why: CauseFinder, sensitive: Iterable[Path] = (), merged: bool = False
     ) -> None:
-        """Note a write to `body`. `sensitive` is relative to `path`."""
+        """Records a write to `body`. The paths in `sensitive` are relative to `path`."""
         self._writes.append(_RecordedWrite(path, why, merged))
         if self.sensitive and not merged:
             self.sensitive = {p for p in self.sensitive if not starts_with(p, path)}
@@ -56,7 +59,7 @@ class Traced:
         self._writes.append(_RecordedWrite(path, why, skipped=True))
 
     def secrets_below(self, path: Path) -> list[Path]:
-        """The secret parts of the value at `path`, relative to it."""
+        """Returns the secret paths within the value at `path`, relative to that value."""
         return [
             secret[len(path) :]
             for secret in self.sensitive
@@ -72,11 +75,11 @@ class Traced:
         return tuple(dict.fromkeys(islice(self._causes(path, len(self._writes)), _MAX_CAUSES)))
 
     def origin(self) -> Cause:
-        """Where the object as a whole is written."""
+        """Returns where the object as a whole is written."""
         return next((cause for write in self._writes[:1] for cause in write.why(())), Cause())
 
     def skips(self, path: Path) -> tuple[Cause, ...]:
-        """The skipped patches that would have written at, above or below `path`."""
+        """Returns the skipped patches that would have written at, above or below `path`."""
         return tuple(
             cause
             for write in self._writes

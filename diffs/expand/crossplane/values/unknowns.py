@@ -1,4 +1,8 @@
-"""Values that are known only after apply. They carry a tag here, which a plan does not show."""
+"""Handles values that are known only after apply.
+
+Each such value carries a tag, so that two different unknown values do not compare as equal. The
+tags are removed before a plan is shown.
+"""
 
 from dataclasses import replace
 
@@ -19,7 +23,7 @@ def unknown_values(body: Json) -> dict[Path, str]:
 
 
 def with_placeholders(body: Object) -> Object:
-    """An object needs a name to have an address, so the unknown part of one is spelled out."""
+    """Writes the unknown part of a name as `xxxxx`, since an address needs a name."""
     metadata = dict(body["metadata"])
     for key in metadata.keys() & {"name", "generateName", "namespace"}:
         metadata[key] = PATTERN.sub(RANDOM_SUFFIX, metadata[key])
@@ -27,7 +31,7 @@ def with_placeholders(body: Object) -> Object:
 
 
 def as_sent(body: Object) -> Object:
-    """With a name, and with no owner reference by a uid that nobody knows yet."""
+    """Prepares a body for the API server: names it, and drops owners whose uid is unknown."""
     metadata = with_placeholders(body)["metadata"]
     owners = as_list(metadata.pop("ownerReferences", None))
     if known := [owner for owner in owners if MARKER not in str(dig(owner, "uid"))]:
@@ -44,7 +48,7 @@ def untagged(value: Json) -> Json:
 
 
 def untag_change(change: Change) -> None:
-    """Done after the comparison, so that one unknown value replacing another is still a change."""
+    """Removes the tags. Call it after comparing, so that a different unknown value is a change."""
     if _MARKER_BYTES not in orjson.dumps([change.before, change.after]):
         return
     change.unknown = tuple(unknown_values(change.after))
