@@ -1,1 +1,1 @@
-"""What a plan means for a reviewer, and what must be hidden from them."""
+"""Redact the secrets in a plan, then find its risks and summarise it."""

@@ -1,22 +1,29 @@
-"""The plan in one sentence."""
+"""Summarise a plan in one sentence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Final
 
-from diffs.assess.risks.machines import tally
+from diffs.assess.risks.machines import clusters_of, tally
 from diffs.model.plan import Plan
 from diffs.model.wording import capitalised, count, some_of
 
+# Scopes and files are named only while their names are this short together.
+_LONGEST_NAMES: Final = 60
+
 
 def headline(plan: Plan) -> str:
-    clauses = [*_machines(plan), *_cloud_resources(plan)] or list(_objects(plan))
-    sentence = some_of(clauses, most=len(clauses))
-    troubles = "; ".join(_troubles(plan))
-    sentence = "; ".join(filter(None, (sentence, troubles))) or "no changes"
-    return capitalised(sentence)
+    effects = [*_machines(plan), *_cloud_resources(plan)] or list(_objects(plan))
+    clauses = [some_of(effects, most=len(effects)), _scopes(plan), *_troubles(plan)]
+    sentence = "; ".join(filter(None, clauses))
+    if not plan.unread:
+        return capitalised(sentence or "no changes")
+    verb = "was" if len(plan.unread) == 1 else "were"
+    unread = f"{count(len(plan.unread), 'changed file')} {verb} not read{_named(plan.unread)}"
+    return capitalised(f"{sentence}; {unread}" if sentence else f"no object differs, but {unread}")
 
 
 def _machines(plan: Plan) -> Iterator[str]:
-    fleet = count(sum(owner.by == "cluster-api" for owner in plan.owners), "cluster")
+    fleet = count(len(clusters_of(plan)), "cluster")
     replaced, removed = tally(plan, "replaced"), tally(plan, "removed")
     uncertain = tally(plan, "provider-dependent")
     if replaced.clusters:
@@ -52,10 +59,25 @@ def _objects(plan: Plan) -> Iterator[str]:
         yield f"{verb} {number:,}" if position else f"{verb} {count(number, 'object')}"
 
 
+def _scopes(plan: Plan) -> str:
+    names = [scope.name for scope in plan.touched_scopes]
+    if not names:
+        return ""
+    return f"touches {len(names):,} of {count(len(plan.scopes), 'scope')}{_named(names)}"
+
+
 def _troubles(plan: Plan) -> Iterator[str]:
+    failed = [scope.name for scope in plan.scopes if scope.state == "failed"]
+    if failed:
+        yield f"{count(len(failed), 'scope')} could not be built{_named(failed)}"
     if rejected := plan.summary["rejected"]:
         yield f"{count(rejected, 'object')} would be rejected"
-    elif plan.has_errors:
+    elif plan.has_errors and not failed:
         yield "it would not go through as it is"
     if unknown := sum(diagnostic.is_unknown for diagnostic in plan.diagnostics):
         yield f"{count(unknown, 'part')} could not be predicted"
+
+
+def _named(names: Sequence[str]) -> str:
+    listed = some_of(names, most=len(names))
+    return f" ({listed})" if len(listed) <= _LONGEST_NAMES else ""

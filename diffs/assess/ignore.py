@@ -1,6 +1,6 @@
-"""Ignore rules: field changes that a team has chosen not to look at.
+"""Parse and match ignore rules, which name the field changes that a team does not want to read.
 
-A rule only marks. What it matches stays in the plan, its flags and its digests.
+A rule only marks a field as ignored. The field stays in the plan, its flags and its digests.
 """
 
 import re
@@ -43,7 +43,7 @@ class IgnoreRule:
 
 
 def parse_rules(text: str, file: str | None = None) -> tuple[IgnoreRule, ...]:
-    """A YAML list of rules, bare or under `ignore:`."""
+    """Parse a YAML list of rules, bare or under `ignore:`."""
     rules = []
     for document in parse_documents(text, file):
         is_wrapped = isinstance(document.value, dict) and document.value.keys() == {"ignore"}

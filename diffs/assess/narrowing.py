@@ -1,30 +1,44 @@
-"""One Cluster's part of a plan."""
+"""Narrow a plan to some of its Clusters, for `--cluster`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from diffs.assess.risks import BUILT_IN
+from diffs.assess.risks.machines import clusters_of
+from diffs.assess.risks.rule import Rule
 from diffs.assess.summarise import summarise
 from diffs.model.errors import TopoplanError
+from diffs.model.fleet import Owner
 from diffs.model.plan import Plan
+from diffs.model.scopes import in_scope
 from diffs.model.wording import some_of
 
 
-def only_clusters(plan: Plan, names: Sequence[str]) -> Plan:
-    """Drop the other Clusters and what is predicted for them. A name may be `namespace/name`."""
-    clusters = [owner for owner in plan.owners if owner.by == "cluster-api"]
-    spellings = {o.address: (o.name, f"{o.namespace}/{o.name}") for o in clusters}
+def only_clusters(plan: Plan, names: Sequence[str], rules: Sequence[Rule] = BUILT_IN) -> Plan:
+    """Drop the other Clusters and the objects predicted for them.
+
+    A name may be `name` or `namespace/name`. It matches in every scope, unless it starts with
+    `scope::`. Pass the rules that the plan was made with, because they run again.
+    """
+    clusters = clusters_of(plan)
+    spellings = {cluster.address: _spellings(plan, cluster) for cluster in clusters}
     for name in names:
         if not any(name in spelt for spelt in spellings.values()):
-            known = some_of([owner.name for owner in clusters], most=10) or "none"
+            known = some_of(list(dict.fromkeys(c.name for c in clusters)), most=10) or "none"
             raise TopoplanError(f"This plan reaches no Cluster {name!r}. It reaches {known}.")
-    others = [o for o in clusters if set(names).isdisjoint(spellings[o.address])]
+    others = [c for c in clusters if spellings[c.address].isdisjoint(names)]
     dropped = {address for owner in others for address in (owner.address, *owner.changes)}
-    dropped_names = {(owner.namespace, owner.name) for owner in others}
+    dropped_clusters = set(map(plan.cluster_key, others))
     narrowed = replace(
         plan,
         changes=tuple(change for change in plan.changes if change.address not in dropped),
-        rollouts=tuple(r for r in plan.rollouts if (r.namespace, r.cluster) not in dropped_names),
+        rollouts=tuple(r for r in plan.rollouts if plan.cluster_key(r) not in dropped_clusters),
         owners=tuple(owner for owner in plan.owners if owner.address not in dropped),
         diagnostics=tuple(d for d in plan.diagnostics if d.address not in dropped),
     )
-    return summarise(narrowed)
+    return summarise(narrowed, rules=rules)
+
+
+def _spellings(plan: Plan, cluster: Owner) -> set[str]:
+    names = cluster.name, f"{cluster.namespace}/{cluster.name}"
+    return {*names, *(in_scope(plan.scope_of(cluster.address), name) for name in names)}

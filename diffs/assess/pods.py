@@ -1,4 +1,4 @@
-"""The pod spec and containers of a workload."""
+"""Find the pod spec and the containers of any workload."""
 
 from diffs.model.values import Object, as_list, as_map, dig
 

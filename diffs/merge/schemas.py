@@ -7,10 +7,9 @@ from functools import cache
 from diffs.merge.builtin import table
 from diffs.merge.builtin.retired import retirement, served_versions
 from diffs.merge.kinds import BuiltinKind, CustomKind, Kind, SchemalessKind
+from diffs.model.no_schema import NO_SCHEMA, NOT_PREDICTED, no_schema_message
 from diffs.model.outcome import Notice
 from diffs.model.values import Object, as_list, as_map, dig
-
-_GUESSES = "defaults, list merging and validation are not predicted"
 
 
 class Schemas:
@@ -73,12 +72,7 @@ def _no_match(api_version: str, kind: str, reason: str) -> str:
 
 
 def _no_schema(api_version: str, kind: str) -> Notice:
-    return Notice(
-        "note",
-        "no-schema",
-        f"There is no schema for {kind} in {api_version}, so {_GUESSES}. "
-        "Add its CustomResourceDefinition to the input or the snapshot, or plan with --live.",
-    )
+    return Notice("note", NO_SCHEMA, no_schema_message([f"{kind} in {api_version}"]))
 
 
 def _not_built_in(api_version: str, kind: str) -> Notice:
@@ -87,7 +81,7 @@ def _not_built_in(api_version: str, kind: str) -> Notice:
     hint = f" It has {close[0]} in {served_versions(close[0])[-1]}." if close else ""
     return Notice(
         "warning",
-        "no-schema",
+        NO_SCHEMA,
         f"Kubernetes {table.kubernetes_version()} does not serve {kind} in {api_version} by "
-        f"default, so {_GUESSES}.{hint} Plan with --live to ask your cluster.",
+        f"default, so {NOT_PREDICTED}.{hint} Plan with --live to ask your cluster.",
     )

@@ -1,9 +1,10 @@
-"""What would happen to one object."""
+"""Describe what would happen to one object, and to each of its fields."""
 
 from dataclasses import dataclass, field
-from typing import Final, Literal, TypeAlias, get_args
+from typing import Final, Literal, TypeAlias, TypedDict, get_args
 
 from diffs.model.paths import Path
+from diffs.model.producers import ProducerInfo, producer_info
 from diffs.model.provenance import Cause, Origin
 from diffs.model.values import ABSENT, Json, Object
 
@@ -19,9 +20,9 @@ ACTIONS: Final[tuple[Action, ...]] = get_args(Action)
 class FieldChange:
     """One changed field. For a move, `before` and `after` are positions in the list.
 
-    `path` names list items by key. `before_at` and `after_at` find the same field by index in
-    each side, and are None where it is absent. For a field of a document held in a string they
-    both point to the string, and `embedded` is true.
+    `path` names list items by key. `before_at` and `after_at` locate the field by index in each
+    side, and are None on a side that lacks the field. For a field of JSON inside a string, both
+    point to the string and `embedded` is true.
     """
 
     path: Path
@@ -33,14 +34,46 @@ class FieldChange:
     embedded: bool = False
     because: tuple[Cause, ...] = ()
     ignored: bool = False
-    # A secret within the text differs, which the redacted sides alone would not show.
+    # A secret inside the text changed, although both sides read the same once redacted.
     hides_change: bool = False
+
+    @property
+    def is_label_or_annotation(self) -> bool:
+        """Such a field means the same on every kind, so its edits are grouped across kinds."""
+        return any(
+            step == "metadata" and self.path[n + 1 : n + 2] in (("labels",), ("annotations",))
+            for n, step in enumerate(self.path)
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
     manager: str
     path: str  # In the API server's notation.
+
+
+class Details(TypedDict, total=False):
+    """Facts that only some changes have. docs/plan-format.md explains each key.
+
+    The keys and values enter the effect digest, so renaming a key would end open approvals.
+    """
+
+    # A replacement, and a regenerated ConfigMap or Secret.
+    previous_name: str
+    previous_kept: bool
+    restarts: list[str]
+    # Crossplane.
+    pending: str
+    external_resource: Literal["destroyed", "orphaned"]
+    external_name: Object
+    # Terraform.
+    previous_address: str
+    importing: Object
+    deposed: str
+    action_reason: str
+    module: str
+    replace_order: list[str]
+    replace_paths: list[str]
 
 
 @dataclass(slots=True)
@@ -61,13 +94,12 @@ class Change:
     patch: Json = None
     fields: tuple[FieldChange, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
-    # Paths by index. Redaction hides a sensitive path on both sides, and adds those it finds.
+    # Paths by index. Redaction hides these on both sides, and adds the paths that it finds.
     sensitive: tuple[Path, ...] = ()
     unknown: tuple[Path, ...] = ()
     # Why the object is rejected, or why its result is unknown.
     error: str | None = None
-    # Facts that only one source has, as JSON. docs/plan-format.md lists the keys.
-    details: Object = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
     # Whether ignore rules hide every changed field.
     ignored: bool = False
     # Set only in a plan that has several scopes. The address then starts with the scope.
@@ -76,8 +108,12 @@ class Change:
     applied_by: str | None = None
 
     @property
+    def producer(self) -> ProducerInfo:
+        return producer_info(self.origin.by)
+
+    @property
     def is_notable(self) -> bool:
-        """Terraform leaves a moved or imported resource unchanged, but still has work to do."""
+        """Whether an apply has work to do. A Terraform move or import is `unchanged`, yet has."""
         return (
             self.action != "unchanged"
             or "previous_address" in self.details

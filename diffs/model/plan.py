@@ -2,18 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from diffs.model.baseline import BaselineKind
 from diffs.model.change import ACTIONS, Action, Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.review import ImageChange, Repeat, Risk
-from diffs.model.scopes import Scope
+from diffs.model.scopes import Scope, find_scope
 
 
 @dataclass(frozen=True, slots=True)
 class Basis:
-    """How the plan was made."""
+    """The baseline and the options that the plan was made with."""
 
     baseline: BaselineKind = "none"
     strategy: str = "server-side"
@@ -41,7 +42,7 @@ class Plan:
 
     @property
     def has_changes(self) -> bool:
-        """False only when the plan is sure that nothing would happen and nothing was refused."""
+        """Return False only if no object would change and nothing blocks the plan."""
         return (
             bool(self.rollouts) or self.blocked or any(change.is_notable for change in self.changes)
         )
@@ -70,3 +71,26 @@ class Plan:
     def summary(self) -> dict[Action, int]:
         counts = Counter(change.action for change in self.changes)
         return {action: counts[action] for action in ACTIONS}
+
+    @cached_property
+    def touched_scopes(self) -> tuple[Scope, ...]:
+        """The scopes that failed to build, or have a change or an error. Empty for one scope."""
+        if not self._scope_names:
+            return ()
+        touched = {change.scope for change in self.changes if change.is_notable}
+        touched |= {self.scope_of(rollout.address) for rollout in self.rollouts}
+        touched |= {self.scope_of(d.address) for d in self.diagnostics if d.severity == "error"}
+        return tuple(s for s in self.scopes if s.name in touched or s.state == "failed")
+
+    def scope_of(self, address: str | None) -> str | None:
+        """Find the scope of any address in the plan. It is None unless there are several."""
+        return find_scope(self._scope_names, address or "")
+
+    def cluster_key(self, of: Owner | Rollout) -> tuple[str | None, str | None, str]:
+        """Identify a Cluster, or the Cluster of a rollout, across scopes and namespaces."""
+        name = of.name if isinstance(of, Owner) else of.cluster
+        return self.scope_of(of.address), of.namespace, name
+
+    @cached_property
+    def _scope_names(self) -> frozenset[str]:
+        return frozenset(scope.name for scope in self.scopes if len(self.scopes) > 1)

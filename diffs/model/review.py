@@ -1,4 +1,4 @@
-"""What a reviewer reads before the diffs."""
+"""Define the parts of a plan's summary: risks, repeated edits and image changes."""
 
 from dataclasses import dataclass
 from typing import Final, Literal, TypeAlias, get_args
@@ -8,6 +8,7 @@ from diffs.model.values import Json
 
 Level: TypeAlias = Literal["critical", "high", "medium", "low"]
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
+ANY_KIND: Final = "*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +23,9 @@ class Risk:
 
 @dataclass(frozen=True, slots=True)
 class Repeat:
-    """One field edit that several objects of a kind share.
+    """One field edit that several objects share.
 
+    `kind` is `ANY_KIND` for a label or annotation that changes on objects of several kinds.
     `exceptions` are the few objects that change the same field in another way.
     """
 

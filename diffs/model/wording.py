@@ -1,4 +1,4 @@
-"""Counts, lists and names in sentences."""
+"""Put counts, lists and names into sentences."""
 
 from collections.abc import Sequence
 from typing import Final
@@ -13,7 +13,7 @@ BASELINE_NAMES: Final = {
 
 
 def count(number: int, noun: str) -> str:
-    """`1 machine`, `1,200 machines`, `2 NetworkPolicies`."""
+    """Count a noun: `1 machine`, `1,200 machines`, `2 NetworkPolicies`."""
     if number == 1:
         return f"1 {noun}"
     if noun.endswith("y") and noun[-2:-1] not in "aeou":
@@ -22,11 +22,11 @@ def count(number: int, noun: str) -> str:
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:
-    """`a`, `a and b`, `a, b, c and 4 more`."""
+    """List names: `a`, `a and b`, `a, b, c and 4 more`."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else [*names]
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def capitalised(text: str) -> str:
-    """Unlike `str.capitalize`, it leaves the names in the text alone."""
+    """Capitalise the first letter. `str.capitalize` would also lowercase names in the text."""
     return text[:1].upper() + text[1:]

@@ -1,7 +1,15 @@
-"""The plan JSON, written and read back. docs/plan-format.md describes it."""
+"""Write the plan JSON and read it back. docs/plan-format.md describes the format.
 
-from dataclasses import asdict
-from typing import Final
+The reader accepts plans from earlier and later versions. It drops keys that it does not know,
+and uses the model's default for a missing key.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from functools import cache
+from types import NoneType
+from typing import Any, Final, TypeVar, get_args
 
 import orjson
 
@@ -9,6 +17,7 @@ from diffs.model.change import Change, Conflict, FieldChange
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
 from diffs.model.fleet import MachineGroup, Owner, Reason, Rollout
+from diffs.model.invisible import INVISIBLE
 from diffs.model.paths import Key, Member, Path, Step, describe, get_at, parse_pointer, pointer
 from diffs.model.plan import Basis, Plan
 from diffs.model.provenance import Cause, Origin
@@ -17,6 +26,7 @@ from diffs.model.scopes import Scope
 from diffs.model.values import ABSENT, Json, Object, or_null
 
 FORMAT_VERSION: Final = 1
+T = TypeVar("T")
 
 
 def dump(plan: Plan) -> bytes:
@@ -24,9 +34,13 @@ def dump(plan: Plan) -> bytes:
 
 
 def encode(document: Object) -> bytes:
-    """The same plan always gives the same bytes, also after a trip through a database."""
+    """Encode with sorted keys, so that a plan gives the same bytes after it has been stored."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
-    return orjson.dumps(document, option=options)
+    encoded = orjson.dumps(document, option=options)
+    if encoded.isascii():
+        return encoded
+    # JSON escapes leave the values as they are, and cannot disguise the text in a terminal.
+    return INVISIBLE.sub(lambda found: json.dumps(found[0])[1:-1], encoded.decode()).encode()
 
 
 def plan_to_json(plan: Plan) -> Object:
@@ -54,18 +68,24 @@ def plan_to_json(plan: Plan) -> Object:
 def plan_from_json(data: Object) -> Plan:
     if data.get("format_version") != FORMAT_VERSION:
         raise InputError(f"only plans of format version {FORMAT_VERSION} can be read")
+    if "changes" not in data:
+        raise InputError('the plan has no key "changes"')  # It must not read as "no changes".
+
+    def each(key: str, model: type[T], *lists: str) -> tuple[T, ...]:
+        return tuple(_read(model, _tuples(entry, *lists)) for entry in data.get(key, ()))
+
     return Plan(
-        Basis(**data["basis"]),
+        _read(Basis, data.get("basis", {})),
         changes=tuple(map(change_from_json, data["changes"])),
-        rollouts=tuple(map(_rollout_from_json, data["rollouts"])),
-        owners=tuple(map(_owner_from_json, data["owners"])),
-        diagnostics=tuple(Diagnostic(**entry) for entry in data["diagnostics"]),
-        drift=tuple(map(change_from_json, data["drift"])),
-        headline=data["headline"],
-        risks=tuple(Risk(**_tuples(entry, "addresses")) for entry in data["risks"]),
-        repeats=tuple(Repeat(**_tuples(e, "addresses", "exceptions")) for e in data["repeats"]),
-        images=tuple(ImageChange(**_tuples(entry, "addresses")) for entry in data["images"]),
-        scopes=tuple(Scope(**_tuples(entry, "roots")) for entry in data.get("scopes", ())),
+        rollouts=tuple(map(_rollout_from_json, data.get("rollouts", ()))),
+        owners=tuple(map(_owner_from_json, data.get("owners", ()))),
+        diagnostics=each("diagnostics", Diagnostic),
+        drift=tuple(map(change_from_json, data.get("drift", ()))),
+        headline=data.get("headline", ""),
+        risks=each("risks", Risk, "addresses"),
+        repeats=each("repeats", Repeat, "addresses", "exceptions"),
+        images=each("images", ImageChange, "addresses"),
+        scopes=each("scopes", Scope, "roots"),
         unread=tuple(data.get("unread", ())),
     )
 
@@ -106,15 +126,16 @@ def change_to_json(change: Change) -> Object:
 
 
 def change_from_json(data: Object) -> Change:
-    sides = data["after"], data["before"]
-    converted: Object = {
-        "origin": Origin(**data["origin"]),
-        "fields": tuple(_field_from_json(entry, data) for entry in data["fields"]),
-        "conflicts": tuple(Conflict(**entry) for entry in data["conflicts"]),
-        "sensitive": tuple(_path_in_either(text, sides) for text in data["sensitive"]),
-        "unknown": tuple(_path_in_either(text, sides) for text in data["unknown"]),
-    }
-    return Change(**data | converted)
+    sides = data.get("after"), data.get("before")
+    return _read(
+        Change,
+        data,
+        origin=_read(Origin, data.get("origin", {})),
+        fields=tuple(_field_from_json(entry, data) for entry in data.get("fields", ())),
+        conflicts=tuple(_read(Conflict, entry) for entry in data.get("conflicts", ())),
+        sensitive=tuple(_path_in_either(text, sides) for text in data.get("sensitive", ())),
+        unknown=tuple(_path_in_either(text, sides) for text in data.get("unknown", ())),
+    )
 
 
 def _field_to_json(field: FieldChange) -> Object:
@@ -135,20 +156,18 @@ def _field_to_json(field: FieldChange) -> Object:
 
 def _field_from_json(data: Object, change: Object) -> FieldChange:
     def at(side: str) -> Path | None:
-        text = data[f"{side}_pointer"]
-        return None if text is None else parse_pointer(text, change[side])
+        text = data.get(f"{side}_pointer")
+        return None if text is None else parse_pointer(text, change.get(side))
 
-    return FieldChange(
-        tuple(map(_step_from_json, data["steps"])),
-        data["op"],
-        ABSENT if data["op"] == "add" else data["before"],
-        ABSENT if data["op"] == "remove" else data["after"],
-        at("before"),
-        at("after"),
-        data["embedded"],
-        _causes(data["because"]),
-        data["ignored"],
-        data["hides_change"],
+    return _read(
+        FieldChange,
+        data,
+        path=tuple(map(_step_from_json, data.get("steps", (data.get("path", ""),)))),
+        before=ABSENT if data.get("op") == "add" else data.get("before"),
+        after=ABSENT if data.get("op") == "remove" else data.get("after"),
+        before_at=at("before"),
+        after_at=at("after"),
+        because=_causes(data),
     )
 
 
@@ -177,17 +196,14 @@ def _rollout_to_json(rollout: Rollout) -> Object:
 
 
 def _rollout_from_json(data: Object) -> Rollout:
-    fields = dict(data)
-    fields["reasons"] = tuple(
-        Reason(**entry | {"because": _causes(entry["because"])})
-        for entry in fields.pop("reason_details")
-    )
-    return Rollout(**fields)
+    entries = data.get("reason_details") or [{"message": text} for text in data.get("reasons", ())]
+    reasons = tuple(_read(Reason, entry, because=_causes(entry)) for entry in entries)
+    return _read(Rollout, data, reasons=reasons)
 
 
 def _owner_from_json(data: Object) -> Owner:
-    groups: Object = {"groups": tuple(MachineGroup(**entry) for entry in data["groups"])}
-    return Owner(**_tuples(data, "changes") | groups)
+    groups = tuple(_read(MachineGroup, entry) for entry in data.get("groups", ()))
+    return _read(Owner, _tuples(data, "changes"), groups=groups)
 
 
 def _causes_to_json(causes: tuple[Cause, ...]) -> Json:
@@ -198,14 +214,31 @@ def _causes_to_json(causes: tuple[Cause, ...]) -> Json:
     return entries
 
 
-def _causes(entries: list[Object]) -> tuple[Cause, ...]:
-    return tuple(Cause(**entry) for entry in entries)
+def _causes(data: Object) -> tuple[Cause, ...]:
+    return tuple(_read(Cause, entry) for entry in data.get("because", ()))
+
+
+def _read(model: Callable[..., T], data: Object, **converted: object) -> T:
+    """Build a dataclass from the keys that it knows. `converted` takes the place of those keys."""
+    names, nullable = _keys_of(model)
+    known = {name: data[name] for name in names if name in data}
+    try:
+        return model(**nullable | known | converted)
+    except TypeError as error:
+        raise InputError(f"the plan lacks a key: {error}") from None
+
+
+@cache
+def _keys_of(model: Any) -> tuple[list[str], Object]:
+    """List a dataclass's keys, and map those that may be null to None."""
+    nullable = (field.name for field in fields(model) if NoneType in get_args(field.type))
+    return [field.name for field in fields(model)], dict.fromkeys(nullable)
 
 
 def _plain(value: object) -> Json:
-    """Dataclasses as maps and tuples as lists."""
+    """Turn dataclasses into maps, and tuples into lists."""
     return orjson.loads(orjson.dumps(value)) if value != () else []
 
 
 def _tuples(data: Object, *keys: str) -> Object:
-    return data | {key: tuple(data[key]) for key in keys}
+    return data | {key: tuple(data.get(key, ())) for key in keys}

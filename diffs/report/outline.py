@@ -153,7 +153,7 @@ def heading(change: Change) -> str:
     notes = [place(change.origin.file, change.origin.line)]
     if change.origin.owner:
         notes = [f"predicted for {change.origin.owner}"]
-    if change.origin.by != "terraform" and change.action in ("update", "replace"):
+    if change.producer.is_kubernetes and change.action in ("update", "replace"):
         notes.append("spec changes" if change.has_spec_changes else "no spec changes")
     if change.fidelity in ("approximate", "unknown"):
         notes.append(change.fidelity)

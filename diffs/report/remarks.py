@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Final, TypeAlias
 
-from diffs.model.change import Change
-from diffs.model.values import EARLIER_SUFFIX, RANDOM_SUFFIX, Object
+from diffs.model.change import Change, Details
+from diffs.model.values import EARLIER_SUFFIX, RANDOM_SUFFIX
 
 # A tone, as in the stylesheet, and a sentence.
 Remark: TypeAlias = tuple[str, str]
@@ -61,7 +61,7 @@ def placeholders(change: Change) -> list[str]:
     return [meaning for mark, meaning in _PLACEHOLDERS.items() if mark in names]
 
 
-def _crossplane(details: Object) -> Iterator[Remark]:
+def _crossplane(details: Details) -> Iterator[Remark]:
     if fate := _EXTERNAL_RESOURCE.get(details.get("external_resource", "")):
         yield fate
     if names := details.get("external_name"):
@@ -71,7 +71,7 @@ def _crossplane(details: Object) -> Iterator[Remark]:
         yield "info", f"Pending: {pending}"
 
 
-def _terraform(details: Object) -> Iterator[Remark]:
+def _terraform(details: Details) -> Iterator[Remark]:
     if order := _REPLACE_ORDERS.get(details.get("replace_order", [""])[0]):
         tone, sentence = order
         forced_by = ", ".join(details.get("replace_paths", ()))

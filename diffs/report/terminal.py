@@ -1,10 +1,13 @@
-"""Users' text, made safe for a terminal."""
+"""Make users' text safe to print on a terminal."""
 
 import re
 
-_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from diffs.model.invisible import spell_out
+
+_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """One line that cannot move a cursor, set a colour or reorder what is around it."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Return one line that cannot move the cursor, set a colour or reorder the text around it."""
+    text = spell_out(text, _CONTROL)
+    return text if text.isascii() else spell_out(text)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Final
+from typing import Final, cast
 
 from diffs.compare.fields import field_changes
-from diffs.model.change import Action, Change
+from diffs.model.change import Action, Change, Details
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
 from diffs.model.findings import Findings
@@ -88,7 +88,7 @@ class _PlanReader:
             "replace_paths": list(dict.fromkeys(map(describe, paths))),
             "replace_order": planned["actions"] if change.action == "replace" else None,
         }
-        change.details = {key: value for key, value in details.items() if value}
+        change.details = cast(Details, {key: value for key, value in details.items() if value})
         if planned.get("importing") is not None:
             change.details["importing"] = {"id": self._import_id(planned["importing"])}
         return change

@@ -1,81 +1,103 @@
-"""Risks across all sources, worst first. docs/risks.md has the table of rules."""
+"""Define the built-in risk rules. docs/risks.md has their table."""
 
 from collections.abc import Iterator
 from typing import Final
 
 from diffs.assess.risks import access, data_loss, exposure, workloads
-from diffs.assess.risks.machines import machine_risks, scaled_down
-from diffs.assess.risks.rule import Rule, Sentence
+from diffs.assess.risks.machines import MachineRisks, scaled_down
+from diffs.assess.risks.rule import ChangeRule, Rule, Sentence, located
 from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
-from diffs.model.review import LEVELS, Risk
+from diffs.model.review import Risk
+from diffs.model.scopes import without_scope
 from diffs.model.wording import count, some_of
 
-RULES: Final[tuple[Rule, ...]] = (
-    Rule("cluster-deleted", "critical", data_loss.cluster_deleted),
-    Rule("cloud-resource-destroyed", "critical", data_loss.cloud_resource_destroyed),
-    Rule("external-name-changed", "critical", data_loss.external_name_changed),
-    Rule("namespace-deleted", "critical", data_loss.namespace_deleted),
-    Rule("definition-deleted", "critical", data_loss.definition_deleted),
-    Rule("volume-deleted", "critical", data_loss.volume_deleted),
-    Rule("volume-unprotected", "high", data_loss.volume_unprotected),
-    Rule("machines-scaled-down", "high", scaled_down),
-    Rule("scaled-to-zero", "high", workloads.scaled_to_zero),
-    Rule("field-overwritten", "high", workloads.field_overwritten),
-    Rule("rbac-widened", "high", access.rbac_widened),
-    Rule("privileged", "high", exposure.privileged),
-    Rule("exposed", "high", exposure.exposed),
-    Rule("cloud-resource-orphaned", "medium", data_loss.cloud_resource_orphaned),
-    Rule("deleted", "medium", data_loss.deleted, only_if_unmentioned=True),
-    Rule("pods-restarted", "medium", workloads.pods_restarted),
+RULES: Final[tuple[ChangeRule, ...]] = (
+    ChangeRule("cluster-deleted", "critical", data_loss.cluster_deleted),
+    ChangeRule("cloud-resource-destroyed", "critical", data_loss.cloud_resource_destroyed),
+    ChangeRule("external-name-changed", "critical", data_loss.external_name_changed),
+    ChangeRule("namespace-deleted", "critical", data_loss.namespace_deleted),
+    ChangeRule("definition-deleted", "critical", data_loss.definition_deleted),
+    ChangeRule("volume-deleted", "critical", data_loss.volume_deleted),
+    ChangeRule("volume-unprotected", "high", data_loss.volume_unprotected),
+    ChangeRule("machines-scaled-down", "high", scaled_down),
+    ChangeRule("scaled-to-zero", "high", workloads.scaled_to_zero),
+    ChangeRule("field-overwritten", "high", workloads.field_overwritten),
+    ChangeRule("rbac-widened", "high", access.rbac_widened),
+    ChangeRule("privileged", "high", exposure.privileged),
+    ChangeRule("exposed", "high", exposure.exposed),
+    ChangeRule("cloud-resource-orphaned", "medium", data_loss.cloud_resource_orphaned),
+    ChangeRule("deleted", "medium", data_loss.deleted, only_if_unmentioned=True),
+    ChangeRule("pods-restarted", "medium", workloads.pods_restarted),
 )
 
-
-def find_risks(plan: Plan) -> tuple[Risk, ...]:
-    risks = [*machine_risks(plan), *_object_risks(plan), *_without_effect(plan)]
-    return tuple(sorted(risks, key=lambda risk: LEVELS.index(risk.level)))
+# One sentence becomes at most this many risks, each for another set of scopes.
+_MOST_SPLITS: Final = 3
 
 
-def _object_risks(plan: Plan) -> Iterator[Risk]:
-    happening = [
-        change
-        for change in plan.changes
-        if change.action not in ("unchanged", "rejected", "read") and change.kind != "output"
-    ]
-    mentioned: set[str] = set()
-    for rule in RULES:
-        alike: dict[tuple[str, Sentence], list[Change]] = {}
-        for change in happening:
-            if rule.only_if_unmentioned and change.address in mentioned:
-                continue
-            if sentence := rule.check(change):
-                alike.setdefault((change.kind, sentence), []).append(change)
-        for (_, sentence), changes in alike.items():
-            addresses = tuple(change.address for change in changes)
-            mentioned.update(addresses)
-            message = f"{sentence.opening} {_subject(changes)}{sentence.ending}."
-            yield Risk(rule.level, rule.name, message, addresses)
+class ChangeRisks:
+    """Runs `RULES` on each change. Objects of one kind that share a sentence share a risk."""
+
+    def check(self, plan: Plan) -> Iterator[Risk]:
+        happening = [
+            change
+            for change in plan.changes
+            if change.action not in ("unchanged", "rejected", "read") and change.kind != "output"
+        ]
+        mentioned: set[str] = set()
+        for rule in RULES:
+            alike: dict[tuple[str, Sentence], list[Change]] = {}
+            for change in happening:
+                if rule.only_if_unmentioned and change.address in mentioned:
+                    continue
+                if sentence := rule.check(change):
+                    alike.setdefault((change.kind, sentence), []).append(change)
+            for (_, sentence), sharing in alike.items():
+                mentioned.update(change.address for change in sharing)
+                for subject, changes in _subjects(sharing):
+                    message = f"{sentence.opening} {subject}{sentence.ending}."
+                    message = located(message, (change.scope for change in changes))
+                    yield Risk(rule.level, rule.name, message, tuple(c.address for c in changes))
 
 
-def _subject(changes: list[Change]) -> str:
-    first = changes[0]
-    names = [_name(change) for change in changes]
-    if first.origin.by == "terraform":
+class EditsWithoutEffect:
+    def check(self, plan: Plan) -> Iterator[Risk]:
+        if notes := [note for note in plan.diagnostics if note.code == NO_EFFECT]:
+            addresses = tuple(dict.fromkeys(note.address for note in notes if note.address))
+            message = f"{count(len(notes), 'edit')} will have no effect."
+            yield Risk("low", NO_EFFECT, located(message, map(plan.scope_of, addresses)), addresses)
+
+
+BUILT_IN: Final[tuple[Rule, ...]] = (MachineRisks(), ChangeRisks(), EditsWithoutEffect())
+
+
+def _subjects(changes: list[Change]) -> Iterator[tuple[str, list[Change]]]:
+    """Name the objects, split so that a sentence never puts an object in the wrong scope."""
+    copies: dict[str, list[Change]] = {}
+    for change in changes:
+        copies.setdefault(without_scope(change.scope, change.address), []).append(change)
+    by_scopes: dict[tuple[str | None, ...], list[list[Change]]] = {}
+    for same_object in copies.values():
+        by_scopes.setdefault(tuple(c.scope for c in same_object), []).append(same_object)
+    if len(by_scopes) > _MOST_SPLITS:
+        yield _subject(changes[0], [f"{_name(c)} in {c.scope}" for c in changes]), changes
+        return
+    for scopes, objects in by_scopes.items():
+        names = [_name(same_object[0]) for same_object in objects]
+        subject = _subject(changes[0], names, " each" if len(scopes) > 1 else "")
+        yield subject, [change for same_object in objects for change in same_object]
+
+
+def _subject(example: Change, names: list[str], each: str = "") -> str:
+    if not example.producer.is_kubernetes:
         return some_of(names)
-    if len(changes) == 1:
-        return f"{first.kind} {names[0]}"
-    return f"{count(len(changes), first.kind)} ({some_of(names, 2)})"
+    if len(names) == 1:
+        return f"{example.kind} {names[0]}"
+    return f"{count(len(names), example.kind)}{each} ({some_of(names, 2)})"
 
 
 def _name(change: Change) -> str:
-    if change.origin.by == "terraform":
-        return change.address
+    if not change.producer.is_kubernetes:
+        return without_scope(change.scope, change.address)
     return f"{change.namespace}/{change.name}" if change.namespace else change.name
-
-
-def _without_effect(plan: Plan) -> Iterator[Risk]:
-    notes = [note for note in plan.diagnostics if note.code == NO_EFFECT]
-    if notes:
-        addresses = tuple(dict.fromkeys(note.address for note in notes if note.address))
-        yield Risk("low", NO_EFFECT, f"{count(len(notes), 'edit')} will have no effect.", addresses)

@@ -1,6 +1,6 @@
-"""The rule for widened RBAC."""
+"""Report Roles and bindings that grant more than they did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import Final, NamedTuple
 
@@ -11,14 +11,38 @@ from diffs.model.wording import some_of
 
 _RBAC: Final = "rbac.authorization.k8s.io"
 _POWERFUL: Final = frozenset({"*", "secrets", "pods/exec", "escalate", "bind", "impersonate"})
-_MOST_PERMISSIONS: Final = 20_000
+# A rule grants every combination of its four lists, so a small Role can hold billions.
+_MOST_CHECKS: Final = 200_000
 
 
-class _Permission(NamedTuple):
-    group: str
-    resource: str
-    verb: str
-    name: str
+class _PolicyRule(NamedTuple):
+    groups: tuple[str, ...]
+    resources: tuple[str, ...]
+    verbs: tuple[str, ...]
+    names: tuple[str, ...]
+
+
+class _Index:
+    """Maps each value in one list of the old rules, such as a verb, to the rules that allow it.
+
+    A set of rules is a bit mask. A permission was held if its four masks have a bit in common.
+    """
+
+    def __init__(self, lists: Iterable[tuple[str, ...]]) -> None:
+        self._masks: dict[str, int] = {}
+        for position, values in enumerate(lists):
+            for value in values:
+                self._masks[value] = self._masks.get(value, 0) | 1 << position
+
+    def mask(self, value: str) -> int:
+        return self._masks.get(value, 0) | self._masks.get("*", 0)
+
+    def classes(self, values: Iterable[str]) -> dict[int, list[str]]:
+        """Group the values that the same old rules allow, since one check serves for them all."""
+        found: dict[int, list[str]] = {}
+        for value in values:
+            found.setdefault(self.mask(value), []).append(value)
+        return found
 
 
 def rbac_widened(change: Change) -> Sentence | None:
@@ -34,31 +58,50 @@ def rbac_widened(change: Change) -> Sentence | None:
 def _role(before: Object | None, after: Object) -> Sentence | None:
     if before and not same(before.get("aggregationRule"), after.get("aggregationRule")):
         return Sentence("Changes which roles are aggregated into")
-    held = set(islice(_permissions(before), _MOST_PERMISSIONS))
-    wanted = list(islice(_permissions(after), _MOST_PERMISSIONS + 1))
-    gained = [permission for permission in wanted if not _is_covered(permission, held)]
-    if before is None:
-        # A new role grants nothing until it is bound, so only a powerful one is worth a line.
-        gained = [p for p in gained if p.verb in _POWERFUL or p.resource in _POWERFUL]
-    if not gained:
-        return None
-    granted = list(dict.fromkeys(f"{p.verb} {p.resource}" for p in gained))
-    return Sentence("Widens" if before else "Creates", f" to allow {some_of(granted)}")
+    # A new role grants nothing until it is bound, so only a powerful one is worth a line.
+    checks = _gains(_rules(before), _rules(after), only_powerful=before is None)
+    granted = list(dict.fromkeys(filter(None, islice(checks, _MOST_CHECKS))))
+    verb = "Widens" if before else "Creates"
+    if any(True for _ in checks):
+        found = f" to allow {', '.join(granted[:3])} and perhaps more" if granted else ""
+        ending = f"{found}; its rules are too large to compare in full, so read the diff"
+        return Sentence(verb if granted else "May widen", ending)
+    return Sentence(verb, f" to allow {some_of(granted)}") if granted else None
 
 
-def _permissions(role: Object | None) -> Iterator[_Permission]:
-    def listed(value: Json, otherwise: str) -> list[str]:
-        return list(map(str, as_list(value))) or [otherwise]
+def _rules(role: Object | None) -> list[_PolicyRule]:
+    def listed(value: Json, otherwise: str) -> tuple[str, ...]:
+        return tuple(map(str, as_list(value))) or (otherwise,)
 
-    for rule in map(as_map, as_list(dig(role, "rules"))):
-        resources = listed(rule.get("resources") or rule.get("nonResourceURLs"), "")
-        groups, names = listed(rule.get("apiGroups"), "/"), listed(rule.get("resourceNames"), "*")
-        for parts in product(groups, resources, listed(rule.get("verbs"), ""), names):
-            yield _Permission(*parts)
+    return [
+        _PolicyRule(
+            listed(rule.get("apiGroups"), "/"),
+            listed(rule.get("resources") or rule.get("nonResourceURLs"), ""),
+            listed(rule.get("verbs"), ""),
+            listed(rule.get("resourceNames"), "*"),
+        )
+        for rule in map(as_map, as_list(dig(role, "rules")))
+    ]
 
 
-def _is_covered(permission: _Permission, held: set[_Permission]) -> bool:
-    return any(wider in held for wider in product(*((part, "*") for part in permission)))
+def _gains(
+    old: list[_PolicyRule], new: list[_PolicyRule], only_powerful: bool
+) -> Iterator[str | None]:
+    """Yield each gained `verb resource`, and None for each other check, so work can be capped."""
+    groups, resources, verbs, names = (_Index(rule[n] for rule in old) for n in range(4))
+    kept = set(old)
+    for rule in (rule for rule in new if rule not in kept):
+        every_verb = verbs.classes(rule.verbs)
+        powerful_verbs = verbs.classes(verb for verb in rule.verbs if verb in _POWERFUL)
+        combinations = product(
+            groups.classes(rule.groups), names.classes(rule.names), rule.resources
+        )
+        for group_mask, name_mask, resource in combinations:
+            yield None
+            allowing = group_mask & name_mask & resources.mask(resource)
+            checked = powerful_verbs if only_powerful and resource not in _POWERFUL else every_verb
+            for verb_mask, alike in checked.items():
+                yield from (None,) if allowing & verb_mask else (f"{v} {resource}" for v in alike)
 
 
 def _binding(before: Object | None, after: Object) -> Sentence | None:

@@ -1,4 +1,4 @@
-"""Rules for what is deleted, and what goes with it."""
+"""Report deletions, and the data or cloud resources that are lost with them."""
 
 from diffs.assess.risks.rule import Sentence, is_a
 from diffs.model.change import Change
@@ -17,7 +17,7 @@ def cluster_deleted(change: Change) -> Sentence | None:
 def cloud_resource_destroyed(change: Change) -> Sentence | None:
     if change.details.get("external_resource") == "destroyed":
         return Sentence("Destroys the cloud resource behind")
-    if change.origin.by != "terraform" or "forget" in change.details.get("replace_order", ()):
+    if change.producer.is_kubernetes or "forget" in change.details.get("replace_order", ()):
         return None
     if change.action == "replace":
         forced_by = change.details.get("replace_paths")
@@ -74,7 +74,7 @@ def volume_unprotected(change: Change) -> Sentence | None:
 
 
 def deleted(change: Change) -> Sentence | None:
-    # What Cluster API deletes is told as the machines that go with it.
-    if change.action == "delete" and change.origin.by != "cluster-api":
+    # The machine rules report what Cluster API deletes.
+    if change.action == "delete" and not change.producer.has_machines:
         return Sentence("Deletes")
     return None

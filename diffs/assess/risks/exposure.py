@@ -1,4 +1,4 @@
-"""Rules for a workload that gains power over its node, or can be reached from further away."""
+"""Report workloads that gain privileges on their node, or are newly exposed to traffic."""
 
 from collections.abc import Callable, Iterator
 from typing import Final

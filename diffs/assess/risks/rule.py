@@ -1,26 +1,42 @@
-"""A risk rule looks at one change, and says what is risky about it."""
+"""Define the two shapes of rule: one that reads a whole plan, and one that reads one change."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
 
 from diffs.model.change import Change
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.plan import Plan
 from diffs.model.resource import group_of
-from diffs.model.review import Level
+from diffs.model.review import Level, Risk
+from diffs.model.scopes import name_scopes
+
+
+class Rule(Protocol):
+    """Reads the redacted plan. A rule that relates changes must do so within one scope."""
+
+    def check(self, plan: Plan) -> Iterable[Risk | Diagnostic]: ...
 
 
 class Sentence(NamedTuple):
-    """The words around the name of one object, or of many that share the risk."""
+    """The words before and after the name of the object, or objects, that a risk is about."""
 
     opening: str
     ending: str = ""
 
 
-class Rule(NamedTuple):
+class ChangeRule(NamedTuple):
     name: str
     level: Level
     check: Callable[[Change], Sentence | None]
+    # Skip a change that an earlier rule has reported.
     only_if_unmentioned: bool = False
 
 
 def is_a(change: Change, group: str, *kinds: str) -> bool:
     return change.kind in kinds and group_of(change.api_version or "?/") == group
+
+
+def located(message: str, scopes: Iterable[str | None]) -> str:
+    """Start the message with the scopes that it holds for, if the plan has several scopes."""
+    where = name_scopes(scopes)
+    return f"In {where}: {message[:1].lower()}{message[1:]}" if where else message

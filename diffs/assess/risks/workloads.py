@@ -1,4 +1,4 @@
-"""Rules for what disturbs running workloads."""
+"""Report restarted pods, scaling to zero, and fields taken from another field manager."""
 
 from diffs.assess.pods import pod_spec
 from diffs.assess.risks.rule import Sentence, is_a
