@@ -1,5 +1,7 @@
+import json
 import random
 
+import deepdiff
 import pytest
 
 from diffs.compare.fields import field_changes
@@ -64,3 +66,28 @@ def test_every_item_of_a_long_keyed_list_is_traced_to_its_line():
 
     (change,) = plan_of(thing(2), thing(1)).changes
     assert [field.because[0].line for field in change.fields] == list(range(8, 6008, 2))
+
+
+def test_deepdiff_finds_the_nested_paths_once_for_a_repeated_edit(monkeypatch):
+    calls = []
+
+    def recording(old, new, **options):
+        calls.append((old, new))
+        return real(old, new, **options)
+
+    real = deepdiff.DeepDiff
+    monkeypatch.setattr(deepdiff, "DeepDiff", recording)
+    for name in "abc":
+        before, after = ({"name": name, "spec": {"only-here": n, "kept": 1}} for n in (1, 2))
+        assert summary(before, after) == [("spec.only-here", "change")]
+    assert calls == [({"spec": {"only-here": 0}}, {"spec": {"only-here": 1}})]
+
+
+def test_json_in_a_string_at_the_depth_limit_is_compared():
+    def nested(value, depth=200):
+        return {"a": nested(value, depth - 1)} if depth else value
+
+    before, after = (nested(json.dumps(nested(n))) for n in (1, 2))
+    (field,) = field_changes(before, after, embedded_json=True)
+    assert field.embedded
+    assert field.before != field.after
