@@ -33,7 +33,7 @@ def check_submitted(edits: Edits, roots: list[Resource], found: list[Diagnostic]
     for address in (*managed, *world.deleted):
         change = world.change(address)
         if change is not None and edits.before.definition(address.group, address.kind) is None:
-            noted = replace(change, details=dict(change.details))
+            noted = replace(change, details=change.details.copy())
             findings.diagnostics += [*note_external_effects(noted), *_already_composed(noted)]
             if noted.details != change.details:
                 findings.changes.append(noted)
