@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from dashboard.core.errors import InvalidError
 from dashboard.core.fields import storable
 from dashboard.core.uploads import check_declared_size, uploaded_files
-from dashboard.plans.requests import SIDES, TERRAFORM, Options, PlanRequest
+from dashboard.plans.requests import BASELINE_SIDES, SIDES, TERRAFORM, Options, PlanRequest
 
 _LONGEST_KEY = 255
 
@@ -25,6 +25,11 @@ class _Fields(BaseModel):
     ticket: str = Field("", description="A link to the change ticket.")
     target: str = Field("", description="A target's name.")
     supersedes: int | None = Field(None, description="The plan that this one revises.")
+    keep_baseline: bool = Field(
+        True,
+        description="Use the `base` and `current` of the plan named by `supersedes` again, "
+        "unless this request brings its own.",
+    )
     live: bool | None = Field(
         None,
         description="Compare with the target's cluster or snapshot. "
@@ -89,7 +94,8 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         ),
     )
     facts = form.model_dump(include={"title", "ticket", "target", "supersedes", "live"})
-    return PlanRequest(desired, base, current, terraform, options=options, **facts)
+    keep = BASELINE_SIDES if form.keep_baseline else ()
+    return PlanRequest(desired, base, current, terraform, keep=keep, options=options, **facts)
 
 
 def _fields(request: HttpRequest) -> _Fields:

@@ -14,7 +14,8 @@ from dashboard.core.paging import paginate
 from dashboard.core.web import public_url
 from dashboard.plans import results, services
 from dashboard.plans.models import Plan
-from dashboard.reviews.standing import State, standings
+from dashboard.plans.search import plans_matching
+from dashboard.reviews.standing import ReviewState, standings
 from diffs.model.change import Action
 
 router = Router(tags=["plans"])
@@ -48,7 +49,7 @@ class PlanOut(Accepted):
     progress: Progress
     error: str | None = Field(description="Why it failed.")
     root_choices: list[str] = Field(description="If it failed for want of a `root`.")
-    review_state: State
+    review_state: ReviewState
     override_reason: str | None
     applied_at: datetime | None
     headline: str | None = None
@@ -95,7 +96,7 @@ def create_plan(request: ApiRequest, response: HttpResponse) -> Status[dict[str,
 @router.get("/plans", response=Listing[PlanOut])
 def list_plans(request: ApiRequest, filters: Query[PlanFilters]) -> dict[str, Any]:
     """Newest first."""
-    plans = services.search_plans(request.auth, filters.q)
+    plans = services.visible_plans(request.auth).filter(plans_matching(filters.q))
     if filters.status:
         plans = plans.filter(status=filters.status)
     if filters.target:

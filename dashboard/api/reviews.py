@@ -11,10 +11,10 @@ from dashboard.core.web import public_url
 from dashboard.plans.services import get_plan
 from dashboard.reviews import comments, decisions
 from dashboard.reviews.differences import MOST_SHOWN
-from dashboard.reviews.inbox import awaiting_review
+from dashboard.reviews.listing import awaiting_review
 from dashboard.reviews.models import Comment, Decision, Review
 from dashboard.reviews.revisions import compare_revisions
-from dashboard.reviews.standing import State, standing_of
+from dashboard.reviews.standing import ReviewState, standing_of
 
 router = Router(tags=["reviews"])
 
@@ -43,10 +43,10 @@ class ReviewOut(Schema):
 
 
 class DecidedOut(ReviewOut):
-    review_state: State
+    review_state: ReviewState
 
     @staticmethod
-    def resolve_review_state(review: Review) -> State:
+    def resolve_review_state(review: Review) -> ReviewState:
         return standing_of(review.plan).state
 
 

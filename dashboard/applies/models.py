@@ -5,8 +5,8 @@ from django.db import models
 from dashboard.accounts.models import User
 from dashboard.core.fields import JsonTextField
 from dashboard.core.jobs.models import UNFINISHED, Job, Status
+from dashboard.plans.lifecycle import lock
 from dashboard.plans.models import Plan
-from dashboard.reviews.decisions import lock
 from dashboard.targets.models import Target
 
 STALE = "stale"
@@ -15,7 +15,7 @@ PARTIAL = "partial"
 
 
 class Apply(Job):
-    """One attempt to write a plan. Only a person can start another."""
+    """Records one attempt to apply a plan. It is never retried; only a person starts another."""
 
     max_attempts: ClassVar[int] = 1
 
@@ -23,14 +23,14 @@ class Apply(Job):
     target = models.ForeignKey(Target, models.PROTECT, related_name="applies")
     started_by = models.ForeignKey(User, models.PROTECT, related_name="applies")
     locks_target = models.BooleanField(default=False)
-    # On whose word it was started. The plan's own standing changes as approvals expire.
+    # The approvals that the attempt was started on. The plan's standing changes as they expire.
     authority = JsonTextField(default=dict)
     message = models.TextField(blank=True)
     # For a stale apply, how the fresh plan differs from the approved one.
     differences = JsonTextField(default=list)
     # Whether the objects read back afterwards were as planned. Null if nobody can tell.
     matches = models.BooleanField(null=True)
-    # Of a run of Terraform, without secrets.
+    # The log and the outputs of a Terraform run, without secrets.
     log = models.TextField(blank=True)
     outputs = JsonTextField(default=list)
 
@@ -61,7 +61,7 @@ class Apply(Job):
         return self.error or self.message
 
     def lock_parent(self) -> None:
-        lock(self.plan)
+        lock(self.plan_id)
 
 
 class StepState(models.TextChoices):
@@ -72,6 +72,10 @@ class StepState(models.TextChoices):
     PARTIAL = "partial", "Partly written"
     UNKNOWN = "unknown", "May have been written"
     SKIPPED = "skipped", "Not attempted"
+
+
+# The states of a step that changed the cluster, or may have.
+WROTE = (StepState.WRITTEN, StepState.PARTIAL, StepState.UNKNOWN)
 
 
 class JournalEntry(models.Model):

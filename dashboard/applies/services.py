@@ -1,30 +1,22 @@
-"""Starting an apply, and saying why one cannot start."""
+"""Starts an apply, says why one cannot start, and lists the attempts of a plan."""
 
 from django.db import transaction
+from django.db.models import Count, Q, QuerySet
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
-from dashboard.applies.models import PARTIAL, Apply
-from dashboard.audit.rekeying import is_before_digest_key
+from dashboard.applies.models import PARTIAL, WROTE, Apply
 from dashboard.core.errors import ConflictError, NotFoundError
 from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.core.jobs.queues import DEFAULT_QUEUE, TERRAFORM_QUEUE
-from dashboard.plans.lifecycle import log
-from dashboard.plans.models import Plan
-from dashboard.reviews.decisions import lock
+from dashboard.plans.lifecycle import lock, log
+from dashboard.plans.models import ApplyState, Plan
 from dashboard.reviews.standing import Standing, standing_of
 from dashboard.workspaces.access import require_allowed, why_not_allowed
 
-_NOT_APPROVED = {
-    "pending": "The plan is not approved.",
-    "expired": "The plan's approval has expired.",
-    "rejected": "The plan was rejected.",
-    "superseded": "A newer revision has superseded the plan.",
-}
-
 
 def why_never_applicable(plan: Plan) -> str | None:
-    """What stands in the way whatever the reviewers say."""
+    """Say what stops an apply whatever the reviewers decide, or return None."""
     target = plan.target
     if target is None:
         return "The plan has no target to be applied to."
@@ -34,10 +26,8 @@ def why_never_applicable(plan: Plan) -> str | None:
         return f"{target} is plan-only: topoplan never writes to it."
     if plan.status != Status.DONE:
         return f"The plan is {plan.status}."
-    if not plan.uses_target_baseline or plan.created_at < target.server_changed_at:
+    if not plan.uses_target_baseline:
         return f"The plan was not compared with the cluster that {target} points to. Plan again."
-    if is_before_digest_key(plan.created_at):
-        return "The plan was made before the server's digest key was changed. Plan again."
     if plan.has_errors:
         return "The plan is blocked by errors, so it cannot be applied."
     if plan.workspace and plan.workspace != target.workspace:
@@ -50,8 +40,8 @@ def why_never_applicable(plan: Plan) -> str | None:
 
 
 def why_not_now(plan: Plan, standing: Standing) -> str | None:
-    """A plan with unknown parts is approved only by those who accepted them."""
-    return why_never_applicable(plan) or _NOT_APPROVED.get(standing.state)
+    """Say what stops an apply now. Unknown parts do not: each approver had to accept them."""
+    return why_never_applicable(plan) or standing.refusal or None
 
 
 def start_apply(user: User, plan: Plan) -> Apply:
@@ -59,7 +49,8 @@ def start_apply(user: User, plan: Plan) -> Apply:
     if plan.workspace:
         require_allowed(user)
     with transaction.atomic():
-        lock(plan)
+        lock(plan.pk)
+        plan.refresh_from_db(fields=["superseded_by"])
         if earlier := plan.applies.filter(status__in=[*UNFINISHED, Status.DONE]).first():
             was = "has been" if earlier.is_finished else "is being"
             raise ConflictError(f"The plan {was} applied by {earlier.started_by}.")
@@ -74,18 +65,27 @@ def start_apply(user: User, plan: Plan) -> Apply:
         apply = plan.applies.create(
             target=plan.target, started_by=user, authority=authority, queue=queue
         )
+        set_apply_state(plan, ApplyState.APPLYING)
         log(user.username, "apply.started", plan, apply=apply.pk, digest=plan.digest, **authority)
         apply.send()
     return apply
 
 
-def latest_apply(plan: Plan) -> Apply | None:
-    return plan.applies.select_related("started_by").defer("differences").order_by("pk").last()
+def attempts(plan: Plan) -> QuerySet[Apply]:
+    """Return every attempt, oldest first. `writes` counts the objects that it may have changed."""
+    found = plan.applies.select_related("started_by").defer("differences").order_by("pk")
+    return found.annotate(writes=Count("journal", filter=Q(journal__state__in=WROTE)))
 
 
 def get_apply(plan: Plan, apply_id: int | None = None) -> Apply:
-    """The latest attempt, or an earlier one by its id."""
-    apply = latest_apply(plan) if apply_id is None else plan.applies.filter(pk=apply_id).first()
+    """Return the latest attempt, or an earlier one by its id."""
+    found = attempts(plan)
+    apply = (found if apply_id is None else found.filter(pk=apply_id)).last()
     if apply is None:
         raise NotFoundError("No apply of this plan has been started.")
     return apply
+
+
+def set_apply_state(plan: Plan, state: ApplyState) -> None:
+    plan.apply_state = state
+    plan.save(update_fields=["apply_state"])

@@ -6,17 +6,18 @@ from functools import partial
 from itertools import islice
 
 from django.db import IntegrityError
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.applies.models import STALE, Apply, JournalEntry, StepState
-from dashboard.applies.services import why_not_now
+from dashboard.applies.models import PARTIAL, STALE, WROTE, Apply, JournalEntry, StepState
+from dashboard.applies.services import set_apply_state, why_not_now
 from dashboard.applies.terraform import apply_saved
 from dashboard.core.errors import ConflictError
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import UNFINISHED
 from dashboard.plans.inputs.planner_inputs import digest_key, stored_inputs
 from dashboard.plans.lifecycle import log
-from dashboard.plans.models import Plan
+from dashboard.plans.models import ApplyState, Plan
 from dashboard.plans.results import stored_changes
 from dashboard.reviews import events
 from dashboard.reviews.differences import MOST_SHOWN, differences
@@ -60,7 +61,7 @@ def _write_manifests(
 def _apply_with_terraform(
     apply: Apply, plan: Plan, inputs: PlanInputs, options: PlanOptions, connection: Connection
 ) -> None:
-    """The infrastructure goes first, but only if the manifests could follow it."""
+    """Apply the Terraform plan and then the manifests, after checking that both can be applied."""
     has_manifests = bool(inputs.desired.resources or inputs.base)
     refusal = partial(why_not_apply, effect=plan.effect_digest, key=digest_key())
     if has_manifests and (result := refusal(inputs, options, connection)):
@@ -80,7 +81,7 @@ def _apply_with_terraform(
 
 
 def _after_terraform(result: ApplyResult, message: str) -> ApplyResult:
-    """Terraform has run, so nothing is left out, and `stale` would deny what it changed."""
+    """Reword the manifests' result. Terraform has run, so `stale` or `partial` would be untrue."""
     if result.status in ("failed", "stale"):
         message += f" As for the manifests: {result.message}"
         return replace(result, status="failed", message=message)
@@ -101,7 +102,7 @@ def _take_lock(apply: Apply) -> bool:
 
 
 def _still_allowed(apply: Apply) -> Plan:
-    """The plan, read afresh: it may have been rejected while the apply waited or planned."""
+    """Read the plan again, since it may have been rejected while the apply waited or planned."""
     plan = Plan.objects.select_related("target").get(pk=apply.plan_id)
     if reason := why_not_now(plan, standing_of(plan)):
         raise ConflictError(f"{reason} Nothing was written.")
@@ -109,7 +110,7 @@ def _still_allowed(apply: Apply) -> Plan:
 
 
 class _Journal:
-    """Commits each step while the lease is ours. Once it is not, the engine writes no more."""
+    """Commits each step while this worker holds the lease. Losing the lease stops the writes."""
 
     def __init__(self, apply: Apply) -> None:
         self._apply = apply
@@ -163,13 +164,40 @@ def _finish(apply: Apply, status: str, **fields: object) -> None:
 
 
 def wrap_up(apply: Apply) -> None:
-    """Part of the transaction that ends an apply, also when its worker has died."""
+    """Close the journal and report the result, in the transaction that ends the apply.
+
+    This also runs when the apply's worker has died.
+    """
     apply.journal.filter(state=StepState.STARTED).update(state=StepState.UNKNOWN)
     apply.journal.filter(state=StepState.PENDING).update(state=StepState.SKIPPED)
     steps = list(apply.journal.values_list("address", "state"))
     facts = {"apply": apply.pk, "matches": apply.matches, "steps": Counter(s for _, s in steps)}
     touched = {address: state for address, state in steps if state != StepState.SKIPPED}
-    actor, plan = apply.started_by.username, apply.plan
+    actor, plan = apply.started_by.username, Plan.objects.get(pk=apply.plan_id)
+    written = JournalEntry.objects.filter(apply__plan=plan, state__in=WROTE)
+    set_apply_state(plan, _state_after(apply, has_written=written.exists()))
+    if apply.status in ("failed", STALE):
+        _mention_earlier_writes(apply, written.exclude(apply=apply))
     log(actor, f"apply.{apply.status}", plan, apply.outcome, journal=touched, **facts)
     ending = {"status": apply.status, "message": apply.outcome, **facts}
     events.notify(Event.APPLIED, plan, standing_of(plan), by=actor, result=ending)
+
+
+def _state_after(apply: Apply, *, has_written: bool) -> ApplyState:
+    """Sum up all attempts. A later one that wrote nothing does not undo an earlier one's writes."""
+    if apply.status == "done":
+        return ApplyState.DIFFERS if apply.matches is False else ApplyState.APPLIED
+    if apply.status == PARTIAL:
+        return ApplyState.MANIFESTS_ONLY
+    if has_written:
+        return ApplyState.PARTLY
+    return ApplyState.STALE if apply.status == STALE else ApplyState.FAILED
+
+
+def _mention_earlier_writes(apply: Apply, earlier: QuerySet[JournalEntry]) -> None:
+    if objects := earlier.values("address").distinct().count():
+        outcome = apply.outcome.replace("Nothing was written.", "This attempt wrote no object.")
+        outcome += f" An earlier attempt wrote, or may have written, {count(objects, 'object')}."
+        column = "error" if apply.error else "message"
+        setattr(apply, column, outcome)
+        apply.save(update_fields=[column])

@@ -27,9 +27,9 @@ def change_digest_key() -> bool:
     return True
 
 
-def is_before_digest_key(moment: datetime) -> bool:
-    """Whether a digest made then may be under an earlier key, and so compares with none of now."""
-    return Entry.objects.filter(action=_ACTION, at__gte=moment).exists()
+def digest_key_changed_at() -> datetime | None:
+    """Return when the digest key last changed. Digests made before then match none made since."""
+    return Entry.objects.filter(action=_ACTION).values_list("at", flat=True).last()
 
 
 def _seals_of_chain(old: bytes, new: bytes) -> tuple[str, str]:

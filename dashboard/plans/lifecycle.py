@@ -1,4 +1,4 @@
-"""How a plan ends without a result, and how its life enters the audit log."""
+"""Locks a plan, marks it as failed, and writes audit log entries about plans."""
 
 from typing import Any
 
@@ -8,6 +8,11 @@ from django.utils import timezone
 from dashboard.audit.log import SYSTEM, record
 from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.plans.models import Document, Plan
+
+
+def lock(plan_id: int) -> None:
+    """Make the decisions and applies of one plan take turns. SQLite's transactions already do."""
+    Plan.objects.select_for_update(no_key=True).filter(pk=plan_id).exists()
 
 
 def log(actor: str, action: str, plan: Plan, reason: str = "", **details: Any) -> None:
@@ -25,7 +30,7 @@ def log(actor: str, action: str, plan: Plan, reason: str = "", **details: Any) -
 
 @transaction.atomic
 def fail_plan(plan_id: int, cause: str, actor: str = SYSTEM, action: str = "plan.failed") -> bool:
-    """Also stops the plan's jobs, by taking their leases. False if it had already finished."""
+    """Fail the plan and stop its jobs by ending their leases. Return False if it had finished."""
     unfinished = Plan.objects.filter(pk=plan_id, status__in=UNFINISHED)
     plan = unfinished.select_for_update(no_key=True).first()
     if plan is None:

@@ -1,4 +1,4 @@
-"""A plan is one header row and one row per change. Nothing loads a whole plan to draw a page."""
+"""Stores a plan as one header row and one row per change, so that no page loads a whole plan."""
 
 import hashlib
 
@@ -13,16 +13,33 @@ from dashboard.targets.models import Target
 from diffs.terraform.terraformer.store import workspace_label
 
 
+class ApplyState(models.TextChoices):
+    APPLYING = "applying"
+    APPLIED = "applied"
+    DIFFERS = "applied-differs"
+    MANIFESTS_ONLY = "manifests-only"
+    PARTLY = "partly-applied"
+    STALE = "stale"
+    FAILED = "apply-failed"
+
+
 class Plan(models.Model):
-    """The result's columns are written once, when the status becomes `done`."""
+    """Holds a request and its result, which is written once, when the status turns `done`."""
 
     title = models.CharField(max_length=200)
     ticket = models.URLField(max_length=500, blank=True)
     author = models.ForeignKey(User, models.PROTECT, related_name="plans")
     target = models.ForeignKey(Target, models.PROTECT, null=True, related_name="plans")
-    supersedes = models.OneToOneField(
-        "self", models.SET_NULL, null=True, related_name="superseded_by"
-    )
+    # The plan that this one was submitted to revise. Several failed revisions may name one plan.
+    supersedes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # These two are plan numbers and not foreign keys, because retention may delete those plans.
+    # `first_revision` is null on the first plan. `superseded_by` is set when a revision finishes.
+    first_revision = models.PositiveBigIntegerField(null=True, db_index=True)
+    superseded_by = models.PositiveBigIntegerField(null=True)
+    # The ids of other users who supplied the content, such as the authors of earlier revisions.
+    co_authors = JsonTextField(default=list, db_default=[])
+    # The title and the author's name in lower case. SQLite cannot ignore case outside ASCII.
+    search = models.TextField(default="", db_default="")
     # The fields of dashboard.plans.requests.Options.
     options = JsonTextField(default=dict)
     # Whether the plan is compared with its target's cluster or stored snapshot.
@@ -40,7 +57,7 @@ class Plan(models.Model):
     units_done = models.PositiveIntegerField(default=0)
     units_total = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
-    # Set when it failed because the upload has several Kustomize roots.
+    # Set when the plan failed because the upload has several Kustomize roots.
     root_choices = JsonTextField(default=list)
     finished_at = models.DateTimeField(null=True)
 
@@ -56,15 +73,21 @@ class Plan(models.Model):
     has_unknowns = models.BooleanField(default=False)
     is_terraform_only = models.BooleanField(default=False)
     rollout_count = models.PositiveIntegerField(default=0)
+    # The level of the worst risk, or empty if there is none.
+    risk = models.CharField(max_length=10, default="", db_default="")
     intent_digest = models.CharField(max_length=64, blank=True, db_index=True)
     baseline_digest = models.CharField(max_length=64, blank=True)
     effect_digest = models.CharField(max_length=64, blank=True)
-    # Covers the intent and the effect. It is what an approval signs.
+    # Covers the intent and the effect. An approval signs this digest.
     digest = models.CharField(max_length=64, blank=True)
 
-    # The target's, when the plan finished. A waiver never lasts longer.
+    # The target's setting when the plan finished. A waiver never lasts longer.
     approval_hours = models.PositiveIntegerField(null=True)
     override_reason = models.TextField(blank=True)
+    # Whether the last word to the webhooks was that the plan is approved.
+    approval_announced = models.BooleanField(default=False, db_default=False, db_index=True)
+    # What all attempts to apply the plan amount to. Empty before the first attempt.
+    apply_state = models.CharField(max_length=20, choices=ApplyState, default="", db_default="")
     applied_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -81,6 +104,17 @@ class Plan(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("plans:detail", args=[self.pk])
+
+    def revisions(self) -> models.QuerySet["Plan"]:
+        """Return every revision of this change, including this plan, newest first."""
+        first = self.first_revision or self.pk
+        return Plan.objects.filter(models.Q(pk=first) | models.Q(first_revision=first)).order_by(
+            "-pk"
+        )
+
+    def newer_revision(self) -> "Plan | None":
+        """Return the latest revision after this plan that is finished or still being made."""
+        return self.revisions().filter(pk__gt=self.pk).exclude(status=Status.FAILED).first()
 
     @property
     def blocked(self) -> bool:
@@ -102,7 +136,7 @@ class Plan(models.Model):
 
 
 class Upload(models.Model):
-    """The files of one side, exactly as they arrived, or the plan that Terraform saved."""
+    """Holds the encrypted files of one side as they arrived, or the plan that Terraform saved."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="uploads")
     side = models.CharField(max_length=10)
@@ -113,10 +147,10 @@ class Upload(models.Model):
 
 
 class ChangeRow(models.Model):
-    """`data` is the change as in the plan's JSON. The other columns find it without reading it."""
+    """Holds one change. `data` is as in the plan's JSON; the other columns are for filtering."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="changes", db_index=False)
-    # Its place in the plan's JSON, and its place in a review: worst first, unchanged last.
+    # The change's place in the plan's JSON, and on the review page: worst first, unchanged last.
     position = models.PositiveIntegerField()
     rank = models.PositiveIntegerField()
     address = models.TextField()
@@ -150,7 +184,7 @@ class ChangeRow(models.Model):
 
 
 class Section(models.Model):
-    """A bounded piece of the review page, from diffs.report.sections."""
+    """Holds one size-limited piece of the review page, from diffs.report.sections."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="sections", db_index=False)
     name = models.CharField(max_length=32)
@@ -165,7 +199,7 @@ class Section(models.Model):
 
 
 class Document(models.Model):
-    """The plan's JSON, compressed. An export gives these very bytes, whatever version reads it."""
+    """Holds the plan's compressed JSON. Every later version exports exactly these bytes."""
 
     plan = models.OneToOneField(Plan, models.CASCADE, primary_key=True, related_name="document")
     compressed = models.BinaryField()
@@ -175,12 +209,12 @@ class Document(models.Model):
 
 
 class PlanJob(Job):
-    """One shard of a plan. A plan starts with one job, which adds others if it is large."""
+    """Makes one shard of a plan. The first job adds more jobs if the plan proves large."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="jobs")
     shard = models.PositiveIntegerField(default=0)
     shards = models.PositiveIntegerField(default=1)
-    # What it has claimed, and a retry keeps: batches to plan, and parts to store.
+    # The batches to plan and the result parts to store that this job claimed. A retry keeps them.
     batches = JsonTextField(default=list, db_default=[])
     parts = JsonTextField(default=list, db_default=[])
     units_done = models.PositiveIntegerField(default=0)

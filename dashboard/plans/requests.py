@@ -1,4 +1,4 @@
-"""What a user asks to have planned."""
+"""Describes a request for a plan: the uploaded files and the options."""
 
 import hmac
 from dataclasses import asdict, dataclass, field
@@ -10,20 +10,21 @@ from dashboard.core.crypto import derive_key
 from dashboard.core.uploads import Files
 
 SIDES: Final = ("desired", "base", "current")
-# The upload that holds configuration to run. It is no side: nothing is built from it.
+BASELINE_SIDES: Final = ("base", "current")
+# The upload that holds Terraform configuration. No objects are built from it.
 TERRAFORM: Final = "terraform"
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `topoplan plan`."""
+    """Holds the options of `topoplan plan`."""
 
     namespace: str = "default"
     strategy: str = "auto"
     field_manager: str = ""
     force_conflicts: bool = False
     applier: str = "auto"
-    # The folders or files to read in each upload. With none, it is read as a whole; a base
+    # The folders or files to read in each upload. With none, the whole upload is read. A base
     # without roots of its own uses those of the desired side.
     roots: list[str] = field(default_factory=list)
     base_roots: list[str] = field(default_factory=list)
@@ -44,6 +45,8 @@ class PlanRequest:
     ticket: str = ""
     target: str = ""
     supersedes: int | None = None
+    # The uploads of the revised plan to use again, unless this request brings its own.
+    keep: tuple[str, ...] = BASELINE_SIDES
     # Compare with the target's cluster or snapshot. None: yes, unless `current` is given.
     live: bool | None = None
     options: Options = field(default_factory=Options)
@@ -57,11 +60,11 @@ class PlanRequest:
         return bool(self.terraform) or self.options.destroy
 
     def digest(self) -> str:
-        """Keyed, so that it cannot confirm a guess at a secret in the files."""
+        """Return a digest of the request, keyed so that it cannot confirm a guess at a secret."""
         key = derive_key("requests")
         files = {
             side: [(ascii(name), hmac.digest(key, data, "sha256").hex()) for name, data in files]
             for side, files in self.uploads.items()
         }
-        facts = [self.title, self.ticket, self.target, str(self.supersedes), self.live]
+        facts = [self.title, self.ticket, self.target, str(self.supersedes), self.live, self.keep]
         return hmac.digest(key, orjson.dumps([files, facts, asdict(self.options)]), "sha256").hex()

@@ -1,10 +1,10 @@
-"""Deletes old plans. The audit log names them as text, so its chain is untouched."""
+"""Deletes old plans. Audit log entries name a plan as text, so the hash chain stays intact."""
 
 from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.audit.log import SYSTEM
@@ -13,7 +13,7 @@ from dashboard.core.jobs.sweeper import every
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
 
-# The sweeper waits while this runs.
+# Few, because the job sweeper shares this thread and waits meanwhile.
 _PLANS_PER_RUN = 20
 
 
@@ -32,10 +32,12 @@ def delete_old_plans() -> None:
 
 def _expired() -> QuerySet[Plan]:
     cutoff = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
-    # A revision outlives the plan that it superseded, whose approvals would otherwise revive.
-    plans = Plan.objects.filter(finished_at__lt=cutoff, supersedes=None)
-    # So does a rejection the approval of the same input that it outweighs at the gate.
+    plans = Plan.objects.filter(finished_at__lt=cutoff)
     plans = plans.exclude(reviews__created_at__gte=cutoff).exclude(applied_at__gte=cutoff)
+    # Keep a rejection while it holds back another plan of the same input, which would then pass.
+    rejected = Q(reviews__decision="reject")
+    same_input = Plan.objects.filter(intent_digest=OuterRef("intent_digest")).exclude(rejected)
+    plans = plans.exclude(rejected & Exists(same_input))
     for relation in Plan._meta.related_objects:
         if isinstance(model := relation.related_model, type) and issubclass(model, Job):
             busy = model._default_manager.filter(status__in=UNFINISHED)

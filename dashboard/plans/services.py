@@ -1,10 +1,11 @@
-"""What users can do with plans. Pages and the API both come here."""
+"""Submits, finds, repeats and cancels plans, for both the pages and the REST API."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
@@ -13,6 +14,7 @@ from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError, N
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import Status
 from dashboard.core.jobs.queues import TERRAFORM_QUEUE
+from dashboard.plans import revising
 from dashboard.plans.inputs.terraform_checks import checked_for_workspace
 from dashboard.plans.inputs.upload_checks import screen
 from dashboard.plans.inputs.uploads import seal, stored_uploads
@@ -20,11 +22,12 @@ from dashboard.plans.jobs import shards
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.requests import TERRAFORM, Options, PlanRequest
+from dashboard.plans.search import changes_matching, searchable
 from dashboard.targets.models import Source, Target
 from dashboard.targets.visibility import get_target, target_filter
 from diffs.model.limits import MEGABYTE
 
-# Reading more than this takes long enough to keep a small plan waiting.
+# A larger upload goes to the bulk queue, since reading it would keep small plans waiting.
 _BULK_BYTES = 10 * MEGABYTE
 
 
@@ -37,15 +40,6 @@ def get_plan(user: User, plan_id: int) -> Plan:
     if plan is None:
         raise NotFoundError("There is no such plan.")
     return plan
-
-
-def search_plans(user: User, text: str = "") -> QuerySet[Plan]:
-    """Each word must be in the title, the author's name or the target's name."""
-    plans = visible_plans(user)
-    for word in text.split()[:10]:
-        named = Q(author__username__icontains=word[:200]) | Q(target__name__icontains=word[:200])
-        plans = plans.filter(Q(title__icontains=word[:200]) | named)
-    return plans
 
 
 def require_result(plan: Plan) -> None:
@@ -66,7 +60,7 @@ def find_changes(
     has_spec_changes: bool | None = None,
     text: str | None = None,
 ) -> QuerySet[ChangeRow]:
-    """An empty filter lets everything through. Each word of `text` must be found."""
+    """Return the changes that pass every filter. A filter that is empty lets everything through."""
     require_result(plan)
     wanted = {
         "action__in": actions,
@@ -78,26 +72,28 @@ def find_changes(
     rows = plan.changes.filter(**{column: value for column, value in wanted.items() if value})
     if has_spec_changes is not None:
         rows = rows.filter(has_spec_changes=has_spec_changes)
-    for word in (text or "").lower().split()[:10]:
-        rows = rows.filter(search__contains=word[:1000])
-    return rows
+    return rows.filter(changes_matching(text or ""))
 
 
 def may_upload(user: User) -> None:
-    """Call it before the upload is read."""
+    """Check the role and the upload rate. Call this before the request's body is read."""
     require_role(user, Role.PLANNER)
     who = f"token {user.token.pk}" if user.token else user.pk
     rates.count("uploads", who, settings.UPLOADS_PER_MINUTE)
 
 
 def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
-    """Check the request and queue its plan. A repeated key gives the plan that it first made."""
+    """Check the request and queue its plan. A repeated idempotency key returns the first plan."""
     require_role(user, Role.PLANNER)
     digest = request.digest() if idempotency_key else ""
     if earlier := _earlier_plan(user, idempotency_key, digest):
         return earlier
     plan = _draft(user, request)
     request = checked_for_workspace(user, request, plan.target)
+    if plan.supersedes:
+        request = revising.with_kept_baseline(request, plan.supersedes)
+    plan.options = asdict(request.options)
+    plan.uses_target_baseline = _uses_target_baseline(request, plan.target)
     if plan.target and request.runs_terraform:
         plan.workspace = plan.target.workspace
     plan.idempotency_key, plan.request_digest = idempotency_key, digest
@@ -109,7 +105,7 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
             if earlier := _earlier_plan(user, idempotency_key, digest):
                 return earlier
         if plan.supersedes:
-            _require_latest_revision(plan.supersedes)
+            revising.require_latest_revision(plan.supersedes)
         plan.save()
         for side, content in sealed.items():
             plan.uploads.create(side=side, sealed=content)
@@ -120,30 +116,39 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
         else:
             plan.jobs.create().send()
         log(user.username, "plan.submitted", plan, ticket=plan.ticket, revises=request.supersedes)
-        if plan.supersedes:
-            log(user.username, "plan.superseded", plan.supersedes, by=plan.pk)
     return plan
 
 
-def plan_again(user: User, plan: Plan, root: str = "") -> Plan:
-    """A new revision from the same upload, perhaps with another Kustomize root."""
-    # Otherwise the author of the files could approve them under another user's name.
-    if user.pk != plan.author_id:
-        raise ForbiddenError("Only its author can run a plan's upload again.")
+def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any) -> Plan:
+    """Submit the stored files of a plan as a new revision.
+
+    `changed` replaces fields of its Options. `live` says whether to compare with the target's
+    cluster or snapshot, and by default is as before.
+    """
+    require_author(user, plan)
     options, uploads = Options(**plan.options), stored_uploads(plan)
+    if changed.get("roots", options.roots) != options.roots:
+        changed["base_roots"] = []
+    live = plan.uses_target_baseline if live is None else live
     request = PlanRequest(
         uploads.get("desired", []),
         uploads.get("base", []),
-        uploads.get("current", []),
+        [] if live else uploads.get("current", []),
         uploads.get(TERRAFORM, []),
         title=plan.title,
         ticket=plan.ticket,
         target=plan.target.name if plan.target else "",
         supersedes=plan.pk,
-        live=plan.uses_target_baseline,
-        options=replace(options, roots=[root], base_roots=[]) if root else options,
+        live=live,
+        options=replace(options, **changed),
     )
     return submit(user, request)
+
+
+def require_author(user: User, plan: Plan) -> None:
+    """Keep stored files to the user who sent them. They may hold secrets that nobody else has."""
+    if user.pk != plan.author_id:
+        raise ForbiddenError("Only a plan's author can plan its stored files again.")
 
 
 def cancel(user: User, plan: Plan) -> None:
@@ -173,14 +178,17 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         raise InvalidError("A revision needs the target of the plan it revises.", field="target")
     if target and request.options.ignore:
         raise InvalidError("A plan for a target uses that target's ignore rules.", field="ignore")
+    title = _title(request.title) or _default_title(request, previous)
+    earlier_authors = {previous.author_id, *previous.co_authors} if previous else set()
     return Plan(
-        title=_title(request.title) or _default_title(request, previous),
+        title=title,
+        search=searchable(f"{title}\n{user.username}"),
         ticket=checked_ticket(request.ticket) or (previous.ticket if previous else ""),
         author=user,
         target=target,
         supersedes=previous,
-        options=asdict(request.options),
-        uses_target_baseline=_uses_target_baseline(request, target),
+        first_revision=previous and (previous.first_revision or previous.pk),
+        co_authors=sorted(earlier_authors - {user.pk}),
         ignore_rules=storable(target.ignore_rules if target else request.options.ignore),
     )
 
@@ -199,13 +207,6 @@ def _previous_revision(user: User, plan_id: int | None) -> Plan | None:
     if previous is None:
         raise NotFoundError("The plan to supersede does not exist.", field="supersedes")
     return previous
-
-
-def _require_latest_revision(plan: Plan) -> None:
-    Plan.objects.select_for_update(no_key=True).filter(pk=plan.pk).exists()
-    if later := Plan.objects.filter(supersedes=plan).first():
-        message = f"Plan {plan.pk} was already superseded by plan {later.pk}. Revise that one."
-        raise ConflictError(message, field="supersedes")
 
 
 def _uses_target_baseline(request: PlanRequest, target: Target | None) -> bool:

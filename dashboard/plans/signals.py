@@ -1,4 +1,4 @@
 from django.dispatch import Signal
 
-# Sent with `plan`, inside the transaction that marks it done.
+# Sent with `plan`, inside the transaction that marks the plan as done.
 plan_finished = Signal()

@@ -1,31 +1,24 @@
-"""Approving, rejecting and overriding."""
+"""Records an approval, a rejection or an emergency override."""
 
 from django.db import transaction
 from django.utils import timezone
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
-from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError
 from dashboard.core.fields import storable
-from dashboard.plans.lifecycle import log
+from dashboard.plans.lifecycle import lock, log
 from dashboard.plans.models import Plan
 from dashboard.plans.services import require_result
-from dashboard.reviews import events, policy
+from dashboard.reviews import events, history, policy
 from dashboard.reviews.models import MAX_TEXT, Decision, Review
-from dashboard.reviews.standing import Standing, standing_of
-from dashboard.webhooks.models import Event
+from dashboard.reviews.standing import OLD_KEY, Standing, standing_of, standings
 
 _ACTIONS = {
     Decision.APPROVE: "review.approved",
     Decision.REJECT: "review.rejected",
     Decision.OVERRIDE: "review.overridden",
 }
-
-
-def lock(plan: Plan) -> None:
-    """Decisions and applies of one plan take turns. SQLite's transactions already do."""
-    Plan.objects.select_for_update(no_key=True).filter(pk=plan.pk).exists()
 
 
 def decide(
@@ -37,7 +30,7 @@ def decide(
     comment: str = "",
     accept_unknown: bool = False,
 ) -> Review:
-    """`digest` is that of the plan which the user read."""
+    """Record the user's decision. `digest` must be the digest of the plan that they read."""
     if decision == Decision.OVERRIDE:
         require_role(user, Role.ADMIN)
     elif reason := policy.why_not_reviewer(user, plan):
@@ -56,10 +49,11 @@ def decide(
     )
     _check_complete(review)
     with transaction.atomic():
-        lock(plan)
-        plan.refresh_from_db(fields=["applied_at"])
+        lock(plan.pk)
+        plan.refresh_from_db(fields=["applied_at", "apply_state", "superseded_by"])
         before = standing_of(plan)
         _check_open(review, before)
+        others = _open_plans_of_same_input(plan) if decision == Decision.REJECT else []
         review.save()
         if decision == Decision.OVERRIDE:
             plan.override_reason = f"{review.comment} (by {user})"
@@ -68,8 +62,18 @@ def decide(
         details = {"accept_unknown": review.accept_unknown, "review_state": after.state}
         log(user.username, _ACTIONS[decision], plan, review.comment, digest=digest, **details)
         if after.state != before.state and after.state in ("approved", "rejected"):
-            events.notify(Event.DECIDED, plan, after, by=user.username, comment=review.comment)
+            events.notify_decided(plan, after, user.username, review.comment)
+        for other in others:
+            log(user.username, "review.input-rejected", other, review.comment, in_plan=plan.pk)
+            events.notify_decided(other, standing_of(other), user.username, review.comment)
     return review
+
+
+def _open_plans_of_same_input(plan: Plan) -> list[Plan]:
+    others = history.same_input(plan).filter(applied_at=None).exclude(pk=plan.pk)
+    plans = list(others.select_related("author", "target"))
+    found = standings(plans)
+    return [other for other in plans if found[other.pk].state in ("pending", "approved")]
 
 
 def clean_text(text: str) -> str:
@@ -88,22 +92,27 @@ def _check_complete(review: Review) -> None:
         and not review.accept_unknown
     ):
         raise InvalidError(
-            "Parts of this plan could not be predicted. Accept them (accept_unknown) to go on.",
+            "Parts of this plan could not be predicted. Confirm that you accept them to go on.",
             field="accept_unknown",
         )
 
 
 def _check_open(review: Review, standing: Standing) -> None:
-    if review.plan.applied_at:
+    plan, is_rejection = review.plan, review.decision == Decision.REJECT
+    if plan.applied_at:
         raise ConflictError("The plan has been applied, so its review is closed.")
-    if standing.state == "superseded":
-        raise ConflictError("A newer revision has superseded this plan. Review that one.")
-    # A rejection here would not stop a later plan of the same input, whose digest differs.
-    if review.plan.target_id and is_before_digest_key(review.plan.created_at):
-        raise ConflictError("The digest key has changed since this plan. Review a newer one.")
-    if standing.rejection:
-        raise ConflictError(f"{standing.rejection.reviewer} has rejected this plan.")
-    if review.decision == Decision.OVERRIDE and standing.state == "approved":
-        raise ConflictError("The plan is approved, so it needs no override.")
-    if review.decision == Decision.APPROVE and standing.is_approved_by(review.reviewer):
-        raise ConflictError("You have already approved this plan.")
+    if standing.state in ("superseded", "rejected"):
+        raise ConflictError(f"{standing.refusal} Its review is closed.")
+    # A rejection follows the input to later plans, but cannot across a change of the digest key.
+    if standing.outdated and (standing.outdated == OLD_KEY or not is_rejection):
+        raise ConflictError(standing.outdated)
+    if review.decision == Decision.OVERRIDE:
+        if standing.state == "approved":
+            raise ConflictError("The plan is approved, so it needs no override.")
+        if standing.rejection:
+            raise ConflictError(f"{standing.refusal} An override does not lift a rejection.")
+    elif not is_rejection:
+        if reason := standing.why_not_approver(review.reviewer):
+            raise ForbiddenError(reason)
+        if standing.is_approved_by(review.reviewer):
+            raise ConflictError("You have already approved this plan.")

@@ -1,6 +1,9 @@
-"""What a plan's target asks of its reviewers."""
+"""Says how many approvals a plan needs, how long they last, and who may give them."""
 
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.utils.text import get_text_list
 
 from dashboard.accounts.models import User
 from dashboard.plans.models import Plan
@@ -11,7 +14,7 @@ def required_approvals(plan: Plan) -> int:
     target = plan.target or Target()
     if is_waived(plan):
         return 0
-    # What a plan cannot show, it may do.
+    # Treat a plan with unknown parts as if it deleted objects and replaced machines.
     is_blind = plan.has_unknowns or skips_target_baseline(plan)
     deletes = is_blind or any(plan.summary.get(a) for a in ("delete", "replace"))
     replaces_machines = is_blind or plan.rollout_count > 0
@@ -24,12 +27,15 @@ def required_approvals(plan: Plan) -> int:
 
 
 def skips_target_baseline(plan: Plan) -> bool:
-    """The target has a cluster or a snapshot, but the author chose what to compare with."""
+    """Tell whether the author chose another baseline than the target's cluster or snapshot."""
     return bool(plan.target and plan.target.source != Source.NONE) and not plan.uses_target_baseline
 
 
 def is_waived(plan: Plan) -> bool:
-    """An author must not be able to arrange "no changes" by choosing the baseline or options."""
+    """Tell whether the plan needs no approval because it shows no changes.
+
+    An author must not be able to arrange "no changes" by choosing the baseline or the options.
+    """
     return (
         plan.target is not None
         and plan.target.waive_no_changes
@@ -46,13 +52,26 @@ def lifetime(plan: Plan) -> timedelta:
 
 
 def waiver_lifetime(plan: Plan) -> timedelta:
-    """Shortening the target's takes effect at once. Lengthening it revives no waiver."""
+    """Return how long a waiver lasts. Raising the target's `approval_hours` revives no waiver."""
     now = lifetime(plan)
     return min(now, timedelta(hours=plan.approval_hours)) if plan.approval_hours else now
 
 
+def submitters(plans_of_input: Iterable[Plan]) -> dict[int, datetime]:
+    """Return who may not approve this content: each user's id, and when they first submitted it.
+
+    The page, the gate and apply all go by this. To bar more users, such as the author of a pull
+    request that a bot submitted, put them in `Plan.co_authors` or add them here.
+    """
+    since: dict[int, datetime] = {}
+    for plan in sorted(plans_of_input, key=lambda plan: plan.created_at):
+        for user_id in (plan.author_id, *plan.co_authors):
+            since.setdefault(user_id, plan.created_at)
+    return since
+
+
 def why_not_reviewer(user: User, plan: Plan) -> str | None:
-    """Why this user's approval would not count, or None if it would."""
+    """Say why this user can neither approve nor reject the plan, or return None."""
     if user.pk == plan.author_id:
         return "Nobody can review their own plan."
     if not user.can_approve:
@@ -64,5 +83,6 @@ def why_not_reviewer(user: User, plan: Plan) -> str | None:
     if audience and groups.isdisjoint(audience) and not user.is_admin:
         return f"Only those who can see {plan.target} review its plans."
     if approvers and groups.isdisjoint(approvers):
-        return f"Only members of {' or '.join(map(str, approvers))} review plans for {plan.target}."
+        names = get_text_list([group.name for group in approvers], "or")
+        return f"Only members of {names} review plans for {plan.target}."
     return None

@@ -8,7 +8,7 @@ from dashboard.core.htmx import is_fragment
 from dashboard.plans.services import get_plan
 from dashboard.reviews import comments, decisions
 from dashboard.reviews.htmx import go_to, objections_inline
-from dashboard.reviews.inbox import RECENT, awaiting_review
+from dashboard.reviews.listing import RECENT, awaiting_review
 from dashboard.reviews.models import Decision
 from dashboard.reviews.revisions import compare_revisions
 

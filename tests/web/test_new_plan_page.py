@@ -113,12 +113,13 @@ def test_a_revision_starts_from_the_settings_but_never_the_text_of_its_plan(alic
     assert values == ["First", "shop", str(plan.pk), ""]
 
 
-def test_a_revision_that_fails_under_the_form_becomes_the_one_to_revise(alice):
+def test_a_revision_that_fails_under_the_form_can_be_sent_again(alice):
     first, htmx = planned(alice, desired_text=NEW), {"HX-Request": "true"}
-    alice.browser.post("/plans/new", {"desired_text": NEW, "supersedes": first.pk}, headers=htmx)
-    second = first.superseded_by
-    response = alice.browser.post(f"{second.get_absolute_url()}/cancel?under_form=1", headers=htmx)
-    assert field(parse(response.content), "supersedes") == str(second.pk)
+    form = {"desired_text": NEW, "supersedes": first.pk}
+    alice.browser.post("/plans/new", form, headers=htmx)
+    failing = first.newer_revision()
+    alice.browser.post(f"{failing.get_absolute_url()}/cancel?under_form=1", headers=htmx)
+    assert planned(alice, **form).supersedes == first
 
 
 def test_a_viewer_is_not_offered_the_form_and_is_told_why():

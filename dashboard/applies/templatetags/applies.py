@@ -6,7 +6,7 @@ import orjson
 from django import template
 
 from dashboard.accounts.models import User
-from dashboard.applies.services import latest_apply, why_never_applicable
+from dashboard.applies.services import attempts, why_never_applicable
 from dashboard.plans.models import Plan
 from dashboard.reviews.standing import Standing
 from dashboard.workspaces.access import why_not_allowed
@@ -16,7 +16,7 @@ register = template.Library()
 
 @register.inclusion_tag("applies/panel.html")
 def apply_panel(plan: Plan, standing: Standing, user: User) -> dict[str, Any]:
-    apply, obstacle = latest_apply(plan), why_never_applicable(plan)
+    apply, obstacle = attempts(plan).last(), why_never_applicable(plan)
     if plan.workspace and not obstacle:
         obstacle = why_not_allowed(user)
     is_free = apply is None or apply.status in ("failed", "stale")
@@ -30,7 +30,7 @@ def apply_panel(plan: Plan, standing: Standing, user: User) -> dict[str, Any]:
 
 @register.inclusion_tag("applies/banner.html")
 def apply_banner(plan: Plan) -> dict[str, Any]:
-    return {"apply": latest_apply(plan)}
+    return {"apply": attempts(plan).last()}
 
 
 @register.filter

@@ -1,19 +1,18 @@
-"""The columns of a ChangeRow."""
+"""Works out the columns of each ChangeRow from a finished plan."""
 
-from typing import Final, TypeAlias
+from typing import TypeAlias
 
 import orjson
 
 from dashboard.core.fields import storable
 from dashboard.plans.models import ChangeRow
+from dashboard.plans.search import searchable
 from diffs.model.plan import Plan
 from diffs.model.values import Object
 from diffs.report.document import change_to_json
 from diffs.report.sections import review_order
 
 Row: TypeAlias = dict[str, str | int]
-
-_SEARCH_CHARACTERS: Final = 4000
 
 
 class ChangeRows:
@@ -49,10 +48,15 @@ class ChangeRows:
 
 
 def _search_text(change: Object) -> str:
-    """What the object is, where it came from, and its changed fields with their values."""
-    origin = change["origin"]
+    """Return the object's name, its origin, and the changed fields with their values.
+
+    Every field of a created or deleted object counts as changed.
+    """
+    origin, before, after = change["origin"], change["before"], change["after"]
     parts = [change["address"], change["kind"], change["name"], origin["file"], origin["owner"]]
     parts += [field["path"] for field in change["fields"]]
     parts += [field.get(side) for field in change["fields"] for side in ("after", "before")]
+    if before is None or after is None:
+        parts.append(before or after)
     words = (p if isinstance(p, str) else orjson.dumps(p).decode() for p in parts if p is not None)
-    return storable("\n".join(words)[:_SEARCH_CHARACTERS].lower())
+    return searchable("\n".join(words))

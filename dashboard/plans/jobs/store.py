@@ -19,9 +19,11 @@ from dashboard.core.jobs.models import Status
 from dashboard.plans.jobs.change_rows import ChangeRows, Row
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Document, Plan, PlanJob
+from dashboard.plans.revising import supersede_earlier_revisions
 from dashboard.plans.signals import plan_finished
 from dashboard.targets.models import Target
 from diffs.model import plan as engine
+from diffs.model.review import LEVELS
 from diffs.planning.digests import Digests
 from diffs.report.document import encode, plan_to_json
 from diffs.report.sections import sections
@@ -34,7 +36,7 @@ _ROWS_PER_TRANSACTION: Final = 2000
 
 
 def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Iterable[int]) -> None:
-    """Store those parts and end the job. The last of a plan's jobs to end publishes it."""
+    """Store the given parts and end the job. The last job of a plan to end publishes the plan."""
     plan, rows = job.plan, ChangeRows(job.plan_id, result)
     with ThreadPoolExecutor(1) as beside:  # zlib runs without the interpreter's lock.
         compressed = None
@@ -63,12 +65,13 @@ def _publish(plan: Plan, header: dict[str, object]) -> None:
     Plan.objects.filter(pk=plan.pk).update(approval_hours=hours.first(), **header)
     plan.jobs.update(sealed_findings=b"")
     plan.refresh_from_db()
+    supersede_earlier_revisions(plan)
     log(SYSTEM, "plan.finished", plan, digest=plan.digest, summary=plan.summary)
     plan_finished.send(Plan, plan=plan)
 
 
 def _replace(job: PlanJob, stored: QuerySet[Any], rows: Iterator[Row]) -> None:
-    """bulk_create would take several times as long as the database does."""
+    """Replace stored rows with plain INSERTs. Django's bulk_create is several times slower."""
     if stored.exists():  # From an earlier attempt.
         with job.holding():
             stored.delete()
@@ -99,6 +102,7 @@ def _header(result: engine.Plan, digests: Digests) -> dict[str, object]:
         "has_unknowns": result.has_unknowns,
         "is_terraform_only": {change.origin.by for change in result.changes} == {"terraform"},
         "rollout_count": len(result.rollouts),
+        "risk": min((risk.level for risk in result.risks), key=LEVELS.index, default=""),
         "intent_digest": digests.intent,
         "baseline_digest": digests.baseline,
         "effect_digest": digests.effect,

@@ -18,6 +18,7 @@ from dashboard.plans import services
 from dashboard.plans.models import Plan
 from dashboard.plans.pages.forms import NewPlanForm, revision_of
 from dashboard.plans.pages.requests import number
+from dashboard.plans.search import plans_matching
 
 _PLANS_PER_PAGE = 30
 
@@ -25,7 +26,7 @@ _PLANS_PER_PAGE = 30
 @require_safe
 def plan_list(request: HttpRequest) -> HttpResponse:
     user, text, mine = signed_in(request), request.GET.get("q", ""), "mine" in request.GET
-    plans = services.search_plans(user, text)
+    plans = services.visible_plans(user).filter(plans_matching(text))
     if mine:
         plans = plans.filter(author=user)
     page = paginate(plans, "-pk", request.GET.get("cursor"), _PLANS_PER_PAGE)
@@ -86,7 +87,8 @@ def again(request: HttpRequest, plan_id: int) -> HttpResponse:
     user = signed_in(request)
     plan = services.get_plan(user, plan_id)
     services.may_upload(user)
-    return _status(request, services.plan_again(user, plan, request.POST.get("root", "")))
+    chosen = {"roots": [root]} if (root := request.POST.get("root")) else {}
+    return _status(request, services.plan_again(user, plan, None, **chosen))
 
 
 def _status(request: HttpRequest, plan: Plan) -> HttpResponse:

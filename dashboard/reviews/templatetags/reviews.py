@@ -8,13 +8,12 @@ from django.template.context import RequestContext
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.accounts.access import signed_in
-from dashboard.audit.rekeying import is_before_digest_key
 from dashboard.plans.models import Plan
 from dashboard.reviews import policy
 from dashboard.reviews.comments import comments_on, may_set_ticket
 from dashboard.reviews.differences import MOST_SHOWN, Difference
 from dashboard.reviews.revisions import last_seen
-from dashboard.reviews.standing import Standing, standing_of, standings
+from dashboard.reviews.standing import OLD_KEY, Standing, standing_of, standings
 from diffs.report.html.changes import change_cards
 
 register = template.Library()
@@ -28,9 +27,8 @@ def review_badge(plan: Plan, states: dict[int, Standing] | None = None) -> dict[
 
 @register.inclusion_tag("reviews/banner.html")
 def review_banner(plan: Plan) -> dict[str, Any]:
-    newer = Plan.objects.filter(supersedes=plan).first()
-    is_open = plan.target_id and not (newer or plan.applied_at)
-    has_old_key = is_open and is_before_digest_key(plan.created_at)
+    newer = plan.newer_revision() if plan.superseded_by else None
+    has_old_key = not plan.applied_at and standing_of(plan).outdated == OLD_KEY
     return {"plan": plan, "newer": newer, "has_old_key": has_old_key}
 
 

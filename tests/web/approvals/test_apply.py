@@ -13,6 +13,7 @@ from dashboard.core.jobs.runner import execute
 from dashboard.core.jobs.sweeper import sweep
 from dashboard.core.rotation import check_keys
 from dashboard.plans.models import Plan
+from dashboard.reviews.standing import OLD_KEY
 from tests.support.jobs import run_jobs
 from tests.support.live import Site, config_map, deployment, make
 from tests.support.loopback import proxying, status
@@ -243,6 +244,6 @@ def test_a_new_digest_key_stops_waiting_and_later_applies(approved, author, sett
     settings.DIGEST_KEYS = ["k" * 40, *settings.DIGEST_KEYS]
     change_digest_key()
     run_jobs()
-    assert "digest key was changed. Plan again. Nothing was" in result(author, plan)["message"]
+    assert result(author, plan)["message"] == f"{OLD_KEY} Nothing was written."
     assert start(author, plan).status_code == 409
     assert applied(author, approved())["status"] == "done"

@@ -184,7 +184,8 @@ def test_an_override_needs_a_reason_and_is_marked_wherever_the_plan_shows(admin,
     for page in [*pages, f"{url}/export?format=html", f"{url}/export?format=markdown"]:
         text = bob.browser.get(page).text
         assert "emergency override" in text.lower(), page
-        assert "<img src=x" not in text or "markdown" in page
+        assert "<img src=x" not in text, page
+        assert "&lt;img src=x" in text or page == "/"  # The list has the mark without its reason.
     assert MARKUP in bob.get(f"/plans/{plan.pk}").json()["override_reason"]
     assert bob.get(f"/targets/prod/approvals/{plan.digest}").json()["basis"] == "override"
     with hours_later(73):
@@ -239,11 +240,11 @@ def test_the_inbox_lists_what_one_can_still_approve(admin, author, bob, cara):
     pair = admin.add_target("pair", required_approvals=2)
     waiting = [author.plan(), author.plan(target=pair)]
     cara.review(waiting[1])
-    bob.plan()
+    bob.plan([config_map("own")])
     author.plan(target=admin.add_target("guarded", approver_groups=["sre"]))
     bob.review(author.plan(target=pair))
     cara.review(author.plan())
-    cara.review(author.plan(), "reject", comment="No.")
+    cara.review(author.plan([OTHER]), "reject", comment="No.")
     waiting.append(author.plan(supersedes=author.plan().pk))
 
     first = bob.get("/reviews/awaiting?limit=2").json()

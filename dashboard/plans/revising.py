@@ -1,0 +1,49 @@
+"""Links a revision to the plan that it revises, and supersedes that plan once it has finished."""
+
+from dataclasses import replace
+
+from dashboard.core.errors import ConflictError
+from dashboard.plans.inputs.uploads import stored_upload
+from dashboard.plans.lifecycle import log
+from dashboard.plans.models import Plan
+from dashboard.plans.requests import Options, PlanRequest
+
+
+def with_kept_baseline(request: PlanRequest, previous: Plan) -> PlanRequest:
+    """Add the old version and the snapshot of the revised plan, unless the request has its own.
+
+    Without its old version, a revision would show no deletions.
+    """
+    if not request.desired:
+        return request
+    earlier, options = Options(**previous.options), request.options
+    base, current = request.base, request.current
+    if "base" in request.keep and not base and (base := stored_upload(previous, "base")):
+        # A base with no roots of its own follows those of the new version, if that names any.
+        roots = options.base_roots or earlier.base_roots or ([] if options.roots else earlier.roots)
+        options = replace(options, base_roots=roots)
+        if request.live is None and not previous.uses_target_baseline:
+            request = replace(request, live=False)
+    needs_snapshot = "current" in request.keep and not (current or request.live)
+    if needs_snapshot and (current := stored_upload(previous, "current")):
+        options = replace(options, current_roots=options.current_roots or earlier.current_roots)
+    return replace(request, base=base, current=current, options=options)
+
+
+def require_latest_revision(plan: Plan) -> None:
+    """Refuse a second line of revisions. Call it in the transaction that saves the new revision."""
+    plan.revisions().select_for_update(no_key=True).last()  # Revisions of one change take turns.
+    if newer := plan.newer_revision():
+        message = f"Plan {plan.pk} has a newer revision, plan {newer.pk}. Revise that one."
+        raise ConflictError(message, field="supersedes", newer_revision=newer.pk)
+
+
+def supersede_earlier_revisions(plan: Plan) -> None:
+    """Close the revisions before a finished plan. Call it before anything else is logged.
+
+    The audit log's lock must be the last that a transaction takes.
+    """
+    earlier = plan.revisions().filter(pk__lt=plan.pk, superseded_by=None)
+    for revision in list(earlier.select_for_update(no_key=True)):
+        Plan.objects.filter(pk=revision.pk).update(superseded_by=plan.pk)
+        log(plan.author.username, "plan.superseded", revision, by=plan.pk)
