@@ -13,7 +13,7 @@ from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import get_at, leaves
 from diffs.model.values import clone, same
 from tests.support.edits import edited
-from tests.support.emulation import GADGET, IDENTITY, SEEDS, against_base, emulator, example
+from tests.support.emulation import GADGET, IDENTITY, SEEDS, against_base, emulator, example, said
 
 JUNK = [
     None,
@@ -88,13 +88,17 @@ def test_junk_on_either_side_gets_a_verdict(seed):
             assert emulate(original, modified).outcome.after["kind"] == seed["kind"]
 
 
-def test_junk_in_a_crd_gets_a_verdict():
-    random, body = Random(3), example("Gadget")
+def test_junk_in_a_crd_hides_no_edit():
+    """The edit is shown, or rejected, or reported as discarded because its field left the CRD."""
+    random, body, accepted = Random(3), example("Gadget"), 0
     for _ in range(200):
         outcome = against_base(
             body, example("Gadget", "spec: {size: 4}"), emulator(crd=damaged(random, GADGET))
         )
-        assert outcome.error or outcome.flags()[0] or "size" not in outcome.after.get("spec", {})
+        if outcome.error is None and "spec.size" not in said(outcome, "no-effect"):
+            accepted += 1
+            assert (outcome.after["spec"]["size"], outcome.flags()[:2]) == (4, (True, True))
+    assert accepted > 100
 
 
 @pytest.mark.parametrize("crd", [GADGET, None], ids=["schema", "no schema"])
