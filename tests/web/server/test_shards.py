@@ -1,6 +1,8 @@
 import json
+from dataclasses import asdict
 from datetime import timedelta
 from importlib import import_module
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -8,17 +10,20 @@ from django.apps import apps
 from django.db import OperationalError
 
 from dashboard.audit.models import Entry
+from dashboard.core.crypto import encrypt
 from dashboard.core.jobs.runner import execute
 from dashboard.plans.inputs import upload_checks
 from dashboard.plans.jobs import merge_shards, shards, store
 from dashboard.plans.jobs.shard_results import seal, unseal
 from dashboard.plans.models import ChangeRow, Document, Plan, PlanJob, Section
 from diffs.model.findings import Findings
+from diffs.model.provenance import Cause
 from diffs.planning.planner import Planner
 from diffs.report.document import dump
 from tests.support.fleets import Fleet, converged
 from tests.support.jobs import run_jobs
-from tests.support.plans import plan_of
+from tests.support.needs import REPOSITORY
+from tests.support.plans import inputs_of, plan_of
 from tests.support.team import files
 from tests.support.uploads import config_maps, post_plan
 
@@ -249,3 +254,22 @@ def test_shards_never_mix_two_snapshots(ann, root, settings, monkeypatch):
     root.patch("/targets/prod", snapshot=config_maps(1, "new"))
     run_jobs()
     assert "was replaced" in Plan.objects.get().error
+
+
+def test_a_shard_result_that_version_0_2_0_stored_still_makes_the_plan(monkeypatch):
+    """It is that version's result for the Cluster API example, before encryption."""
+    result = unseal(encrypt(Path(__file__).with_name("shard-0.2.0.pickle.zlib").read_bytes()))
+    (findings,) = result.batches.values()
+    assert asdict(findings)["changes"]  # Reads every field, so a new one without a value fails.
+    monkeypatch.chdir(REPOSITORY / "dashboard/demo/examples")
+    inputs = inputs_of(Path("10-cluster-api/desired"), base=Path("10-cluster-api/base"))
+    plan = Planner(inputs).finish([findings])
+    assert plan.headline == "Replaces 109 machines in 5 of 12 clusters"
+    change = next(
+        c
+        for c in plan.changes
+        if c.address.endswith("@shop-staging/web") and c.patch and c.kind == "MachineDeployment"
+    )
+    assert (change.action, change.origin.role, change.ignored) == ("update", "web", False)
+    cause = Cause(file="10-cluster-api/desired/clusterclass.yaml", line=66, patch="node-image")
+    assert change.fields[0].because == (cause,)
