@@ -150,7 +150,7 @@ if OIDC:
 # Storage
 
 DATABASES = {"default": env.database(DATA_DIR)}
-REDIS_URL = env.url("REDIS_URL", schemes=("redis", "rediss"), needs=("redis", "redis"))
+REDIS_URL = env.redis_url()
 _redis_timeouts = {"socket_timeout": 3, "socket_connect_timeout": 3}
 CACHES = {
     "default": {

@@ -1,4 +1,4 @@
-"""The TOPOPLAN_OIDC_* variables. Settings import this, so it imports no model."""
+"""Reads the TOPOPLAN_OIDC_* variables. The settings import this, so it must import no model."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,7 +23,7 @@ class Oidc:
     name: str
     scopes: list[str]
     groups_claim: str
-    # The provider's groups that confer each role, lowest role first. "*" stands for everyone.
+    # The provider's groups that grant each role, lowest role first. "*" stands for everyone.
     groups_by_role: dict[str, set[str]]
 
     def role_for(self, groups: set[str]) -> str | None:
@@ -31,7 +31,7 @@ class Oidc:
         return granted[-1] if granted else None
 
     def providers(self) -> dict[str, Any]:
-        """django-allauth's SOCIALACCOUNT_PROVIDERS."""
+        """Return django-allauth's SOCIALACCOUNT_PROVIDERS."""
         app = {
             "provider_id": PROVIDER_ID,
             "name": self.name,

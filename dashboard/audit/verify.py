@@ -6,6 +6,7 @@ from django.db import DataError
 
 from dashboard.audit.log import next_seal, seal_key
 from dashboard.audit.models import GENESIS, Entry, Head
+from dashboard.core.paging import in_batches
 from diffs.model.values import canonical
 
 
@@ -23,7 +24,7 @@ def verify(anchor: str | None = None) -> Verdict:
     head, key = Head.objects.first() or Head(), seal_key()
     verdict, seal, last_seq, anchored = Verdict(), GENESIS, 0, anchor is None
     try:
-        for entry in Entry.objects.filter(seq__lte=max(highest, head.seq)).iterator():
+        for entry in in_batches(Entry.objects.filter(seq__lte=max(highest, head.seq)), "seq"):
             verdict.problems += _problems_of(entry, last_seq, verdict.last_hash)
             verdict.entries += 1
             verdict.last_hash, last_seq = entry.hash, entry.seq

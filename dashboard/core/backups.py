@@ -64,7 +64,19 @@ def _copy_keys(source: Path, destination: Path) -> None:
         shutil.copytree(source / "keys", destination / "keys", dirs_exist_ok=True)
 
 
+def _is_pooled_by_transaction() -> bool:
+    """Return whether two connections reach the same server process, as through PgBouncer."""
+    with closing(connection.copy()) as other, other.cursor() as one, connection.cursor() as two:
+        ask = "SELECT pg_backend_pid()"
+        return bool(one.execute(ask).fetchone() == two.execute(ask).fetchone())
+
+
 def _run_postgres_tool(program: str, *arguments: str) -> None:
+    if _is_pooled_by_transaction():
+        raise TopoplanError(
+            f"{program} would leave its session settings on the pooler's connections and break "
+            "other clients; set TOPOPLAN_DATABASE_URL to PostgreSQL itself for this command"
+        )
     database = connection.settings_dict
     # Through the environment: other users can read a command line.
     variables = {f"PG{key}": database[key] for key in ("HOST", "PORT", "USER", "PASSWORD")}

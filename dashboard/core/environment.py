@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -21,7 +21,7 @@ def invalid(name: str, requirement: str) -> ImproperlyConfigured:
 
 
 def text(name: str, default: str = "") -> str:
-    """The variable's value, or the content of the file that TOPOPLAN_<name>_FILE names."""
+    """Return the variable's value, or the content of the file that TOPOPLAN_<name>_FILE names."""
     value = os.environ.get(f"TOPOPLAN_{name}", "")
     if file := os.environ.get(f"TOPOPLAN_{name}_FILE"):
         if value:
@@ -52,7 +52,7 @@ def number(name: str, default: int, minimum: int = 1) -> int:
 
 
 def choice(name: str, choices: tuple[str, ...]) -> str:
-    """The first choice is the default."""
+    """Return the value, which must be among `choices`. The first choice is the default."""
     value = text(name, choices[0]).lower()
     if value not in choices:
         raise invalid(name, f"must be one of {', '.join(choices)}, not {value!r}")
@@ -60,7 +60,7 @@ def choice(name: str, choices: tuple[str, ...]) -> str:
 
 
 def url(name: str, schemes: tuple[str, ...], needs: tuple[str, str] | None = None) -> str:
-    """`needs` is a module that the URL's client imports, and the extra that installs it."""
+    """Return a checked URL. `needs` names its client's module, and the extra that installs that."""
     if not (value := text(name)):
         return ""
     try:
@@ -69,7 +69,7 @@ def url(name: str, schemes: tuple[str, ...], needs: tuple[str, str] | None = Non
     except ValueError:
         valid = False
     if not valid:
-        # Not quoted, since it may hold a password.
+        # The message leaves the URL out, since it may hold a password.
         raise invalid(name, f"must be a valid URL that starts with {':// or '.join(schemes)}://")
     if needs and find_spec(needs[0]) is None:
         raise invalid(name, f"needs an extra: pip install 'topoplan[{needs[1]}]'")
@@ -82,6 +82,22 @@ def origin(name: str) -> str:
     if value and (not parts.hostname or parts.path or parts.query or parts.username):
         raise invalid(name, "must be a scheme and a host, such as https://topoplan.example.com")
     return value
+
+
+def redis_url() -> str:
+    """Return TOPOPLAN_REDIS_URL. With TLS it asks for verification, which kombu would skip."""
+    location = url("REDIS_URL", schemes=("redis", "rediss"), needs=("redis", "redis"))
+    parts = urlsplit(location)
+    if parts.scheme != "rediss":
+        return location
+    options = dict(parse_qsl(parts.query))
+    # kombu also takes CERT_REQUIRED and the like, but redis-py, which the cache uses, does not.
+    check = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if check not in ("required", "optional", "none"):
+        raise invalid("REDIS_URL", "must have required, optional or none as its ssl_cert_reqs")
+    options["ssl_cert_reqs"] = check
+    options.setdefault("ssl_check_hostname", "false" if check == "none" else "true")
+    return parts._replace(query=urlencode(options)).geturl()
 
 
 def limits() -> Limits:
@@ -104,6 +120,8 @@ def database(folder: Path) -> dict[str, Any]:
     schemes = ("postgresql", "postgres")
     if location := url("DATABASE_URL", schemes, needs=("psycopg", "postgres")):
         parsed = dict(dj_database_url.parse(location, conn_max_age=60, conn_health_checks=True))
+        # Behind PgBouncer in transaction mode, a cursor's next fetch may go to another connection.
+        parsed["DISABLE_SERVER_SIDE_CURSORS"] = True
         parsed["OPTIONS"] = {"connect_timeout": 5} | dict(parsed.get("OPTIONS") or {})  # type: ignore[call-overload]
         return parsed
     return {

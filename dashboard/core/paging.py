@@ -1,5 +1,6 @@
 """Cursor paging: no count and no offset, so a late page costs as much as the first."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -10,6 +11,7 @@ from dashboard.core.errors import InvalidError
 from dashboard.core.web import public_url
 
 M = TypeVar("M", bound=Model)
+_BATCH_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,18 @@ def paginate(rows: QuerySet[M], order: str, cursor: str | None, limit: int) -> P
     items = list(rows.order_by(order)[: limit + 1])
     more = len(items) > limit
     return Page(items[:limit], str(getattr(items[limit - 1], column)) if more else None)
+
+
+def in_batches(rows: QuerySet[M], column: str) -> Iterator[M]:
+    """Yield every row in the order of a unique column, with one query for each batch.
+
+    `iterator()` alone would fetch them all at once: server-side cursors are off, for PgBouncer.
+    """
+    remaining = rows = rows.order_by(column)
+    while True:
+        row = None
+        for row in remaining[:_BATCH_ROWS].iterator():
+            yield row
+        if row is None:
+            return
+        remaining = rows.filter(**{f"{column}__gt": getattr(row, column)})

@@ -1,15 +1,18 @@
-"""Brings the database up to date, safely when several processes start at once."""
+"""Migrates the database, safely even when several processes start at once."""
 
 import fcntl
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-_ADVISORY_LOCK = 0x746F706F
+# Not the number that 0.2.0 used: a connection pooler may still hold that lock for it.
+_ADVISORY_LOCK = 0x746F706F02
+_RETRY_SECONDS = 0.2
 
 
 def is_up_to_date() -> bool:
@@ -18,21 +21,37 @@ def is_up_to_date() -> bool:
 
 
 def migrate() -> None:
-    with _alone():
+    with _migration_lock():
         if not is_up_to_date():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def _migration_lock() -> AbstractContextManager[None]:
+    return _file_lock() if connection.vendor == "sqlite" else _advisory_lock()
+
+
 @contextmanager
-def _alone() -> Iterator[None]:
-    if connection.vendor == "sqlite":
-        with (settings.DATA_DIR / "migrate.lock").open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+def _file_lock() -> Iterator[None]:
+    with (settings.DATA_DIR / "migrate.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _advisory_lock() -> Iterator[None]:
+    """Hold a lock in a transaction on a second connection, while the first one migrates.
+
+    PgBouncer in transaction mode would leave a session's lock behind on a pooled connection.
+    Waiting processes poll, because blocking would take the connections that the migration needs.
+    """
+    with closing(connection.copy()) as holder, holder.cursor() as cursor:
+        while True:
+            cursor.execute("BEGIN")
+            cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+            if cursor.fetchone()[0]:
+                break
+            cursor.execute("ROLLBACK")
+            time.sleep(_RETRY_SECONDS)
+        cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        yield
+        cursor.execute("ROLLBACK")

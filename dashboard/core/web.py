@@ -1,11 +1,13 @@
 """Where this server is, and who is calling it."""
 
+import re
 from pathlib import Path
 
 from django.conf import settings
 from django.http import HttpRequest
 
 DEFAULT_PORT = 8000
+_WITH_PORT = re.compile(r"\[(.*)\](?::\d+)?|([\d.]+):\d+")
 
 
 def url_file() -> Path:
@@ -26,10 +28,15 @@ def public_url(path: str = "", request: HttpRequest | None = None) -> str:
 
 
 def client_ip(request: HttpRequest) -> str:
-    """The address that the outermost trusted proxy saw. A client can forge entries before it."""
+    """Return the address that the outermost trusted proxy saw. A client can forge those before it.
+
+    Some proxies add the client's port, which differs with each connection, so it is dropped.
+    """
     forwarded = request.headers.get("X-Forwarded-For", "").replace(",", " ").split()
     hops = [*forwarded, str(request.META.get("REMOTE_ADDR", ""))]
-    return str(hops[max(0, len(hops) - 1 - settings.TRUSTED_PROXIES)])
+    hop = str(hops[max(0, len(hops) - 1 - settings.TRUSTED_PROXIES)])
+    match = _WITH_PORT.fullmatch(hop)
+    return (match[1] or match[2] or hop) if match else hop
 
 
 def is_api(request: HttpRequest) -> bool:

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import orjson
 
 from dashboard.core.errors import InvalidError
+from dashboard.core.paging import in_batches
 from dashboard.plans.models import Plan
 from dashboard.plans.services import require_result
 from diffs.model.change import Change
@@ -26,8 +27,8 @@ class Export:
 def stored_changes(plan: Plan) -> Iterator[Change]:
     from diffs.report.document import change_from_json
 
-    rows = plan.changes.order_by("position").values_list("data", flat=True)
-    return map(change_from_json, rows.iterator())
+    rows = in_batches(plan.changes.only("plan", "position", "data"), "position")
+    return (change_from_json(row.data) for row in rows)
 
 
 def export(plan: Plan, format_name: str) -> Export:

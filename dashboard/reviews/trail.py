@@ -9,6 +9,7 @@ from django.http import StreamingHttpResponse
 from dashboard.accounts.models import User
 from dashboard.audit.export import csv_lines, json_lines
 from dashboard.audit.models import Entry
+from dashboard.core.paging import in_batches
 from dashboard.targets.visibility import visible_targets
 
 _FORMATS = {
@@ -51,4 +52,4 @@ def find_entries(
 def download(entries: QuerySet[Entry], form: Literal["jsonl", "csv"]) -> StreamingHttpResponse:
     lines, content_type = _FORMATS[form]
     headers = {"Content-Disposition": f'attachment; filename="topoplan-audit.{form}"'}
-    return StreamingHttpResponse(lines(entries.iterator()), content_type, headers=headers)
+    return StreamingHttpResponse(lines(in_batches(entries, "seq")), content_type, headers=headers)

@@ -37,6 +37,10 @@ class _Daemon:
         self.process.send_signal(self.stop_signal)
         self.process.wait(60)
 
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
 
 class Postgres(_Daemon):
     stop_signal = signal.SIGQUIT  # As a crash would: the next start recovers from the log.
@@ -58,17 +62,17 @@ class Postgres(_Daemon):
         options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F", "-N", "200"]
         command = [program("postgres"), "-D", self.data_dir, *options]
         self.process = subprocess.Popen(command, **self._as)
-        wait_for(lambda: self._run("SELECT 1"), "PostgreSQL")
+        wait_for(lambda: self.run("SELECT 1"), "PostgreSQL")
 
     def url(self, name="postgres"):
         return f"postgresql://topoplan@127.0.0.1:{self.port}/{name}"
 
     def new_database(self):
         name = f"topoplan_{next(_numbers)}"
-        assert self._run(f"CREATE DATABASE {name}")
+        assert self.run(f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def _run(self, statement):
+    def run(self, statement):
         import psycopg
 
         assert self.process.poll() is None, "PostgreSQL has exited"
@@ -79,21 +83,45 @@ class Postgres(_Daemon):
             return None
 
 
+class PgBouncer(_Daemon):
+    """Pools the connections to a Postgres by transaction, with few of them to go round."""
+
+    stop_signal = signal.SIGQUIT
+
+    def __init__(self, postgres):
+        super().__init__()
+        self._postgres = postgres
+
+    def start(self):
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port} user=topoplan\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        self.folder.chmod(0o755)
+        command = [program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+        self.process = subprocess.Popen(command, cwd=self.folder, user=Postgres.user)
+        wait_for(self._listens, "PgBouncer")
+
+    def in_front_of(self, url):
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
 class Redis(_Daemon):
     """It saves nothing, so a restart loses every message."""
 
+    def __init__(self, *options):
+        super().__init__()
+        self._options = options
+
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--databases", "1000"]
-        command = [program("redis-server"), *options, "--save", ""]
+        command = [program("redis-server"), *options, "--save", "", *self._options]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
         wait_for(self._listens, "Redis")
 
     def new_database(self):
         return f"redis://127.0.0.1:{self.port}/{next(_numbers)}"
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 def variables():

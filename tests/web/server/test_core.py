@@ -10,10 +10,11 @@ from django.core.management import call_command
 from django.db import OperationalError, models
 from django.test import Client, RequestFactory
 
+from dashboard.accounts import throttle
 from dashboard.accounts.links import create_login_link
-from dashboard.accounts.models import LoginLink
+from dashboard.accounts.models import Group, LoginLink
 from dashboard.accounts.users import ensure_user
-from dashboard.core import environment, keyfiles
+from dashboard.core import environment, keyfiles, paging
 from dashboard.core.crypto import DecryptionError, decrypt, encrypt
 from dashboard.core.fields import SealedField
 from dashboard.core.logs import JsonFormatter
@@ -78,6 +79,7 @@ def test_a_key_is_generated_once_and_only_its_owner_reads_it(tmp_path):
         ("PUBLIC_URL", "example.com", environment.origin),
         ("PUBLIC_URL", "https://example.com/sub", environment.origin),
         ("DATABASE_URL", "mysql://u:hunter2@db/x", lambda _: environment.database(None)),
+        ("REDIS_URL", "rediss://:hunter2@db?ssl_cert_reqs=no", lambda _: environment.redis_url()),
         ("SECRET_KEY", "hunter2", lambda name: keyfiles.load(name, environment.data_dir())),
         ("SECRET_KEY_FILE", "/absent", lambda _: environment.text("SECRET_KEY")),
         ("MAX_FILES", "many", lambda _: environment.limits()),
@@ -95,6 +97,35 @@ def test_only_trusted_proxies_name_the_client(settings, proxies, expected):
     settings.TRUSTED_PROXIES = proxies
     request = RequestFactory().get("/", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.2"})
     assert client_ip(request) == expected
+
+
+@pytest.mark.parametrize(
+    ("hop", "expected"),
+    [
+        ("192.0.2.2:50123", "192.0.2.2"),
+        ("[2001:db8::1]:50123", "2001:db8::1"),
+        ("[2001:db8::1]", "2001:db8::1"),
+        ("2001:db8::1:443", "2001:db8::1:443"),
+        ("unknown", "unknown"),
+    ],
+)
+def test_a_port_that_a_proxy_adds_is_no_part_of_the_address(settings, hop, expected):
+    settings.TRUSTED_PROXIES = 1
+    assert client_ip(RequestFactory().get("/", headers={"X-Forwarded-For": hop})) == expected
+
+
+def test_sign_ins_are_counted_by_ipv4_address_or_ipv6_network():
+    assert throttle.limits("2001:db8::1") == throttle.limits("2001:DB8::ffff:2")
+    assert throttle.limits("2001:db8::1") != throttle.limits("2001:db8:0:1::1")
+    assert throttle.limits("::ffff:192.0.2.1") == throttle.limits("192.0.2.1")
+    assert throttle.limits("::ffff:192.0.2.1") != throttle.limits("::ffff:192.0.2.2")
+
+
+@pytest.mark.parametrize("count", [0, 4, 5])
+def test_batches_yield_each_row_once_and_in_order(db, monkeypatch, count):
+    monkeypatch.setattr(paging, "_BATCH_ROWS", 2)
+    groups = [Group.objects.create(name=f"g{9 - number}") for number in range(count)]
+    assert list(paging.in_batches(Group.objects.all(), "id")) == groups
 
 
 def test_only_healthz_is_open_and_pages_are_locked_down(db):
