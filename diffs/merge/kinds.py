@@ -13,7 +13,7 @@ from diffs.merge.builtin.preparation import prepare
 from diffs.merge.fields.learn import learn_shape
 from diffs.merge.fields.shape import ANY, DEDUCED, Shape, resource_fields, shape_of_schema
 from diffs.merge.openapi.structure import EMBEDDED
-from diffs.merge.problem import Problem
+from diffs.merge.problem import UNDECLARED, UNSUPPORTED, Problem, rejection
 from diffs.merge.write import Write
 from diffs.model.change import Fidelity
 from diffs.model.errors import LimitError
@@ -46,8 +46,11 @@ class Kind(ABC):
         return
 
     def request_problems(self, merged: Object, exists: bool) -> list[Problem]:
-        """The faults that settling would hide."""
+        """Find the faults that defaulting would hide."""
         return []
+
+    def rejection(self, address: Address, problems: list[Problem]) -> str | None:
+        return rejection(address, problems)
 
     @abstractmethod
     def validate(self, write: Write) -> list[Problem]: ...
@@ -70,6 +73,15 @@ class BuiltinKind(Kind):
 
     def request_problems(self, merged: Object, exists: bool) -> list[Problem]:
         return list(empty_value_problems(merged, self._shape.name, exists))
+
+    def rejection(self, address: Address, problems: list[Problem]) -> str | None:
+        message = rejection(address, problems)
+        if any(problem.message.startswith((UNDECLARED, UNSUPPORTED)) for problem in problems):
+            return (
+                f"{message} (checked against Kubernetes {table.kubernetes_version()}; if the field "
+                "or value is newer than that, plan with --live to ask your cluster)"
+            )
+        return message
 
     def validate(self, write: Write) -> list[Problem]:
         from diffs.merge.builtin.validation import builtin_problems

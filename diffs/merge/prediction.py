@@ -15,13 +15,14 @@ from diffs.merge.kinds import BuiltinKind, Kind
 from diffs.merge.managers import KUBECTL, last_applied
 from diffs.merge.no_effect import idle_edits, leftovers
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
-from diffs.merge.problem import Problem, rejection
+from diffs.merge.problem import UNDECLARED, Problem
 from diffs.merge.stored_metadata import metadata_notices
 from diffs.merge.write import AdmissionContext, Write, is_from_server
 from diffs.model.change import Conflict
 from diffs.model.outcome import Notice, Outcome
+from diffs.model.paths import get_at
 from diffs.model.resource import Address, without_server_fields
-from diffs.model.values import Object, dig, same
+from diffs.model.values import ABSENT, Object, dig, same
 
 STATUS_APPLIED: Final = "status-applied"
 
@@ -59,10 +60,19 @@ class Prediction:
         self.previous = self._previous_manifest()
         if self.before and not self.is_recorded:
             self.owners = self._presumed_owners()
-        mistyped = shape_problems(self.intent, self.shape)
+        mistyped = [p for p in shape_problems(self.intent, self.shape) if not self._is_newer(p)]
         self.merger = Merger(self.before, self.owners, self.intent, self.shape, options)
         self.after, problems = self._store(self.merger, check=not mistyped)
         self.outcome = self._conclude(mistyped or problems)
+
+    def _is_newer(self, problem: Problem) -> bool:
+        """Tell whether a server has stored a field that the built-in schemas do not have yet."""
+        return (
+            problem.message.startswith(UNDECLARED)
+            and isinstance(self.kind, BuiltinKind)
+            and is_from_server(self.original)
+            and get_at(self.original, problem.path) is not ABSENT
+        )
 
     def _as_read(self, stored: Object) -> Object:
         """The stored object as the server would read it for this request."""
@@ -142,7 +152,7 @@ class Prediction:
         return {"status": source["status"]} if source.get("status") is not None else {}
 
     def _conclude(self, problems: list[Problem]) -> Outcome:
-        error = self._refusal() or rejection(Address.of(self.intent), problems)
+        error = self._refusal() or self.kind.rejection(Address.of(self.intent), problems)
         conflicts: tuple[Conflict, ...] = ()
         if error is None:
             first = self.merger

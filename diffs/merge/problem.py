@@ -9,6 +9,8 @@ from diffs.model.paths import Path, Step, describe
 from diffs.model.resource import Address
 from diffs.model.values import Json
 
+UNDECLARED = "field not declared in schema"
+UNSUPPORTED = "Unsupported value"
 _SHOWN = 10
 
 
@@ -55,7 +57,7 @@ def duplicate(name: Json, *path: Step) -> Problem:
 
 def unsupported(value: Json, supported: Iterable[Json], *path: Step) -> Problem:
     choices = ", ".join(map(quoted, supported))
-    return Problem(path, f"Unsupported value: {quoted(value)}: supported values: {choices}")
+    return Problem(path, f"{UNSUPPORTED}: {quoted(value)}: supported values: {choices}")
 
 
 def quoted(value: Json) -> str:

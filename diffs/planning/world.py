@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from diffs.compare.changes import describe_change
+from diffs.merge.builtin.retired import in_submitted_groups, removal_notices
 from diffs.merge.client_side import without_respelling
 from diffs.merge.emulated import EmulatedApply
 from diffs.merge.helper import DEFAULT_FIELD_MANAGER, PatchHelperFactory, PatchOptions
@@ -18,6 +19,7 @@ from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import SERVER_METADATA, Address, Resource, without_server_fields
 from diffs.model.snapshot import Snapshot
 from diffs.model.values import Object, as_map, same
+from diffs.planning.autoscaled import Autoscalers
 from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
 from diffs.planning.expanders import load_expanders
@@ -35,8 +37,12 @@ class PlanWorld:
         self.expanders = load_expanders(inputs)
         self.catalog = catalog = Catalog(inputs, self.expanders)
         self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
-        self.base = catalog.place(inputs.base, options.namespace, []) if inputs.base else None
-        saved = catalog.place(inputs.current, options.namespace, []) if inputs.current else None
+        self.base, saved = (
+            in_submitted_groups(catalog.place(side, options.namespace, []), self.submitted)
+            if side
+            else None
+            for side in (inputs.base, inputs.current)
+        )
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
         self._deleted = frozenset(self.deleted)
@@ -56,6 +62,7 @@ class PlanWorld:
         adopt = partial(self.helpers.adopt, options=PatchOptions(field_manager=self.field_manager))
         self.before: Baseline = Adopted(self.base or Store(), adopt) if stored is None else stored
         self.after: Baseline = Applied(self.before, self.submitted, self.deleted, self._result)
+        self._autoscalers = Autoscalers(self.submitted, self.base, self.snapshot)
         self.findings = cache(self._findings)
 
     def is_namespaced(self, group: str, kind: str) -> bool | None:
@@ -112,12 +119,16 @@ class PlanWorld:
 
     def _apply(self, resource: Resource) -> Outcome:
         if self._is_as_before(resource) and not resource.refusal:
-            return Outcome({}, {}, self._offline_fidelity(resource))
+            notices = removal_notices(resource.api_version, resource.kind)
+            return Outcome({}, {}, self._offline_fidelity(resource), notices=notices)
         if not resource.metadata.get("name"):
             return Outcome(None, without_server_fields(resource.body), "emulated", error=_UNNAMED)
         stored = self.before.get(resource.address, resource.api_version)
         original = None if stored is None else self._converted(stored.body, resource)
-        outcome = self.helpers(original, resource.body, self.patch_options(resource)).outcome
+        options = self.patch_options(resource)
+        outcome = self._autoscalers.outcome(
+            resource, original, lambda body: self.helpers(body, resource.body, options).outcome
+        )
         # Without --field-manager, ignore a last-applied annotation that differs only in formatting.
         if not self.options.field_manager:
             outcome = without_respelling(outcome)

@@ -93,9 +93,10 @@ def _stateful_set_spec(spec: Object) -> None:
 
 
 def _inherit_labels(body: Object) -> Json:
+    """Share the pod template's labels with an object that has none. As in Go, it is one map."""
     labels = dig(body, "spec", "template", "metadata", "labels")
     if labels:
-        body["metadata"].setdefault("labels", dict(labels))
+        body["metadata"].setdefault("labels", labels)
     return labels
 
 

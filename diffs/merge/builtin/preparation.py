@@ -59,7 +59,7 @@ def _job(write: Write) -> None:
     if spec["manualSelector"] or (write.old is not None and is_from_server(write.old)):
         return
     template = spec["template"]["metadata"]
-    inherits = metadata.get("labels") == template.get("labels")
+    inherits = metadata.get("labels") is template.get("labels")
     names = dict.fromkeys(_JOB_NAME_LABELS, Address.of(write.new).name)
     if write.old is not None:
         stored = dig(write.old, "spec", "template", "metadata", "labels") or {}

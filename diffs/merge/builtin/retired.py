@@ -1,6 +1,9 @@
-"""API versions that Kubernetes has removed."""
+"""API versions that Kubernetes has removed, and kinds that it has moved to another group."""
 
 from diffs.merge.builtin import table
+from diffs.model.baseline import Store
+from diffs.model.outcome import Notice
+from diffs.model.resource import Address
 
 # The release that stopped serving each, for every kind that it had.
 _REMOVED_IN = {
@@ -37,6 +40,32 @@ _LATER_KINDS = frozenset(
         "VolumeAttributesClass",
     }
 )
+# The kinds that two API groups have served. In either group, a name means the same stored object.
+_MOVED_KINDS = (
+    ("DaemonSet", "extensions", "apps"),
+    ("Deployment", "extensions", "apps"),
+    ("ReplicaSet", "extensions", "apps"),
+    ("Ingress", "extensions", "networking.k8s.io"),
+    ("NetworkPolicy", "extensions", "networking.k8s.io"),
+    ("PodSecurityPolicy", "extensions", "policy"),
+    ("Event", "", "events.k8s.io"),
+)
+
+
+def in_submitted_groups(earlier: Store, submitted: Store) -> Store:
+    """File each object of a base or snapshot under the API group that the submission uses."""
+    moved: dict[Address, Address] = {}
+    for kind, *groups in _MOVED_KINDS:
+        for old_group, new_group in (groups, reversed(groups)):
+            for resource in earlier.of_kind(old_group, kind):
+                old, new = resource.address, resource.address._replace(group=new_group)
+                if new in submitted and old not in submitted:
+                    moved[old] = new
+    if not moved:
+        return earlier
+    # An object that is there under both groups keeps the copy in the submitted one.
+    renamed = {new: earlier.by_address[old] for old, new in moved.items()}
+    return Store.of(renamed | {a: r for a, r in earlier.by_address.items() if a not in moved})
 
 
 def served_versions(kind: str) -> list[str]:
@@ -58,3 +87,12 @@ def retirement(api_version: str, kind: str) -> str | None:
         return None
     advice = f"use {successors[-1]}" if successors else "use Pod Security admission"
     return f"{api_version} is gone from Kubernetes {_REMOVED_IN[api_version]} and later; {advice}"
+
+
+def removal_notices(api_version: str, kind: str) -> tuple[Notice, ...]:
+    """Warn of an unedited object in a removed API version. kubectl applies those too, and fails."""
+    reason = retirement(api_version, kind)
+    if reason is None:
+        return ()
+    message = f"This {kind} is not edited, but applying it fails on a current cluster: {reason}."
+    return (Notice("warning", "removed-api", message),)

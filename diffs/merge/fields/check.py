@@ -5,10 +5,12 @@ from difflib import get_close_matches
 
 from diffs.merge.fields.sets import item_element, model_path
 from diffs.merge.fields.shape import ANY, DEDUCED, LIST, MAP, Shape
-from diffs.merge.problem import Problem, quoted, type_name
+from diffs.merge.problem import UNDECLARED, Problem, quoted, type_name
 from diffs.model.paths import server_notation
 from diffs.model.values import Json, Object
 
+# The server merges a CRD's `items` and `additionalProperties` as raw JSON, and decodes them later.
+_UNTYPED = "apiextensions.v1.JSONSchemaPropsOr"
 _NUMBER = ("numeric (int or float)", (int, float))
 _SCALAR = ("a scalar", (str, int, float, bool))
 _ACCEPTED: dict[str, tuple[str, tuple[type, ...]]] = {
@@ -25,7 +27,7 @@ _ACCEPTED: dict[str, tuple[str, tuple[type, ...]]] = {
 
 
 def shape_problems(value: Json, shape: Shape) -> list[Problem]:
-    if value is None or shape is DEDUCED:
+    if value is None or shape is DEDUCED or shape.name.startswith(_UNTYPED):
         return []
     expected, types = _ACCEPTED.get(shape.type, _SCALAR)
     if type(value) not in types:
@@ -43,7 +45,7 @@ def _map_problems(value: Object, shape: Shape) -> list[Problem]:
         if inner is None:
             close = get_close_matches(key[:100], shape.fields, n=1, cutoff=0.75)
             hint = f"; did you mean {close[0]}?" if close else ""
-            problems.append(Problem((key,), f"field not declared in schema{hint}"))
+            problems.append(Problem((key,), UNDECLARED + hint))
         elif (inner.type != "string" or type(child) is not str) and (
             found := shape_problems(child, inner)
         ):

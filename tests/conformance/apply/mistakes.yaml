@@ -144,6 +144,13 @@ MutatingWebhookConfiguration:
   - {webhooks: [{name: A_.b.c, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1"}}]}
 schema:
   - {type: object, additionalProperties: {}}
+  - {type: integer, x-kubernetes-validations: [{rule: self > 0, message: a}, {rule: self > 0, message: b}]}
+  - {type: array, maxItems: 5, items: {type: integer, x-kubernetes-validations: [{rule: self > 0, message: a}, {rule: self > 0, message: b}]}}
+  - {type: array, maxItems: 5, items: {type: object, properties: {a: {type: integer, x-kubernetes-validations: [{rule: self > 0}, {rule: self > 0}]}}}}
+  - {type: object, maxProperties: 5, additionalProperties: {type: integer, x-kubernetes-validations: [{rule: self > 0}, {rule: self > 0}]}}
+  - {type: array, items: {type: object, properties: {a: {type: string, unheardOf: 1}}}}
+  - {type: array, items: {type: object, properties: {a: {type: string, maxLength: many}}}}
+  - {type: array, items: {type: object, required: a, properties: [a]}}
   - {type: object, additionalProperties: {x-kubernetes-preserve-unknown-fields: true}}
   - {type: array, items: {x-kubernetes-int-or-string: true}, x-kubernetes-list-type: set}
   - {type: array, items: {type: object, required: [a], properties: {a: {type: string}, b: {type: string, default: ""}}}, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, b]}

@@ -34,6 +34,10 @@ job:
   - metadata: {labels: null}
   - spec: {podReplacementPolicy: Failed}
   - spec: {manualSelector: true}
+job-with-the-labels-of-its-pods:
+  - Job
+  - {metadata: {labels: {team: shop}}, spec: {template: {metadata: {labels: {team: shop}}}}}
+  - spec: {suspend: true}
 job-with-its-own-selector:
   - Job
   - spec: {selector: {matchLabels: {app: run}}, template: {metadata: {labels: {app: run}}}}

@@ -229,10 +229,22 @@ def _resize(write: Write, old: Object) -> Iterator[Problem]:
 
 def _definition(write: Write, old: Object) -> Iterator[Problem]:
     names = [version["name"] for version in write.new["spec"]["versions"] or ()]
-    for index, name in enumerate(as_list(dig(old, "status", "storedVersions"))):
+    old_versions = [as_map(version) for version in as_list(dig(old, "spec", "versions"))]
+    recorded = as_list(dig(old, "status", "storedVersions"))
+    # Files have no status, but the server always lists the storage version there.
+    stored = recorded or [version.get("name") for version in old_versions if version.get("storage")]
+    for index, name in enumerate(stored):
         if name not in names:
-            yield invalid(
-                f"{quoted(name)}: must appear in spec.versions", "status", "storedVersions", index
+            detail = (
+                f"{quoted(name)}: must appear in spec.versions until its objects are migrated "
+                "and it is taken out of status.storedVersions"
+            )
+            yield invalid(detail, "status", "storedVersions", index)
+    for name in () if recorded else (version.get("name") for version in old_versions):
+        if name not in (*names, *stored):
+            write.cannot_tell(
+                f"The server refuses to remove version {name} if it was once the storage version "
+                "and is still in status.storedVersions. Plan with --live to check."
             )
 
 
