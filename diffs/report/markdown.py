@@ -24,10 +24,13 @@ _HTML: Final = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 
 
-def render_markdown(plan: Plan) -> str:
+def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str:
+    """Write the plan. The dashboard adds `facts`: names and values, such as the target."""
     said = outline.diagnostic_groups(plan)
     page = _Page()
     page.add(f"## {_text(plan.headline)}\n\n")
+    if facts:
+        page.add("".join(f"- **{name}:** {_text(value)}\n" for name, value in facts) + "\n")
     page.add(f"{outline.totals(plan)} Compared with {compared_with(plan)}.\n")
     risks = [f"- **{risk.level}** {_text(risk.message)}\n" for risk in plan.risks]
     page.section("Risks", "risk", risks)

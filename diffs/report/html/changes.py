@@ -54,13 +54,14 @@ def change_cards(changes: Iterable[Change], open_first: int | None = None) -> Ma
     return Markup(h.div(".changes")[cards])
 
 
-def summary(heading: Heading) -> h.Element:
+def summary(heading: Heading, note: h.Node = None) -> h.Element:
     kind, namespace, name = shown_as(heading.address, heading.kind, heading.namespace, heading.name)
     return h.summary[
         action_badge(cast(Action, heading.action)),
         h.span(".name")[
             h.span(".kind")[kind], " ", namespace and h.span(".muted")[f"{namespace}/"], h.b[name]
         ],
+        note,
         flags(heading.has_changes, heading.has_spec_changes),
     ]
 

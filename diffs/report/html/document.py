@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import Final
 
@@ -22,11 +22,19 @@ _STYLESHEETS: Final = ("theme.css", "review.css", "diff.css")
 _OPEN_CARDS: Final = 30
 
 
-def render_html(plan: Plan, title: str = "Plan") -> str:
+def render_html(
+    plan: Plan,
+    title: str = "Plan",
+    *,
+    facts: Sequence[tuple[str, str]] = (),
+    status: tuple[str, str] | None = None,
+) -> str:
+    """Draw the plan. The dashboard adds `facts` such as the target, and the review's `status`."""
     overview, pages = overview_of(plan)
     review = Review(overview, WithinFile(), pages)
     basis = plan.basis
     where = (
+        *facts,
         ("Compared with", overview["compared_with"]),
         ("Strategy", basis.strategy),
         ("Field manager", basis.field_manager),
@@ -40,7 +48,7 @@ def render_html(plan: Plan, title: str = "Plan") -> str:
                         h.h1[title],
                         h.dl(".where")[(h.div[h.dt[name], h.dd[value]] for name, value in where)],
                     ],
-                    review.verdict(),
+                    review.verdict(status),
                     review.jump(),
                     review.urgent(),
                     review.details(),

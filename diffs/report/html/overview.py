@@ -48,9 +48,10 @@ class Review:
         self._urgent = [section for section in self._urgent_sections() if section.size]
         self._others = [section for section in self._other_sections() if section.size]
 
-    def verdict(self) -> h.Element:
+    def verdict(self, status: tuple[str, str] | None = None) -> h.Element:
+        """Draw the summary. `status`, a tone and words, replaces the plan's own outcome."""
         overview = self._overview
-        tone, outcome = _outcome(overview)
+        tone, outcome = status or _outcome(overview)
         grave = [
             h.a(class_=["badge", RISK_TONES[level]], href="#risks")[count(number, f"{level} risk")]
             for level, number in overview["risk_levels"]

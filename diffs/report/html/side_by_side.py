@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Final
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from diffs.model.change import Change, FieldChange
 from diffs.model.paths import Path, describe
@@ -37,13 +37,15 @@ class Diff:
         # Someone who opens a wholly ignored change has asked to see it.
         self._hides = not change.ignored and any(field.ignored for field in change.fields)
 
-    def whole(self, limit: int = PAGE_ROWS) -> Markup:
+    def whole(self, limit: int = PAGE_ROWS, headings: tuple[str, str] | None = None) -> Markup:
+        """Draw the diff. `headings` name the two sides where they are not before and after."""
         if not self._rows:
             return Markup()
         if self._one_sided:
             return Markup('<div class="diff one-sided">{}</div>').format(self.rest(0, limit // 2))
         after = "Attempted" if self._change.action == "rejected" else "After"
-        sides = f'<div class="sides"><span>Before</span><span>{after}</span></div>'
+        left, right = map(escape, headings or ("Before", after))
+        sides = f'<div class="sides"><span>{left}</span><span>{right}</span></div>'
         return Markup(f'<div class="diff">{sides}{self.rest(0, limit)}</div>')
 
     def rest(self, start: int, limit: int = PAGE_ROWS) -> Markup:
