@@ -87,7 +87,7 @@ def _serving(data_dir: Path, workers: int) -> Iterator[httpx.Client]:
                 timeout=60,
                 trust_env=False,
             ) as client:
-                client.get(link)
+                client.post(link, headers={"X-CSRFToken": client.get(link).cookies["csrftoken"]})
                 yield client
         finally:
             server.terminate()

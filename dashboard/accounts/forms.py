@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from dashboard.accounts.models import Group, Role, rank
+from dashboard.core.forms import EditForm, SentOnceForm
 
 ROLE_HELP = (
     "A viewer reads. A planner also submits, comments and applies. An approver also reviews. "
@@ -27,13 +28,14 @@ class NewUserForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices, help_text=ROLE_HELP)
 
 
-class UserForm(forms.Form):
+class UserForm(EditForm):
     role = forms.ChoiceField(choices=Role.choices, help_text=ROLE_HELP)
     groups = GroupsField(help_text="Groups decide which targets a user sees and may approve.")
     is_active = forms.BooleanField(
         label="Active",
         required=False,
-        help_text="A deactivated user's sessions, tokens and approvals stop working.",
+        help_text="Deactivating ends the user's sessions, sign-in links and API tokens for good. "
+        "Their approvals do not count while they are inactive.",
     )
 
 
@@ -41,7 +43,7 @@ class GroupForm(forms.Form):
     name = forms.CharField(label="Group name", max_length=150)
 
 
-class TokenForm(forms.Form):
+class TokenForm(SentOnceForm):
     name = forms.CharField(label="What it is for", max_length=100)
     role = forms.TypedChoiceField(coerce=Role)
     days = forms.TypedChoiceField(

@@ -35,10 +35,13 @@ def invite(actor: User, user: User) -> str:
     return create_login_link(user, actor.username)
 
 
-def redeem(secret: str) -> User | None:
-    """Of several requests with one link, only the one that deletes its row gets the user."""
+def find_link(secret: str) -> LoginLink | None:
     links = LoginLink.objects.filter(
         hashed=hash_secret(secret), expires_at__gt=timezone.now(), user__is_active=True
     )
-    link = links.select_related("user").first()
-    return link.user if link and link.delete()[0] else None
+    return links.select_related("user").first()
+
+
+def redeem(link: LoginLink) -> bool:
+    """Uses the link up. Of several requests at once, only the one that deletes its row wins."""
+    return bool(link.delete()[0])

@@ -97,6 +97,11 @@ class User(AbstractBaseUser):
         return self.is_active and rank(self.acting_role) >= rank(role)
 
     @property
+    def needs_password(self) -> bool:
+        """Whether the user would have to ask for another link to sign in again."""
+        return not (self.has_usable_password() or self.sso_identity or self.is_demo)
+
+    @property
     def can_plan(self) -> bool:
         return self.has_role(Role.PLANNER)
 

@@ -7,7 +7,8 @@ from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.debug import sensitive_post_parameters
@@ -73,12 +74,20 @@ def login(request: HttpRequest) -> HttpResponse:
 
 
 @login_not_required
-@require_GET
+@require_http_methods(["GET", "HEAD", "POST"])
 def link(request: HttpRequest, secret: str) -> HttpResponse:
+    """Signs in on POST only, since chat previews and mail scanners GET every link they see."""
     # A valid link works even when the limit is reached: it is the way back in.
+    found = links.find_link(secret)
+    if found and request.method != "POST":
+        return render(request, "accounts/link.html")
     with transaction.atomic():
-        if user := links.redeem(secret):
+        if found and links.redeem(found):
+            user = found.user
+            throttle.forget(user.username, client_ip(request))
             start_session(request, user, "link")
+            if user.has_usable_password():
+                messages.info(request, "Lost your password? Set a new one in your account.")
             return redirect(next_url(request))
     if not throttle.take_attempt(throttle.limits(client_ip(request))):
         return _too_many(request)
@@ -86,12 +95,20 @@ def link(request: HttpRequest, secret: str) -> HttpResponse:
     return sign_in_page(request, problem, HTTPStatus.FORBIDDEN)
 
 
+@login_not_required
+@require_GET
+def session(request: HttpRequest) -> HttpResponse:
+    """Tells an open page who is signed in now, and which CSRF token its forms need."""
+    return JsonResponse({"user": request.user.get_username(), "csrf_token": get_token(request)})
+
+
+@login_not_required
 @require_POST
 def logout(request: HttpRequest) -> HttpResponse:
-    name = signed_in(request).username
-    with transaction.atomic():
-        auth.logout(request)
-        record(name, "session.ended", subject=name)
+    if name := request.user.get_username():
+        with transaction.atomic():
+            auth.logout(request)
+            record(name, "session.ended", subject=name)
     return redirect("accounts:login")
 
 

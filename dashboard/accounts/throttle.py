@@ -21,8 +21,12 @@ def limits(address: str, name: str | None = None) -> dict[str, int]:
     # Hashed, because people type passwords into the name field.
     found = {hash_secret(f"address {_network_of(address)}"): PER_ADDRESS}
     if name is not None:
-        found[hash_secret(f"name {name.casefold()}")] = PER_NAME
+        found[_name_key(name)] = PER_NAME
     return found
+
+
+def _name_key(name: str) -> str:
+    return hash_secret(f"name {name.casefold()}")
 
 
 def _network_of(address: str) -> str:
@@ -51,3 +55,9 @@ def take_attempt(allowed: Mapping[str, int]) -> bool:
 def give_back(allowed: Mapping[str, int]) -> None:
     """Uncount an attempt that succeeded."""
     SignInAttempts.objects.filter(key__in=allowed, count__gt=0).update(count=F("count") - 1)
+
+
+def forget(name: str, address: str | None = None) -> None:
+    """Lift the lockout of a name, and of the address from which its owner proved who they are."""
+    keys = [_name_key(name)] if address is None else list(limits(address, name))
+    SignInAttempts.objects.filter(key__in=keys).delete()

@@ -9,6 +9,7 @@ urlpatterns = [
     path("logout", sign_in.logout, name="logout"),
     path("account", views.account, name="account"),
     path("account/password", views.password, name="password"),
+    path("account/session", sign_in.session, name="session"),
     path("account/switch", sign_in.switch_demo_user, name="switch"),
     path("tokens/<int:token_id>/revoke", views.revoke_token, name="revoke-token"),
     path("users", views.user_list, name="users"),

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import ProtectedError, QuerySet
 
 from dashboard.accounts.access import require_role
+from dashboard.accounts.credentials import end_credentials
 from dashboard.accounts.models import Group, Role, User, add_user, facts_of, rank
 from dashboard.audit.log import COMMAND_LINE, record
 from dashboard.core.errors import ConflictError, InvalidError, NotFoundError
@@ -82,6 +83,9 @@ def change_user(
     if groups is not None:
         user.groups.set(groups)
     changes = {key: [before[key], now] for key, now in facts_of(user).items() if now != before[key]}
+    # On reactivation too: earlier versions left a deactivated user's credentials in place.
+    if "is_active" in changes:
+        end_credentials(actor, user, "The user was deactivated.")
     if changes:
         record(actor, "user.updated", subject=user.username, details=changes)
 

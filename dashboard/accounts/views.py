@@ -1,22 +1,18 @@
 """A user's own account, and the admin's pages for users and groups."""
 
-from typing import Any
-
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from dashboard.accounts import links, tokens, users
+from dashboard.accounts import credentials, links, tokens, users
 from dashboard.accounts.access import signed_in
 from dashboard.accounts.forms import GroupForm, NewUserForm, TokenForm, UserForm
 from dashboard.accounts.models import Role, User, facts_of, rank
 from dashboard.accounts.sign_in import CAME_BY_LINK
-from dashboard.audit.log import record
 from dashboard.core.errors import ConflictError
 from dashboard.core.forms import posted, shown_on
 from dashboard.core.web import public_url
@@ -24,9 +20,7 @@ from dashboard.core.web import public_url
 
 def account(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    return _token_page(
-        request, user, TokenForm(posted(request), user.role), "accounts/account.html"
-    )
+    return _token_page(request, user, user.role, "accounts/account.html")
 
 
 @sensitive_post_parameters()
@@ -40,13 +34,11 @@ def password(request: HttpRequest) -> HttpResponse:
     form.fields["new_password1"].help_text = "At least 12 characters."
     if not form.is_valid():
         return render(request, "accounts/password.html", {"form": form})
-    form.save(commit=False)
-    with transaction.atomic():
-        user.save(update_fields=["password"])
-        record(user.username, "user.password-set", subject=user.username)
+    credentials.set_password(user, form.cleaned_data["new_password1"])
     update_session_auth_hash(request, user)
     request.session[CAME_BY_LINK] = False
-    messages.success(request, "Your password is set. Your other sessions have ended.")
+    ended = "Your other sessions and unused sign-in links have ended. API tokens still work."
+    messages.success(request, f"Your password is set. {ended}")
     return redirect("accounts:account")
 
 
@@ -78,7 +70,8 @@ def user_detail(request: HttpRequest, name: str) -> HttpResponse:
     form = UserForm(posted(request), initial=facts_of(user))
     if form.is_valid():
         with shown_on(form):
-            users.update_user(actor, name, **form.cleaned_data)
+            values = {field: form.cleaned_data[field] for field in form.stored}
+            users.update_user(actor, name, **form.edits(values))
             messages.success(request, f"Saved {user}.")
             return redirect("accounts:users")
     return render(request, "accounts/user.html", {"owner": user, "form": form})
@@ -86,8 +79,8 @@ def user_detail(request: HttpRequest, name: str) -> HttpResponse:
 
 def user_tokens(request: HttpRequest, name: str) -> HttpResponse:
     user = users.get_user(signed_in(request), name)
-    form = TokenForm(posted(request), min(user.role, Role.PLANNER, key=rank))
-    return _token_page(request, user, form, "accounts/user_tokens.html")
+    highest = min(user.role, Role.PLANNER, key=rank)
+    return _token_page(request, user, highest, "accounts/user_tokens.html")
 
 
 @require_POST
@@ -97,7 +90,7 @@ def user_link(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "owner": user,
         "link": public_url(links.invite(actor, user), request),
-        "form": UserForm(initial=facts_of(user)),
+        "form": UserForm(None, initial=facts_of(user)),
     }
     return render(request, "accounts/user.html", context)
 
@@ -117,17 +110,18 @@ def group_list(request: HttpRequest) -> HttpResponse:
 def delete_group(request: HttpRequest, group_id: int) -> HttpResponse:
     try:
         users.delete_group(signed_in(request), group_id)
+        messages.success(request, "Deleted the group.")
     except ConflictError as error:
         messages.error(request, str(error))
     return redirect("accounts:groups")
 
 
-def _token_page(request: HttpRequest, owner: User, form: TokenForm, template: str) -> HttpResponse:
-    """The secret is in this response only: a redirect would have to store it."""
-    context: dict[str, Any] = {"owner": owner, "form": form, "tokens": owner.tokens.all()}
+def _token_page(request: HttpRequest, owner: User, highest: str, template: str) -> HttpResponse:
+    """Shows a new token's secret in this response only, since a redirect would have to store it."""
+    form, secret = TokenForm(posted(request), highest), None
     if form.is_valid():
         with shown_on(form):
-            _, context["secret"] = tokens.create_token(
-                signed_in(request), owner, **form.cleaned_data
-            )
+            _, secret = tokens.create_token(signed_in(request), owner, **form.cleaned_data)
+            form = TokenForm(None, highest)
+    context = {"owner": owner, "form": form, "tokens": owner.tokens.all(), "secret": secret}
     return render(request, template, context)

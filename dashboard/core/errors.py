@@ -35,6 +35,10 @@ class NotFoundError(ServiceError):
     status = 404
 
 
+class MethodNotAllowedError(ServiceError):
+    status = 405
+
+
 class ConflictError(ServiceError):
     status = 409
 

@@ -6,20 +6,26 @@ import secrets
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
-from typing import TypeAlias
+from typing import Any, TypeAlias
+from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.views import defaults
+from django_htmx.http import HttpResponseClientRedirect
 from prometheus_client import Histogram
 
 from dashboard.core import logs, rates
 from dashboard.core.errors import (
     DATABASE_FAULTS,
     InvalidError,
+    MethodNotAllowedError,
     ServiceError,
     UnavailableError,
     as_service_error,
@@ -72,6 +78,21 @@ def keep_out_of_caches(get_response: Handler) -> Handler:
     return mark
 
 
+class SignInMiddleware(LoginRequiredMiddleware):
+    """Sends a visitor to the sign-in page, and from there back to a page that can be opened."""
+
+    def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
+        if _is_htmx(request):
+            return HttpResponse(status=HTTPStatus.UNAUTHORIZED)  # The page stays, and says so.
+        if request.method in ("GET", "HEAD"):
+            return super().handle_no_permission(request, view_func)
+        # A form's own address may take nothing but POST, so return to the page that held the form.
+        page = "/"
+        with suppress(ValueError):
+            page = urlsplit(request.headers.get("Referer", page)).path
+        return redirect_to_login(page)
+
+
 class ErrorMiddleware(MiddlewareMixin):
     """Applies the checks that all views share, and turns refusals into responses."""
 
@@ -86,11 +107,18 @@ class ErrorMiddleware(MiddlewareMixin):
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        """Django itself answers an unknown route or method, in HTML."""
         status = response.status_code
-        if status < 400 or not is_api(request) or "json" in response.get("Content-Type", ""):
+        if status == HTTPStatus.FOUND and request.method == "POST" and _is_htmx(request):
+            # The browser would follow it unseen, and the next page's messages would be lost.
+            return HttpResponseClientRedirect(response["Location"])
+        # Django itself answers an unknown route in HTML, and a wrong method with an empty page.
+        if is_api(request) and status >= 400 and "json" not in response.get("Content-Type", ""):
+            refusal: HttpResponse = problem(status, f"{HTTPStatus(status).description}.")
+        elif status == HTTPStatus.METHOD_NOT_ALLOWED and not response.content:
+            message = "Nothing was changed. Go back to the page that you were on, and try again."
+            refusal = _refuse(request, MethodNotAllowedError(message))
+        else:
             return response
-        refusal = problem(status, f"{HTTPStatus(status).description}.")
         if "Allow" in response:
             refusal["Allow"] = response["Allow"]
         return refusal
@@ -111,9 +139,17 @@ def server_error(request: HttpRequest) -> HttpResponse:
 def _refuse(request: HttpRequest, error: ServiceError) -> HttpResponse:
     if is_api(request):
         return problem_for(error)
+    if _is_htmx(request):
+        text = "text/plain; charset=utf-8"
+        return HttpResponse(error.message, text, error.status, headers=error.headers)
     title = HTTPStatus(error.status).phrase
     context = {"status": error.status, "title": title, "message": error.message}
     # With the request, the page would look the user up in the database.
     source = None if isinstance(error, UnavailableError) else request
     page = render_to_string("refusal.html", context, source)
     return HttpResponse(page, status=error.status, headers=error.headers)
+
+
+def _is_htmx(request: HttpRequest) -> bool:
+    """Reads the header, because a request can fail before `request.htmx` is set."""
+    return "HX-Request" in request.headers

@@ -1,14 +1,25 @@
+from typing import Any
+
 from django import forms
+from django.http import HttpRequest
 
 from dashboard.accounts.forms import GroupsField
+from dashboard.core.errors import InvalidError
+from dashboard.core.forms import EditForm, posted
+from dashboard.core.uploads import uploaded_files
 from dashboard.targets.models import (
     DEFAULT_APPROVAL_HOURS,
     DEFAULT_APPROVALS,
     WORKSPACE_PARTS,
     Source,
+    Target,
 )
+from dashboard.targets.services import settings_of
 
-_CODE = {"class": "mono", "rows": 5, "spellcheck": "false"}
+_CODE = {"class": "mono", "rows": 5, "spellcheck": "false", "autocomplete": "off"}
+# The sources that store something. Each has a form field of the same name.
+_STORING = (Source.KUBECONFIG.value, Source.SNAPSHOT.value)
+_LIVE = (Source.KUBECONFIG.value, Source.IN_CLUSTER.value)
 
 
 class _WriteOnlyTextarea(forms.Textarea):
@@ -34,7 +45,7 @@ class _WorkspaceField(forms.MultiValueField):
         return dict(zip(WORKSPACE_PARTS, data_list, strict=True)) if data_list else {}
 
 
-class TargetForm(forms.Form):
+class TargetForm(EditForm):
     description = forms.CharField(max_length=200, required=False)
     visible_to = GroupsField(
         help_text="Only these groups and admins see its plans. With none ticked, everyone does."
@@ -83,6 +94,61 @@ class TargetForm(forms.Form):
         help_text="Folds away changes by kind, path and manager. They are still counted, can be "
         "revealed and are part of what is approved.",
     )
+    erase = forms.BooleanField(required=False)
+    # Names the kubeconfig or snapshot that came with the last attempt, which failed.
+    expected = forms.CharField(required=False)
+
+    def __init__(self, request: HttpRequest, target: Target | None = None) -> None:
+        super().__init__(posted(request), initial=settings_of(target) if target else {})
+        self._request, self._target = request, target or Target()
+        if self._target.source == Source.KUBECONFIG:
+            hint = "Leave empty to keep the stored one."
+            self.fields["kubeconfig"].widget.attrs["placeholder"] = hint
+        lost = " and ".join(dict.fromkeys(x for s in Source.values for x in self._erased_by(s)))
+        self.fields["erase"].label = f"Erase {lost}"
+
+    def changes(self) -> dict[str, Any]:
+        """Returns what the user asked to change, for the services that create and update."""
+        values = dict(self.cleaned_data)
+        values["snapshot"] = next(iter(uploaded_files(self._request, "snapshot")), None)
+        del values["opened_with"]
+        may_erase, expected, source = values.pop("erase"), values.pop("expected"), values["source"]
+        # The page hides the inputs of the sources that are not chosen, but still sends them.
+        for name in _STORING:
+            if name != source or not values[name]:
+                del values[name]
+        if source not in _LIVE:
+            del values["workspace"]
+        if expected == source and source not in values:
+            message = f"The {source} that you gave was not saved. Give it again"
+            if self._target.source == source:
+                message += ", or save once more to keep the stored one"
+            raise InvalidError(f"{message}.", field=source)
+        edits = self.edits(values, insisted=["source"] if source in values else [])
+        lost = self._erased_by(edits.get("source", self._target.source))
+        if lost and not may_erase:
+            message = f"This choice erases {' and '.join(lost)}. Tick the box to go on."
+            raise InvalidError(message, field="erase")
+        return edits
+
+    def _erased_by(self, source: str) -> list[str]:
+        now, lost = self._target.source, []
+        if now in _STORING and source != now:
+            lost.append(f"the stored {now}")
+        if self._target.workspace and source not in _LIVE:
+            lost.append("the link to the Terraform workspace")
+        return lost
+
+    @property
+    def erasing_sources(self) -> list[str]:
+        return [source for source in Source.values if self._erased_by(source)]
+
+    @property
+    def unsaved(self) -> str:
+        """Names the kubeconfig or snapshot that was sent, since no page can show it again."""
+        source = self.data.get("source", "")
+        was_sent = source in _STORING and (self.data.get(source) or source in self._request.FILES)
+        return str(source) if was_sent else ""
 
     @property
     def workspace_inputs(self) -> list[tuple[str, str]]:

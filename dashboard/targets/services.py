@@ -103,16 +103,26 @@ def delete_target(actor: User, name: str) -> None:
     record(actor.username, "target.deleted", target=name)
 
 
-def check_connection(actor: User, name: str) -> tuple[bool, str]:
-    """Whether the cluster answers and accepts the credentials, and a sentence that says so."""
+def check_connection(
+    actor: User, name: str, source: str = "", kubeconfig: str = ""
+) -> tuple[bool, str]:
+    """Says whether the cluster answers and accepts the credentials, and gives a sentence on it.
+
+    A `source` or a `kubeconfig` is tried in place of the stored one, and is not saved.
+    """
     from diffs.kube.probe import probe  # Slow to import.
 
     target = managed_target(actor, name)
+    target.source = Source.KUBECONFIG if kubeconfig else source or target.source
+    if not target.is_live:
+        raise ConflictError("Only a kubeconfig or the in-cluster service account can be tested.")
     try:
+        _set_cluster(target, kubeconfig)
         connection = connect(target)
-        if connection is None:
-            raise ConflictError(f"{name} has no cluster to connect to.")
+        assert connection
         return True, str(probe(connection))
+    except InvalidError as error:
+        return False, error.message
     except TopoplanError as error:
         return False, str(error)
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,8 +7,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.accounts.access import require_role, signed_in
 from dashboard.accounts.models import Role
 from dashboard.core.errors import ConflictError
-from dashboard.core.forms import posted, shown_on
-from dashboard.core.uploads import uploaded_files
+from dashboard.core.forms import shown_on
 from dashboard.targets import services
 from dashboard.targets.forms import NewTargetForm, TargetForm
 from dashboard.targets.models import Source
@@ -26,10 +23,10 @@ def target_list(request: HttpRequest) -> HttpResponse:
 def new_target(request: HttpRequest) -> HttpResponse:
     actor = signed_in(request)
     require_role(actor, Role.ADMIN)
-    form = NewTargetForm(posted(request))
+    form = NewTargetForm(request)
     if form.is_valid():
         with shown_on(form):
-            target = services.create_target(actor, **_changes(request, form))
+            target = services.create_target(actor, **form.changes())
             messages.success(request, f"Added {target}.")
             return redirect("targets:edit", target.name)
     return render(request, "targets/form.html", {"form": form})
@@ -39,22 +36,24 @@ def new_target(request: HttpRequest) -> HttpResponse:
 def edit_target(request: HttpRequest, name: str) -> HttpResponse:
     actor = signed_in(request)
     target = services.managed_target(actor, name)
-    form = TargetForm(posted(request), initial=services.settings_of(target))
-    if target.source == Source.KUBECONFIG:
-        form.fields["kubeconfig"].widget.attrs["placeholder"] = (
-            "Leave empty to keep the stored one."
-        )
+    form = TargetForm(request, target)
     if form.is_valid():
         with shown_on(form):
-            services.update_target(actor, name, **_changes(request, form))
+            services.update_target(actor, name, **form.changes())
             messages.success(request, f"Saved {target}.")
             return redirect("targets:edit", name)
     return render(request, "targets/form.html", {"form": form, "target": target})
 
 
 @require_POST
+@sensitive_post_parameters("kubeconfig")
 def check_connection(request: HttpRequest, name: str) -> HttpResponse:
-    connected, sentence = services.check_connection(signed_in(request), name)
+    """Tests what the form holds now, and saves nothing."""
+    source = request.POST.get("source", "")
+    pasted = request.POST.get("kubeconfig", "").strip() if source in ("", Source.KUBECONFIG) else ""
+    connected, sentence = services.check_connection(signed_in(request), name, source, pasted)
+    if pasted:
+        sentence = f"Tested the pasted kubeconfig, which is not saved yet. {sentence}"
     messages.add_message(request, messages.SUCCESS if connected else messages.ERROR, sentence)
     return redirect("targets:edit", name)
 
@@ -68,17 +67,3 @@ def delete_target(request: HttpRequest, name: str) -> HttpResponse:
         return redirect("targets:edit", name)
     messages.success(request, f"Deleted {name}.")
     return redirect("targets:list")
-
-
-def _changes(request: HttpRequest, form: TargetForm) -> dict[str, Any]:
-    """The page hides the inputs of the sources that are not chosen, but still sends them."""
-    changes = {
-        **form.cleaned_data,
-        "snapshot": next(iter(uploaded_files(request, "snapshot")), None),
-    }
-    for source in (Source.KUBECONFIG, Source.SNAPSHOT):
-        if changes["source"] != source:
-            del changes[source]
-    if changes["source"] not in (Source.KUBECONFIG, Source.IN_CLUSTER):
-        del changes["workspace"]
-    return changes

@@ -1,5 +1,7 @@
 // The upload form: dropping files and folders, listing them, and the upload's progress.
 
+import { say } from "./feedback.js";
+
 const SKIPPED_FOLDERS = new Set([".git", ".terraform", "node_modules"]);
 
 // The uploads of each field. An upload is one chosen file or folder: its name, and its files by
@@ -151,10 +153,6 @@ function preferBaselineOf(select) {
   const hasBaseline = select.value && select.dataset.withBaseline.split(" ").includes(select.value);
   if (hasBaseline && compare.value === "base") compare.value = "target";
   if (!hasBaseline && compare.value === "target") compare.value = "base";
-}
-
-function say(text) {
-  document.getElementById("toast").textContent = text;
 }
 
 document.addEventListener("dragover", (event) => {

@@ -93,6 +93,11 @@ class Server:
     def login_link(self, user="admin"):
         return self._last_line("login-link", user)
 
+    def sign_in(self, client, user):
+        """Give an httpx client a session, by doing what the script on a link's page does."""
+        link = self.login_link(user)
+        client.post(link, headers={"X-CSRFToken": client.get(link).cookies["csrftoken"]})
+
     def api(self, user="alice", role="planner"):
         """An httpx client for /api/v1."""
         return httpx.Client(

@@ -35,7 +35,7 @@ def test_a_full_disk_refuses_uploads_delays_plans_and_loses_nothing(start, tmp_p
         server, disk = start(tmp_path, running.enter_context)
         api = running.enter_context(server.api("root", "admin"))
         browser = running.enter_context(httpx.Client(follow_redirects=True, trust_env=False))
-        browser.get(server.login_link("root"))
+        server.sign_in(browser, "root")
         with ExitStack() as outage:
             with held(server, api, objects=300) as (plan, _):
                 outage.enter_context(disk.full())

@@ -120,7 +120,7 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
         seen += with_credentials(api)
         seen += [api.get(route).content for route in ("/plans", "/audit/export", "/metrics")]
         with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-            browser.get(server.login_link("alice"))
+            server.sign_in(browser, "alice")
             pages = [browser.get(result["url"]) for result in results]
         assert all("(sensitive)" in page.text for page in pages)
         seen += [response.content for response in (*pages, refusal)]

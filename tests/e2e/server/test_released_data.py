@@ -30,7 +30,7 @@ def test_a_released_site_opens(archive, tmp_path):
         for route, answer in json.loads((tmp_path / "backup/answers.json").read_text()).items():
             assert with_only_the_keys_of(answer, api.get(route).json()) == answer
         with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-            browser.get(server.login_link("keeper"))
+            server.sign_in(browser, "keeper")
             for plan in api.get("/plans").json()["items"]:
                 assert plan["title"] in browser.get(plan["url"]).raise_for_status().text
         # This decrypts the stored snapshot.

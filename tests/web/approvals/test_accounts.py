@@ -6,6 +6,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
+from dashboard.accounts.links import create_login_link
 from dashboard.accounts.models import ApiToken, Group, Role, User
 from dashboard.audit.models import Entry
 from dashboard.cli.token import ROLE
@@ -49,6 +50,20 @@ def test_a_token_stops_when_revoked_expired_or_its_owner_is_deactivated(admin, a
     assert session.get("/").status_code == 302
 
 
+@pytest.mark.parametrize("by_an_earlier_version", [False, True])
+def test_reactivation_revives_no_session_token_or_link(admin, bob, by_an_earlier_version):
+    session, link, admins_session = bob.browser, create_login_link(bob.user), admin.browser
+    if by_an_earlier_version:
+        User.objects.filter(username="bob").update(is_active=False)
+    else:
+        admin.patch("/users/bob", is_active=False)
+    admin.patch("/users/bob", is_active=True)
+    answers = [session.get("/"), me(bob.secret), Client().post(link), admins_session.get("/")]
+    assert [answer.status_code for answer in answers] == [302, 401, 403, 200]
+    assert Entry.objects.get(action="token.revoked").subject == "bob"
+    assert Client().post(create_login_link(bob.user)).status_code == 302
+
+
 def test_a_token_has_the_lower_of_its_role_and_its_owners(admin, bob):
     reader = Member("bob", "viewer")
     assert [me(m.secret).json()["role"] for m in (reader, bob)] == ["viewer", "approver"]
@@ -81,7 +96,7 @@ def test_an_admin_adds_a_user_to_a_group_and_invites_them(admin):
     page.post("/users", {"username": "dan", "role": "viewer"})
     page.post("/users/dan", {"role": "approver", "groups": ["site reliability"], "is_active": "on"})
     link = re.search(r"/login/link/[\w-]+", page.post("/users/dan/link").text)[0]
-    assert "Approver · site reliability" in Client().get(f"{link}?next=/account", follow=True).text
+    assert "Approver · site reliability" in Client().post(f"{link}?next=/account", follow=True).text
     assert Entry.objects.get(action="user.updated").facts == {
         "role": ["viewer", "approver"],
         "groups": [[], ["site reliability"]],

@@ -89,7 +89,7 @@ def test_the_chain_stays_linear_under_many_writers():
 
 def test_a_link_opened_many_times_at_once_signs_in_once(author):
     link = create_login_link(author.user)
-    assert statuses(*(partial(Client().get, link) for _ in range(6))) == [302, *[403] * 5]
+    assert statuses(*(partial(Client().post, link) for _ in range(6))) == [302, *[403] * 5]
 
 
 def test_parallel_guesses_get_no_more_attempts():

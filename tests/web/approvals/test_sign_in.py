@@ -44,12 +44,20 @@ def test_a_new_user_has_no_password(client):
 def test_a_link_signs_in_once_and_is_stored_hashed(client, ann):
     link = create_login_link(ann)
     assert link.split("/")[-1] not in str(list(LoginLink.objects.values()))
-    assert client.head(link).status_code == 405
-    assert client.get(link).url == "/"
+    assert client.post(link).url == "/"
     assert who(client) == "ann"
     second = Client()
     assert "has been used" in second.get(link).text
+    assert second.post(link).status_code == 403
     assert who(second) is None
+
+
+def test_a_preview_of_a_link_gets_no_session_and_does_not_use_it_up(client, ann):
+    link, preview = create_login_link(ann), Client()
+    assert [preview.head(link).status_code, preview.get(link).status_code] == [200, 200]
+    assert who(preview) is None
+    client.post(link)
+    assert who(client) == "ann"
 
 
 @pytest.mark.parametrize("fault", ["expired", "deactivated"])
@@ -59,7 +67,7 @@ def test_a_link_stops_working(client, ann, fault):
         LoginLink.objects.update(expires_at=timezone.now())
     else:
         User.objects.update(is_active=False)
-    assert client.get(link).status_code == 403
+    assert client.get(link).status_code == client.post(link).status_code == 403
     assert who(client) is None
 
 
@@ -92,7 +100,7 @@ def test_guesses_from_one_address_are_limited_but_a_good_link_still_works(client
         assert attempt(client, f"guess{number}").status_code == 200
     assert attempt(client, password=PASSWORD).status_code == 429
     assert client.get("/login/link/guess", REMOTE_ADDR="192.0.2.1").status_code == 429
-    client.get(create_login_link(ann), REMOTE_ADDR="192.0.2.1")
+    client.post(create_login_link(ann), REMOTE_ADDR="192.0.2.1")
     assert who(client) == "ann"
 
 
@@ -117,7 +125,7 @@ def test_sign_ins_are_audited_without_what_was_typed(client, ann):
 
 
 def test_a_link_replaces_a_lost_password_once(client, ann):
-    client.get(create_login_link(ann))
+    client.post(create_login_link(ann))
 
     def choose(new, **more):
         form = {"new_password1": new, "new_password2": new, **more}
@@ -128,6 +136,56 @@ def test_a_link_replaces_a_lost_password_once(client, ann):
     assert choose("another long password").status_code == 200
     assert choose("another long password", old_password=PASSWORD).status_code == 302
     assert attempt(Client(), "ann", "another long password").status_code == 302
+
+
+def set_password(client, password="another long password"):
+    form = {"old_password": PASSWORD, "new_password1": password, "new_password2": password}
+    assert client.post("/account/password", form).status_code == 302
+    return password
+
+
+def test_a_new_password_ends_spare_links_and_the_lockout_of_its_user_only(client, ann):
+    bob = ensure_user("bob", "viewer")
+    spare, bobs = create_login_link(ann), create_login_link(bob)
+    client.force_login(ann)
+    for name in ("ann", "bob") * throttle.PER_NAME:
+        attempt(Client(), name)
+    password = set_password(client)
+    assert attempt(Client(), "ann", password).status_code == 302
+    assert attempt(Client(), "bob").status_code == 429
+    assert [Client().post(link).status_code for link in (spare, bobs)] == [403, 302]
+
+
+def test_a_reset_lifts_the_lockout_of_the_users_address_too(client, ann):
+    for _ in range(throttle.PER_ADDRESS):
+        attempt(client)
+    client.post(create_login_link(ann), REMOTE_ADDR="192.0.2.1")
+    assert "Lost your password?" in client.get("/").text
+    assert attempt(Client(), "ann", set_password(client)).status_code == 302
+
+
+def test_a_new_user_is_asked_for_a_password_until_there_is_one(client):
+    client.post(create_login_link(ensure_user("bob", "viewer")))
+    assert all("Choose a password" in client.get(path).text for path in ("/", "/audit"))
+    set_password(client)
+    assert "Choose a password" not in client.get("/").text
+    client.post(create_login_link(demo_users()[0]))
+    assert "Choose a password" not in client.get("/").text
+
+
+def test_a_form_sent_without_a_session_returns_to_its_page_after_signing_in(client, ann):
+    held = {"Referer": "http://testserver/account"}
+    assert client.post("/tokens/1/revoke", headers=held).url == "/login?next=/account"
+    assert client.post("/tokens/1/revoke").url == "/login?next=/"
+    assert client.post("/tokens/1/revoke", headers={"HX-Request": "true"}).status_code == 401
+    assert client.post("/logout").url == "/login"
+
+
+def test_opening_the_address_of_a_button_gives_a_page(client, ann):
+    client.force_login(ann)
+    answer = client.get("/tokens/1/revoke")
+    assert (answer.status_code, answer["Allow"]) == (405, "POST")
+    assert "Nothing was changed" in answer.text
 
 
 def test_forms_need_the_csrf_token(ann):
