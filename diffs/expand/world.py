@@ -9,7 +9,7 @@ from diffs.model.baseline import Baseline, BaselineKind, Store
 from diffs.model.change import Change
 from diffs.model.errors import InputError
 from diffs.model.findings import Findings
-from diffs.model.resource import Address
+from diffs.model.resource import Address, Resource
 from diffs.model.values import Object
 
 # The smallest piece that can be planned alone. Units share no results: each may run in any
@@ -60,6 +60,9 @@ class World(Protocol):
     def is_edited(self, address: Address) -> bool:
         """Tells whether the submission deletes the object, or changes it and is not rejected."""
 
+    def prune(self, body: Object) -> Object:
+        """Returns the object without the fields that its kind's schema does not declare."""
+
     def is_namespaced(self, group: str, kind: str) -> bool | None:
         """Returns None if neither the input nor the baseline shows the kind's scope."""
 
@@ -79,6 +82,12 @@ class Expander(Protocol):
     def units(self, world: World) -> Sequence[Unit]:
         """Lists the work to do, in a fixed order. Must be quick: the units do the planning."""
 
+    def cross_check(self, findings: Findings) -> None:
+        """Reports conflicts between units, whose joined results are in `findings`.
+
+        It may add or replace entries. It must not edit a Change, which may be joined again.
+        """
+
     def render(self, world: World) -> Iterable[Object | InputError]:
         """Yields what the controllers would derive in one reconcile, before server defaulting.
 
@@ -97,8 +106,8 @@ class ExpanderInfo:
     reads_anything: tuple[GroupKind, ...] = ()
     # The kinds of these API groups count as cluster-scoped where no CRD says otherwise.
     cluster_scoped_groups: tuple[str, ...] = ()
-    # Only controllers write these, so a snapshot's object that has one shows its kind's scope.
-    stored_annotations: tuple[str, ...] = ()
+    # Given all the objects of a kind that has no CRD, tells whether they look cluster-scoped.
+    looks_cluster_scoped: Callable[[Sequence[Resource]], bool] = lambda _: False
 
 
 def is_custom_group(group: str) -> bool:

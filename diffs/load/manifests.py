@@ -8,11 +8,13 @@ from diffs.load.documents import UNRENDERED, Document
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
 from diffs.model.paths import Path
+from diffs.model.producers import role_of
 from diffs.model.provenance import Cause, Origin, UnpatchedExplainer
 from diffs.model.resource import Resource, group_of
 from diffs.model.values import Json, as_map
 
 _HELM_ACTION = re.compile(r'\{\{-?\s*(\.Values|\.Release|\.Chart|include ")')
+_DEFINE_ACTION = re.compile(r'\{\{-?\s*(define|block)\s+\\?"')
 # These look like objects, but configure a tool and are never sent to a cluster.
 _TOOL_GROUPS = frozenset(
     {"kind.x-k8s.io", "kubeadm.k8s.io", "audit.k8s.io", "skaffold", "k3d.io", "eksctl.io"}
@@ -93,9 +95,16 @@ def _fault(value: Json) -> str | None:
             return f"metadata.{key} of the {value['kind']} must be text; quote it"
         if text and "{{" in text:
             return f"metadata.{key} holds {UNRENDERED}"
-    if not metadata.get("name") and not metadata.get("generateName"):
+    # A derived object in a hand-written snapshot needs no name. Planning refuses one elsewhere.
+    is_named = metadata.get("name") or metadata.get("generateName")
+    if not is_named and not role_of(as_map(metadata.get("annotations"))):
         return f"the {value['kind']} has no metadata.name"
     return None
+
+
+def _helm_action(text: str) -> re.Match[str] | None:
+    """Finds a Helm action. An object that defines templates holds them for a controller to run."""
+    return None if _DEFINE_ACTION.search(text) else _HELM_ACTION.search(text)
 
 
 def warnings_in(documents: Iterable[Document], file: str) -> Iterator[Diagnostic]:
@@ -104,7 +113,7 @@ def warnings_in(documents: Iterable[Document], file: str) -> Iterator[Diagnostic
         for key, line in document.duplicate_keys:
             message = f"Duplicate key {key!r}: the last value wins, as in kubectl."
             yield Diagnostic("warning", "duplicate-key", message, None, file, line)
-        if "{{" in document.text and (action := _HELM_ACTION.search(document.text)):
+        if "{{" in document.text and (action := _helm_action(document.text)):
             message = "This looks like an unrendered Helm template. It is planned as plain text."
             line = document.line_at(action.start())
             yield Diagnostic("warning", "unrendered-template", message, None, file, line)

@@ -1,5 +1,6 @@
 """What is known about each kind in a plan: its CRD, and whether it has namespaces."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -11,20 +12,14 @@ from diffs.merge.schemas import Schemas
 from diffs.model.baseline import Store
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, place
+from diffs.model.producers import role_of
 from diffs.model.resource import Address, Resource
-from diffs.model.values import Object, dig, same
+from diffs.model.values import RANDOM_SUFFIX, Object, dig, same
 from diffs.model.wording import capitalised
-from diffs.planning.expanders import EXPANDERS
 from diffs.planning.request import PlanInputs
+from diffs.planning.scopes import ScopeGuesser
 
 _CRD: Final = "CustomResourceDefinition"
-_CLUSTER_SCOPED_GROUPS: Final = {
-    group for info in EXPANDERS for group in info.cluster_scoped_groups
-}
-_CLUSTER_WIDE_KINDS: Final = frozenset(
-    {"ClusterIssuer", "ClusterPolicy", "ClusterSecretStore", "ClusterExternalSecret"}
-    | {"GatewayClass", "VolumeSnapshotClass", "ConstraintTemplate"}
-)
 
 
 class Catalog:
@@ -33,6 +28,7 @@ class Catalog:
         self._expanders = expanders
         self._submitted = _definitions(_bodies(inputs.desired, _CRD))
         self._stored = _definitions([*_bodies(inputs.base, _CRD), *_bodies(inputs.current, _CRD)])
+        self.scopes = ScopeGuesser(inputs)
         self.schemas = Schemas(self._find)
         self.is_namespaced = cache(self._is_namespaced)
         self.is_redefined = cache(self._is_redefined)
@@ -76,25 +72,14 @@ class Catalog:
         known = cluster.is_namespaced(group, kind) if cluster else None
         if known is None:
             known = self.schemas.is_namespaced(group, kind)
-        if known is None:
-            known = self._seen_in_snapshot.get((group, kind))
-        if known is None and (group in _CLUSTER_SCOPED_GROUPS or kind in _CLUSTER_WIDE_KINDS):
-            return False
-        return known
-
-    @cached_property
-    def _seen_in_snapshot(self) -> dict[GroupKind, bool]:
-        if not self._inputs.current:
-            return {}
-        marks = {name for info in EXPANDERS for name in info.stored_annotations}
-        resources = self._inputs.current.resources
-        stored = (r for r in resources if "uid" in r.metadata or marks & r.annotations.keys())
-        return {(r.group, r.kind): bool(r.namespace) for r in stored}
+        return self.scopes.is_namespaced(group, kind) if known is None else known
 
     def place(self, submission: Submission, namespace: str, warnings: list[Diagnostic]) -> Store:
         """The objects with the namespaces that the API server would give them, each once."""
         placed: dict[Address, Resource] = {}
         for resource in submission.resources:
+            if not resource.metadata.get("name"):
+                resource = _named(resource, is_stored=submission is self._inputs.current)
             resource = self._in_namespace(resource, namespace)
             first = placed.setdefault(resource.address, resource)
             if first is not resource:
@@ -111,6 +96,20 @@ class Catalog:
         else:
             return resource
         return replace(resource, body=resource.body | {"metadata": metadata})
+
+
+def _named(resource: Resource, is_stored: bool) -> Resource:
+    """Names a snapshot's derived object after its role, by which its controller finds it."""
+    role, prefix = role_of(resource.annotations), resource.metadata.get("generateName") or ""
+    if is_stored and role:
+        name = f"{prefix}{re.sub('[^a-z0-9]+', '-', role.lower()).strip('-')}-{RANDOM_SUFFIX}"
+        return replace(
+            resource, body=resource.body | {"metadata": resource.metadata | {"name": name}}
+        )
+    if not prefix:
+        origin = resource.origin
+        raise InputError(f"the {resource.kind} has no metadata.name", origin.file, origin.line)
+    return resource
 
 
 def _duplicate(first: Resource, second: Resource) -> Diagnostic:

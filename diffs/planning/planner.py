@@ -124,6 +124,8 @@ class Planner:
         joined = Findings(diagnostics=list(self._general_diagnostics()))
         for part in sorted(parts, key=lambda part: part.first_unit):
             joined.extend(part)
+        for expander in self.world.expanders:
+            expander.cross_check(joined)
         joined.changes = _one_per_address(joined.changes)
         pair_generated(joined, self.world)
         joined.diagnostics = list(dict.fromkeys(joined.diagnostics))

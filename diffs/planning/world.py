@@ -7,6 +7,7 @@ from diffs.compare.changes import describe_change
 from diffs.merge.builtin.retired import in_submitted_groups, removal_notices
 from diffs.merge.client_side import without_respelling
 from diffs.merge.emulated import EmulatedApply
+from diffs.merge.fields.undeclared import without_undeclared
 from diffs.merge.helper import DEFAULT_FIELD_MANAGER, PatchHelperFactory, PatchOptions
 from diffs.merge.managers import detect_field_manager
 from diffs.merge.two_way import TwoWayMerge
@@ -43,6 +44,7 @@ class PlanWorld:
             else None
             for side in (inputs.base, inputs.current)
         )
+        self.diagnostics += catalog.scopes.diagnostics(options.namespace)
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
         self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
         self._deleted = frozenset(self.deleted)
@@ -67,6 +69,10 @@ class PlanWorld:
 
     def is_namespaced(self, group: str, kind: str) -> bool | None:
         return self.catalog.is_namespaced(group, kind)
+
+    def prune(self, body: Object) -> Object:
+        shape = self.catalog.schemas.kind(body["apiVersion"], body["kind"]).shape({}, body)
+        return as_map(without_undeclared(body, shape))
 
     def change(self, address: Address) -> Change | None:
         return next(iter(self.findings(address).changes), None)

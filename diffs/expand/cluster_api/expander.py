@@ -8,9 +8,10 @@ from diffs.expand.cluster_api.planning.render import render_cluster
 from diffs.expand.cluster_api.planning.units import FleetPlanner
 from diffs.expand.world import GroupKind, Unit, World
 from diffs.model.baseline import Baseline, Store
+from diffs.model.findings import Findings
 from diffs.model.values import Object
 
-__all__ = ["convert", "definitions", "redefined_kinds", "render", "units"]
+__all__ = ["convert", "cross_check", "definitions", "redefined_kinds", "render", "units"]
 
 
 def definitions(submitted: Store, stored: Baseline) -> Iterable[Object]:
@@ -23,6 +24,10 @@ def redefined_kinds(submitted: Store) -> set[GroupKind]:
 
 def units(world: World) -> Sequence[Unit]:
     return FleetPlanner(world).units()
+
+
+def cross_check(findings: Findings) -> None:
+    return
 
 
 def render(world: World) -> Iterable[Object]:

@@ -5,7 +5,8 @@ Every plan imports this file, so it holds only INFO. The work starts in expander
 
 from typing import Final
 
-from diffs.expand.crossplane.api.labels import GROUP, RESOURCE_NAME
+from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.api.managed_resources import looks_cluster_scoped
 from diffs.expand.world import Expander, ExpanderInfo, is_custom_group
 
 
@@ -24,6 +25,6 @@ INFO: Final = ExpanderInfo(
     _concerns,
     _load,
     reads_anything=((GROUP, "Composition"),),
-    cluster_scoped_groups=(GROUP, "pkg.crossplane.io"),
-    stored_annotations=(RESOURCE_NAME,),
+    cluster_scoped_groups=(GROUP, "ops.crossplane.io", "pkg.crossplane.io"),
+    looks_cluster_scoped=looks_cluster_scoped,
 )

@@ -12,6 +12,7 @@ from diffs.expand.crossplane.controller.catalog import CompositionCatalog
 from diffs.expand.crossplane.controller.crds import implied_crds
 from diffs.expand.crossplane.planning.affected import find_roots
 from diffs.expand.crossplane.planning.edits import Edits
+from diffs.expand.crossplane.planning.name_conflicts import report_name_conflicts
 from diffs.expand.crossplane.planning.submitted import check_submitted
 from diffs.expand.world import GroupKind, Unit, World
 from diffs.model.baseline import Baseline, Store
@@ -21,7 +22,7 @@ from diffs.model.findings import Findings
 from diffs.model.resource import Resource
 from diffs.model.values import Object, dig
 
-__all__ = ["convert", "definitions", "redefined_kinds", "render", "units"]
+__all__ = ["convert", "cross_check", "definitions", "redefined_kinds", "render", "units"]
 
 
 def definitions(submitted: Store, stored: Baseline) -> Iterable[Object]:
@@ -46,6 +47,10 @@ def units(world: World) -> Sequence[Unit]:
     roots = find_roots(edits, diagnostics)
     general = partial(check_submitted, edits, roots, diagnostics)
     return [general, *(partial(_plan, resource, edits) for resource in roots)]
+
+
+def cross_check(findings: Findings) -> None:
+    report_name_conflicts(findings)
 
 
 def render(world: World) -> Iterable[Object | InputError]:

@@ -8,6 +8,8 @@ from typing import Final, TypedDict
 from diffs.model.change import Action, Change
 from diffs.model.fleet import Fate, Owner, Reason, Rollout, Verdict
 from diffs.model.plan import Plan
+from diffs.model.producers import is_template_line
+from diffs.model.provenance import Cause
 from diffs.report.grouping import WORST_FIRST
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
 
@@ -161,7 +163,8 @@ def _row(owner: Owner, rollouts: Sequence[Rollout], lister: Lister) -> OwnerRow:
     ]
     changed = [change for change in _changes_of(owner, lister) if change.action != "unchanged"]
     actions = Counter(change.action for change in changed)
-    causes = dict.fromkeys(cause for c in changed for field in c.fields for cause in field.because)
+    worst_first = sorted(changed, key=lambda change: WORST_FIRST.index(change.action))
+    causes = dict.fromkeys(cause for change in worst_first for cause in _causes(change))
     return OwnerRow(
         ref=lister.ref(owner.address),
         verdict=owner.verdict,
@@ -171,6 +174,21 @@ def _row(owner: Owner, rollouts: Sequence[Rollout], lister: Lister) -> OwnerRow:
         groups=lister.listing("groups", groups, 6),
         reasons=_reasons(rollouts, lister, 2),
     )
+
+
+def _causes(change: Change) -> Iterable[Cause]:
+    """A deleted object has no changed fields, so cite where the old version defined it."""
+    origin = change.origin
+    if change.action == "delete" and is_template_line(origin):
+        return [
+            Cause(
+                origin.file,
+                origin.line,
+                source=f"deleted {change.kind} {origin.role}",
+                old_version=True,
+            )
+        ]
+    return (cause for field in change.fields for cause in field.because)
 
 
 def _reasons(rollouts: Sequence[Rollout], lister: Lister, first: int) -> Listing[Why]:

@@ -283,3 +283,14 @@ def test_a_composition_whose_composites_are_not_found_says_so_among_others():
     shared = [xrd(), xrd("XApp"), composition(patching(resource("own")), kind="XApp")]
     shared.append(composite(kind="XApp"))
     assert "XStore" in messages(plan_of([*shared, NEW], base=[*shared, OLD]), "no-composites")[0]
+
+
+@pytest.mark.parametrize(("policy", "made"), [("Manual", "new"), ("Automatic", "stable")])
+def test_a_revision_selector_counts_only_under_the_automatic_policy(policy, made):
+    labels = {"crossplane.io/composition-name": "xstore", "channel": "stable"}
+    revision = composition(patching(resource("stable")), name="xstore-1", labels=labels)
+    current = [xrd(), composition(patching(resource("new")))]
+    current.append(revision | {"kind": "CompositionRevision"})
+    selector = {"matchLabels": {"channel": "stable"}}
+    new = composite(compositionUpdatePolicy=policy, compositionRevisionSelector=selector)
+    assert actions(plan_of([new], current=current)) == {made: "create"}

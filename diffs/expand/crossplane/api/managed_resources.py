@@ -1,9 +1,11 @@
 """Tells what a change to a managed resource does to the external resource behind it."""
 
+from collections.abc import Sequence
+
 from diffs.expand.crossplane.api import labels
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
-from diffs.model.resource import group_of
+from diffs.model.resource import Resource, group_of
 from diffs.model.values import Object, as_map, dig
 
 _PROVIDER_GROUPS = (".crossplane.io", ".upbound.io")
@@ -14,6 +16,27 @@ def is_managed(body: Object) -> bool:
     of_provider = group_of(str(body.get("apiVersion"))).endswith(_PROVIDER_GROUPS)
     has_policy = not spec.keys().isdisjoint(("deletionPolicy", "managementPolicies"))
     return "forProvider" in spec or (of_provider and (has_policy or "providerConfigRef" in spec))
+
+
+def looks_cluster_scoped(resources: Sequence[Resource]) -> bool:
+    """Tells whether the objects of one kind follow the conventions of a cluster-scoped provider.
+
+    A namespaced kind is in a `*.m.*` API group, or names a kind in its providerConfigRef.
+    """
+    group, kind = resources[0].group, resources[0].kind
+    of_provider = group.endswith(_PROVIDER_GROUPS)
+    if of_provider and kind in ("ClusterProviderConfig", "ClusterUsage"):
+        return True
+    specs = [as_map(resource.body.get("spec")) for resource in resources]
+    if ".m." in group or any(dig(spec, "providerConfigRef", "kind") for spec in specs):
+        return False
+    if of_provider and kind == "ProviderConfig":
+        return True
+    # A claim's schema can copy any of these fields, so another group needs a second sign.
+    has_legacy_field = any(spec.keys() & {"deletionPolicy", "providerConfigRef"} for spec in specs)
+    lacks_namespace = any(resource.namespace is None for resource in resources)
+    is_managed_kind = all("forProvider" in spec for spec in specs)
+    return is_managed_kind and (of_provider or has_legacy_field or lacks_namespace)
 
 
 def destroys_external_resource(body: Object, namespaced: bool) -> bool:

@@ -39,12 +39,14 @@ class CompositionCatalog:
         complete: bool = False,
         deleted: Iterable[Address] = (),
         is_edited: Callable[[Address], bool] = lambda _: False,
+        is_namespaced: Callable[[str, str], bool | None] = lambda group, kind: None,
     ) -> None:
         self._layers = layers
         # True if an object that is not found certainly does not exist.
         self.complete = complete
         self.deleted = frozenset(deleted)
         self.is_edited = is_edited
+        self.is_namespaced = is_namespaced
         self.dependencies = cache(dependencies_of)
         # Keyed by object, not by address: a pinned composite runs the old Composition on the new
         # side too.

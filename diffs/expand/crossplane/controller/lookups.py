@@ -38,16 +38,28 @@ class CatalogLookup:
                 and (not selector.namespace or candidate.namespace in (None, selector.namespace))
             ]
         else:
-            address = Address(group, kind, selector.namespace, selector.name)
-            named = self._catalog.get(address, selector.api_version)
+            named = self._named(selector, selector.name)
             found = [named] if named else []
         return [self._traced(resource) for resource in found]
+
+    def _named(self, selector: ResourceSelector, name: str) -> Resource | None:
+        kind, version = (group_of(selector.api_version), selector.kind), selector.api_version
+        namespaced = self._catalog.is_namespaced(*kind)
+        namespace = None if namespaced is False else selector.namespace
+        found = self._catalog.get(Address(*kind, namespace, name), version)
+        if found or namespace or namespaced is not None or self.complete:
+            return found
+        # Without a CRD, the planner gave the object a namespace. This request shows that its kind
+        # has none.
+        return next((r for r in self._catalog.of_kind(*kind, version) if r.name == name), None)
 
     def is_deleted(self, selector: ResourceSelector) -> bool:
         kind, deleted = (group_of(selector.api_version), selector.kind), self._catalog.deleted
         if selector.name is None:
             return any(address[:2] == kind for address in deleted)
-        return Address(*kind, selector.namespace, selector.name) in deleted
+        if selector.namespace and self._catalog.is_namespaced(*kind) is not False:
+            return Address(*kind, selector.namespace, selector.name) in deleted
+        return any(address[:2] == kind and address.name == selector.name for address in deleted)
 
     def credentials(self, secret: Address) -> str:
         self.used.add(secret)

@@ -17,7 +17,7 @@ from diffs.gotemplate.unknown import MARKER, tagged
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.resource import group_of
-from diffs.model.values import Json, Object, as_list, as_map, dig
+from diffs.model.values import RANDOM_SUFFIX, Json, Object, as_list, as_map, canonical, dig
 
 _IDENTITY: Final = ("name", "generateName", "namespace")
 # What one resource costs to plan, in the budget's units.
@@ -82,10 +82,11 @@ class Reconciler:
         metadata = {k: v for k, v in written.items() if v or k not in _IDENTITY}
         observed = run.observed.get(key)
         live = observed.body["metadata"] if observed and same_kind(observed.body, body) else {}
-        if live and MARKER not in live["name"] and metadata.get("name") not in (None, live["name"]):
+        if _is_renamed(metadata, live):
             message = f'resource "{key}" keeps its name, since Crossplane never renames a resource'
             cause = next(iter(resource.explain(("metadata", "name"))), resource.origin())
-            run.diagnostics.append(RunDiagnostic("warning", NO_EFFECT, message, cause, key))
+            wanted = canonical(metadata["name"])
+            run.diagnostics.append(RunDiagnostic("warning", NO_EFFECT, message, cause, key, wanted))
         self._set_identity(key, metadata, live, body)
         self._set_labels(key, metadata, live)
         self._set_owner(metadata, live)
@@ -134,6 +135,11 @@ class Reconciler:
         if reference:
             others = as_list(metadata.get("ownerReferences"))
             metadata["ownerReferences"] = [*(o for o in others if o != reference), reference]
+
+
+def _is_renamed(wanted: Object, live: Object) -> bool:
+    is_known = bool(live) and MARKER not in live["name"] and RANDOM_SUFFIX not in live["name"]
+    return is_known and wanted.get("name") not in (None, live["name"])
 
 
 def _metadata_fault(metadata: Json) -> str | None:

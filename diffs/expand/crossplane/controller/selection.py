@@ -102,6 +102,8 @@ def _only(names: list[str], composite: Composite, catalog: CompositionCatalog) -
 
 
 def _revision_labels(composite: Composite) -> Object:
+    if composite.is_manual:  # Crossplane uses the selector only under the Automatic policy.
+        return {}
     selector = composite.setting("compositionRevisionSelector")
     if selector is None and not composite.setting("compositionRevisionRef"):
         selector = composite.definition.setting("defaultCompositionRevisionSelector")

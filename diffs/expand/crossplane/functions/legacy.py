@@ -15,7 +15,7 @@ from diffs.expand.crossplane.values.errors import NotFoundError, PatchError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.load.excerpt import Excerpt
 from diffs.model.diagnostic import NO_EFFECT, Severity
-from diffs.model.values import Json, Object, as_map, clone, dig, same
+from diffs.model.values import Json, Object, as_map, canonical, clone, dig, same
 
 _SPEC: Final = {
     "patchSets": [{"name": str, "patches": list}],
@@ -122,7 +122,14 @@ def _merge_with_live(
                         "keeps its stored values"
                     )
                     run.diagnostics.append(
-                        RunDiagnostic("warning", NO_EFFECT, message, patch.cause, template.name)
+                        RunDiagnostic(
+                            "warning",
+                            NO_EFFECT,
+                            message,
+                            patch.cause,
+                            template.name,
+                            canonical(wanted),
+                        )
                     )
                 fieldpath.write(desired, path, current if merged is None else merged)
 

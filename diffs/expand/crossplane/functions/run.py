@@ -52,6 +52,8 @@ class RunDiagnostic(NamedTuple):
     where: Cause
     # The composition resource name that the diagnostic is about. None means the composite.
     key: str | None = None
+    # For a value that has no effect: that value as JSON, to tell whether it was edited.
+    ignored_value: bytes = b""
 
 
 class HeldResource(NamedTuple):

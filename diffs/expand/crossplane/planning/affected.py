@@ -83,7 +83,7 @@ def find_roots(edits: Edits, diagnostics: list[Diagnostic]) -> list[Resource]:
         for address, resource in affected.items()
         if address not in submitted
         and address not in bound
-        and not any(a in planned or a in bound for a in _ancestors(resource, edits))
+        and not any(a in planned or a in bound for a in ancestors(resource, edits))
     )
     return [*submitted.values(), *others]
 
@@ -166,7 +166,8 @@ def _setting(composite: Resource, *keys: str) -> Json:
     return dig(spec, *keys) or dig(spec, "crossplane", *keys)
 
 
-def _ancestors(resource: Resource, edits: Edits) -> Iterator[Address]:
+def ancestors(resource: Resource, edits: Edits) -> Iterator[Address]:
+    """Yields the stored controllers above an object, and their claims."""
     parents = list(_parents(resource, edits))
     yield from (parent.address for parent in parents)
     yield from filter(None, map(claim_of, (resource, *parents)))

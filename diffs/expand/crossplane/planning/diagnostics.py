@@ -68,7 +68,7 @@ def diagnose_result(
     # An edit that shows no effect may lie in a branch that was not taken.
     is_hidden = not changed and bool(old_state.observed or unsure)
     diagnostics = [
-        *converged.diagnostics,
+        *_without_unedited(converged.diagnostics, old_state),
         *_held(converged),
         *_abandoned_and_missing(composite, converged, old_state),
     ]
@@ -76,6 +76,13 @@ def diagnose_result(
     _add_diagnostics(diagnostics, addresses, own, report)
     hidden = [*(UnpredictableError("template", g.message, g.where) for g in guesses), *unsure]
     return list(hidden) if is_hidden else []
+
+
+def _without_unedited(found: list[RunDiagnostic], old_state: StateBefore) -> list[RunDiagnostic]:
+    """Drops "no effect" for a value that Crossplane already ignored before this change."""
+    earlier = old_state.converged.diagnostics if old_state.converged else ()
+    ignored = {(d.key, d.ignored_value) for d in earlier if d.code == NO_EFFECT}
+    return [d for d in found if d.code != NO_EFFECT or (d.key, d.ignored_value) not in ignored]
 
 
 def diagnose_deletion(
@@ -123,7 +130,7 @@ def _assumed(guess: CompositionError) -> RunDiagnostic:
 def _add_diagnostics(
     diagnostics: list[RunDiagnostic], addresses: dict[str, str], own: str, report: UnitReport
 ) -> None:
-    for severity, code, message, where, key in dict.fromkeys(diagnostics):
+    for severity, code, message, where, key, _ in dict.fromkeys(diagnostics):
         sentence = f"{capitalised(message)}."
         report.add_diagnostic(severity, code, sentence, addresses.get(key or "", own), where)
 

@@ -7,6 +7,7 @@ from typing import Final
 
 from diffs.expand.crossplane.api.dependencies import ANY_KIND
 from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.api.validation import VALIDATORS
 from diffs.expand.crossplane.api.xrd import CompositeDefinition
 from diffs.expand.crossplane.controller.catalog import (
     CompositionCatalog,
@@ -15,6 +16,8 @@ from diffs.expand.crossplane.controller.catalog import (
 )
 from diffs.expand.crossplane.controller.observed import Observer, claim_of
 from diffs.expand.world import GroupKind, World
+from diffs.merge.problem import rejection
+from diffs.model.baseline import Store
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource
 
@@ -36,9 +39,16 @@ class Edits:
         self.from_base = world.baseline_kind == "base"
         live = world.baseline_kind == "live"
         earlier = (world.before, world.base) if world.base else (world.before,)
-        self.before = CompositionCatalog(*earlier, complete=live)
+        self.before = CompositionCatalog(*earlier, complete=live, is_namespaced=world.is_namespaced)
+        # A cluster's own dry run has applied these rules already.
+        self.rejections = {} if live else dict(_rejections(world))
         self.after = CompositionCatalog(
-            world.after, complete=live, deleted=world.deleted, is_edited=world.is_edited
+            Store(filter(None, map(world.before.get, self.rejections))),
+            world.after,
+            complete=live,
+            deleted=world.deleted,
+            is_edited=world.is_edited,
+            is_namespaced=world.is_namespaced,
         )
         self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
         self.may_affect = cache(self._may_affect)
@@ -51,7 +61,9 @@ class Edits:
         world = self.world
         submitted = (r.address for kind in _SHARED_KINDS for r in world.submitted.of_kind(*kind))
         deleted = (address for address in world.deleted if address[:2] in _SHARED_KINDS)
-        return frozenset((*filter(world.is_edited, submitted), *deleted))
+        return frozenset((*filter(world.is_edited, submitted), *deleted)).difference(
+            self.rejections
+        )
 
     @cached_property
     def affected_compositions(self) -> dict[GroupKind, dict[str, Resource]]:
@@ -126,3 +138,16 @@ class Edits:
             return not self.before.complete and self.changes_kind("EnvironmentConfig")
         named, kinds = self.after.dependencies(content)
         return any(map(self.world.is_edited, named)) or any(map(self.changes_kind, sorted(kinds)))
+
+
+def _rejections(world: World) -> Iterator[tuple[Address, str]]:
+    """Yields the submitted XRDs and Compositions that Crossplane's own CRDs would reject."""
+    for kind, validate in VALIDATORS.items():
+        for resource in world.submitted.of_kind(GROUP, kind):
+            change = world.change(resource.address)
+            if change is None or change.fidelity == "unknown":
+                continue
+            if change.after and change.action != "rejected":
+                problems = validate(change.after, change.before)
+                if message := rejection(resource.address, problems):
+                    yield resource.address, message

@@ -23,7 +23,7 @@ from diffs.model.findings import Findings
 from diffs.model.fleet import Owner, Verdict
 from diffs.model.outcome import Outcome
 from diffs.model.paths import Locator, Path, describe, get_at, leaves
-from diffs.model.provenance import Cause, Origin
+from diffs.model.provenance import Cause, Origin, first_changed_line, in_old_version
 from diffs.model.resource import Address, Resource
 from diffs.model.values import ABSENT, UNKNOWN, Object
 
@@ -193,18 +193,30 @@ def _misprints(predicted: PredictedObject, change: Change) -> Iterator[Diagnosti
 
 
 def _explained(fields: Iterable[FieldChange], predicted: PredictedObject) -> Iterator[FieldChange]:
-    """Adds causes. A removed field cites a patch that is now skipped, or its old cause."""
     new, old = predicted.new, predicted.old
     in_new, in_old = (Locator(side and side.body) for side in (new, old))
     for field in fields:
-        causes: tuple[Cause, ...] = ()
-        if new is not None and in_new.get(written := _as_written(field.path, in_new)) is not ABSENT:
-            causes = new.explain(in_new.locate(written))
-        elif new is not None:
+        causes = _causes_of(new, in_new, field)
+        if new is not None and not causes:
             causes = new.skips(field.before_at or field.path)
-        if not causes and old is not None:
-            causes = old.explain(in_old.locate(_as_written(field.path, in_old)))
+        if old is not None and not any(cause.patch for cause in causes):
+            earlier = in_old_version(old.explain(in_old.locate(_as_written(field.path, in_old))))
+            if not causes:
+                causes = earlier
+            elif earlier and earlier[0].patch and field.op == "change":
+                # The patch is gone, so the base's value shows again, from a line nobody edited.
+                causes = (earlier[0], *causes)
         yield replace(field, because=causes)
+
+
+def _causes_of(new: Traced | None, in_new: Locator, field: FieldChange) -> tuple[Cause, ...]:
+    """Returns what sets a field's new value, or nothing if the field is no longer set."""
+    path = _as_written(field.path, in_new)
+    value = in_new.get(path)
+    if new is None or value is ABSENT:
+        return ()
+    line = first_changed_line(field.before, value) if value == field.after else None
+    return new.explain(in_new.locate(path) + (() if line is None else (line,)))
 
 
 def _as_written(path: Path, body: Locator) -> Path:

@@ -129,9 +129,8 @@ class CompositePlanner:
             verdict, note, code = "pinned", f"{selection.pin}, so it is not affected", "pinned"
         else:
             return False
-        if self._edits.changes_composition(selection.name) or not self._inputs_unchanged(
-            known=False
-        ):
+        is_recomposed = self._edits.changes_composition(selection.name)
+        if is_recomposed or not self._inputs_unchanged(known=False):
             message = f"{composite.address.kind} {composite.address.name} {note}."
             report.add_diagnostic(
                 "note", code, message, report.address_of(composite), composite.xr.origin()
@@ -179,11 +178,10 @@ class CompositePlanner:
 
     def _keep_nested(self, key: str, resource: Traced) -> None:
         edits, stored = self._edits, self._composed.stored_composite
+        may_be_affected = edits.edited or edits.affected_compositions
         if edits.is_cascade_deleted(Address.of(resource.body)):
             self._delete(key, resource)
-        elif (edits.edited or edits.affected_compositions) and (
-            new := stored(key, resource, edits.after)
-        ):
+        elif may_be_affected and (new := stored(key, resource, edits.after)):
             self._follow(key, stored(key, resource, edits.before), new, PlanContext(False))
 
     def _follow(

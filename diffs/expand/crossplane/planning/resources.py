@@ -12,6 +12,7 @@ from diffs.expand.crossplane.controller.nested import (
     has_generated_name,
 )
 from diffs.expand.crossplane.controller.observed import controller_of, is_reference_to
+from diffs.expand.crossplane.planning.affected import ancestors
 from diffs.expand.crossplane.planning.diagnostics import diagnose_leaf
 from diffs.expand.crossplane.planning.edits import Edits
 from diffs.expand.crossplane.planning.findings import PredictedObject, UnitReport
@@ -47,16 +48,16 @@ class ComposedChanges:
     ) -> tuple[Change, Composite | None]:
         composite, edits = self._composite, self._edits
         earlier = self._earlier(current)
-        body, is_generated = (
-            as_sent(desired.body),
-            has_generated_name(desired.body, composite.lineage),
-        )
-        stored, refusal = self._stored(current) if current else None, None
-        if current is None and not is_generated:
-            stored, refusal = self._existing_object(body)
+        body = as_sent(desired.body)
+        is_generated = has_generated_name(desired.body, composite.lineage)
+        # A base revision's derived resource lacks the fields that a manifest of the same name sets.
+        may_adopt = not is_generated and (current is None or edits.from_base)
+        adopted, refusal = self._existing_object(body) if may_adopt else (None, None)
+        stored = self._stored(current) if current else adopted
         manager = manager_of(stored, _field_manager(composite))
         previous = as_sent(earlier.body) if earlier else None
-        write = ControllerWrite(stored, body, previous, manager, legacy, self._old_state.was_paused)
+        was_paused = self._old_state.was_paused
+        write = ControllerWrite(stored, body, previous, manager, legacy, was_paused, adopted)
         outcome = predict(write, edits.world)
         if refusal:
             outcome = replace(outcome, error=refusal)
@@ -73,10 +74,8 @@ class ComposedChanges:
 
     def delete(self, key: str, resource: Traced) -> Composite | None:
         edits, lineage, stored = self._edits, self._composite.lineage, self._stored(resource)
-        old, is_generated = (
-            self._earlier(resource) or resource,
-            has_generated_name(resource.body, lineage),
-        )
+        old = self._earlier(resource) or resource
+        is_generated = has_generated_name(resource.body, lineage)
         outcome = Outcome(without_server_fields(stored), None, fidelity_of(stored, edits.world))
         predicted = PredictedObject(stored, self._composite, key, old, None, is_generated)
         change = self._report.change(predicted, outcome)
@@ -114,21 +113,24 @@ class ComposedChanges:
         return body
 
     def _existing_object(self, body: Object) -> tuple[Object | None, str | None]:
-        """Returns any object that has a new resource's name, and why it cannot be adopted."""
+        """Returns any object that has a resource's name, and why it cannot be adopted."""
         address = Address.of(body)
-        if self._edits.from_base or self._report.has(address):
+        if self._report.has(address):
             return None, None
         try:
-            found = self._edits.world.before.get(address, body["apiVersion"])
+            found = self._edits.world.after.get(address, body["apiVersion"])
         except UnreadableError:
             return None, None
         if found is None:
             return None, None
         owner = controller_of(found.body)
-        if owner and not is_reference_to(owner, self._composite):
-            controller = f"{owner.get('kind')} {owner.get('name')}"
-            return found.body, f"{address} exists, and is controlled by {controller}."
-        return found.body, None
+        if owner is None or is_reference_to(owner, self._composite):
+            return found.body, None
+        if any(above in self._edits.after.deleted for above in ancestors(found, self._edits)):
+            # The garbage collector frees the name, and Crossplane retries until it has.
+            return None, None
+        controller = f"{owner.get('kind')} {owner.get('name')}"
+        return found.body, f"{address} exists, and is controlled by {controller}."
 
 
 def _field_manager(composite: Composite) -> str:

@@ -1,6 +1,7 @@
 """Predicts Crossplane's write of one object. Unknown values are kept away from schemas."""
 
 from dataclasses import dataclass, replace
+from typing import Final
 
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.values.errors import PatchError
@@ -16,7 +17,7 @@ from diffs.model.paths import Path, describe, get_at, leaves
 from diffs.model.resource import group_of, without_server_fields
 from diffs.model.values import ABSENT, Json, Object, as_list, clone, dig, same
 
-_LISTED = 5
+_MAX_LISTED: Final = 5
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class ControllerWrite:
     is_merge_patch: bool = False
     # The controller was paused, so `previous` may never have been written.
     was_paused: bool = False
+    # An object of the same name that someone else created. Its other fields stay.
+    adopted: Object | None = None
 
 
 def manager_of(stored: Object | None, name: str) -> str:
@@ -61,7 +64,11 @@ def predict(write: ControllerWrite, world: World) -> Outcome:
     unknown_before, unknown_after = {}, unknown_values(write.desired)
     if stored is not None and world.baseline_kind == "base":
         unknown_before = unknown_values(stored)
-        stored = world.compare.adopt(_without_unknowns(stored, unknown_before, None), options)
+        stored = _without_unknowns(stored, unknown_before, write.adopted)
+        if write.adopted is None:
+            stored = world.compare.adopt(stored, options)
+        else:
+            stored = _compare(write.adopted, stored, options, write.is_merge_patch, world).after
     known = _without_unknowns(write.desired, unknown_after, stored)
     if world.baseline_kind != "base":
         unknown_after = _not_yet_resolved(unknown_after, write)
@@ -80,9 +87,15 @@ def predict(write: ControllerWrite, world: World) -> Outcome:
         after=_with_unknowns(outcome.after, unknown_after),
         # Crossplane always forces conflicts, whether or not the user's own apply does.
         conflicts=(),
-        # Few plans have the providers' CRDs. The fidelity already says so for each object.
-        notices=tuple(notice for notice in outcome.notices if notice.code != "no-schema"),
+        notices=tuple(notice for notice in outcome.notices if _is_relevant(notice, write)),
     )
+
+
+def _is_relevant(notice: Notice, write: ControllerWrite) -> bool:
+    if write.adopted and write.previous is None and notice.code in ("no-ownership", NO_EFFECT):
+        return False  # The adopted object's own fields stay, which is no surprise.
+    # Few plans have the providers' CRDs. The fidelity already says so for each object.
+    return notice.code != "no-schema"
 
 
 def _is_as_before(write: ControllerWrite, world: World) -> bool:
@@ -113,8 +126,29 @@ def _not_yet_resolved(unknown: dict[Path, str], write: ControllerWrite) -> dict[
 def _compare(
     stored: Object | None, known: Object, options: PatchOptions, merge_patch: bool, world: World
 ) -> Outcome:
-    if stored is None or not merge_patch:
+    if not merge_patch:
         return world.compare(stored, known, options).outcome
+    outcome = _create_or_patch(stored, known, options, world)
+    # Server-side apply rejects a field that the schema lacks. A create or a patch prunes it.
+    if outcome.error is None or same(declared := world.prune(known), known):
+        return outcome
+    outcome = _create_or_patch(stored, declared, options, world)
+    pruned = [
+        path
+        for path, value in leaves(known)
+        if get_at(declared, path) is ABSENT and not same(value, get_at(options.previous, path))
+    ]
+    if not pruned:
+        return outcome
+    message = f"Setting {_listed(pruned)} has no effect: the schema has no such field."
+    return replace(outcome, notices=(*outcome.notices, Notice("warning", NO_EFFECT, message)))
+
+
+def _create_or_patch(
+    stored: Object | None, known: Object, options: PatchOptions, world: World
+) -> Outcome:
+    if stored is None:
+        return world.compare(None, known, options).outcome
     # A merge patch equals an apply of its whole result by someone who owns every field.
     current = without_server_fields(stored)
     metadata = {k: v for k, v in stored["metadata"].items() if k != "managedFields"}
@@ -123,15 +157,21 @@ def _compare(
     outcome = world.compare(stored | {"metadata": metadata}, merged, whole).outcome
     notices = [notice for notice in outcome.notices if notice.code != NO_EFFECT]
     dropped = [
-        describe(path)
+        path
         for path, _ in leaves(options.previous or known)
         if get_at(known, path) is ABSENT and get_at(merged, path) is not ABSENT
     ]
     if dropped:
-        listed = ", ".join(dropped[:_LISTED]) + (" and more" if len(dropped) > _LISTED else "")
-        message = f"Dropping {listed} has no effect: Resources mode never removes a field."
+        message = (
+            f"Dropping {_listed(dropped)} has no effect: Resources mode never removes a field."
+        )
         notices.append(Notice("warning", NO_EFFECT, message))
     return replace(outcome, notices=tuple(notices))
+
+
+def _listed(paths: list[Path]) -> str:
+    more = " and more" if len(paths) > _MAX_LISTED else ""
+    return ", ".join(map(describe, paths[:_MAX_LISTED])) + more
 
 
 def _without_unknowns(body: Object, unknown: dict[Path, str], stored: Object | None) -> Object:

@@ -29,6 +29,10 @@ _NOT_FOUND: Final = (
 def check_submitted(edits: Edits, roots: list[Resource], found: list[Diagnostic]) -> Findings:
     findings = Findings(diagnostics=[*found, *_invalid(edits), *_unseen_composites(edits, roots)])
     world = edits.world
+    for address, message in edits.rejections.items():
+        if (change := world.change(address)) and (resource := world.submitted.get(address)):
+            findings.changes.append(replace(change, action="rejected", error=message))
+            findings.diagnostics.append(Diagnostic.about(resource, "error", "rejected", message))
     managed = (resource.address for resource in world.submitted if is_managed(resource.body))
     for address in (*managed, *world.deleted):
         change = world.change(address)

@@ -2,12 +2,13 @@
 
 from collections.abc import Set
 
-from diffs.expand.crossplane.controller.composite import Composite
+from diffs.expand.crossplane.api.labels import PAUSED
+from diffs.expand.crossplane.controller.composite import Composite, is_paused
 from diffs.expand.crossplane.controller.selection import Selection, candidates
 from diffs.expand.crossplane.planning.edits import Edits
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address
-from diffs.model.values import Json, same
+from diffs.model.values import Json, Object, as_map, dig, same
 
 
 def inputs_unchanged(
@@ -22,7 +23,7 @@ def inputs_unchanged(
     `read` holds the objects that the functions read on both sides. It is None unless both sides ran
     to the end.
     """
-    if old is None or not same(_as_input(old), _as_input(new)):
+    if old is None or not same_settings(old.xr.body, new.xr.body):
         return False
     earlier, later = selections
     if earlier is None or later is None:
@@ -34,9 +35,16 @@ def inputs_unchanged(
     return not edits.may_affect(later.content or edits.after.compositions.get(later.name))
 
 
-def _as_input(composite: Composite) -> list[Json]:
-    body, metadata = composite.xr.body, composite.metadata
-    return [body["apiVersion"], body.get("spec"), metadata["labels"], metadata.get("annotations")]
+def same_settings(old: Object, new: Object) -> bool:
+    """Compares two versions of a claim or composite. Resuming is a change, but pausing is not."""
+
+    def settings(body: Object) -> list[Json]:
+        annotations = as_map(dig(body, "metadata", "annotations"))
+        if is_paused(new):
+            annotations = annotations | {PAUSED: "true"}
+        return [body["apiVersion"], body.get("spec"), dig(body, "metadata", "labels"), annotations]
+
+    return same(settings(old), settings(new))
 
 
 def _run_the_same(earlier: Selection, later: Selection, edits: Edits) -> bool:

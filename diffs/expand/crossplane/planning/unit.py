@@ -29,6 +29,7 @@ from diffs.expand.crossplane.planning.server_apply import (
     manager_of,
     predict,
 )
+from diffs.expand.crossplane.planning.unaffected import same_settings
 from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.traced import CauseFinder, Traced
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
@@ -131,10 +132,10 @@ class RootPlanner:
             return
         new = read_claim(new, definition)
         if is_paused(new.body):
-            message = "This claim is paused, so Crossplane will not update its composite."
-            self._report.add_diagnostic(
-                "note", NO_EFFECT, message, str(self._address), new.origin()
-            )
+            if old is None or not same_settings(old.body, new.body):
+                message = "This claim is paused, so Crossplane will not update its composite."
+                address = str(self._address)
+                self._report.add_diagnostic("note", NO_EFFECT, message, address, new.origin())
             if before is not None:
                 self._plan_composite(before, Composite.of(before.xr, definition, before.lineage))
             return
