@@ -14,6 +14,7 @@ NAMES = (
     "terraform",
     "page",
     "dashboard",
+    "idle",
 )
 
 report(*(import_module(f"benchmarks.{name}").measure for name in sys.argv[1:] or NAMES))

@@ -174,10 +174,9 @@ JOB_LEASE_SECONDS = env.number("JOB_LEASE_SECONDS", 30)
 WORKER_CONCURRENCY = env.number("WORKER_CONCURRENCY", min(4, max(2, os.cpu_count() or 2)))
 PLAN_SHARDS = env.number("PLAN_SHARDS", 16 if REDIS_URL else WORKER_CONCURRENCY)
 SHUTDOWN_SECONDS = env.number("SHUTDOWN_SECONDS", 5)
-# Imported once by each worker, instead of by each job's process.
+# Imported once, with the job handlers and expanders, instead of by each job's process.
 WORKER_PRELOAD = [
     "dashboard.urls",
-    "dashboard.plans.jobs.worker",
     "deepdiff",
     "diffs.gotemplate.program",
     "diffs.kustomize.build",
@@ -196,10 +195,9 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # The sweeper resends.
-# Workers that share Redis take only what they can start. On SQLite each queue has one worker,
-# and a prefetch limit would stall it for two seconds whenever it is reached.
-CELERY_TASK_ACKS_LATE = bool(REDIS_URL)
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
+# The task forks a process for its job (dashboard.core.jobs.slots), so Celery needs no pool.
+CELERY_WORKER_POOL = "solo"
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # The task itself blocks while no slot is free.
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 

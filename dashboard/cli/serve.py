@@ -33,7 +33,6 @@ def command(port: int, host: str, demo: bool) -> None:
     open_site()
 
     from django.conf import settings
-    from django.db import connections
 
     from dashboard.core.jobs.queues import all_queues, standard_queues
     from dashboard.core.jobs.shutdown import wait_for_running_jobs
@@ -48,14 +47,13 @@ def command(port: int, host: str, demo: bool) -> None:
         if not settings.TERRAFORM:
             _fail_terraform_jobs()
         greeting = _greeting(demo)
-        connections.close_all()
         queues = list(all_queues()) if settings.TERRAFORM else standard_queues()
-        commands = {
-            "web server": processes.web(address, port),
+        services = {
+            **processes.web(address, port),
             **processes.workers(queues, settings.WORKER_CONCURRENCY),
-            "sweeper": processes.scheduler(),
+            "sweeper": processes.sweeper,
         }
-        supervise(commands, settings.SHUTDOWN_SECONDS, partial(_announce, host, port, greeting))
+        supervise(services, settings.SHUTDOWN_SECONDS, partial(_announce, host, port, greeting))
         if settings.TERRAFORM:
             wait_for_running_jobs()
 
@@ -65,7 +63,7 @@ def _bracketed(host: str) -> str:
 
 
 def _allow_host(host: str, is_every_address: bool) -> None:
-    """Unless the operator has said which names the server goes by."""
+    """Accept the names of the listening address, unless the operator has set the host names."""
     told = (f"TOPOPLAN_{n}{end}" for n in ("PUBLIC_URL", "ALLOWED_HOSTS") for end in ("", "_FILE"))
     if not any(map(os.environ.get, told)):
         names = "*" if is_every_address else f"{_bracketed(host)},{socket.gethostname()}"
@@ -84,11 +82,12 @@ def _only_server() -> IO[str]:
             f"another `topoplan serve` is using {settings.DATA_DIR}; "
             "stop it, or set TOPOPLAN_DATA_DIR to another folder"
         ) from None
+    os.register_at_fork(after_in_child=lock.close)  # A Terraform run may outlive this process.
     return lock
 
 
 def _resend_waiting_jobs() -> None:
-    """The last run's workers may have taken the messages with them."""
+    """Mark waiting jobs as unsent, because the last run may have lost their messages."""
     from dashboard.core.jobs.models import job_models
 
     for model in job_models():
@@ -96,7 +95,7 @@ def _resend_waiting_jobs() -> None:
 
 
 def _fail_terraform_jobs() -> None:
-    """No worker will take them, and a waiting apply would hold up every other to its target."""
+    """Fail the jobs that no worker will take. A waiting apply would block its target for ever."""
     from dashboard.core.jobs.models import Status, job_models
     from dashboard.core.jobs.queues import TERRAFORM_QUEUE
     from dashboard.workspaces.access import SWITCHED_OFF

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dashboard.gc_tuning import collection_paused
 from diffs.model.errors import TopoplanError
 
 
@@ -29,7 +30,7 @@ def start_django() -> None:
     os.umask(0o077)
     # Not setdefault: a shell may still point at the settings of another project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
-    with reported_faults():
+    with reported_faults(), collection_paused():
         django.setup()
 
 

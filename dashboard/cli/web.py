@@ -18,4 +18,4 @@ def command(port: int, host: str) -> None:
 
     from django.conf import settings
 
-    supervise({"web server": processes.web(address, port)}, settings.SHUTDOWN_SECONDS)
+    supervise(processes.web(address, port), settings.SHUTDOWN_SECONDS)

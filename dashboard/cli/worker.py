@@ -32,9 +32,9 @@ def command(queues: tuple[str, ...], concurrency: int | None) -> None:
     known = all_queues()
     if unknown := set(queues).difference(known):
         raise click.UsageError(f"The queues are {', '.join(known)}; not {min(unknown)!r}.")
-    commands = processes.workers(
+    workers = processes.workers(
         queues or standard_queues(), concurrency or settings.WORKER_CONCURRENCY
     )
-    supervise(commands, settings.SHUTDOWN_SECONDS)
+    supervise(workers, settings.SHUTDOWN_SECONDS)
     if any(known[name].grace_seconds for name in queues):
         wait_for_running_jobs()

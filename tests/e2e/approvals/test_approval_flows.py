@@ -53,8 +53,10 @@ def server(tmp_path_factory, provider):
         "OIDC_VIEWER_GROUPS": "staff",
         "OIDC_APPROVER_GROUPS": "change board, sre",
     }
-    with Server(tmp_path_factory.mktemp("approvals"), **variables) as running:
-        yield running
+    server = Server(tmp_path_factory.mktemp("approvals"), **variables)
+    server.environment["TOPOPLAN_PUBLIC_URL"] = server.url
+    with server:
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -127,18 +129,34 @@ def test_from_upload_through_a_second_users_approval_to_the_cluster(
     assert_accessible(ann)
 
 
-def test_single_sign_on_maps_groups_to_roles(server, admin, author, provider):
-    admin.post("/groups", json={"name": "sre"})
-
+@pytest.fixture
+def sign_in(server, provider):
     def sign_in(subject, **claims):
         provider.put(f"/users/{subject}", json=claims).raise_for_status()
-        browser = httpx.Client(base_url=server.url, trust_env=False, timeout=120)
+        # As behind a proxy that rewrites Host. The provider must still be given the public URL.
+        headers = {"Host": "localhost"}
+        browser = httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=120)
         authorize = browser.get("/login/oidc?next=/account").headers["Location"]
         assert "code_challenge=" in authorize
         callback = provider.post(authorize, data={"sub": subject}).headers["Location"]
+        assert callback.startswith(f"{server.url}/login/oidc/callback?")
         assert httpx.get(callback, trust_env=False, timeout=120).status_code == 403
         return browser, browser.get(callback, follow_redirects=True)
 
+    return sign_in
+
+
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_a_groups_overage_refuses_the_sign_in_and_demotes_nobody(sign_in, overage):
+    session, _ = sign_in("id-3", preferred_username="eve", groups=["change board"])
+    for subject in ("id-3", "id-4"):
+        _, page = sign_in(subject, **overage)
+        assert (page.status_code, "did not send your groups" in page.text) == (403, True)
+    assert "Approver" in session.get("/account").text
+
+
+def test_single_sign_on_maps_groups_to_roles(admin, author, sign_in):
+    admin.post("/groups", json={"name": "sre"})
     # The name belongs to a local user, whose account must not be handed over.
     session, page = sign_in("id-1", preferred_username="ann", groups=["staff", "sre", "other"])
     assert "<h1>ann-2</h1>" in page.text

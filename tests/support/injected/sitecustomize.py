@@ -25,7 +25,7 @@ def _interfere(run):
     return interfering
 
 
-if "celery" in sys.orig_argv:
+if {"serve", "worker"}.intersection(sys.orig_argv):
     from diffs.planning.planner import Planner
 
     Planner.run = _interfere(Planner.run)
