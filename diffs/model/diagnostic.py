@@ -1,5 +1,7 @@
 """Things a reviewer should be told. An error blocks the plan."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final, Literal, TypeAlias
 
@@ -31,3 +33,28 @@ class Diagnostic:
     @property
     def is_unknown(self) -> bool:
         return self.severity == "error" and self.code.startswith(UNKNOWN_PREFIX)
+
+
+@dataclass(frozen=True, slots=True)
+class EditDiagnostic(Diagnostic):
+    """A build's remark on an entry of a file, which matters only if the edit touched the entry."""
+
+    # A digest of the entry. It stays the same when the entry moves.
+    entry: str = ""
+
+
+def caused_by_edit(
+    desired: Sequence[Diagnostic], base: Sequence[Diagnostic]
+) -> Iterator[Diagnostic]:
+    """Yield a build's diagnostics for the plan, without those on entries that the base has too."""
+    now, before = (
+        Counter(found.entry for found in side if isinstance(found, EditDiagnostic))
+        for side in (desired, base)
+    )
+    for found in desired:
+        if not isinstance(found, EditDiagnostic):
+            yield found
+        elif now[found.entry] > before[found.entry]:
+            yield Diagnostic(
+                found.severity, found.code, found.message, found.address, found.file, found.line
+            )

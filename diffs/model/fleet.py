@@ -4,12 +4,29 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from diffs.model.provenance import Cause, Producer
+from diffs.model.values import Object, dig
 
 Certainty: TypeAlias = Literal["certain", "provider-dependent"]
 Fate: TypeAlias = Literal["kept", "replaced", "provider-dependent", "held", "added", "removed"]
 Verdict: TypeAlias = Literal[
     "created", "changed", "deleted", "unaffected", "pinned", "paused", "unknown", "error"
 ]
+_MACHINE_CONTROL_PLANES = ("Kubeadm", "RKE2", "KThrees", "Talos")
+_MACHINE_TEMPLATES = [
+    (*holder, field)
+    for holder in ((), ("machineTemplate",), ("machineTemplate", "spec"))
+    for field in ("infrastructureRef", "infrastructureTemplate")
+]
+
+
+def runs_machines(group: Object) -> bool:
+    """Tell a machine group from a managed or hosted control plane, such as EKS or Kamaji."""
+    kind = group["kind"]
+    return (
+        not kind.endswith("ControlPlane")
+        or kind.startswith(_MACHINE_CONTROL_PLANES)
+        or any(dig(group, "spec", *path) for path in _MACHINE_TEMPLATES)
+    )
 
 
 @dataclass(frozen=True, slots=True)

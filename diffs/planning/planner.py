@@ -14,7 +14,7 @@ from diffs.assess.redaction.redact import redact, scrubber_for
 from diffs.assess.summarise import summarise
 from diffs.expand.world import Unit
 from diffs.model.change import Change
-from diffs.model.diagnostic import Diagnostic
+from diffs.model.diagnostic import Diagnostic, caused_by_edit
 from diffs.model.errors import InputError, UnreadableError
 from diffs.model.findings import Findings
 from diffs.model.plan import Basis, Plan
@@ -133,7 +133,9 @@ class Planner:
 
     def _general_diagnostics(self) -> Iterator[Diagnostic]:
         inputs, world = self._inputs, self.world
-        yield from inputs.desired.diagnostics
+        yield from caused_by_edit(
+            inputs.desired.diagnostics, inputs.base.diagnostics if inputs.base else ()
+        )
         yield from world.diagnostics
         for label, side in (("base", inputs.base), ("snapshot", inputs.current)):
             for found in side.diagnostics if side else ():

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from diffs.assess.risks.rule import Sentence, located
 from diffs.model.change import Change
-from diffs.model.fleet import Fate, Owner
+from diffs.model.fleet import Fate, Owner, runs_machines
 from diffs.model.plan import Plan
 from diffs.model.producers import producer_info
 from diffs.model.review import Level, Risk
@@ -61,7 +61,8 @@ def _message(plan: Plan, effect: str, clusters: list[Owner]) -> str:
 
 def scaled_down(change: Change) -> Sentence | None:
     """Report fewer machines. The rule `scaled-to-zero` reports scaling to zero."""
-    has_machines = change.kind.endswith(("ControlPlane", "MachineDeployment", "MachinePool"))
+    kinds = ("ControlPlane", "MachineDeployment", "MachinePool", "MachineSet")
+    has_machines = change.kind.endswith(kinds) and change.after and runs_machines(change.after)
     if not has_machines or "cluster.x-k8s.io/" not in (change.api_version or ""):
         return None
     was, becomes = (dig(side, "spec", "replicas") for side in (change.before, change.after))

@@ -1,5 +1,6 @@
 """The three ways to list patches, and how each finds its targets."""
 
+import hashlib
 from functools import partial
 
 import orjson
@@ -22,7 +23,7 @@ from diffs.kustomize.resources.identity import (
 )
 from diffs.kustomize.resources.nodes import Map, Scalar, Seq, copy, is_null, scalar, weight
 from diffs.kustomize.resources.places import StepError
-from diffs.model.diagnostic import NO_EFFECT
+from diffs.model.diagnostic import NO_EFFECT, EditDiagnostic
 from diffs.model.resource import Resource
 
 
@@ -43,7 +44,7 @@ def apply_patch(context: Context, entry: Entry) -> None:
     elif len(patches) > 1:
         raise StepError("a patch with a target must be a single document")
     elif patches:
-        _merge_into_each(objects, _select(context, entry), patches[0], options)
+        _merge_into_each(objects, _select(context, entry, source), patches[0], options)
 
 
 def apply_json_6902(context: Context, entry: Entry, inline_field: str = "patch") -> None:
@@ -77,12 +78,21 @@ def _source(context: Context, entry: Entry, inline_field: str) -> File | Scalar:
     return context.loader.load(path, path.place) if path else scalar(inline.strip(), inline.place)
 
 
-def _select(context: Context, entry: Entry) -> list[Resource]:
+def _select(context: Context, entry: Entry, source: File | Scalar) -> list[Resource]:
     target = entry.entry("target")
     selected = Selector(target, context.objects.budget).select(context.objects)
     if not selected:
-        context.warn(target.place, NO_EFFECT, "no object matches, so the patch does nothing")
+        where = target.place.error("no object matches, so the patch does nothing.")
+        patch = repr(sorted(target.fields.items())).encode() + _bytes_of(source)
+        digest = hashlib.sha256(b" ".join(patch.split())).hexdigest()
+        context.diagnostics.append(
+            EditDiagnostic("warning", NO_EFFECT, where.cause, None, where.file, where.line, digest)
+        )
     return selected
+
+
+def _bytes_of(source: File | Scalar) -> bytes:
+    return source.data if isinstance(source, File) else source.encode()
 
 
 def _target_of(objects: Collection, patch: Map) -> Resource:
@@ -98,7 +108,7 @@ def _apply_operations(
     context: Context, entry: Entry, source: File | Scalar, remember: bool
 ) -> None:
     operations, place = context.reader.settings(source)
-    data = source.data if isinstance(source, File) else source.encode()
+    data = _bytes_of(source)
     if data.startswith(b"["):
         try:
             orjson.loads(data)
@@ -115,7 +125,7 @@ def _apply_operations(
             remember_id(body, objects.schema)
         apply_json_patch(body, operations, place, objects.budget)
 
-    objects.edit(_select(context, entry), change)
+    objects.edit(_select(context, entry, source), change)
 
 
 def _merge_into_each(

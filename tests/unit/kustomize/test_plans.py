@@ -105,3 +105,46 @@ def test_a_git_revision_is_built_with_its_own_bases(tmp_path):
     plan = make_plan(PlanInputs(build([open_path(tmp_path / "top")]), base))
     (field,) = changes(plan)["Deployment"].fields
     assert (field.before, field.after) == ("nginx", "caddy")
+
+
+@pytest.mark.parametrize("baseline", ["base", "current"])
+def test_a_changed_hash_in_prebuilt_manifests_is_one_replacement(baseline):
+    plan = plan_of(bodies(tree("warn", "other-secret")), **{baseline: bodies(tree())})
+    assert sorted(change.action for change in plan.changes) == ["replace", "replace", "update"]
+    assert changes(plan)["ConfigMap"].details["previous_kept"] == (baseline == "current")
+    assert name_of(tree(), "Secret") not in dump(plan).decode()
+
+
+def test_another_suffix_is_paired_only_if_every_reference_switches():
+    def side(name, *readers):
+        apps = (
+            APP.replace("{name: web}", f"{{name: web{number}}}").replace(
+                "name: app}", f"name: {reads}}}", 1
+            )
+            for number, reads in enumerate(readers)
+        )
+        return "---\n".join(
+            [f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\n", *apps]
+        )
+
+    def actions(*readers):
+        plan = plan_of(side("app-v2", *readers), base=side("app-v1", "app-v1", "app-v1"))
+        return sorted(change.action for change in plan.changes if change.kind == "ConfigMap")
+
+    assert actions("app-v2", "app-v2") == ["replace"]
+    assert actions("app-v2", "app-v1") == actions("other", "other") == ["create", "delete"]
+
+
+@pytest.mark.parametrize(
+    ("values", "warnings"), [([1], 0), ([2], 1), ([0, 1], 1), ([1, 1], 2), ([], 0)]
+)
+def test_a_patch_that_matches_nothing_is_reported_only_if_it_was_edited(tmp_path, values, warnings):
+    def side(name, numbers):
+        entry = "{target: {kind: CronJob}, patch: '- {op: add, path: /a, value: N}'}"
+        patches = [entry.replace("N", str(number)) for number in numbers]
+        text = f"resources: [app.yaml]\npatches: [{', '.join(patches)}]"
+        return write_tree(tmp_path / name, {"kustomization.yaml": text, "app.yaml": APP})
+
+    plan = plan_of(side("new", values), base=side("old", [1]))
+    assert [found.code for found in plan.diagnostics] == ["no-effect"] * warnings
+    assert b'"entry"' not in dump(plan)

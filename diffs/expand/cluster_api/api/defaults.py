@@ -34,7 +34,7 @@ def with_defaults(body: Object, stored: Object | None = None) -> Object:
     if kind not in (KCP, "MachineDeployment", "MachinePool"):
         return body
     body = clone(body)
-    _default(body, "spec.replicas", _default_replicas(body, stored))
+    _default(body, "spec.replicas", default_replicas(body, stored))
     if kind == "MachinePool":
         ten_seconds = "10s" if version_of(body) == V1BETA1 else 10
         _default(body, "spec.template.spec.deletion.nodeDeletionTimeoutSeconds", ten_seconds)
@@ -68,8 +68,9 @@ def _default(body: Object, hub_path: str, value: Json) -> Json:
     return dig(body, *path)
 
 
-def _default_replicas(body: Object, stored: Object | None) -> int:
-    if body["kind"] == KCP or not (bounds := autoscaler_range(body)):
+def default_replicas(body: Object, stored: Object | None) -> int:
+    """Default a missing count to 1, or to the stored count within the autoscaler's bounds."""
+    if body["kind"].endswith("ControlPlane") or not (bounds := autoscaler_range(body)):
         return 1
     return max(bounds[0], min(count(stored, "spec", "replicas") or 0, bounds[1]))
 

@@ -27,13 +27,19 @@ def kubernetes_version(body: Object | None) -> str:
     )
 
 
+def defaults_to_one_machine(body: Object) -> bool:
+    """Tell whether a webhook defaults `replicas` to 1 where there is no autoscaler."""
+    if group_of(body["apiVersion"]) == CORE:
+        return body["kind"] in ("MachineDeployment", "MachinePool", *UNROLLED_KINDS)
+    return body["kind"] in (KCP, "RKE2ControlPlane")
+
+
 def machine_count(body: Object) -> int | None:
     """None when an autoscaler or the provider decides and the object does not tell."""
     for path in (("spec", "replicas"), ("status", "replicas")):
         if (replicas := count(body, *path)) is not None:
             return replicas
-    defaults_to_one = body["kind"] in (KCP, "MachineDeployment", "MachinePool", *UNROLLED_KINDS)
-    return 1 if defaults_to_one and not autoscaler_range(body) else None
+    return 1 if defaults_to_one_machine(body) and not autoscaler_range(body) else None
 
 
 def referenced(reference: Json, namespace: str | None) -> Address | None:

@@ -5,20 +5,25 @@ Units share one Fleet only as a cache: whatever it holds is worked out from the 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
+from diffs.compare.changes import describe_change
 from diffs.expand.cluster_api.api import names
 from diffs.expand.cluster_api.api.conversion import at_version, moves_of
 from diffs.expand.cluster_api.api.defaults import with_defaults, with_defaults_of
 from diffs.expand.cluster_api.api.fields import labels_of, maps, text
 from diffs.expand.cluster_api.api.machines import UNROLLED_KINDS, is_machine_group, referenced
 from diffs.expand.cluster_api.api.ownership import written_spec
+from diffs.expand.cluster_api.planning.renamed_templates import renamed_templates
+from diffs.expand.cluster_api.planning.replicas import with_default_replicas
 from diffs.expand.cluster_api.topology.blueprint import ClusterClass, extension_names
 from diffs.expand.cluster_api.topology.inputs import (
     Cluster,
     Template,
     TemplateReference,
     class_address,
+    is_class,
 )
 from diffs.expand.cluster_api.webhooks.cluster_class import class_problems
 from diffs.expand.cluster_api.webhooks.providers import (
@@ -29,19 +34,13 @@ from diffs.expand.cluster_api.webhooks.providers import (
 )
 from diffs.expand.world import World
 from diffs.merge.problem import Problem, forbidden
+from diffs.model.change import Change
 from diffs.model.errors import UnreadableError
+from diffs.model.outcome import Outcome
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, dig
 
 _MAX_PROBLEMS = 5
-
-
-def is_class(address: Address) -> bool:
-    return (address.group, address.kind) == (names.CORE, "ClusterClass")
-
-
-def is_cluster(address: Address) -> bool:
-    return (address.group, address.kind) == (names.CORE, "Cluster")
 
 
 def summarise(problems: Iterable[Problem]) -> str | None:
@@ -89,6 +88,36 @@ class Fleet:
         self.listing(kind)
         found = self._listings[names.CORE, kind]
         return found if isinstance(found, UnreadableError) else None
+
+    def change(self, address: Address) -> Change | None:
+        """Give the change to a submitted object, with webhook defaults and renames worked in."""
+        world = self.world
+        change, manifest = world.change(address), world.submitted.get(address)
+        if change is None or manifest is None:
+            return change
+        earlier, outcome = address, None
+        if is_machine_group(address):
+            outcome = with_default_replicas(change)
+        elif change.action == "create" and address in self._renamed_templates:
+            earlier = self._renamed_templates[address]
+            old = world.change(earlier)
+            if old and old.action == "delete":
+                outcome = Outcome(old.before, change.after, change.fidelity)
+        if outcome is None:
+            return change
+        previous = world.base.get(earlier) if world.base else None
+        amended = describe_change(manifest, outcome, previous=previous).changes[0]
+        return replace(
+            amended, conflicts=change.conflicts, details=change.details | amended.details
+        )
+
+    @cached_property
+    def _renamed_templates(self) -> dict[Address, Address]:
+        if not self.deleted:
+            return {}
+        stored = [found.source for found in self.classes]
+        stored += (group for groups in self.machine_groups.values() for group in groups.values())
+        return renamed_templates(self.world, stored)
 
     def is_class_edited(self, layout: ClusterClass) -> bool:
         inputs = (layout.address, *layout.template_addresses, *self.extensions_of(layout))

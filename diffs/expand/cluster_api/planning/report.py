@@ -24,6 +24,8 @@ class ClusterReport:
     predicted: list[str] = field(default_factory=list)
     # The class templates behind the objects that change.
     reached: set[Address] = field(default_factory=set)
+    # The hand-written groups that are created, grow or roll, and so read their templates again.
+    making_machines: set[Address] = field(default_factory=set)
     verdicts: dict[Verdict, str | None] = field(default_factory=dict)
 
     @property

@@ -18,9 +18,9 @@ from diffs.expand.cluster_api.api.names import KCP
 from diffs.expand.cluster_api.planning.kubeadm import outdated_machines
 from diffs.expand.cluster_api.topology.inputs import MACHINE_REFERENCES, Part, differs
 from diffs.model.change import Change, FieldChange
-from diffs.model.fleet import Certainty, Reason
-from diffs.model.paths import Path, describe, starts_with
-from diffs.model.values import Object, dig
+from diffs.model.fleet import Certainty, Reason, runs_machines
+from diffs.model.paths import Path, describe, leaves, starts_with
+from diffs.model.values import ABSENT, Object, dig
 
 _MAX_REASONS = 10
 _CONFIG = keys("spec.kubeadmConfigSpec")
@@ -38,6 +38,14 @@ _BY_CONTRACT = (
     (*_MACHINE, "version"),
     (*_MACHINE, "bootstrap", "configRef"),
 )
+# These say how a control plane replaces or names machines, not what a machine is made of.
+_STRATEGIES = tuple(
+    keys(f"spec.{name}")
+    for name in (
+        "rolloutStrategy", "rollout.strategy", "strategy", "updateStrategy",
+        "remediationStrategy", "remediation", "machineNamingStrategy", "machineNaming",
+    )
+)  # fmt: skip
 
 
 @dataclass
@@ -63,6 +71,10 @@ def judge(
     elif stored["kind"] == KCP:
         result.reasons += group.forced()
         group.add_kubeadm_reasons(result)
+    elif not (runs_machines(stored) or runs_machines(group.after)):
+        # Only an upgrade makes a provider replace the nodes behind a managed control plane.
+        result.certainty = "provider-dependent"
+        result.reasons += group.fields(("spec", "controlPlaneVersion"))
     else:
         result.certainty = "provider-dependent"
         result.reasons += group.provider_fields()
@@ -175,7 +187,7 @@ class _Group:
     def provider_fields(self) -> Iterator[Reason]:
         """Whatever else changes may replace machines. Only the provider knows."""
         for at, changed in self._fields:
-            is_open = at[0] == "spec" and not any(starts_with(at, path) for path in _BY_CONTRACT)
+            is_open = at[0] == "spec" and not _is_known(at, changed)
             if self.main and is_open and differs(self.before, self.after, at[:2]):
                 yield _reason(self.main, changed)
         for part, change in self.parts.items():
@@ -184,6 +196,16 @@ class _Group:
                 yield from (
                     _reason(change, edit, f"{change.kind}: ") for edit in _spec_fields(change)
                 )
+
+
+def _is_known(at: Path, changed: FieldChange) -> bool:
+    """Tell whether a change is only to fields whose effect does not depend on the provider."""
+    values = (value for value in (changed.before, changed.after) if value is not ABSENT)
+    return all(
+        any(starts_with(path, known) for known in (*_BY_CONTRACT, *_STRATEGIES))
+        for value in values
+        for path, _ in leaves(value, at)
+    )
 
 
 def _spec_fields(change: Change) -> list[FieldChange]:

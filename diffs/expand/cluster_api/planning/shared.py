@@ -7,10 +7,10 @@ from functools import cached_property
 from diffs.expand.cluster_api.api.machines import bootstrap_of, infrastructure_of
 from diffs.expand.cluster_api.api.names import OWNED
 from diffs.expand.cluster_api.planning.admission import Admission
-from diffs.expand.cluster_api.planning.fleet import Fleet, is_class
+from diffs.expand.cluster_api.planning.fleet import Fleet
 from diffs.expand.cluster_api.planning.submitted import amend_submitted
 from diffs.expand.cluster_api.topology.blueprint import ClusterClass
-from diffs.expand.cluster_api.topology.inputs import named, values_by_name
+from diffs.expand.cluster_api.topology.inputs import is_class, named, values_by_name
 from diffs.expand.cluster_api.topology.variables import VARIABLES, schema_of
 from diffs.expand.cluster_api.webhooks.providers import inner_spec_changes, is_immutable_template
 from diffs.merge.openapi import apply_defaults
@@ -32,6 +32,8 @@ class Reach:
 
     verdict: Verdict
     templates: frozenset[Address]
+    # The hand-written groups that make new machines in this plan.
+    making_machines: frozenset[Address]
 
 
 def listed(addresses: list[Address]) -> str:
@@ -164,7 +166,10 @@ class SharedObjects:
         if spec_edited and is_immutable_template(address) is None:
             message = "Most providers refuse edits to a template's spec. Yours is taken to accept."
             yield Diagnostic.about(manifest, "warning", "immutable-template", message)
-        groups = [group.address for _, group in self.groups_by_reference.get(address, ())]
+        holders = self.groups_by_reference.get(address, ())
+        if any(group.address in self._reach(cluster).making_machines for cluster, group in holders):
+            return
+        groups = [group.address for _, group in holders]
         classes = [found for found in self.fleet.classes if address in found.template_addresses]
         users = [
             user for found in classes for user in self.fleet.users_after.get(found.address, ())

@@ -32,7 +32,7 @@ def plan_groups(admission: Admission, report: ClusterReport, paused: bool, manag
 def _accepted(fleet: Fleet, address: Address | None) -> Change | None:
     if address is None or not fleet.world.is_edited(address) or fleet.refusal(address):
         return None
-    return fleet.world.change(address)
+    return fleet.change(address)
 
 
 def _plan_group(admission: Admission, report: ClusterReport, group: Resource, paused: bool) -> None:
@@ -46,7 +46,7 @@ def _plan_group(admission: Admission, report: ClusterReport, group: Resource, pa
         "bootstrap": _accepted(fleet, bootstrap_of(after)),
     }
     edited = {part: found for part, found in parts.items() if found}
-    if change:
+    if change and change.action != "unchanged":
         report.conclude("changed")
     if fleet.refusal(address):
         report.conclude("error", f"{kind} {address.name} would be refused")
@@ -68,6 +68,11 @@ def _plan_group(admission: Admission, report: ClusterReport, group: Resource, pa
         report.add_paused(kind, name, machines)
     else:
         report.add_rollout(kind, name, replacement, 1, str(address))
+    grows = (machine_count(after) or 0) > (machines or 0)
+    if report.groups[-1].fate in ("added", "replaced", "provider-dependent") or (
+        grows and not paused
+    ):
+        report.making_machines.add(address)
 
 
 def _plan_direct_edit(fleet: Fleet, report: ClusterReport, group: Resource, paused: bool) -> None:

@@ -7,8 +7,10 @@ from diffs.compare.changes import describe_change
 from diffs.expand.cluster_api.api.conversion import moves_of
 from diffs.expand.cluster_api.api.defaults import same_spec
 from diffs.expand.cluster_api.api.fields import version_of
+from diffs.expand.cluster_api.api.machines import is_machine_group
 from diffs.expand.cluster_api.api.names import V1BETA1, V1BETA2
 from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.replicas import replica_warnings
 from diffs.expand.cluster_api.planning.secrets import protect, scrubbed, secrets_in
 from diffs.expand.cluster_api.planning.unknown_removals import unknown_removals
 from diffs.expand.world import World
@@ -27,7 +29,7 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])
 def amend_submitted(fleet: Fleet, address: Address, refusal: str | None) -> Findings:
     """`refusal` is a webhook's."""
     world = fleet.world
-    change = original = world.change(address)
+    change, original = fleet.change(address), world.change(address)
     manifest = world.submitted.get(address)
     if change is None:
         return Findings()
@@ -49,6 +51,9 @@ def amend_submitted(fleet: Fleet, address: Address, refusal: str | None) -> Find
         findings.changes.append(protected)
     if manifest:
         findings.diagnostics += _placeholders(manifest)
+        findings.diagnostics += (
+            replica_warnings(manifest, change) if is_machine_group(address) else ()
+        )
         findings.diagnostics += () if refusal else unknown_removals(fleet, manifest)
     return findings
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from diffs.expand.cluster_api.planning.cluster import plan_cluster
-from diffs.expand.cluster_api.planning.fleet import Fleet, is_class, is_cluster
+from diffs.expand.cluster_api.planning.fleet import Fleet
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.shared import Reach, SharedObjects
+from diffs.expand.cluster_api.topology.inputs import is_class, is_cluster
 from diffs.expand.world import Unit, World
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.findings import Findings
@@ -81,4 +82,4 @@ class FleetPlanner:
 
 
 def _reach_of(report: ClusterReport) -> Reach:
-    return Reach(report.verdict, frozenset(report.reached))
+    return Reach(report.verdict, frozenset(report.reached), frozenset(report.making_machines))

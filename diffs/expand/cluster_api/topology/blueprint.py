@@ -23,6 +23,7 @@ from diffs.expand.cluster_api.topology.patches import (
 )
 from diffs.expand.cluster_api.topology.rendering import Renderer
 from diffs.expand.cluster_api.topology.variables import Variables
+from diffs.model.paths import describe
 from diffs.model.resource import Resource
 from diffs.model.values import Object
 
@@ -85,6 +86,12 @@ class ClusterClass(ClassLayout):
         if template := self._load(reference):
             return template
         address = reference.address
+        if not (address.kind and address.name):
+            message = (
+                f"ClusterClass {self.address.name} names no template at {describe(reference.path)}"
+                "; give it an apiVersion, a kind and a name"
+            )
+            raise ReconcileError("missing-template", message, self.cause(reference.path))
         message = (
             f"ClusterClass {self.address.name} needs {address.kind} {address.name}, "
             "which the baseline lacks and the input would not create"

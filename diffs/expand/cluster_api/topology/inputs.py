@@ -79,6 +79,14 @@ def named(name: Json, field: str = "name") -> Key:
     return Key(((field, name),))
 
 
+def is_class(address: Address) -> bool:
+    return (address.group, address.kind) == (CORE, "ClusterClass")
+
+
+def is_cluster(address: Address) -> bool:
+    return (address.group, address.kind) == (CORE, "Cluster")
+
+
 def is_paused(body: Object) -> bool:
     return dig(body, "spec", "paused") is True or PAUSED in annotations_of(body)
 
