@@ -52,6 +52,7 @@ MIDDLEWARE = [
     "dashboard.core.uploads.upload_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "dashboard.core.invisible.spell_out_invisible_characters",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "dashboard.core.middleware.SignInMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

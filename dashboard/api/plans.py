@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.auth import ApiRequest
@@ -79,6 +79,11 @@ class ChangeFilters(Paging):
     kind: str | None = None
     namespace: str | None = None
     owner: str | None = None
+    scope: str | None = None
+    applied_by: str | None = Field(
+        None,
+        description="The address of a Flux or Argo CD object, or `none` for submitted objects.",
+    )
     address: str | None = None
     has_spec_changes: bool | None = None
     q: str = Field("", description="Words in the address, the file, or the changed fields.")
@@ -127,9 +132,11 @@ def list_changes(
         services.get_plan(request.auth, plan_id),
         actions=list(filters.action),
         text=f"{filters.q} {filters.text}",
+        scope=filters.scope,
+        applied_by=filters.applied_by,
         **filters.model_dump(include={"kind", "namespace", "owner", "address", "has_spec_changes"}),
     )
-    return filters.of(request, rows.defer("search"), "position", lambda row: row.data)
+    return filters.of(request, rows.defer("search", "context"), "position", lambda row: row.data)
 
 
 class ExportOptions(Schema):
@@ -142,13 +149,11 @@ _EXPORTS: dict[str, Any] = {"application/json": {}, "text/markdown": {}, "text/h
 @router.get(
     "/plans/{int:plan_id}/export", openapi_extra={"responses": {200: {"content": _EXPORTS}}}
 )
-def export_plan(request: ApiRequest, plan_id: int, options: Query[ExportOptions]) -> HttpResponse:
+def export_plan(
+    request: ApiRequest, plan_id: int, options: Query[ExportOptions]
+) -> HttpResponseBase:
     """The JSON is byte for byte what `topoplan plan -o json` prints for the same files."""
-    export = results.export(services.get_plan(request.auth, plan_id), options.format)
-    disposition = f'attachment; filename="{export.file_name}"'
-    return HttpResponse(
-        export.content, export.content_type, headers={"Content-Disposition": disposition}
-    )
+    return results.export(services.get_plan(request.auth, plan_id), options.format).response()
 
 
 def _accepted(request: ApiRequest, plan: Plan) -> dict[str, Any]:

@@ -161,6 +161,10 @@ class ChangeRow(models.Model):
     namespace = models.TextField(blank=True)
     name = models.TextField()
     owner = models.TextField(blank=True)
+    scope = models.TextField(default="", db_default="")
+    applied_by = models.TextField(default="", db_default="")
+    # What the change's card shows of the rest of the plan: a diffs.report.cards.CardContext.
+    context = JsonTextField(default=dict, db_default={})
     has_changes = models.BooleanField()
     has_spec_changes = models.BooleanField()
     ignored = models.BooleanField()

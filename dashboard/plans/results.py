@@ -3,9 +3,11 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Final, Literal, TypeAlias
 
 import orjson
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.http import content_disposition_header
 
 from dashboard.core.errors import InvalidError
 from dashboard.core.paging import in_batches
@@ -15,13 +17,20 @@ from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
 
 Format: TypeAlias = Literal["json", "markdown", "html"]
+# The HTML of a plan whose JSON is larger than this is sent while it is being drawn.
+_STREAM_FROM_BYTES: Final = 200_000
 
 
 @dataclass(frozen=True)
 class Export:
-    content: bytes
+    content: bytes | Iterator[bytes]
     content_type: str
     file_name: str
+
+    def response(self) -> HttpResponseBase:
+        kind = HttpResponse if isinstance(self.content, bytes) else StreamingHttpResponse
+        headers = {"Content-Disposition": content_disposition_header(True, self.file_name)}
+        return kind(self.content, self.content_type, headers=headers)
 
 
 def stored_changes(plan: Plan) -> Iterator[Change]:
@@ -34,7 +43,7 @@ def stored_changes(plan: Plan) -> Iterator[Change]:
 def export(plan: Plan, format_name: str) -> Export:
     """The JSON is what `topoplan plan -o json` prints. The others also mark an override."""
     from diffs.report.document import plan_from_json
-    from diffs.report.html import render_html
+    from diffs.report.html import stream_html
     from diffs.report.markdown import render_markdown
 
     require_result(plan)
@@ -50,6 +59,7 @@ def export(plan: Plan, format_name: str) -> Export:
         text = render_markdown(result)
         return Export(text.encode(), "text/markdown; charset=utf-8", f"plan-{plan.pk}.md")
     if format_name == "html":
-        text = render_html(result, plan.title)
-        return Export(text.encode(), "text/html; charset=utf-8", f"plan-{plan.pk}.html")
+        chunks = map(str.encode, stream_html(result, plan.title))
+        content = chunks if len(document) > _STREAM_FROM_BYTES else b"".join(chunks)
+        return Export(content, "text/html; charset=utf-8", f"plan-{plan.pk}.html")
     raise InvalidError("The format must be json, markdown or html.", field="format")

@@ -26,6 +26,7 @@ from dashboard.plans.search import changes_matching, searchable
 from dashboard.targets.models import Source, Target
 from dashboard.targets.visibility import get_target, target_filter
 from diffs.model.limits import MEGABYTE
+from diffs.report.appliers import NO_APPLIER
 
 # A larger upload goes to the bulk queue, since reading it would keep small plans waiting.
 _BULK_BYTES = 10 * MEGABYTE
@@ -56,6 +57,8 @@ def find_changes(
     kind: str | None = None,
     namespace: str | None = None,
     owner: str | None = None,
+    scope: str | None = None,
+    applied_by: str | None = None,
     address: str | None = None,
     has_spec_changes: bool | None = None,
     text: str | None = None,
@@ -67,9 +70,14 @@ def find_changes(
         "kind": kind,
         "namespace": namespace,
         "owner": owner,
+        "scope": scope,
         "address_key": address and ChangeRow.key_of(address),
     }
     rows = plan.changes.filter(**{column: value for column, value in wanted.items() if value})
+    if applied_by == NO_APPLIER:
+        rows = rows.filter(applied_by="", owner="")
+    elif applied_by:
+        rows = rows.filter(applied_by=applied_by)
     if has_spec_changes is not None:
         rows = rows.filter(has_spec_changes=has_spec_changes)
     return rows.filter(changes_matching(text or ""))

@@ -7,7 +7,8 @@ from diffs.assess.risks.machines import clusters_of, tally
 from diffs.model.plan import Plan
 from diffs.model.wording import capitalised, count, some_of
 
-# Scopes and files are named only while their names are this short together.
+# Scopes and files are named only while they are this few, and their names this short together.
+_MOST_NAMES: Final = 3
 _LONGEST_NAMES: Final = 60
 
 
@@ -80,4 +81,4 @@ def _troubles(plan: Plan) -> Iterator[str]:
 
 def _named(names: Sequence[str]) -> str:
     listed = some_of(names, most=len(names))
-    return f" ({listed})" if len(listed) <= _LONGEST_NAMES else ""
+    return f" ({listed})" if len(names) <= _MOST_NAMES and len(listed) <= _LONGEST_NAMES else ""

@@ -1,1 +1,1 @@
-"""A plan as text, JSON, Markdown and HTML."""
+"""Write a plan as text, JSON, Markdown or HTML."""

@@ -1,4 +1,4 @@
-"""A plan for a pull request comment: risks first, always within GitHub's limit."""
+"""Write a plan as a pull request comment, with the risks first and within GitHub's size limit."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,9 @@ from typing import Final
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
 from diffs.model.wording import count, some_of
-from diffs.report import outline
-from diffs.report.overview.build import compared_with
+from diffs.report import outline, sharing
+from diffs.report.appliers import Appliers
+from diffs.report.grouping import Edit, group_changes
 from diffs.report.terminal import printable
 
 LIMIT: Final = 65_536
@@ -31,26 +32,31 @@ def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str
     page.add(f"## {_text(plan.headline)}\n\n")
     if facts:
         page.add("".join(f"- **{name}:** {_text(value)}\n" for name, value in facts) + "\n")
-    page.add(f"{outline.totals(plan)} Compared with {compared_with(plan)}.\n")
+    page.add(f"{outline.totals(plan)} {_text(outline.basis(plan))}\n")
+    scopes = [_row((name, what, some_of(apps, 6))) for name, what, apps in outline.scope_rows(plan)]
+    page.section("Scopes", "scope", scopes, _table_head(outline.SCOPE_COLUMNS))
+    for sentence in outline.other_scopes(plan):
+        page.add(f"\n{sentence}\n")
+    page.bullets("Applications", "application", outline.application_lines(plan))
     risks = [f"- **{risk.level}** {_text(risk.message)}\n" for risk in plan.risks]
     page.section("Risks", "risk", risks)
     page.bullets("Blocked", "error", said["error"])
     columns = (*outline.FLEET_COLUMNS, "Why")
     rows = [_row((*cells, "; ".join(why))) for cells, why in outline.fleet_rows(plan)]
-    page.section("Machines", "machine group", rows, _row(columns) + "|---" * len(columns) + "|\n")
+    page.section("Machines", "machine group", rows, _table_head(columns))
     page.bullets("Warnings", "warning", said["warning"])
     page.bullets("Will have no effect", "edit without effect", said[NO_EFFECT])
     page.bullets("Left alone", "unaffected group", outline.spared(plan))
     page.bullets("Images", "image", outline.image_lines(plan))
     drift = (f"{change.action} {change.address}" for change in plan.drift)
     page.bullets("Changed outside Terraform", "drifted resource", drift)
-    page.changes(outline.edits(plan))
+    page.changes(group_changes(plan).edits, Appliers(plan))
     page.bullets("Notes", "note", said["note"])
     return page.text()
 
 
 class _Page:
-    """Sizes are in UTF-8 bytes, which no way of counting characters exceeds."""
+    """Collects parts while they fit. It counts UTF-8 bytes, the strictest measure of length."""
 
     def __init__(self) -> None:
         self._parts: list[str] = []
@@ -75,10 +81,13 @@ class _Page:
                 self._cuts.append(count(len(items) - shown, noun))
                 return
 
-    def changes(self, edits: Sequence[outline.Edit]) -> None:
+    def changes(self, edits: Sequence[Edit], appliers: Appliers) -> None:
         for shown, edit in enumerate(edits):
-            if not self.add(("" if shown else "\n### Changes\n") + _edit(edit)):
-                left = sum(1 + len(rest.others) for rest in edits[shown:])
+            titles = "" if shown else "\n### Changes\n"
+            if edit.scopes != (edits[shown - 1].scopes if shown else ()) and edit.scopes:
+                titles += f"\n#### {_text(sharing.scope_heading(edit))}\n"
+            if not self.add(titles + _edit(edit, appliers)):
+                left = sum(len(rest.changes) for rest in edits[shown:])
                 self._cuts.append(count(left, "change"))
                 return
 
@@ -92,16 +101,20 @@ class _Page:
         return "".join(self._parts)
 
 
-def _edit(edit: outline.Edit) -> str:
+def _edit(edit: Edit, appliers: Appliers) -> str:
     change = edit.first
-    title = outline.heading(change)
-    facts = list(outline.facts(change))
+    title = outline.heading(edit)
+    facts = list(outline.facts(edit, appliers))
     if len(facts) > _MOST_FACTS + 1:
         facts[_MOST_FACTS:] = [f"{count(len(facts) - _MOST_FACTS, 'more remark')} cut."]
-    if edit.others:
-        title += f" and {len(edit.others):,} more"
-        facts.append(f"{edit.likeness} in {some_of([other.address for other in edit.others], 5)}.")
-    lines = outline.diff_lines(change, _LINES_OF_A_DIFF, _LONGEST_LINE)
+    if others := sharing.object_names(edit)[1:]:
+        title += f" and {len(others):,} more"
+        facts.append(f"{sharing.likeness(edit)} in {some_of(others, 5)}.")
+    elif repetition := sharing.repetition(edit):
+        facts.append(f"{repetition}.")
+    # In the title, because the rest is folded.
+    title = ". ".join([title, *(sentence[:-1] for sentence, _ in sharing.exceptions(edit))])
+    lines = outline.diff_lines(change, _LINES_OF_A_DIFF)
     if len(lines) > _LINES_OF_A_DIFF + 1:
         lines[_LINES_OF_A_DIFF:] = [
             f"  ... {count(len(lines) - _LINES_OF_A_DIFF, 'more line')} cut"
@@ -112,6 +125,10 @@ def _edit(edit: outline.Edit) -> str:
     listed = "".join(f"- {_text(fact)}\n" for fact in facts)
     block = f"\n{fence}diff\n{diff}\n{fence}\n" if diff else ""
     return f"\n<details><summary>{summary}</summary>\n\n{listed}{block}\n</details>\n"
+
+
+def _table_head(columns: Sequence[str]) -> str:
+    return _row(columns) + "|---" * len(columns) + "|\n"
 
 
 def _row(cells: Iterable[str]) -> str:

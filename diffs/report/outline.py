@@ -1,19 +1,20 @@
-"""What the text and Markdown reports say, apart from how each is marked up."""
+"""Decide what the text and Markdown reports say. Each format adds its own markup."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final
 
 from diffs.model.change import Action, Change
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import place
-from diffs.model.fleet import Owner
+from diffs.model.fleet import Owner, Rollout
 from diffs.model.paths import Path, describe
 from diffs.model.plan import Plan
-from diffs.model.values import ABSENT, SENSITIVE, canonical, or_null
+from diffs.model.scopes import in_scope, name_scopes, without_scope
 from diffs.model.wording import capitalised, count, some_of
+from diffs.report import reach, sharing
+from diffs.report.appliers import Appliers
+from diffs.report.grouping import Edit
 from diffs.report.remarks import placeholders, remarks
-from diffs.report.sections import review_order
 
 if TYPE_CHECKING:
     from diffs.report.sides import Line
@@ -29,34 +30,55 @@ MARKS: Final[dict[Action, str]] = {
     "forget": ".",
 }
 FLEET_COLUMNS: Final = ("Cluster", "Group", "Machines", "Stage", "Outcome")
+SCOPE_COLUMNS: Final = ("Scope", "Changes", "Applications")
 _MOST_CAUSES: Final = 5
 
 
-@dataclass
-class Edit:
-    """A change, and the others that make exactly the same edit."""
+def basis(plan: Plan) -> str:
+    built = reach.built(plan)
+    return (f"Built {built}. " if built else "") + f"Compared with {reach.compared_with(plan)}."
 
-    first: Change
-    others: list[Change] = field(default_factory=list)
 
-    @property
-    def likeness(self) -> str:
-        """How the others compare. Hidden values look alike whatever they are."""
-        shown = (v for f in self.first.fields for v in (f.before, f.after) if v is not ABSENT)
-        is_hidden = any(SENSITIVE.encode() in canonical(value) for value in shown)
-        return "The same edit, apart from hidden values," if is_hidden else "The same edit"
+def scope_rows(plan: Plan) -> Iterator[tuple[str, str, list[str]]]:
+    """Yield each touched scope's name, what happens there, and the applications it happens in."""
+    for scope, actions, errors, applications in reach.touched_scopes(plan):
+        said = reach.STATE_NAMES.get(scope.state), errors and count(errors, "error"), _sum(actions)
+        names = [_short(scope.name, address) for address in applications]
+        yield scope.name, "; ".join(part for part in said if part), names
+
+
+def other_scopes(plan: Plan) -> list[str]:
+    """Count the scopes with nothing to review, in at most one sentence."""
+    others = reach.describe_other_scopes(reach.other_scopes(plan))
+    return [f"{others}."] if others else []
+
+
+def application_lines(plan: Plan) -> Iterator[str]:
+    """List the applications of a plan of one scope. Otherwise each scope names its own."""
+    unscoped = (change for change in plan.changes if change.scope is None)
+    for address, actions in reach.applications(unscoped).items():
+        yield f"{_short(None, address)}: {_sum(actions)}"
+
+
+def _sum(actions: reach.ActionCounts) -> str:
+    return ", ".join(reach.describe_count(action, number) for action, number in actions)
+
+
+def _short(scope: str | None, address: str) -> str:
+    """Shorten an address to its kind and name, such as `HelmRelease shop/web`."""
+    kind, _, name = without_scope(scope, address).partition("/")
+    return f"{kind.partition('.')[0]} {name}"
 
 
 def totals(plan: Plan) -> str:
-    words = {"unchanged": "unchanged", "rejected": "rejected"}
-    counts = [f"{n:,} {words.get(a, f'to {a}')}" for a, n in plan.summary.items() if n]
+    counts = [reach.describe_count(action, n) for action, n in plan.summary.items() if n]
     ignored = sum(field.ignored for change in plan.changes for field in change.fields)
     hidden = f" Ignore rules hide {count(ignored, 'field change')}." if ignored else ""
     return f"Plan: {', '.join(counts) or 'no objects'}.{hidden}"
 
 
 def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
-    """Sentences under `error`, `warning`, `no-effect` and `note`. A repeated one is said once."""
+    """Sort sentences under `error`, `warning`, `no-effect` and `note`. Say each message once."""
     alike: dict[tuple[str, str], list[Diagnostic]] = {}
     for found in plan.diagnostics:
         is_idle = found.code == NO_EFFECT and found.severity != "error"
@@ -79,31 +101,32 @@ def _subject(found: Diagnostic) -> str:
 
 
 def fleet_rows(plan: Plan) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    """A row for each machine group that is disturbed, with the reasons."""
+    """Yield a row, with its reasons, for each machine group that is replaced, removed or held."""
     for rollout in plan.rollouts:
         outcome = "replaced" if rollout.certainty == "certain" else "may be replaced (provider)"
         group = rollout.topology_name or "control plane"
         cells = group, _number(rollout.machines), str(rollout.stage), outcome
-        yield (f"{rollout.namespace}/{rollout.cluster}", *cells), list(map(str, rollout.reasons))
+        yield (_owner_name(plan, rollout), *cells), list(map(str, rollout.reasons))
     for owner in plan.owners:
         for held in (group for group in owner.groups if group.fate in ("removed", "held")):
             cells = held.topology_name or "control plane", _number(held.machines), "", held.fate
-            yield (_owner_name(owner), *cells), [held.note] if held.note else []
+            yield (_owner_name(plan, owner), *cells), [held.note] if held.note else []
 
 
 def spared(plan: Plan) -> Iterator[str]:
-    """The Clusters and composites that the edit leaves alone, and why."""
+    """Name the Clusters and composites that the edit leaves alone, and why."""
     alike: dict[tuple[str, str | None], list[str]] = {}
     for owner in plan.owners:
         if owner.verdict in ("unaffected", "pinned", "paused"):
-            alike.setdefault((owner.verdict, owner.note), []).append(_owner_name(owner))
+            alike.setdefault((owner.verdict, owner.note), []).append(_owner_name(plan, owner))
     for (verdict, note), names in alike.items():
         label = "Not affected" if verdict == "unaffected" else f"Not affected ({verdict})"
         yield f"{label}: {some_of(names, 8)}. {capitalised(note or '')}".rstrip()
 
 
-def _owner_name(owner: Owner) -> str:
-    return f"{owner.namespace}/{owner.name}" if owner.namespace else owner.name
+def _owner_name(plan: Plan, of: Owner | Rollout) -> str:
+    scope, namespace, name = plan.cluster_key(of)
+    return in_scope(scope, f"{namespace}/{name}" if namespace else name)
 
 
 def _number(machines: int | None) -> str:
@@ -114,32 +137,16 @@ def image_lines(plan: Plan) -> Iterator[str]:
     for image in plan.images:
         users = image.addresses
         where = users[0] if len(users) == 1 else count(len(users), "object")
+        if len(users) > 1 and (scopes := name_scopes(map(plan.scope_of, users))):
+            where += f", in {scopes}"
         yield f"{image.before or '(new)'} -> {image.after or '(removed)'} in {where}"
 
 
-def edits(plan: Plan) -> list[Edit]:
-    found: dict[object, Edit] = {}
-    for change in review_order(plan):
-        if change.is_notable and not change.ignored:
-            edit = found.setdefault(_signature(change), Edit(change))
-            if edit.first is not change:
-                edit.others.append(change)
-    return list(found.values())
-
-
-def _signature(change: Change) -> object:
-    """Equal for changes that differ only in which object they are made to."""
-    if not change.fields or change.action == "rejected":
-        return change.address
-    fields = [f for f in change.fields if f.path != ("metadata", "name")]
-    values = [[f.op, or_null(f.before), or_null(f.after), f.ignored] for f in fields]
-    details = {key: value for key, value in change.details.items() if key != "previous_name"}
-    rest = canonical([values, details, change.error, change.conflicts])
-    return change.kind, change.action, change.fidelity, tuple(f.path for f in fields), rest
-
-
-def facts(change: Change) -> Iterator[str]:
-    """What to say above a diff."""
+def facts(edit: Edit, appliers: Appliers) -> Iterator[str]:
+    """Yield the sentences that go above a diff."""
+    change = edit.first
+    if chain := appliers.chain(change):
+        yield f"Applied through {' -> '.join(_short(change.scope, link) for link in chain)}."
     yield from (sentence for _, sentence in remarks(change))
     explained = [
         f for f in change.fields if any(c.patch or c.variable or c.old_version for c in f.because)
@@ -149,7 +156,8 @@ def facts(change: Change) -> Iterator[str]:
         yield f"{describe(changed.path)} {verb} from {'; '.join(map(str, changed.because))}."
 
 
-def heading(change: Change) -> str:
+def heading(edit: Edit) -> str:
+    change = edit.first
     notes = [place(change.origin.file, change.origin.line)]
     if change.origin.owner:
         notes = [f"predicted for {change.origin.owner}"]
@@ -158,14 +166,11 @@ def heading(change: Change) -> str:
     if change.fidelity in ("approximate", "unknown"):
         notes.append(change.fidelity)
     said = ", ".join(filter(None, notes))
-    return f"{change.action} {change.address}" + (f" ({said})" if said else "")
+    return f"{change.action} {sharing.object_names(edit)[0]}" + (f" ({said})" if said else "")
 
 
-def diff_lines(change: Change, most: int, width: int | None = None) -> list[str]:
-    """A unified diff. One of a whole new or deleted object stops after `most` lines.
-
-    If lines will be cut at `width`, an edited one skips ahead to where its sides differ.
-    """
+def diff_lines(change: Change, most: int) -> list[str]:
+    """Write a unified diff. The diff of a new or deleted object stops after `most` lines."""
     from diffs.report.line_diff import diff_rows, hunks, unified
 
     rows = diff_rows(change)
@@ -182,9 +187,8 @@ def diff_lines(change: Change, most: int, width: int | None = None) -> list[str]
         for sign, row in unified(rows[hunk.start : hunk.stop]):
             line = row.before if sign == "-" and row.before else row.line
             text = line.text
-            if sign != " " and row.before and row.after:
-                skipped = _alike_start(row.before.text, row.after.text, width)
-                text = _with_visible_end(f"... {text[skipped:]}" if skipped else text)
+            if row.before and row.after and _blanks(row.before.text) != _blanks(row.after.text):
+                text = text.rstrip() + "\u2423" * len(_blanks(text))
             lines.append(f"{sign} {text}")
     if not change.fields and len(lines) > most:
         return [*lines[:most], f"  ... {count(len(lines) - most, 'more line')}"]
@@ -195,15 +199,6 @@ def _is_in(line: "Line | None", places: set[Path | None]) -> bool:
     return line is None or any(line.at[: end + 1] in places for end in range(len(line.at)))
 
 
-def _alike_start(old: str, new: str, width: int | None) -> int:
-    if width is None or max(len(old), len(new)) < width - len("+ "):
-        return 0
-    differing = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    alike = next(differing, min(len(old), len(new)))
-    return alike - width // 4 if alike > width // 2 else 0
-
-
-def _with_visible_end(text: str) -> str:
-    """Blanks at the end of a line may be all that changed."""
-    bare = text.rstrip()
-    return bare + "\u2423" * (len(text) - len(bare))
+def _blanks(text: str) -> str:
+    """Return the blanks at the end of a line, which may be all that changed."""
+    return text[len(text.rstrip()) :]

@@ -1,4 +1,4 @@
-"""What a diff alone does not say about a change, in sentences."""
+"""Say in sentences what the diff of a change does not show."""
 
 from collections.abc import Iterator
 from typing import Final, TypeAlias
@@ -56,7 +56,7 @@ def remarks(change: Change) -> Iterator[Remark]:
 
 
 def placeholders(change: Change) -> list[str]:
-    """What the made-up parts of its name, and of the name that it replaces, mean."""
+    """Explain the placeholders in the object's name, and in the name that it replaces."""
     names = f"{change.name} {change.details.get('previous_name', '')}"
     return [meaning for mark, meaning in _PLACEHOLDERS.items() if mark in names]
 

@@ -1,24 +1,19 @@
-"""A plan cut into pieces of bounded size, so that drawing a page never needs all of it."""
+"""Cut a plan's overview into pieces of bounded size, so that a page never loads a whole plan."""
 
 from collections.abc import Iterator
 from typing import Final
 
-from diffs.model.change import Change
 from diffs.model.plan import Plan
 from diffs.model.values import Json
-from diffs.report.grouping import tiers
+from diffs.report.grouping import Grouping
 from diffs.report.overview.build import overview_of
 
 OVERVIEW: Final = "overview"
 
 
-def sections(plan: Plan) -> Iterator[tuple[str, int, Json]]:
-    """Each piece as (name, page, JSON): the overview, then the later pages of its lists."""
-    overview, pages = overview_of(plan)
+def sections(plan: Plan, grouping: Grouping) -> Iterator[tuple[str, int, Json]]:
+    """Yield each piece as (name, page, JSON): the overview, then the later pages of its lists."""
+    overview, pages = overview_of(plan, grouping)
     yield OVERVIEW, 0, overview
     for number, listing in enumerate(pages):
         yield listing["name"], number, listing
-
-
-def review_order(plan: Plan) -> list[Change]:
-    return [change for tier in tiers(plan) for change in tier]

@@ -1,4 +1,4 @@
-"""The two sides of a change as numbered YAML lines that know which field they show."""
+"""Turn the two sides of a change into numbered YAML lines, each with the field that it shows."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Line:
     text: str
     at: Path  # List items by index.
     path: Path  # List items by name where they have one.
-    field: Path  # The same without any index, so that it survives an insertion above.
+    field: Path  # The path with every index set to 0, so that an insertion above leaves it alone.
     # The value changed, but reads the same on both sides because it is hidden.
     masks_change: bool = False
 
@@ -38,7 +38,7 @@ def sides(change: Change) -> tuple[list[Line], list[Line]]:
 
 
 def _is_masked(field: FieldChange, change: Change) -> bool:
-    """Whether it reads the same on both sides, or lies within a value that is hidden whole."""
+    """Tell whether a changed field reads the same on both sides, or lies in a hidden value."""
     if field.hides_change:
         return True
     places = ((change.before, field.before_at), (change.after, field.after_at))
@@ -73,7 +73,7 @@ def _lines(body: Object | None) -> list[Line]:
 
 
 def _unfolded(text: str, value: Json) -> list[str]:
-    """A file that YAML had to quote on one line, as for CRLF, broken after each of its lines."""
+    """Break a file after each of its lines, if YAML had to quote it on one line, as for CRLF."""
     if not isinstance(value, str) or "\n" not in value or not text.endswith(scalar(value)):
         return [text]
     indent = " " * (len(text) - len(text.lstrip(" -")) + 2)
@@ -96,7 +96,7 @@ def _mark_masked(lines: Sequence[Line], masked: Sequence[tuple[Path | None, Fiel
 
 
 def _spread_json(change: Change) -> tuple[Object | None, Object | None]:
-    """Both sides, with a changed one-line JSON document, such as a policy, one field a line."""
+    """Return both sides, with each changed one-line JSON document spread to one field a line."""
     before, after = change.before, change.after
     for old_at, new_at in {(f.before_at, f.after_at) for f in change.fields if f.embedded}:
         if not old_at or not new_at:

@@ -9,5 +9,4 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 def printable(text: str) -> str:
     """Return one line that cannot move the cursor, set a colour or reorder the text around it."""
-    text = spell_out(text, _CONTROL)
-    return text if text.isascii() else spell_out(text)
+    return spell_out(spell_out(text, _CONTROL))

@@ -1,13 +1,15 @@
-"""A plan for a terminal."""
+"""Write a plan as text for a terminal."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Final
 
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
-from diffs.model.wording import count
-from diffs.report import outline
-from diffs.report.overview.build import compared_with
+from diffs.model.wording import some_of
+from diffs.report import outline, sharing
+from diffs.report.appliers import Appliers
+from diffs.report.grouping import Edit, group_changes
 from diffs.report.terminal import printable
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
@@ -29,7 +31,9 @@ def render_text(plan: Plan, colour: bool = False) -> str:
 def _lines(plan: Plan) -> Iterator[_Line]:
     said = outline.diagnostic_groups(plan)
     yield _BOLD, f"{plan.headline}."
-    yield _DIM, f"Compared with {compared_with(plan)}."
+    yield _DIM, outline.basis(plan)
+    yield from _section("Scopes", _scopes(plan))
+    yield from _section("Applications", (("", text) for text in outline.application_lines(plan)))
     yield from _section("Blocked", ((_RED, text) for text in said["error"]))
     yield from _section(
         "Risks", ((_BY_LEVEL[r.level], f"[{r.level}] {r.message}") for r in plan.risks)
@@ -41,8 +45,12 @@ def _lines(plan: Plan) -> Iterator[_Line]:
     yield from _section("Images", (("", text) for text in outline.image_lines(plan)))
     drift = (("", f"{change.action} {change.address}") for change in plan.drift)
     yield from _section("Changed outside Terraform", drift)
-    for edit in outline.edits(plan):
-        yield from _edit(edit)
+    appliers = Appliers(plan)
+    for heading, edits in groupby(group_changes(plan).edits, sharing.scope_heading):
+        if heading:
+            yield from (("", ""), (f"{_BOLD};{_CYAN}", f"== {heading} =="))
+        for edit in edits:
+            yield from _edit(edit, appliers)
     yield from _section("Notes", ((_DIM, text) for text in said["note"]))
     yield "", ""
     yield _BOLD, outline.totals(plan)
@@ -53,6 +61,16 @@ def _section(title: str, lines: Iterable[_Line]) -> Iterator[_Line]:
         if not position:
             yield from (("", ""), (_BOLD, title))
         yield style, f"  {text}"
+
+
+def _scopes(plan: Plan) -> Iterator[_Line]:
+    rows = list(outline.scope_rows(plan))
+    width = max((len(name) for name, _, _ in rows), default=0)
+    for name, result, applications in rows:
+        yield "", f"{name.ljust(width)}  {result}"
+        if applications:
+            yield _DIM, f"    through {some_of(applications, 6)}"
+    yield from ((_DIM, text) for text in outline.other_scopes(plan))
 
 
 def _fleet(plan: Plan) -> Iterator[_Line]:
@@ -66,13 +84,15 @@ def _fleet(plan: Plan) -> Iterator[_Line]:
         yield from ((_DIM, f"    {reason}") for reason in reasons)
 
 
-def _edit(edit: outline.Edit) -> Iterator[_Line]:
+def _edit(edit: Edit, appliers: Appliers) -> Iterator[_Line]:
     change = edit.first
     yield "", ""
-    yield _BOLD, f"{outline.MARKS[change.action]} {outline.heading(change)}"
-    yield from ((_YELLOW, f"    {fact}") for fact in outline.facts(change))
+    yield _BOLD, f"{outline.MARKS[change.action]} {outline.heading(edit)}"
+    yield from ((_YELLOW, f"    {fact}") for fact in outline.facts(edit, appliers))
     for line in outline.diff_lines(change, _LINES_OF_A_NEW_OBJECT):
         yield _BY_SIGN.get(line[0], ""), f"    {line}"
-    if edit.others:
-        yield "", f"    {edit.likeness} in {count(len(edit.others), 'more object')}:"
-        yield from ((_DIM, f"      {other.address}") for other in edit.others)
+    others = sharing.object_names(edit)[1:]
+    if repetition := sharing.repetition(edit):
+        yield "", f"    {repetition}{':' if others else '.'}"
+    yield from ((_DIM, f"      {name}") for name in others)
+    yield from ((_YELLOW, f"    {sentence}") for sentence, _ in sharing.exceptions(edit))

@@ -1,4 +1,4 @@
-"""YAML as lines that know their path. Keys are sorted, and kubectl reads it back unchanged."""
+"""Write YAML as lines, each with its path. Keys are sorted, and kubectl reads the same values."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _OTHER_TYPES = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "
 _LONGEST_SIMPLE_KEY = 1000
 _LONGEST_CACHED = 100
 
-# The innermost field that starts on the line, or the string that it is part of, and the text.
+# The path of the innermost field that starts on the line or spans it, and the line's text.
 Line: TypeAlias = tuple[Path, str]
 
 
@@ -37,7 +37,7 @@ def to_yaml(value: Json) -> str:
 
 
 def scalar(value: Json) -> str:
-    """A scalar, an empty map or an empty list on one line."""
+    """Write a scalar, an empty map or an empty list on one line."""
     if isinstance(value, float):
         mantissa, marker, exponent = repr(value).partition("e")
         return f"{mantissa}.0e{exponent}" if marker and "." not in mantissa else repr(value)

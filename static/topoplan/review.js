@@ -60,6 +60,19 @@ document.addEventListener("click", (event) => {
   reveal(link.dataset.change);
 });
 
+// A link in the tree replaces only the filters and the list, so that the tree stays as it is.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(".tree a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const url = new URL(link.href);
+  if (document.querySelector("[name=view][value=unified]:checked")) url.searchParams.set("view", "unified");
+  document.querySelector(".tree [aria-current]")?.removeAttribute("aria-current");
+  link.setAttribute("aria-current", "true");
+  const list = { target: "#list", select: "#list", swap: "outerHTML show:top", push: "true" };
+  htmx.ajax("GET", url.pathname + url.search, { source: link.closest(".tree"), ...list });
+});
+
 document.addEventListener("change", ({ target }) => {
   if (target.name !== "view") return;
   const url = new URL(location);

@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 from diffs.assess.summarise import summarise
+from diffs.model.diagnostic import Diagnostic
 from diffs.model.plan import Basis, Plan
 from diffs.model.scopes import Scope, in_scope
+from tests.support.pages import config_map, deployment
+from tests.support.plans import plan_of
 
 
 def joined(plans, *more_scopes, **parts):
@@ -41,4 +44,29 @@ def _in_scope(scope, plan):
             for o in plan.owners
         ],
         diagnostics=list(map(moved, plan.diagnostics)),
+    )
+
+
+def repository_plan():
+    """An image bump that three scopes share, with an odd one, a pinned one and a failed one."""
+
+    def scope(image, *deleted):
+        owners = [
+            {
+                "apiVersion": "example.com/v1",
+                "kind": kind,
+                "metadata": {"name": name, "namespace": "shop"},
+            }
+            for kind, name in (("Kustomization", "apps"), ("HelmRelease", "release"))
+        ]
+        base = [*owners, deployment("web", "shop/web:1"), *deleted]
+        plan = plan_of([*owners, deployment("web", f"shop/web:{image}")], base)
+        return applied(plan, release="apps", web="release", old="release")
+
+    plans = {"dev": scope(2, config_map("old")), "staging": scope(2), "prod-eu": scope(2)}
+    plans |= {"prod-us": scope(3), "pinned": scope(1)}
+    idle = (Scope(f"idle-{n}", "untouched") for n in range(300))
+    failure = Diagnostic("error", "build-failed", "app.yaml is missing.", "broken::", "k.yaml", 3)
+    return joined(
+        plans, Scope("broken", "failed"), *idle, diagnostics=[failure], unread=("README.md",)
     )

@@ -9,17 +9,19 @@ from dashboard.plans.models import ChangeRow
 from dashboard.plans.search import searchable
 from diffs.model.plan import Plan
 from diffs.model.values import Object
+from diffs.report.cards import CardContexts
 from diffs.report.document import change_to_json
-from diffs.report.sections import review_order
+from diffs.report.grouping import Grouping
 
 Row: TypeAlias = dict[str, str | int]
 
 
 class ChangeRows:
-    def __init__(self, plan_id: int, result: Plan) -> None:
+    def __init__(self, plan_id: int, result: Plan, grouping: Grouping) -> None:
         self._plan_id = plan_id
         self._changes = result.changes
-        self._ranks = {id(change): rank for rank, change in enumerate(review_order(result))}
+        self._ranks = {id(change): rank for rank, change in enumerate(grouping.review_order)}
+        self._contexts = CardContexts(result, grouping)
         # Set by a caller that has the changes as JSON already.
         self.as_json: list[Object] = []
 
@@ -38,6 +40,9 @@ class ChangeRows:
             "namespace": storable(change.namespace or ""),
             "name": storable(change.name),
             "owner": storable(change.origin.owner or ""),
+            "scope": storable(change.scope or ""),
+            "applied_by": storable(change.applied_by or ""),
+            "context": orjson.dumps(self._contexts.of(change)).decode(),
             "has_changes": change.has_changes,
             "has_spec_changes": change.has_spec_changes,
             "ignored": bool(change.ignored),

@@ -26,6 +26,7 @@ from diffs.model import plan as engine
 from diffs.model.review import LEVELS
 from diffs.planning.digests import Digests
 from diffs.report.document import encode, plan_to_json
+from diffs.report.grouping import Grouping, group_changes
 from diffs.report.sections import sections
 
 # The first part is the overview and the JSON document. The others are slices of the changes' rows.
@@ -37,7 +38,8 @@ _ROWS_PER_TRANSACTION: Final = 2000
 
 def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Iterable[int]) -> None:
     """Store the given parts and end the job. The last job of a plan to end publishes the plan."""
-    plan, rows = job.plan, ChangeRows(job.plan_id, result)
+    grouping = group_changes(result)
+    plan, rows = job.plan, ChangeRows(job.plan_id, result, grouping)
     with ThreadPoolExecutor(1) as beside:  # zlib runs without the interpreter's lock.
         compressed = None
         for part in parts:
@@ -45,7 +47,7 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Ite
                 document = plan_to_json(result)
                 rows.as_json = document["changes"]
                 compressed = beside.submit(zlib.compress, encode(document), 1)
-                _replace(job, plan.sections.all(), _section_rows(plan, result))
+                _replace(job, plan.sections.all(), _section_rows(plan, result, grouping))
             else:
                 start, stop = (len(result.changes) * n // _SLICES for n in (part - 1, part))
                 stored = plan.changes.filter(position__gte=start, position__lt=stop)
@@ -83,8 +85,8 @@ def _replace(job: PlanJob, stored: QuerySet[Any], rows: Iterator[Row]) -> None:
             cursor.executemany(statement, [tuple(row.values()) for row in batch])
 
 
-def _section_rows(plan: Plan, result: engine.Plan) -> Iterator[Row]:
-    for name, page, data in sections(result):
+def _section_rows(plan: Plan, result: engine.Plan, grouping: Grouping) -> Iterator[Row]:
+    for name, page, data in sections(result, grouping):
         yield {"plan_id": plan.pk, "name": name, "page": page, "data": orjson.dumps(data).decode()}
 
 

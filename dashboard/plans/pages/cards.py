@@ -31,6 +31,7 @@ class Card(NamedTuple):
     url: str
     summary: SafeString
     body: SafeString | None
+    heading: str  # Names the scopes, on the first card of each group.
 
 
 def cards(plan: Plan, rows: Sequence[ChangeRow], room: int, fold_from: int | None) -> list[Card]:
@@ -45,7 +46,9 @@ def cards(plan: Plan, rows: Sequence[ChangeRow], room: int, fold_from: int | Non
     found = []
     for row in rows:
         opened = (
-            _body(data[row.pk], links, _ROWS_WHEN_LISTED) if row.pk in data and room > 0 else None
+            _body(row, data[row.pk], links, _ROWS_WHEN_LISTED)
+            if row.pk in data and room > 0
+            else None
         )
         size = len(opened) + _COMMENTS_BYTES if opened else 0
         if size > room:
@@ -57,18 +60,24 @@ def cards(plan: Plan, rows: Sequence[ChangeRow], room: int, fold_from: int | Non
 
 def open_card(plan: Plan, row: ChangeRow) -> Card:
     links = PlanLinks(plan)
-    return _card(row, links, _body(row.data, links, PAGE_ROWS))
+    return _card(row, links, _body(row, row.data, links, PAGE_ROWS))
 
 
 def _card(row: ChangeRow, links: PlanLinks, opened: SafeString | None) -> Card:
     address = row.address
     return Card(
-        row.rank, address, anchor(address), links.change(address), SafeString(summary(row)), opened
+        row.rank,
+        address,
+        anchor(address),
+        links.change(address),
+        SafeString(summary(row)),
+        opened,
+        row.context.get("heading", ""),
     )
 
 
-def _body(data: Object, links: PlanLinks, lines: int) -> SafeString:
-    return SafeString(body(change_from_json(data), links, lines))
+def _body(row: ChangeRow, data: Object, links: PlanLinks, lines: int) -> SafeString:
+    return SafeString(body(change_from_json(data), links, lines, row.context))
 
 
 def _affordable(rows: Sequence[ChangeRow]) -> list[int]:

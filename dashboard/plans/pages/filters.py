@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.services import find_changes
+from diffs.report.appliers import NO_APPLIER
 from diffs.report.overview.build import Overview
 
 
@@ -25,6 +26,9 @@ class Filters:
     namespace: str = ""
     owner: str = ""
     has_spec_changes: str = ""
+    scope: str = ""
+    applied_by: str = ""
+    address: str = ""
 
     @classmethod
     def of(cls, request: HttpRequest) -> "Filters":
@@ -43,12 +47,25 @@ class Filters:
             kind=self.kind,
             namespace=self.namespace,
             owner=self.owner,
+            scope=self.scope,
+            applied_by=self.applied_by,
+            address=self.address,
             has_spec_changes={"true": True, "false": False}.get(self.has_spec_changes),
             text=self.q,
         )
         if self.action == "ignored":
             return rows.filter(ignored=True)
         return rows if self.action else rows.filter(rank__lt=listed(overview))
+
+    def checkboxes(self) -> list[tuple[str, str, str]]:
+        """List the name, value and label of each filter that is set and has no menu."""
+        applier = "directly" if self.applied_by == NO_APPLIER else f"by {self.applied_by}"
+        boxes = (
+            ("owner", self.owner, f"Only for {self.owner}"),
+            ("applied_by", self.applied_by, f"Only if applied {applier}"),
+            ("address", self.address, f"Only {self.address}"),
+        )
+        return [box for box in boxes if box[1]]
 
     def menus(self, overview: Overview) -> list[tuple[str, str, str, dict[str, str]]]:
         """Each menu as its name, its label, its value, and the label of each choice."""
@@ -64,6 +81,8 @@ class Filters:
             ("namespace", "Namespace", self.namespace, {"": "Any namespace", **namespaces}),
             ("has_spec_changes", "Spec changes", self.has_spec_changes, spec),
         ]
+        if scopes := {name: name for name in overview["scope_names"]}:
+            menus.insert(0, ("scope", "Scope", self.scope, {"": "Any scope", **scopes}))
         for _, _, value, choices in menus:
             choices.setdefault(value, value)  # A link may hold a value that the menu lacks.
         return menus

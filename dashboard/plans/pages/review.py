@@ -1,13 +1,12 @@
 """The page of a plan, and the parts that it fetches later."""
 
 from datetime import timedelta
-from typing import Any, Final, cast
+from typing import Any, Final
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
@@ -26,13 +25,13 @@ from diffs.report.document import change_from_json
 from diffs.report.html.changes import layout_switch
 from diffs.report.html.overview import Review, later_items
 from diffs.report.html.side_by_side import Diff
-from diffs.report.overview.build import Overview
+from diffs.report.overview.build import Overview, load_overview
+from diffs.report.overview.navigation import SHORT_LIST
 from diffs.report.sections import OVERVIEW
 
 _CHANGES_PER_PAGE: Final = 50
 # The overview and the cards share this much HTML, which keeps a first page under 200 KB.
 _ROOM: Final = 165_000
-_SHORT_LIST: Final = 10
 _OLD_BASELINE: Final = timedelta(days=1)
 
 
@@ -48,6 +47,7 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
         "jump": review.jump(),
         "urgent": review.urgent(),
         "details": review.details(),
+        "tree": review.tree(),
     }
     drawn = {name: SafeString(part) for name, part in parts.items()}
     context = _listed(request, plan, overview, _ROOM - sum(map(len, drawn.values())))
@@ -102,11 +102,9 @@ def more(request: HttpRequest, plan_id: int, name: str, page: int) -> HttpRespon
 
 
 @require_safe
-def export(request: HttpRequest, plan_id: int) -> HttpResponse:
+def export(request: HttpRequest, plan_id: int) -> HttpResponseBase:
     plan = _finished_plan(request, plan_id)
-    exported = results.export(plan, request.GET.get("format", "json"))
-    headers = {"Content-Disposition": content_disposition_header(True, exported.file_name)}
-    return HttpResponse(exported.content, exported.content_type, headers=headers)
+    return results.export(plan, request.GET.get("format", "json")).response()
 
 
 def _finished_plan(request: HttpRequest, plan_id: int) -> Plan:
@@ -116,7 +114,7 @@ def _finished_plan(request: HttpRequest, plan_id: int) -> Plan:
 
 
 def _overview(plan: Plan) -> Overview:
-    return cast(Overview, Section.objects.get(plan=plan, name=OVERVIEW, page=0).data)
+    return load_overview(Section.objects.get(plan=plan, name=OVERVIEW, page=0).data)
 
 
 def _addressed(request: HttpRequest, plan: Plan) -> ChangeRow:
@@ -134,6 +132,7 @@ def _is_unified(request: HttpRequest) -> bool:
 
 def _header(request: HttpRequest, plan: Plan, overview: Overview) -> dict[str, Any]:
     return {
+        "built": overview["built"],
         "baseline": overview["compared_with"],
         "baseline_is_old": plan.baseline_at and timezone.now() - plan.baseline_at > _OLD_BASELINE,
         "layout_switch": layout_switch("unified" if _is_unified(request) else "split"),
@@ -149,8 +148,9 @@ def _listed(request: HttpRequest, plan: Plan, overview: Overview, room: int) -> 
     following = (
         f"{reverse('plans:changes', args=[plan.pk])}?{filters.query(cursor=page.cursor or '')}"
     )
-    # In a short or filtered list, even an edit that repeats another is worth a look.
-    fold_from = None if filters or listed(overview) <= _SHORT_LIST else overview["distinct"]
+    # In a filtered list, or a short list of one scope, even a repeated edit is worth a look.
+    is_short = listed(overview) <= SHORT_LIST and not overview["scope_names"]
+    fold_from = None if filters or is_short else overview["distinct"]
     return {
         "plan": plan,
         "fold_from": fold_from,

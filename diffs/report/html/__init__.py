@@ -1,5 +1,5 @@
-"""The review page as HTML. The dashboard uses these same parts; none of them needs Django."""
+"""Draw the review page as HTML. The dashboard uses the same parts, which need no Django."""
 
-from diffs.report.html.document import render_html
+from diffs.report.html.document import render_html, stream_html
 
-__all__ = ["render_html"]
+__all__ = ["render_html", "stream_html"]

@@ -1,27 +1,31 @@
-"""The card of one change: a heading that is always drawn, and a body that can come later."""
+"""Draw the card of one change: a summary that is always there, and a body that can load later.
 
-from collections.abc import Iterable, Sequence
+Cards are joined as strings, because an export has thousands and htpy would take most of its time.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, Protocol, cast
 
 import htpy as h
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from diffs.model.change import Action, Change
 from diffs.model.errors import place
+from diffs.model.scopes import without_scope
+from diffs.report.cards import CardContext
 from diffs.report.html.links import Links, WithinFile, anchor
-from diffs.report.html.pieces import action_badge
+from diffs.report.html.pieces import action_badge, flags
 from diffs.report.html.side_by_side import PAGE_ROWS, Diff
-from diffs.report.overview.listing import shown_as
+from diffs.report.overview.listing import Ref, full_name, shown_as
 from diffs.report.remarks import placeholders, remarks
 
 _FIDELITY: Final = {
     "server": "Checked by the API server",
     "emulated": "Server behaviour emulated",
-    "approximate": "Approximate: no schema was at hand",
+    "approximate": "Approximate: there is no schema for this kind",
     "unknown": "Result unknown",
 }
 _MAX_RESTARTS: Final = 20
-_PRODUCERS: Final = {"cluster-api": "Cluster API", "crossplane": "Crossplane"}
 
 
 class Heading(Protocol):
@@ -29,6 +33,8 @@ class Heading(Protocol):
 
     @property
     def address(self) -> str: ...
+    @property
+    def scope(self) -> str | None: ...
     @property
     def action(self) -> str: ...
     @property
@@ -43,86 +49,99 @@ class Heading(Protocol):
     def has_spec_changes(self) -> bool: ...
 
 
-def change_cards(changes: Iterable[Change], open_first: int | None = None) -> Markup:
-    """Cards that hold their whole diff. All of them are open, unless `open_first` is given."""
-    cards = (
-        h.details(".change", id=anchor(change.address), open=open_first is None or n < open_first)[
-            summary(change), body(change, WithinFile())
-        ]
-        for n, change in enumerate(changes)
-    )
+def change_cards(changes: Iterable[Change]) -> Markup:
+    """Draw open cards that hold their whole diff."""
+    cards = (card(change, body(change, WithinFile()), True) for change in changes)
     return Markup(h.div(".changes")[cards])
 
 
-def summary(heading: Heading, note: h.Node = None) -> h.Element:
-    kind, namespace, name = shown_as(heading.address, heading.kind, heading.namespace, heading.name)
-    return h.summary[
-        action_badge(cast(Action, heading.action)),
-        h.span(".name")[
-            h.span(".kind")[kind], " ", namespace and h.span(".muted")[f"{namespace}/"], h.b[name]
-        ],
-        note,
-        flags(heading.has_changes, heading.has_spec_changes),
-    ]
+def card(change: Change, content: Markup, is_open: bool) -> Markup:
+    start = f'<details class="change" id="{anchor(change.address)}"{" open" if is_open else ""}>'
+    return Markup(f"{start}{summary(change)}{content}</details>")
 
 
-def flags(has_changes: bool, has_spec_changes: bool, title: str | None = None) -> h.Element:
-    values = (("HasChanges", has_changes), ("HasSpecChanges", has_spec_changes))
-    return h.span(".flags", title=title)[
-        ([" ", h.span[f"{name} ", h.b["yes"] if value else "no"]] for name, value in values)
-    ]
-
-
-def body(change: Change, links: Links, rows: int = PAGE_ROWS) -> Markup:
-    said = [h.li(class_=["alert", tone])[text] for tone, text in remarks(change)]
-    if restarted := change.details.get("restarts"):
-        said.append(_restarts(restarted, links))
+def summary(heading: Heading, note: h.Element | None = None) -> Markup:
+    address = without_scope(heading.scope or None, heading.address)
+    kind, namespace, name = shown_as(address, heading.kind, heading.namespace, heading.name)
+    within = f'<span class="muted">{escape(namespace)}/</span>' if namespace else ""
+    scope = f' <span class="scope">{escape(heading.scope)}</span>' if heading.scope else ""
     return Markup(
-        h.div(".body")[
-            h.p(".origin")[
-                (h.span[fact] for fact in _facts(change) if fact),
-                h.a(".no-print", href=links.change(change.address))["Link"],
-            ],
-            bool(said) and h.ul(".remarks")[said],
-            Diff(change, links).whole(rows),
-        ]
+        f'<summary>{action_badge(cast(Action, heading.action))}<span class="name">'
+        f'<span class="kind">{escape(kind)}</span> {within}<b>{escape(name)}</b>{scope}</span>'
+        f"{note or ''}{flags(heading.has_changes, heading.has_spec_changes)}</summary>"
     )
 
 
-def _restarts(addresses: Sequence[str], links: Links) -> h.Element:
-    named = (
-        [n > 0 and ", ", h.a(href=links.change(address), data_change=anchor(address))[address]]
-        for n, address in enumerate(addresses[:_MAX_RESTARTS])
+def body(
+    change: Change, links: Links, rows: int = PAGE_ROWS, context: CardContext | None = None
+) -> Markup:
+    return _body(change, links, context or CardContext(), Diff(change, links).whole(rows))
+
+
+def body_without_diff(change: Change, links: Links, context: CardContext, like: Change) -> Markup:
+    """Draw a body that links to the change `like`, which shows the same edit."""
+    link = _link(like.address, f"The same edit is shown for {like.address}.", links)
+    return _body(change, links, context, f'<p class="origin see">{link}</p>')
+
+
+def _body(change: Change, links: Links, context: CardContext, diff: str) -> Markup:
+    facts = "".join(f"<span>{escape(fact)}</span>" for fact in _facts(change) if fact)
+    own_link = f'<a class="no-print" href="{escape(links.change(change.address))}">Link</a>'
+    chain = _chain(change, context["chain"], links) if "chain" in context else ""
+    said = "".join(
+        f'<li class="alert {tone}">{html}</li>' for tone, html in _remarks(change, links, context)
     )
-    more = len(addresses) - _MAX_RESTARTS
-    return h.li(".alert.warning")[
-        "Its name changes with its content, which restarts the pods of ",
-        named,
-        f" and {more:,} more." if more > 0 else ".",
-    ]
+    listed = f'<ul class="remarks">{said}</ul>' if said else ""
+    return Markup(
+        f'<div class="body"><p class="origin">{facts}{own_link}</p>{chain}{listed}{diff}</div>'
+    )
+
+
+def _chain(change: Change, owners: Sequence[Ref], links: Links) -> str:
+    def step(ref: Ref) -> str:
+        name = f"{ref['kind']} {full_name(ref)}"
+        return _link(ref["address"], name, links) if ref["action"] else escape(name)
+
+    steps = [*map(step, owners), escape(f"{change.kind} {change.name}")]
+    return f'<p class="chain">Applied through {" → ".join(steps)}</p>'
+
+
+def _remarks(change: Change, links: Links, context: CardContext) -> Iterator[tuple[str, str]]:
+    yield from ((tone, escape(text)) for tone, text in remarks(change))
+    if restarted := change.details.get("restarts"):
+        named = (_link(a, without_scope(change.scope, a), links) for a in restarted[:_MAX_RESTARTS])
+        more = len(restarted) - _MAX_RESTARTS
+        pods = ", ".join(named) + (f" and {more:,} more" if more > 0 else "")
+        yield "warning", f"Its name changes with its content, which restarts the pods of {pods}."
+    if repetition := context.get("repetition"):
+        yield "neutral", escape(repetition)
+    for sentence, address in context.get("exceptions", ()):
+        yield "warning", _link(address, sentence, links)
+
+
+def _link(address: str, text: str, links: Links) -> str:
+    url = escape(links.change(address))
+    return f'<a href="{url}" data-change="{anchor(address)}">{escape(text)}</a>'
 
 
 def _facts(change: Change) -> tuple[str | None, ...]:
-    origin = change.origin
+    origin, producer = change.origin, change.producer
     where = place(origin.file, origin.line)
-    if origin.by == "terraform":
-        return "Terraform", where
-    derived = None
-    if producer := _PRODUCERS.get(origin.by):
-        role = f" ({origin.role})" if origin.role else ""
-        derived = f"Derived by {producer} for {origin.owner}{role}"
+    if not producer.is_kubernetes:
+        return producer.label, where
+    role = f" ({origin.role})" if origin.role else ""
     previous = change.details.get("previous_name")
     return (
-        derived,
+        producer.owner_noun and f"Derived by {producer.label} for {origin.owner}{role}",
         where,
         previous and f"In place of {previous}",
         *placeholders(change),
-        _FIDELITY[change.fidelity],
+        _FIDELITY.get(change.fidelity),
     )
 
 
 def layout_switch(chosen: str = "split") -> h.Element:
-    """The stylesheet reads these two buttons, so switching needs no script."""
+    """Draw the two layout buttons. The stylesheet reads them, so switching needs no script."""
     return h.fieldset(".layout.no-print")[
         h.legend(".visually-hidden")["Layout of diffs"],
         (

@@ -1,4 +1,4 @@
-"""The table of Clusters or composites, the rollout's stages and the picture of the topology."""
+"""Draw the table of Clusters or composites, the rollout's stages and the topology."""
 
 from typing import Final
 
@@ -6,10 +6,10 @@ import htpy as h
 
 from diffs.model.fleet import Fate, Verdict
 from diffs.model.wording import capitalised, count
-from diffs.report.html.listing import Canvas, Draw, full_name, total
+from diffs.report.html.listing import Canvas, Draw, total
 from diffs.report.html.pieces import action_count, badge, prose, sign
 from diffs.report.overview.fleet import Branch, Fleet, Group, Leaf, OwnerRow, Stage, Tree, Why
-from diffs.report.overview.listing import Ref, clip
+from diffs.report.overview.listing import Ref, clip, full_name
 
 _VERDICT_TONES: Final[dict[Verdict, str]] = {
     "created": "create",
@@ -44,8 +44,16 @@ def verdict_counts(fleet: Fleet) -> list[h.Element]:
 
 
 def _owner_link(canvas: Canvas, ref: Ref, label: h.Node) -> h.Element:
-    url = canvas.links.filtered(owner=ref["name"])
+    url = canvas.links.filtered(owner=ref["name"], **_in_scope_of(ref))
     return h.a(href=url)[label] if url else canvas.link(ref, label)
+
+
+def _in_scope_of(ref: Ref) -> dict[str, str]:
+    return {"scope": ref["scope"]} if "scope" in ref else {}
+
+
+def _scope(ref: Ref) -> h.Node:
+    return "scope" in ref and h.span(".scope")[ref["scope"]]
 
 
 def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
@@ -54,7 +62,9 @@ def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
     note = row["note"] or ("nothing of it changes" if row["verdict"] == "unaffected" else None)
     objects = h.p(".row")[(action_count(action, number) for action, number in row["actions"])]
     return h.tr[
-        h.th(scope="row")[link(canvas, ref, ref["name"]), h.span(".namespace")[ref["namespace"]]],
+        h.th(scope="row")[
+            link(canvas, ref, ref["name"]), h.span(".namespace")[ref["namespace"]], _scope(ref)
+        ],
         h.td[badge(row["verdict"], _VERDICT_TONES[row["verdict"]])],
         h.td[canvas.ul(row["groups"]) or objects],
         h.td[
@@ -118,6 +128,7 @@ def _tree(canvas: Canvas, tree: Tree) -> h.Element:
         root = h.div(class_=["node", action])[
             h.p(".row.spread")[h.span(".kind")[ref["kind"]], badge(action, action)],
             canvas.link(ref, h.b[full_name(ref)]),
+            _scope(ref),
         ]
     return h.li[root, canvas.ul(tree["branches"])]
 
@@ -156,9 +167,8 @@ def _leaf(canvas: Canvas, leaf: Leaf) -> h.Element:
     ref, action = leaf["ref"], leaf["ref"]["action"]
     if leaf["count"] == 1 or action is None:
         return h.li[canvas.chip({**ref, "namespace": None})]
-    url = canvas.links.filtered(kind=ref["kind"], action=action) or canvas.links.change(
-        ref["address"]
-    )
+    filtered = canvas.links.filtered(kind=ref["kind"], action=action, **_in_scope_of(ref))
+    url = filtered or canvas.links.change(ref["address"])
     return h.li[
         h.a(class_=["chip", action], href=url)[
             sign(action), h.span(".kind")[ref["kind"]], f" {leaf['count']:,} to {action}"

@@ -1,4 +1,4 @@
-"""Where things on a review page lead. This is all that differs between a file and a server."""
+"""Make the links of a review page. Only these differ between a file and a server's page."""
 
 import hashlib
 from typing import Protocol
@@ -6,16 +6,16 @@ from typing import Protocol
 
 class Links(Protocol):
     def change(self, address: str) -> str:
-        """The URL of one change."""
+        """Return the URL of one change."""
 
     def filtered(self, **filters: str) -> str | None:
-        """The URL of the changes that match, or None where there is no filtering."""
+        """Return the URL of the changes that match, or None where there is no filtering."""
 
     def lines(self, address: str, start: int, stop: int | None = None) -> str | None:
-        """Where to fetch more rows of a diff, or None if they have to be included."""
+        """Return the URL of more rows of a diff, or None if the page must include them."""
 
     def page(self, name: str, number: int) -> str | None:
-        """Where to fetch more of a list, or None if it has to be included."""
+        """Return the URL of a later page of a list, or None if the page must include it."""
 
 
 class WithinFile:
@@ -35,5 +35,5 @@ class WithinFile:
 
 
 def anchor(address: str) -> str:
-    """The id of a change's card. Addresses themselves can hold any character."""
+    """Make the id of a change's card. The address itself can hold any character."""
     return "c-" + hashlib.blake2s(address.encode(), digest_size=6).hexdigest()

@@ -1,16 +1,16 @@
-"""The review page above the diffs, in the order of a reviewer's questions."""
+"""Draw the review page above the diffs, in the order of a reviewer's questions."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Final, NamedTuple
 
 import htpy as h
+from markupsafe import Markup
 
-from diffs.model.wording import count
-from diffs.report.html import fleet
-from diffs.report.html.changes import flags
+from diffs.model.wording import capitalised, count
+from diffs.report.html import fleet, scopes
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import action_badge, action_count, badge, because, prose
+from diffs.report.html.pieces import action_badge, action_count, badge, because, flags, prose
 from diffs.report.overview.build import Overview
 from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
 from diffs.report.overview.findings import RISK_TONES, Finding
@@ -38,7 +38,7 @@ class _Section(NamedTuple):
 
 
 class Review:
-    """The parts of the page, for a frame to arrange. `pages` is needed if links fetch nothing."""
+    """Draws the parts of the page, which the caller arranges. Only a file needs `pages`."""
 
     def __init__(
         self, overview: Overview, links: Links, pages: Sequence[Listing[Any]] = ()
@@ -78,11 +78,31 @@ class Review:
         return h.fragment[len(sections) > 1 and nav[links, h.a(href="#changes")["Changes"]]]
 
     def urgent(self) -> h.Fragment:
-        """What stops the plan, and what it destroys or disrupts."""
+        """Draw what the plan touches, what blocks it, and what it destroys or disrupts."""
         return h.fragment[[_section(section) for section in self._urgent]]
 
     def details(self) -> h.Fragment:
         return h.fragment[[_section(section) for section in self._others]]
+
+    def tree(self) -> h.Fragment:
+        """Draw the tree of scopes, owners, kinds and objects. A short plan has none."""
+        nodes = self._canvas.ul(self._overview["tree"])
+        nav = h.nav(".tree.no-print", aria_label="Changes by scope, owner and kind")
+        return h.fragment[nodes and nav[nodes]]
+
+    def _scopes(self) -> _Section:
+        o, canvas = self._overview, self._canvas
+        others = (
+            bool(o["other_scopes_are"])
+            and h.details(".others")[
+                h.summary[capitalised(o["other_scopes_are"])],
+                h.ul(".names")[canvas.items_once_opened(o["other_scopes"])],
+            ]
+        )
+        touched = total(o["scopes"])
+        size = touched + total(o["other_scopes"])
+        hint = f"{touched or 'None'} touched"
+        return _Section("scopes", "Scopes", size, hint, [canvas.ul(o["scopes"]), others])
 
     def _ignored(self) -> h.Node:
         fields, objects = self._overview["ignored_fields"], self._overview["ignored"]
@@ -103,10 +123,14 @@ class Review:
 
     def _urgent_sections(self) -> Iterator[_Section]:
         o = self._overview
+        yield self._scopes()
+        applying = "The Flux and Argo CD objects that apply these changes"
+        yield self._listed("applications", "Applications", o["applications"], applying)
         yield self._listed("blockers", "Blockers", o["blockers"], "What stops this plan")
         yield self._listed("risks", "Risks", o["risks"], "Worst first")
         yield self._listed("warnings", "Warnings", o["warnings"])
         yield self._listed("no-effect", "No effect", o["no_effect"], "Edits that change nothing")
+        yield self._listed("unread", "Unread files", o["unread"], "Changed, but reached no object")
 
     def _other_sections(self) -> Iterator[_Section]:
         o = self._overview
@@ -129,7 +153,7 @@ class Review:
 
 
 def later_items(listing: Listing[Any], links: Links) -> h.Fragment:
-    """A later page of a list, to go where its "more" button was."""
+    """Draw a later page of a list, which takes the place of the list's "more" button."""
     return h.fragment[Canvas(links, _DRAW).items(listing)]
 
 
@@ -140,6 +164,8 @@ def _outcome(overview: Overview) -> tuple[str, str]:
         return "warning", "? Blocked: part of this plan could not be predicted"
     if overview["has_changes"]:
         return "info", "✓ Nothing blocks this plan"
+    if overview["unread"]["items"]:
+        return "neutral", "Nothing to apply from the files that were read"
     return "success", "✓ Nothing to apply"
 
 
@@ -152,14 +178,14 @@ def _section(section: _Section) -> h.Element:
     return h.section(classes, id=section.key)[h.header[title, hint], section.content]
 
 
-def _ref(canvas: Canvas, ref: Ref) -> h.Element:
-    return h.li[canvas.chip(ref)]
+def _ref(canvas: Canvas, ref: Ref) -> Markup:
+    return Markup(f"<li>{canvas.chip(ref)}</li>")
 
 
 def _finding(canvas: Canvas, finding: Finding) -> h.Element:
     message, refs = finding["message"], finding["refs"]["items"]
-    # A sentence that names its one object is the link to it.
-    is_link = len(refs) == 1 and refs[0]["name"] in message
+    # A sentence that names its only object, and that object's scope, is the link to the object.
+    is_link = len(refs) == 1 and refs[0]["name"] in message and refs[0].get("scope", "") in message
     where = finding["place"] and [" ", h.span(".muted.small")[finding["place"]]]
     return h.li[
         badge(finding["label"], finding["tone"]),
@@ -189,7 +215,10 @@ def _repeat(canvas: Canvas, repeat: RepeatedEdit) -> h.Element:
     differing = total(repeat["outliers"])
     return h.li[
         h.p(".edit")[
-            badge(count(total(repeat["refs"]), "object"), "info"), " ", _edit_line(repeat["edit"])
+            badge(count(total(repeat["refs"]), "object"), "info"),
+            " ",
+            _edit_line(repeat["edit"]),
+            bool(where := repeat.get("scopes")) and h.span(".muted")[f" in {where}"],
         ],
         bool(repeat["because"]) and because(repeat["because"]),
         canvas.ul(repeat["refs"]),
@@ -222,4 +251,5 @@ _DRAW: Final[dict[str, Draw]] = {
     "outliers": _outlier,
     "images": _image,
     **fleet.DRAW,
+    **scopes.DRAW,
 }

@@ -1,13 +1,16 @@
-"""Small parts that every section of the review page uses."""
+"""Draw the small parts that every section of the review page uses."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Final
 
 import htpy as h
+from markupsafe import Markup, escape
 
 from diffs.model.change import Action
+from diffs.report.reach import describe_count
 
-# So that an action can be told without its colour. A small minus would pass for a tilde.
+# These tell the actions apart without colour. A small minus would pass for a tilde.
 SIGNS: Final[dict[Action, str]] = {
     "create": "+",
     "update": "~",
@@ -25,37 +28,50 @@ def badge(text: str, tone: str = "neutral", title: str | None = None) -> h.Eleme
     return h.span(class_=["badge", tone], title=title)[text]
 
 
-def action_badge(action: Action) -> h.Element:
-    return h.span(class_=["badge action", action])[sign(action), " ", action]
+@cache
+def action_badge(action: Action) -> Markup:
+    return Markup(h.span(class_=["badge action", action])[sign(action), " ", action])
 
 
-def sign(action: Action) -> h.Element:
-    return h.span(".sign", aria_hidden="true")[SIGNS[action]]
+@cache
+def sign(action: Action) -> Markup:
+    return Markup(h.span(".sign", aria_hidden="true")[SIGNS.get(action, "?")])
+
+
+@cache
+def labelled_sign(action: Action) -> Markup:
+    """Draw the sign, and name the action for screen readers."""
+    return Markup(h.fragment[sign(action), h.span(".visually-hidden")[f"{action} "]])
+
+
+@cache
+def flags(has_changes: bool, has_spec_changes: bool, title: str | None = None) -> Markup:
+    values = (("HasChanges", has_changes), ("HasSpecChanges", has_spec_changes))
+    drawn = ([" ", h.span[f"{name} ", h.b["yes"] if value else "no"]] for name, value in values)
+    return Markup(h.span(".flags", title=title)[drawn])
 
 
 def prose(text: str) -> list[h.Node]:
-    """A sentence, with what stands between backticks as code."""
+    """Draw a sentence, with the text between backticks as code."""
     parts = text.split("`") if text.count("`") % 2 == 0 else [text]
     return [h.code[part] if n % 2 else part for n, part in enumerate(parts)]
 
 
 def action_count(action: Action, number: int, url: str | None = None) -> h.Element:
-    label = action if action in ("unchanged", "rejected") else f"to {action}"
     return (h.a if url else h.span)(class_=["badge", action], href=url)[
-        sign(action), f" {number:,} {label}"
+        sign(action), f" {describe_count(action, number)}"
     ]
 
 
-def because(causes: Iterable[str], label: str = "Why") -> h.Element:
+def because(causes: Iterable[str], label: str = "Why") -> Markup:
     listed = list(causes)
-    more = len(listed) - _MAX_CAUSES
-    return h.span(".because")[
-        h.b[f"{label} "], "; ".join(listed[:_MAX_CAUSES]), more > 0 and f"; and {more:,} more"
-    ]
+    more = f"; and {len(listed) - _MAX_CAUSES:,} more" if len(listed) > _MAX_CAUSES else ""
+    text = escape("; ".join(listed[:_MAX_CAUSES]))
+    return Markup(f'<span class="because"><b>{label} </b>{text}{more}</span>')
 
 
 def fetch_button(url: str, label: str, classes: str, replaces: str = "this") -> h.Element:
-    """A button that gives way to what it fetches."""
+    """Draw a button that is replaced by the HTML that it fetches."""
     return h.button(
         type="button", class_=classes, hx_get=url, hx_target=replaces, hx_swap="outerHTML"
     )[label]

@@ -1,4 +1,4 @@
-"""The diff of one change as HTML.
+"""Draw the diff of one change as HTML.
 
 The markup is the same for both layouts: cells alternate between old and new, and the stylesheet
 sets them in two columns or in one. Rows are joined as strings because there can be thousands.
@@ -49,7 +49,7 @@ class Diff:
         return Markup(f'<div class="diff">{sides}{self.rest(0, limit)}</div>')
 
     def rest(self, start: int, limit: int = PAGE_ROWS) -> Markup:
-        """The changes from row `start` on: about `limit` rows, then a way to get the others."""
+        """Draw about `limit` rows of changes from row `start` on, then a button for the others."""
         parts, position = [], start
         shown = [r._replace(kind="same") if self._is_ignored(r) else r for r in self._rows]
         for hunk in hunks(shown):
@@ -69,7 +69,7 @@ class Diff:
         return Markup("".join(parts))
 
     def context(self, start: int, stop: int) -> Markup:
-        """A folded stretch, opened. Of a long one, the ends, since they touch the changes."""
+        """Unfold a stretch. Of a long stretch, draw only the two ends, next to the changes."""
         stop = min(stop, len(self._rows))
         if stop - start <= PAGE_ROWS:
             return Markup("".join(self._runs(start, stop)))
@@ -142,7 +142,7 @@ class Diff:
         return _cell("del", old, text) + blank if old else blank + _cell("ins", row.line, text)
 
     def _fields_of(self, row: Row) -> Sequence[FieldChange]:
-        """The changed fields that a row is part of."""
+        """Find the changed fields that a row is part of."""
         if row.kind == "same" or not self._change.fields:
             return ()
         old, new = _innermost(row.before, self._old_fields), _innermost(row.after, self._new_fields)

@@ -1,23 +1,20 @@
-"""One line of a diff as HTML, with the words that changed marked."""
+"""Draw one line of a diff as HTML, and mark the words that changed."""
 
 import re
 from html import escape
 from typing import Final
 
-from rapidfuzz.distance import Indel, Postfix, Prefix
+from rapidfuzz.distance import Indel, Prefix
 
 from diffs.model.values import SENSITIVE, UNKNOWN
 
 _WORD: Final = re.compile(r"\w+|\s+|.", re.DOTALL)
-_MAX_WORDS: Final = 20_000
-# Certificates and bundled scripts are cut to this many characters at each end.
-_CHANGED_END: Final = 1_000
-_UNCHANGED_END: Final = 200
 _PLACEHOLDER: Final = re.compile(f"{re.escape(SENSITIVE)}|{re.escape(UNKNOWN)}")
 
 
-def plain(text: str, end: int = _CHANGED_END) -> str:
-    if len(text) > 2 * end + 100:
+def plain(text: str, end: int | None = None) -> str:
+    """Escape the text. With `end`, keep only that many characters at each end of a long text."""
+    if end and len(text) > 2 * end + 100:
         left_out = f'<i class="cut">{len(text) - 2 * end:,} characters not shown</i>'
         return plain(text[:end]) + left_out + plain(text[-end:])
     if not text.isprintable():
@@ -28,7 +25,7 @@ def plain(text: str, end: int = _CHANGED_END) -> str:
 
 
 def masked(text: str) -> str:
-    """A line whose change cannot be seen, because the value is hidden on both sides."""
+    """Mark the placeholders of a changed line whose value is hidden on both sides."""
     return _PLACEHOLDER.sub(r"<mark>\g<0></mark>", plain(text))
 
 
@@ -43,10 +40,9 @@ def marked(old: str, new: str) -> tuple[str, str]:
 
 
 def _marked(old: str, new: str) -> tuple[str, str]:
-    left, right = _WORD.findall(old), _WORD.findall(new)
-    pieces = _pieces(left, right) if len(left) + len(right) <= _MAX_WORDS else _ends(old, new)
+    pieces = _pieces(_WORD.findall(old), _WORD.findall(new))
     shared = sum(len(text.strip()) for equal, text, _ in pieces if equal)
-    if shared * 5 < min(len(old.strip()), len(new.strip())) and len(old) < _CHANGED_END:
+    if shared * 5 < min(len(old.strip()), len(new.strip())):
         return plain(old), plain(new)  # Unrelated lines: marking nearly all would only be noise.
     return (
         "".join(_piece(equal, text) for equal, text, _ in pieces),
@@ -69,16 +65,7 @@ def _pieces(left: list[str], right: list[str]) -> list[tuple[bool, str, str]]:
     return pieces
 
 
-def _ends(old: str, new: str) -> list[tuple[bool, str, str]]:
-    """For a line too long to match by word: everything between the equal start and end."""
-    head = Prefix.similarity(old, new)
-    tail = Postfix.similarity(old[head:], new[head:])
-    middle = False, old[head : len(old) - tail], new[head : len(new) - tail]
-    start, end = old[:head], old[len(old) - tail :]
-    return [(True, start, start), middle, (True, end, end)]
-
-
 def _piece(equal: bool, text: str) -> str:
     if equal:
-        return plain(text, _UNCHANGED_END)
+        return plain(text)
     return f"<mark>{plain(text)}</mark>" if text else ""

@@ -1,1 +1,1 @@
-"""Everything above the diffs on the review page, as JSON of bounded size."""
+"""Turn a plan into the JSON, of bounded size, from which the review page is drawn."""

@@ -1,7 +1,7 @@
-"""Edits in one line each: those that many objects share, and images."""
+"""Summarise repeated edits and image changes, in one line each."""
 
 import json
-from typing import Final, TypedDict
+from typing import Final, NotRequired, TypedDict
 
 from rapidfuzz.distance import Prefix
 
@@ -10,6 +10,7 @@ from diffs.model.paths import describe
 from diffs.model.plan import Plan
 from diffs.model.provenance import Cause
 from diffs.model.review import Repeat
+from diffs.model.scopes import name_scopes
 from diffs.model.values import Json
 from diffs.report.overview.listing import Lister, Listing, Ref, clip
 from diffs.report.yaml_lines import scalar
@@ -32,6 +33,7 @@ class Outlier(TypedDict):
 class RepeatedEdit(TypedDict):
     edit: Edit
     because: list[str]
+    scopes: NotRequired[str]
     refs: Listing[Ref]
     outliers: Listing[Outlier]
 
@@ -47,6 +49,7 @@ def repeats(plan: Plan, lister: Lister) -> Listing[RepeatedEdit]:
         RepeatedEdit(
             edit=_edit(repeat.path, repeat.op, repeat.before, repeat.after),
             because=_shared_causes(repeat, lister),
+            scopes=name_scopes(map(plan.scope_of, repeat.addresses)),
             refs=lister.refs(repeat.addresses, 2),
             outliers=lister.listing(
                 "outliers", [_outlier(a, repeat.path, lister) for a in repeat.exceptions], 2
@@ -103,7 +106,7 @@ def _outlier(address: str, path: str, lister: Lister) -> Outlier:
 
 
 def _shared_causes(repeat: Repeat, lister: Lister) -> list[str]:
-    """The causes that hold for every one of the objects."""
+    """List the causes that all objects of the repeat share."""
     shared: list[Cause] | None = None
     for address in repeat.addresses:
         field = _field_at(lister.changes.get(address), repeat.path)

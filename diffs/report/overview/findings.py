@@ -1,4 +1,4 @@
-"""Sentences for the reviewer, each with the objects that it is about."""
+"""List risks, diagnostics and drift as sentences, each with the objects that it is about."""
 
 from collections.abc import Iterable, Sequence
 from typing import Final, TypedDict
@@ -33,7 +33,7 @@ def risks(plan: Plan, lister: Lister) -> Listing[Finding]:
     found = [
         _finding(lister, RISK_TONES[risk.level], risk.level, risk.message, risk.addresses)
         for risk in plan.risks
-        if risk.rule != NO_EFFECT  # They have a section of their own, which says why.
+        if risk.rule != NO_EFFECT  # The section "No effect" lists these, with their reasons.
     ]
     return lister.listing("findings", found, 8)
 

@@ -1,4 +1,4 @@
-"""What a plan does to Clusters and composites: a table, the rollout's stages and a picture."""
+"""Summarise what a plan does to Clusters and composites: a table, stages and the topology."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from typing import Final, TypedDict
 from diffs.model.change import Action, Change
 from diffs.model.fleet import Fate, Owner, Reason, Rollout, Verdict
 from diffs.model.plan import Plan
-from diffs.model.producers import is_template_line
+from diffs.model.producers import is_template_line, producer_info
 from diffs.model.provenance import Cause
 from diffs.report.grouping import WORST_FIRST
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
@@ -27,7 +27,7 @@ class Why(TypedDict):
     field: str | None
     because: list[str]
     ref: Ref | None
-    groups: int  # How many groups of machines it holds for.
+    groups: int  # How many machine groups have this reason.
 
 
 class Group(TypedDict):
@@ -66,7 +66,7 @@ class Leaf(TypedDict):
 
 
 class Branch(TypedDict):
-    """Owners to which the same kind of thing happens."""
+    """Owners whose objects have the same kinds and actions."""
 
     verdict: Verdict
     owners: Listing[Ref]
@@ -84,11 +84,14 @@ class Fleet(TypedDict):
     owners: Listing[OwnerRow]
 
 
-def fleet(plan: Plan, producer: str, lister: Lister) -> Fleet:
-    owners = _worst_first([owner for owner in plan.owners if owner.by == producer], lister)
-    rollouts = grouped(plan.rollouts, lambda rollout: (rollout.namespace, rollout.cluster))
+def fleet(plan: Plan, noun: str, lister: Lister) -> Fleet:
+    """Tabulate the owners that their producer calls `noun`."""
+    owners = _worst_first(
+        [o for o in plan.owners if producer_info(o.by).owner_noun == noun], lister
+    )
+    rollouts = grouped(plan.rollouts, plan.cluster_key)
     rows = [
-        _row(owner, rollouts.get((owner.namespace, owner.name), ()) if owner.groups else (), lister)
+        _row(owner, rollouts.get(plan.cluster_key(owner), ()) if owner.groups else (), lister)
         for owner in owners
     ]
     verdicts = Counter(owner.verdict for owner in owners)
@@ -103,7 +106,7 @@ def stages(plan: Plan, lister: Lister) -> Listing[Stage]:
             number=number,
             control_planes=sum(map(_is_control_plane, rollouts)),
             worker_groups=sum(not _is_control_plane(rollout) for rollout in rollouts),
-            clusters=len({(rollout.namespace, rollout.cluster) for rollout in rollouts}),
+            clusters=len(set(map(plan.cluster_key, rollouts))),
             machines=sum(rollout.machines or 0 for rollout in rollouts),
             uncounted=sum(rollout.machines is None for rollout in rollouts),
             uncertain=sum(rollout.certainty != "certain" for rollout in rollouts),
@@ -127,7 +130,7 @@ def topology(plan: Plan, lister: Lister) -> Listing[Tree]:
 
 
 def _worst_first(owners: Sequence[Owner], lister: Lister) -> list[Owner]:
-    """Those that lose something, then the few that differ from the many, then by machines."""
+    """Sort owners that lose an object first, then the odd ones out, then by machines lost."""
     shapes = {owner.address: _shape(owner, lister) for owner in owners}
     sharing = Counter(shapes.values())
 
@@ -141,7 +144,7 @@ def _worst_first(owners: Sequence[Owner], lister: Lister) -> list[Owner]:
 
 
 def _shape(owner: Owner, lister: Lister) -> frozenset[tuple[str, Action]]:
-    """What is done to which kinds of its objects."""
+    """List each kind of the owner's objects with what happens to that kind."""
     changes = _changes_of(owner, lister)
     return frozenset((c.kind, c.action) for c in changes if c.action != "unchanged")
 

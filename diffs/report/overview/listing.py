@@ -1,9 +1,11 @@
-"""Lists whose first few items travel with the overview, and the others on numbered pages."""
+"""Split a list into its first items, which the overview holds, and numbered later pages."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, Final, Generic, TypedDict, TypeVar
+from typing import Any, Final, Generic, NotRequired, TypedDict, TypeVar
 
-from diffs.model.change import Action, Change
+from diffs.model.change import Action
+from diffs.model.plan import Plan
+from diffs.model.scopes import without_scope
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -19,20 +21,22 @@ class Listing(TypedDict, Generic[T]):
 
 
 class Ref(TypedDict):
-    """An object that is mentioned. It has no action unless the plan has a change for it."""
+    """An object that the page mentions. `action` is None if the plan has no change for it."""
 
     address: str
     kind: str
     namespace: str | None
     name: str
     action: Action | None
+    scope: NotRequired[str]
 
 
 class Lister:
-    """Makes listings, and keeps the pages that they lead to."""
+    """Makes the listings of one plan, and collects their later pages."""
 
-    def __init__(self, changes: Iterable[Change]) -> None:
-        self.changes = {change.address: change for change in changes}
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.changes = {change.address: change for change in plan.changes}
         self.pages: list[Listing[Any]] = []
 
     def listing(self, name: str, items: Sequence[T], first: int) -> Listing[T]:
@@ -54,24 +58,33 @@ class Lister:
         return self.listing("refs", found, first)
 
     def ref(self, address: str) -> Ref:
-        if change := self.changes.get(address):
-            kind, namespace, name = shown_as(address, change.kind, change.namespace, change.name)
-            return Ref(
-                address=address, kind=kind, namespace=namespace, name=name, action=change.action
-            )
-        kind, _, rest = address.partition("/")
-        namespace, _, name = rest.rpartition("/")
-        kind = kind.partition(".")[0] if rest else kind
-        return Ref(address=address, kind=kind, namespace=namespace or None, name=name, action=None)
+        change = self.changes.get(address)
+        scope = change.scope if change else self._plan.scope_of(address)
+        local = without_scope(scope, address)
+        if change:
+            kind, namespace, name = shown_as(local, change.kind, change.namespace, change.name)
+        else:
+            kind, _, rest = local.partition("/")
+            namespace, _, name = rest.rpartition("/")
+            kind = kind.partition(".")[0] if rest else kind
+        action = change.action if change else None
+        ref = Ref(address=address, kind=kind, namespace=namespace or None, name=name, action=action)
+        if scope:
+            ref["scope"] = scope
+        return ref
 
 
 def shown_as(
     address: str, kind: str, namespace: str | None, name: str
 ) -> tuple[str, str | None, str]:
-    """A Terraform resource goes by its address alone, which also holds its module and index."""
+    """Show a Terraform resource by its address alone, which also holds its module and index."""
     if kind[:1].islower() and f"{kind}.{name}" in address:
         return "", None, address
     return kind, namespace, name
+
+
+def full_name(ref: Ref) -> str:
+    return f"{ref['namespace']}/{ref['name']}" if ref["namespace"] else ref["name"]
 
 
 def clip(text: str, length: int = _LONGEST_TEXT) -> str:

@@ -9,7 +9,7 @@ from diffs.model.change import Change
 from diffs.model.paths import describe
 from diffs.model.provenance import Origin
 from diffs.model.values import SENSITIVE
-from diffs.report import line_diff
+from diffs.report import matching
 from diffs.report.line_diff import diff_rows, hunks, unified
 from diffs.report.yaml_lines import to_yaml
 
@@ -93,7 +93,7 @@ def test_distant_changes_are_separate_hunks_headed_by_their_fields():
 
 
 def test_a_diff_too_long_to_match_at_once_is_still_exact(monkeypatch):
-    monkeypatch.setattr(line_diff, "_MAX_PAIRS", 400)
+    monkeypatch.setattr(matching, "_MAX_PAIRS", 400)
     before = {f"k{n:03}": n for n in range(300)}
     after = {key: value for key, value in before.items() if value != 7} | {"k250": "x"}
     assert edits(change_of(before, after)) == ["-k007: 7", "-k250: 250", "+k250: x"]
@@ -112,7 +112,7 @@ def random_value(rng, depth=3):
 def test_rows_hold_both_sides_whole_and_show_a_change_exactly_when_there_is_one(
     monkeypatch, max_pairs
 ):
-    monkeypatch.setattr(line_diff, "_MAX_PAIRS", max_pairs)
+    monkeypatch.setattr(matching, "_MAX_PAIRS", max_pairs)
     rng = random.Random(9)
     for _ in range(400):
         before = {key: random_value(rng) for key in "xyz"}
