@@ -9,7 +9,7 @@ from ninja import Field, Query, Router, Schema
 from dashboard.api.auth import ApiRequest
 from dashboard.api.listing import Body, Listing, Paging
 from dashboard.webhooks import services
-from dashboard.webhooks.models import Event, Webhook
+from dashboard.webhooks.models import Delivery, Event, Webhook
 
 router = Router(tags=["webhooks"])
 
@@ -18,13 +18,21 @@ class NewWebhook(Body):
     url: str
     events: list[Event] = list(Event)
     target: str | None = Field(None, description="Null for every plan.")
+    name: str = ""
+    text_only: bool = Field(False, description="Send a body with only `text`.")
 
 
 class WebhookOut(Schema):
     id: int
+    name: str
     origin: str
+    text_only: bool
     events: list[Event]
     target: str | None
+
+    @staticmethod
+    def resolve_name(hook: Webhook) -> str:
+        return str(hook)
 
     @staticmethod
     def resolve_target(hook: Webhook) -> str | None:
@@ -43,6 +51,12 @@ class DeliveryOut(Schema):
     attempts: int
     error: str
     created_at: datetime
+    webhook_id: int
+    plan_id: int | None
+
+    @staticmethod
+    def resolve_plan_id(delivery: Delivery) -> int | None:
+        return delivery.plan["id"] if delivery.plan else None
 
 
 @router.get("/webhooks", response=Listing[WebhookOut])
@@ -52,7 +66,7 @@ def list_webhooks(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
 
 @router.post("/webhooks", response={201: CreatedWebhook})
 def create_webhook(request: ApiRequest, body: NewWebhook) -> CreatedWebhook:
-    hook, secret = services.create_webhook(request.auth, body.url, body.events, body.target)
+    hook, secret = services.create_webhook(request.auth, **body.model_dump())
     return CreatedWebhook(id=hook.pk, secret=secret)
 
 

@@ -15,6 +15,7 @@ import orjson
 from urllib3 import encode_multipart_formdata
 
 from diffs.model.errors import TopoplanError
+from diffs.model.os_errors import describe_os_error
 
 # A name with its text, or with a file's name and content.
 Form: TypeAlias = Sequence[tuple[str, str | tuple[str, bytes]]]
@@ -86,7 +87,7 @@ class Client:
                 time.sleep(min(60, int(asked)) if asked.isdecimal() else pause)
             except (OSError, http.client.HTTPException) as error:
                 if pause is None:
-                    cause = getattr(error, "reason", error)
+                    cause = describe_os_error(error)
                     raise TopoplanError(f"cannot reach {self._url}: {cause}") from None
                 time.sleep(pause)
         raise AssertionError("the last attempt returns or raises")

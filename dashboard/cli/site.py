@@ -50,10 +50,13 @@ def reported_faults() -> Iterator[None]:
     from django.db import Error
 
     from dashboard.core.errors import ServiceError
+    from diffs.model.os_errors import describe_os_error
 
     try:
         yield
-    except (ImproperlyConfigured, ServiceError, OSError) as error:
+    except OSError as error:
+        raise TopoplanError(describe_os_error(error)) from None
+    except (ImproperlyConfigured, ServiceError) as error:
         raise TopoplanError(str(error)) from None
     except Error as error:
         cause = " ".join(str(error).split())

@@ -42,7 +42,7 @@ def find_entries(
         "actor__iexact": actor[:200],
         "action__startswith": action[:200],
         "target": target,
-        "plan": plan,
+        "plan": plan.removeprefix("#"),
         "at__gte": since and datetime.combine(since, time.min, UTC),
         "at__lte": until and datetime.combine(until, time.max, UTC),
     }

@@ -37,7 +37,7 @@ class FilterForm(forms.Form):
     actor = forms.CharField(label="Who", required=False)
     action = forms.CharField(label="What", required=False, widget=forms.Select(choices=_ACTIONS))
     target = forms.CharField(required=False)
-    plan = forms.CharField(required=False, widget=forms.HiddenInput)
+    plan = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Its number"}))
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 

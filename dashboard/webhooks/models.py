@@ -1,6 +1,7 @@
 import uuid
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import orjson
 from django.db import models
 from django.utils import timezone
 
@@ -19,11 +20,14 @@ class Event(models.TextChoices):
 
 
 class Webhook(models.Model):
+    name = models.CharField(max_length=100, blank=True, default="")
     # The path of a webhook's URL is often a credential, so only the origin is kept in clear.
     origin = models.TextField()
     sealed_url = SealedField()
     sealed_secret = SealedField()
     events = JsonTextField()
+    # Some chat services refuse a body with other keys. Mattermost has its own use for `type`.
+    text_only = models.BooleanField(default=False)
     target = models.ForeignKey(Target, models.CASCADE, null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -31,7 +35,7 @@ class Webhook(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return self.origin
+        return self.name or f"Webhook {self.pk}"
 
 
 class Delivery(Job):
@@ -45,3 +49,14 @@ class Delivery(Job):
 
     def __str__(self) -> str:
         return f"{self.event} to {self.webhook}"
+
+    @property
+    def plan(self) -> dict[str, Any] | None:
+        """What the message says about its plan. A ping has none."""
+        plan: dict[str, Any] | None = orjson.loads(self.body)["data"].get("plan")
+        return plan
+
+    def payload(self) -> bytes:
+        if self.webhook.text_only:
+            return orjson.dumps({"text": orjson.loads(self.body)["text"]})
+        return self.body.encode()

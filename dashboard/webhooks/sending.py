@@ -9,6 +9,7 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from dashboard.core.crypto import decrypt
 from dashboard.webhooks.models import RETRY_DELAYS, Delivery
+from diffs.model.os_errors import describe_os_error
 
 _TIMEOUT_SECONDS = 10
 
@@ -21,7 +22,7 @@ class _NoRedirects(HTTPRedirectHandler):
 def deliver(delivery: Delivery) -> None:
     webhook = delivery.webhook
     url, secret = decrypt(webhook.sealed_url), decrypt(webhook.sealed_secret)
-    if failure := post(url.decode(), secret, str(delivery.message_id), delivery.body.encode()):
+    if failure := post(url.decode(), secret, str(delivery.message_id), delivery.payload()):
         delivery.retry(failure, RETRY_DELAYS[min(delivery.attempts, len(RETRY_DELAYS)) - 1])
     else:
         delivery.finish(error="")
@@ -46,7 +47,9 @@ def post(url: str, secret: bytes, message_id: str, body: bytes) -> str | None:
         answer.close()
         return f"The receiver answered {answer.code}."
     except URLError as error:
-        return f"The receiver cannot be reached: {error.reason}"
-    except (OSError, HTTPException, ValueError) as error:
-        return f"The receiver gave no usable answer ({type(error).__name__})."
+        return f"The receiver cannot be reached: {describe_os_error(error)}."
+    except (OSError, HTTPException) as error:
+        return f"The receiver gave no usable answer: {describe_os_error(error)}."
+    except ValueError:
+        return "The receiver's URL is not valid."
     return None

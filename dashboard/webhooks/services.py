@@ -3,7 +3,7 @@
 import base64
 import re
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,9 +17,12 @@ from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
 from dashboard.audit.log import record
 from dashboard.core.crypto import encrypt
-from dashboard.core.errors import InvalidError, NotFoundError
+from dashboard.core.errors import ConflictError, InvalidError, NotFoundError
+from dashboard.core.fields import storable
+from dashboard.core.validation import save_valid
 from dashboard.targets.models import Target
 from dashboard.targets.visibility import get_target
+from dashboard.webhooks.chat_text import chat_text
 from dashboard.webhooks.models import Delivery, Event, Webhook
 
 _KEPT_FOR = timedelta(days=30)
@@ -45,29 +48,36 @@ def get_webhook(actor: User, webhook_id: int) -> Webhook:
 
 def list_deliveries(actor: User) -> QuerySet[Delivery]:
     require_role(actor, Role.ADMIN)
-    return Delivery.objects.select_related("webhook").defer("body").order_by("-pk")
+    return Delivery.objects.select_related("webhook").order_by("-pk")
 
 
 @transaction.atomic
 def create_webhook(
-    actor: User, url: str, events: Collection[str], target: str | None = None
+    actor: User,
+    url: str,
+    events: Collection[str],
+    target: str | None = None,
+    name: str = "",
+    text_only: bool = False,
 ) -> tuple[Webhook, str]:
     """The webhook and its signing secret, which is not shown again."""
     require_role(actor, Role.ADMIN)
     if not events:
         raise InvalidError("Choose at least one event.", field="events")
     secret = secrets.token_bytes(32)
-    hook = Webhook.objects.create(
+    hook = Webhook(
+        name=" ".join(storable(name).split()),
+        text_only=text_only,
         origin=_origin(url),
         sealed_url=encrypt(url.encode()),
         sealed_secret=encrypt(secret),
         events=[event for event in Event.values if event in events],
         target=get_target(actor, target) if target else None,
     )
-    details = {"webhook": hook.pk, "events": hook.events}
-    record(
-        actor.username, "webhook.created", subject=str(hook), target=target or "", details=details
-    )
+    if hook.name and Webhook.objects.filter(name=hook.name).exists():
+        raise ConflictError(f"A webhook named {hook} already exists.", field="name")
+    save_valid(hook)
+    _log(actor, "webhook.created", hook, events=hook.events)
     return hook, f"whsec_{base64.b64encode(secret).decode()}"
 
 
@@ -75,17 +85,26 @@ def create_webhook(
 def delete_webhook(actor: User, webhook_id: int) -> None:
     hook = get_webhook(actor, webhook_id)
     # First, so that it waits for acts that are queueing messages: they hold the log's lock.
-    record(actor.username, "webhook.deleted", subject=str(hook), details={"webhook": webhook_id})
+    _log(actor, "webhook.deleted", hook)
     hook.delete()
+
+
+def _log(actor: User, action: str, hook: Webhook, **more: Any) -> None:
+    details = {"webhook": hook.pk, "origin": hook.origin, **more}
+    target = hook.target.name if hook.target else ""
+    record(actor.username, action, subject=str(hook), target=target, details=details)
 
 
 def send_test(actor: User, webhook_id: int) -> None:
     _queue([get_webhook(actor, webhook_id)], "ping", {"by": actor.username})
 
 
-def _queue(hooks: Iterable[Webhook], event: str, data: dict[str, Any]) -> None:
-    now = timezone.now()
-    body = orjson.dumps({"type": event, "timestamp": now, "data": data}, option=orjson.OPT_UTC_Z)
+def _queue(hooks: list[Webhook], event: str, data: dict[str, Any]) -> None:
+    if not hooks:
+        return
+    text = chat_text(event, data)
+    message = {"type": event, "timestamp": timezone.now(), "text": text, "data": data}
+    body = orjson.dumps(message, option=orjson.OPT_UTC_Z)
     for hook in hooks:
         Delivery.objects.create(webhook=hook, event=event, body=body.decode()).send()
 

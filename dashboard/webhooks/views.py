@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from dashboard.accounts.access import signed_in
-from dashboard.core.forms import posted, shown_on
+from dashboard.core.forms import SentOnceForm, posted, shown_on
 from dashboard.targets.models import Target
 from dashboard.webhooks import services
 from dashboard.webhooks.models import Event
@@ -15,7 +15,10 @@ def _target_choices() -> list[tuple[str, str]]:
     return [("", "Every plan"), *((target.name, target.name) for target in Target.objects.all())]
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(SentOnceForm):
+    name = forms.CharField(
+        max_length=100, required=False, help_text="To tell it from others, such as its channel."
+    )
     url = forms.CharField(label="URL", help_text="Stored encrypted. Only its host is shown again.")
     events = forms.MultipleChoiceField(
         label="Send when",
@@ -24,6 +27,11 @@ class WebhookForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
     )
     target = forms.ChoiceField(label="For", choices=_target_choices, required=False)
+    text_only = forms.BooleanField(
+        label="Send only the line of text",
+        required=False,
+        help_text="For chat services that refuse other keys, such as Mattermost.",
+    )
 
 
 def webhook_list(request: HttpRequest) -> HttpResponse:

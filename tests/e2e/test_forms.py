@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import assert_accessible
 from tests.support.loopback import kubeconfig_text, serving, status
 from tests.support.pages import config_map
 from tests.support.server import Server, finished, submit
@@ -23,6 +24,10 @@ class Site:
         name = f"{what[:-1]}{next(_numbers)}"
         self.api.post(f"/{what}", json={name_key: name, **settings}).raise_for_status()
         return name
+
+    def add_webhook(self):
+        """Adds a webhook for a target that gets no plans, so that nothing is sent."""
+        return self.add("webhooks", url="http://receiver.invalid/", target=self.add("targets"))
 
     def link(self, user):
         return self.api.post(f"/users/{user}/login-link").json()["url"]
@@ -246,9 +251,9 @@ def test_a_pasted_kubeconfig_is_the_one_tested_and_is_still_there_to_save(site, 
     assert site.api.get(f"/targets/{name}").json()["source"] == "none"
 
 
-@pytest.mark.parametrize("what", ["groups"])
+@pytest.mark.parametrize("what", ["groups", "webhooks"])
 def test_deleting_asks_first(site, visit, what):
-    name = site.add(what, **({"url": "http://receiver.invalid/"} if what == "webhooks" else {}))
+    name = site.add_webhook() if what == "webhooks" else site.add(what)
     page = visit(f"/{what}")
     for answer, remaining in (("dismiss", 1), ("accept", 0)):
         with page.expect_event("dialog") as asked:
@@ -257,3 +262,18 @@ def test_deleting_asks_first(site, visit, what):
         getattr(asked.value, answer)()
         expect(page.locator("form[aria-busy]")).to_have_count(0)
         expect(button(page, f"Delete {name}")).to_have_count(remaining)
+
+
+def test_no_column_or_button_is_off_a_phones_screen(site, visit, admin):
+    site.plan()
+    site.add_webhook()
+    site.add("groups")
+    site.add("tokens", role="viewer", user=admin)
+    page = visit("/audit", viewport={"width": 360, "height": 740})
+    for path in ("/audit", "/account", "/users", "/groups", "/targets", "/webhooks"):
+        page.goto(site.url + path)
+        edges = page.locator("tbody :is(th, td, button, .badge)").evaluate_all(
+            "all => all.map(element => element.getBoundingClientRect().right)"
+        )
+        assert max(edges) <= 360, path
+    assert_accessible(page)

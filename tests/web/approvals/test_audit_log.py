@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dashboard.audit.models import Entry
+from tests.support.pages import parse
 
 pytestmark = pytest.mark.django_db
 
@@ -46,6 +47,14 @@ def test_filters(plan, admin):
     assert actions(admin, "until=2001-01-01") == actions(admin, "since=9999-12-31") == []
     assert admin.get("/audit?since=soon").status_code == 422
     assert "Enter a valid date" in admin.browser.get("/audit?since=soon").text
+
+
+@pytest.mark.parametrize("prefix", ["", "#"])
+def test_the_page_numbers_plans_and_filters_by_one(plan, admin, author, prefix):
+    author.plan(title="Another")
+    page = parse(admin.browser.get("/audit", {"plan": f"{prefix}{plan.pk}"}).content)
+    assert page.all("#id_plan")[0]["type"] == "text"
+    assert page.texts("tbody a") == [f"#{plan.pk} {FORMULA}"] * 3
 
 
 def test_a_csv_export_is_filtered_and_inert(plan, admin):

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dashboard.accounts.models import ApiToken
 from dashboard.targets.models import Target
+from dashboard.webhooks.models import Webhook
 from tests.support.loopback import kubeconfig_text, serving, status
 from tests.support.pages import parse
 from tests.support.team import config_map
@@ -123,6 +124,7 @@ def test_testing_a_broken_kubeconfig_neither_saves_nor_quotes_it(admin, pasted):
     ("path", "typed", "model"),
     [
         ("/account", {"name": "CI"}, ApiToken),
+        ("/webhooks", {"url": "http://receiver.invalid/"}, Webhook),
     ],
 )
 def test_a_form_sent_twice_adds_once(admin, path, typed, model):
