@@ -5,7 +5,7 @@ value from a pipeline and cannot say which data a piece of output came from.
 """
 
 from diffs.gotemplate.dialect import HERMETIC, PLAIN, Dialect, Function
-from diffs.gotemplate.errors import TemplateError
+from diffs.gotemplate.errors import FailCalledError, TemplateError
 from diffs.gotemplate.rendered import Rendered, Span
 from diffs.gotemplate.template import Template, compile_template
 
@@ -13,6 +13,7 @@ __all__ = [
     "HERMETIC",
     "PLAIN",
     "Dialect",
+    "FailCalledError",
     "Function",
     "Rendered",
     "Span",

@@ -161,7 +161,7 @@ def _call(
                 raise result.error
             return result.value
     except TemplateError as error:
-        raise TemplateError(f"error calling {function.name}: {error.cause}") from None
+        raise type(error)(f"error calling {function.name}: {error.cause}") from None
     except Exception:
         # Where Go would panic, a library function raises anything, and may quote a secret.
         types = ", ".join(map(type_name, arguments[:8]))

@@ -1,4 +1,4 @@
-"""The one way in which a template, a format or a regular expression fails."""
+"""The errors of templates, formats and regular expressions, and the limits that raise them."""
 
 from typing import Final
 
@@ -11,7 +11,7 @@ _MAX_SEARCH: Final = 300_000_000
 
 
 class TemplateError(Exception):
-    """The message quotes no data, except what the template itself passes to `fail`."""
+    """A template failed. The message quotes no data, unless this is a FailCalledError."""
 
     def __init__(
         self, cause: str, line: int | None = None, reads: frozenset[Path] = frozenset()
@@ -26,6 +26,10 @@ class TemplateError(Exception):
 
     def __str__(self) -> str:
         return f"template line {self.line}: {self.cause}" if self.line else self.cause
+
+
+class FailCalledError(TemplateError):
+    """The template called `fail`. The message is the template's own, and may hold a secret."""
 
 
 def check_size(characters: int) -> None:

@@ -56,7 +56,7 @@ class Evaluator:
             self._variables = [("$", dot)]
             self._walk(self._program.root, dot)
         except TemplateError as error:
-            raise self._failure(error.cause) from None
+            raise self._failure(error.cause, type(error)) from None
         except RecursionError:
             raise self._failure("templates call each other too deeply") from None
         return Rendered(
@@ -70,9 +70,9 @@ class Evaluator:
             tracker.work,
         )
 
-    def _failure(self, cause: str) -> TemplateError:
+    def _failure(self, cause: str, kind: type[TemplateError] = TemplateError) -> TemplateError:
         line = self._program.line(self._position)
-        error = TemplateError(cause, line, frozenset(self._tracker.reads))
+        error = kind(cause, line, frozenset(self._tracker.reads))
         error.all_reads |= self._all_reads
         return error
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-import re2
-
 from diffs.gotemplate.errors import TemplateError, check_search, check_size
+from diffs.model.limits import MEGABYTE
+from diffs.model.regexp import PatternError, compile_re2
 
 _REFERENCE = re.compile(rb"\$(?:(\$)|\{(\w+)\}|(\w+))")
 # For successive searches. Each may scan all the rest of the text, though few do.
@@ -17,12 +17,9 @@ _MAX_WORK = 2_000_000_000
 
 class Regexp:
     def __init__(self, pattern: str) -> None:
-        options = re2.Options()
-        options.log_errors = False
-        options.max_mem = 2**21
         try:
-            self._compiled = re2.compile(pattern.encode(), options)
-        except re2.error:
+            self._compiled = compile_re2(pattern.encode(), 2 * MEGABYTE)
+        except PatternError:
             raise TemplateError("the regular expression is not valid RE2") from None
         # In instructions.
         self.size: int = self._compiled.programsize

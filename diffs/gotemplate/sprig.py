@@ -10,7 +10,7 @@ from typing import Any, Final
 from gotpl.funcs.sprig import dates, defaults, hermetic_text_func_map, text_func_map
 
 from diffs.gotemplate.dialect import Function
-from diffs.gotemplate.errors import TemplateError
+from diffs.gotemplate.errors import FailCalledError, TemplateError
 from diffs.gotemplate.fmt import to_text
 from diffs.gotemplate.regexp import compile_regexp
 from diffs.gotemplate.semver import parse_version, satisfies
@@ -79,7 +79,7 @@ def _kind_of(value: Json) -> str:
 
 
 def _fail(message: str) -> str:
-    raise TemplateError(message[:500])
+    raise FailCalledError(message[:500])
 
 
 def _reading_json(parse: Callable[[str], Any]) -> Callable[[str], Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from diffs.merge.helper import PatchOptions
-from diffs.model.paths import Path, starts_with
+from diffs.model.paths import Path, overlaps, starts_with
 from diffs.model.resource import without_server_fields
 from diffs.model.values import Object
 
@@ -27,7 +27,7 @@ def filter_intent(body: Object, options: PatchOptions) -> Object:
 
 
 def is_allowed(path: Path, allowed: tuple[Path, ...]) -> bool:
-    return any(starts_with(path, other) or starts_with(other, path) for other in allowed)
+    return any(overlaps(path, other) for other in allowed)
 
 
 def _drop(

@@ -164,7 +164,7 @@ class CustomKind(SchemalessKind):
             ratchet=True,
             unknown_fields=False,
             transition_rules=write.check_immutability,
-            budget=write.surroundings.budget,
+            budget=write.admission.budget,
         )
         for rule in dict.fromkeys(verdict.unevaluated):
             where = describe(rule.path) or "the object"

@@ -27,12 +27,12 @@ from diffs.model.values import ABSENT, Object, dig, same
 STATUS_APPLIED: Final = "status-applied"
 
 
-def created(kind: Kind, intent: Object, surroundings: AdmissionContext) -> Object:
+def created(kind: Kind, intent: Object, admission: AdmissionContext) -> Object:
     """What creating an object would store, were it valid."""
     problems: list[Problem] = []
     body = kind.default_and_normalise(intent, problems)
     if not problems:
-        kind.prepare(Write(body, None, surroundings))
+        kind.prepare(Write(body, None, admission))
     return body
 
 
@@ -43,11 +43,11 @@ class Prediction:
         original: Object | None,
         modified: Object,
         options: PatchOptions,
-        surroundings: AdmissionContext,
+        admission: AdmissionContext,
     ) -> None:
         if original and modified["kind"] == "HorizontalPodAutoscaler" and is_from_server(original):
             original = convert_autoscaler(original, modified["apiVersion"])
-        self.kind, self.options, self.surroundings = kind, options, surroundings
+        self.kind, self.options, self.admission = kind, options, admission
         self.original, self.modified = original or {}, modified
         self.intent = filter_intent(modified, options)
         self.shape = kind.shape(self.original, self.intent)
@@ -133,13 +133,13 @@ class Prediction:
         old = stored if comparable else None
         immutability = not self.options.topology_dry_run
         if comparable or not stored:
-            self.kind.prepare(Write(new, old, self.surroundings, notices=self.notices))
+            self.kind.prepare(Write(new, old, self.admission, notices=self.notices))
         if not check or same(new, stored):
             return new, []
         # Status is not applied, but rules may read it.
         status = self.status()
         old = old and old | {"metadata": self._identified(old)} | status
-        write = Write(new | status, old, self.surroundings, immutability, self.notices)
+        write = Write(new | status, old, self.admission, immutability, self.notices)
         return new, self.kind.validate(write)
 
     def _identified(self, stored: Object) -> Object:

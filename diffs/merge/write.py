@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from diffs.merge.openapi import Budget
+from diffs.merge.openapi import ValidationBudget
 from diffs.model.baseline import Baseline, Store
 from diffs.model.errors import UnreadableError
 from diffs.model.merge_patch import apply_merge_patch
@@ -18,7 +18,7 @@ class AdmissionContext:
 
     stored: Baseline | None = None
     submitted: Store = field(default_factory=Store)
-    budget: Budget = field(default_factory=Budget)
+    budget: ValidationBudget = field(default_factory=ValidationBudget)
 
     def of_kind(self, group: str, kind: str) -> list[Resource]:
         """The objects that are known to exist, the newest last. There may be more."""
@@ -52,7 +52,7 @@ class Write:
 
     new: Object
     old: Object | None
-    surroundings: AdmissionContext
+    admission: AdmissionContext
     check_immutability: bool = True
     notices: list[Notice] = field(default_factory=list)
 

@@ -122,6 +122,11 @@ def starts_with(path: Path, prefix: Path) -> bool:
     return path[: len(prefix)] == prefix
 
 
+def overlaps(left: Path, right: Path) -> bool:
+    """Tell whether one path starts with the other."""
+    return left[: len(right)] == right[: len(left)]
+
+
 def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
     """Every scalar and every empty map or list in `value`, with its path."""
     if isinstance(value, dict) and value:

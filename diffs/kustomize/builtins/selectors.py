@@ -13,6 +13,7 @@ from diffs.kustomize.resources.nodes import Map, Scalar
 from diffs.kustomize.resources.places import StepError
 from diffs.kustomize.resources.validator import KubernetesValidator
 from diffs.model.limits import MEGABYTE
+from diffs.model.regexp import PatternError, compile_re2
 from diffs.model.resource import Resource
 
 _LITERAL = re.compile(r"[\w:/-]*\Z", re.ASCII)
@@ -42,13 +43,9 @@ def searcher(pattern: str, budget: Budget) -> Callable[[str], object]:
 
 @lru_cache(maxsize=128)
 def _compile(pattern: str) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.log_errors, options.max_mem = False, MEGABYTE
     try:
-        return re2.compile(pattern, options)
-    except re2.error:
+        return compile_re2(pattern, MEGABYTE)
+    except PatternError:
         raise StepError(f"{pattern} is not a valid regular expression, or is too large") from None
 
 

@@ -71,7 +71,7 @@ def _job(write: Write) -> None:
 
 
 def _default_class(write: Write, group: str, kind: str, marker: str, field: str) -> None:
-    classes = write.surroundings.of_kind(group, kind)
+    classes = write.admission.of_kind(group, kind)
     if defaults := [found for found in classes if found.annotations.get(marker) == "true"]:
         write.new["spec"].setdefault(field, defaults[-1].name)
 

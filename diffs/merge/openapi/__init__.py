@@ -4,8 +4,8 @@ No function changes its arguments. Results may share parts with them. A schema i
 so a keyword of the wrong type is ignored.
 """
 
-from diffs.merge.openapi.budget import Budget
+from diffs.merge.openapi.budget import ValidationBudget
 from diffs.merge.openapi.structure import apply_defaults, prune
 from diffs.merge.openapi.validation import Verdict, validate
 
-__all__ = ["Budget", "Verdict", "apply_defaults", "prune", "validate"]
+__all__ = ["ValidationBudget", "Verdict", "apply_defaults", "prune", "validate"]

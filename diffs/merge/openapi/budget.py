@@ -6,6 +6,7 @@ from typing import Final, TypeVar
 
 import orjson
 
+from diffs.merge.openapi.sandbox import NotEvaluatedError, SandboxError, call
 from diffs.model.values import Json
 
 T = TypeVar("T")
@@ -18,19 +19,11 @@ _SANDBOX_FAILURES: Final = 3
 _STEPS_PER_READING: Final = 64
 
 
-class NotEvaluatedError(Exception):
-    """The message completes "it was not evaluated, as ..."."""
-
-
-class SandboxError(NotEvaluatedError):
-    """The sandbox was ended for what one call used, or did not start."""
-
-
 class SpentError(Exception):
     """The budget allows no more work on this value."""
 
 
-class Budget:
+class ValidationBudget:
     """Shared by the values of one plan, so that many small ones cannot add up to a long run."""
 
     def __init__(self) -> None:
@@ -41,7 +34,7 @@ class Budget:
 class Meter:
     """Charges the work on one value to a budget."""
 
-    def __init__(self, budget: Budget, value: Json) -> None:
+    def __init__(self, budget: ValidationBudget, value: Json) -> None:
         earned = _PER_BYTE * len(orjson.dumps(value))
         budget.seconds = min(budget.seconds + _PER_VALUE, _RESERVE) + earned
         self._budget, self._steps, self._read_at = budget, 0, time.thread_time()
@@ -52,8 +45,6 @@ class Meter:
             self._charge()
 
     def sandboxed(self, function: Callable[..., T], *arguments: object) -> T:
-        from diffs.merge.openapi.sandbox import call
-
         self._charge()
         if self._budget.sandbox_failures >= _SANDBOX_FAILURES:
             raise SpentError

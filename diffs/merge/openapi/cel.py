@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from diffs.merge.openapi.budget import NotEvaluatedError
+from diffs.merge.openapi.sandbox import NotEvaluatedError
 from diffs.model.values import Object
 
 # Errors that the server would raise too. Any other may come from a difference in libraries.

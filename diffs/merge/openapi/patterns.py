@@ -3,7 +3,9 @@
 from functools import lru_cache
 from typing import Any, Final
 
-from diffs.merge.openapi.budget import Meter, NotEvaluatedError
+from diffs.merge.openapi.budget import Meter
+from diffs.merge.openapi.sandbox import NotEvaluatedError
+from diffs.model.regexp import PatternError, PatternTooLargeError, compile_re2
 
 # What is quick enough to run outside the sandbox.
 _SHORT_PATTERN: Final = 1000
@@ -47,11 +49,9 @@ def _small_program(pattern: str) -> Any:
 
 def _compile(pattern: str, memory: int) -> Any:
     """The program, None if it needs more memory, or False if the pattern is not valid."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors, options.max_mem, options.never_capture = False, memory, True
     try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        return None if "pattern too large" in str(error) else False
+        return compile_re2(pattern, memory, capture=False)
+    except PatternTooLargeError:
+        return None
+    except PatternError:
+        return False

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from diffs.merge.openapi.budget import Meter, NotEvaluatedError, SpentError
+from diffs.merge.openapi.budget import Meter, SpentError
 from diffs.merge.openapi.cel import Failure, evaluate
 from diffs.merge.openapi.formats import has_format, parse_bytes
+from diffs.merge.openapi.sandbox import NotEvaluatedError
 from diffs.merge.openapi.structure import EMBEDDED, field_schema
 from diffs.merge.problem import Problem, type_name
 from diffs.model.paths import Path

@@ -17,8 +17,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final, TypeVar, cast
 
-from diffs.merge.openapi.budget import NotEvaluatedError, SandboxError
-
 T = TypeVar("T")
 
 _CPU_SECONDS: Final = 1
@@ -27,6 +25,14 @@ _READY: Final = b"ready\n"
 _lock = threading.Lock()
 # By the id of the process that started it, since a fork must not share its parent's pipes.
 _children: dict[int, subprocess.Popen[bytes]] = {}
+
+
+class NotEvaluatedError(Exception):
+    """The message completes "it was not evaluated, as ..."."""
+
+
+class SandboxError(NotEvaluatedError):
+    """The sandbox was ended for what one call used, or did not start."""
 
 
 def call(function: Callable[..., T], *arguments: object) -> tuple[T | NotEvaluatedError, float]:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from diffs.merge.openapi.budget import Budget, Meter, NotEvaluatedError, SpentError
+from diffs.merge.openapi.budget import Meter, SpentError, ValidationBudget
 from diffs.merge.openapi.keywords import item_key, type_problem, value_problems
+from diffs.merge.openapi.sandbox import NotEvaluatedError
 from diffs.merge.openapi.structure import field_schema, is_resource_field, keeps_unknown
 from diffs.merge.problem import Problem, invalid
 from diffs.model.paths import Path
@@ -29,7 +30,7 @@ def validate(
     ratchet: bool = False,
     unknown_fields: bool = True,
     transition_rules: bool = True,
-    budget: Budget | None = None,
+    budget: ValidationBudget | None = None,
 ) -> Verdict:
     """Check a defaulted value. Rules that use `oldSelf` run where `old` has a counterpart.
 
@@ -37,7 +38,7 @@ def validate(
     With `unknown_fields`, a field that pruning would drop is a problem.
     Without `transition_rules`, rules that use `oldSelf` are skipped.
     """
-    walk = _Walk(Meter(budget or Budget(), value), ratchet, unknown_fields)
+    walk = _Walk(Meter(budget or ValidationBudget(), value), ratchet, unknown_fields)
     verdict = Verdict(walk.problems)
     try:
         walk.visit(value, schema, old, (), False)

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from diffs.merge.openapi import Budget, budget, sandbox, validate
+from diffs.merge.openapi import ValidationBudget, budget, sandbox, validate
 from diffs.model.errors import LimitError
 from tests.support.emulation import GADGET, example
 from tests.support.plans import plan_of
@@ -35,7 +35,7 @@ def gadget_crd(spec):
     ids=["memory", "matches", "pattern"],
 )
 def test_one_costly_call_is_ended_and_the_next_rule_still_runs(value, schema):
-    shared = Budget()
+    shared = ValidationBudget()
     verdict = validate(value, schema, budget=shared)
     assert verdict.problems == []
     assert "too much time or memory" in verdict.unevaluated[0].message

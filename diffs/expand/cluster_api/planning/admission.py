@@ -6,7 +6,7 @@ from functools import cached_property
 from diffs.expand.cluster_api.api.fields import maps, text, version_of
 from diffs.expand.cluster_api.api.names import CORE, KCP, V1BETA1, V1BETA2
 from diffs.expand.cluster_api.api.ownership import written_spec
-from diffs.expand.cluster_api.planning.fleet import Fleet, summarise
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex, summarise
 from diffs.expand.cluster_api.topology.blueprint import Blueprint, ClusterClass
 from diffs.expand.cluster_api.topology.inputs import (
     CONTROL_PLANE_ROLE,
@@ -34,7 +34,7 @@ from diffs.model.values import EARLIER_SUFFIX, UNKNOWN, Object, dig
 
 
 class Admission:
-    def __init__(self, fleet: Fleet, address: Address) -> None:
+    def __init__(self, fleet: FleetIndex, address: Address) -> None:
         self.fleet, self.address = fleet, address
         world = fleet.world
         self.manifest = world.submitted.get(address)

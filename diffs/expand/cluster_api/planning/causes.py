@@ -7,17 +7,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from diffs.expand.cluster_api.api.conversion import hub_path_of, moved_path, path_in
-from diffs.expand.cluster_api.api.fields import overlaps, version_of
+from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.moves import CONTROL_PLANE_CONTRACT
 from diffs.expand.cluster_api.api.names import CLONED_FROM_NAME
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived
 from diffs.expand.cluster_api.topology.inputs import TOPOLOGY, Input, Part, Role, differs, named
-from diffs.expand.cluster_api.topology.patches import Operation, Write
+from diffs.expand.cluster_api.topology.patches import Operation, PatchedField
 from diffs.expand.cluster_api.topology.settings import SETTINGS
 from diffs.expand.cluster_api.topology.variables import VARIABLES, overrides_path
 from diffs.model.baseline import Store
-from diffs.model.paths import Key, Path, Step, describe, get_at, leaves, locate, starts_with
+from diffs.model.paths import (
+    Key,
+    Path,
+    Step,
+    describe,
+    get_at,
+    leaves,
+    locate,
+    overlaps,
+    starts_with,
+)
 from diffs.model.provenance import Cause, first_changed_line
 from diffs.model.values import ABSENT, Json, Object
 
@@ -138,7 +148,7 @@ class Causes:
             yield layout.cause((*reference.path, "name"), source=swap)
             yield from self._move()
 
-    def _edits(self, write: Write) -> Iterator[Cause]:
+    def _edits(self, write: PatchedField) -> Iterator[Cause]:
         operation = write.operation
         old_data = self.before.data if self.before else {}
         reads = {(key,) for key in old_data | self.after.data} if () in write.reads else write.reads
@@ -224,7 +234,7 @@ class _Side:
         found = locate(patched, self.path)
         self.exists = len(found) == len(self.path)
         self.covered = False
-        self.writes: list[Write] = []
+        self.writes: list[PatchedField] = []
         for write in reversed(derived.patched.writes if derived.patched else ()):
             covers = starts_with(found if self.exists else self.path, write.path)
             if covers or (self.exists and starts_with(write.path, found)):

@@ -2,7 +2,7 @@
 
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.current import Current
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.planning.managed import ManagedPlanner
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.secrets import scrubbed, secrets_in
@@ -16,7 +16,7 @@ from diffs.model.provenance import Cause
 from diffs.model.resource import Address
 
 
-def plan_cluster(fleet: Fleet, address: Address) -> ClusterReport:
+def plan_cluster(fleet: FleetIndex, address: Address) -> ClusterReport:
     manifest = fleet.world.submitted.get(address)
     report = ClusterReport(
         address, Cause(manifest.origin.file, manifest.origin.line) if manifest else Cause()

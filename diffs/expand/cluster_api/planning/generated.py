@@ -7,7 +7,7 @@ from diffs.expand.cluster_api.api.machines import machine_count
 from diffs.expand.cluster_api.planning.causes import Causes
 from diffs.expand.cluster_api.planning.current import Current
 from diffs.expand.cluster_api.planning.pending_rollouts import report_waiting
-from diffs.expand.cluster_api.planning.reconcile import RolePlan, Write
+from diffs.expand.cluster_api.planning.reconcile import ObjectWrite, RolePlan
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
 from diffs.expand.cluster_api.planning.secrets import derived_secrets, protect
@@ -45,7 +45,7 @@ class RoleReporter:
             self._machines(changes)
         return changes
 
-    def _change(self, part: Part, write: Write, earlier: dict[Part, Change]) -> Change:
+    def _change(self, part: Part, write: ObjectWrite, earlier: dict[Part, Change]) -> Change:
         outcome, report, role = write.outcome, self.report, self.plan.role
         body = outcome.after or outcome.before or {}
         origin = Origin(
@@ -88,7 +88,7 @@ class RoleReporter:
             return str(address)
         return f"{address}@{self.report.address.name}/{self.plan.role.name or ''}".removesuffix("/")
 
-    def _secret_values(self, part: Part, write: Write) -> list[Json]:
+    def _secret_values(self, part: Part, write: ObjectWrite) -> list[Json]:
         role = self.plan.role
         sides = (
             (self.current.old, self.current.previous(role).get(part)),

@@ -7,7 +7,7 @@ from diffs.expand.cluster_api.api.fields import annotations_of, text
 from diffs.expand.cluster_api.api.machines import machine_count
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.current import Current
-from diffs.expand.cluster_api.planning.fleet import summarise
+from diffs.expand.cluster_api.planning.fleet_index import summarise
 from diffs.expand.cluster_api.planning.generated import RoleReporter
 from diffs.expand.cluster_api.planning.reconcile import (
     Reconciler,

@@ -11,7 +11,7 @@ from diffs.expand.cluster_api.api.machines import (
 )
 from diffs.expand.cluster_api.api.semver import with_v
 from diffs.expand.cluster_api.planning.admission import Admission
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.planning.report import ClusterReport, titled
 from diffs.expand.cluster_api.planning.rollouts import Replacement
 from diffs.expand.cluster_api.topology.inputs import is_paused
@@ -78,7 +78,7 @@ def _release(stored: Object, after: Object, cluster_resumed: bool) -> str | None
     return "leaves the OnDelete strategy" if _setting(stored, _STRATEGY) == "OnDelete" else None
 
 
-def _outdated(fleet: Fleet, group: Object) -> int | None:
+def _outdated(fleet: FleetIndex, group: Object) -> int | None:
     """How many machines do not match their stored group. None if the baseline does not show."""
     if group["kind"] == "MachineDeployment":
         owner = text(group, "metadata", "namespace"), name_of(group)

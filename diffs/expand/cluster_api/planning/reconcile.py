@@ -24,7 +24,7 @@ _FAMILY_ORDER = ("cluster", "controlPlane", "machineDeployment", "machinePool")
 _STEP_ORDER = ("create", "update", "delete")
 
 
-class Write(NamedTuple):
+class ObjectWrite(NamedTuple):
     outcome: Outcome
     # None for an object that is deleted or left alone.
     derived: Derived | None = None
@@ -36,7 +36,7 @@ class RolePlan:
     step: Literal["create", "update", "delete"]
     course: Course
     stored: Mapping[Part, Object]
-    writes: dict[Part, Write] = field(default_factory=dict)
+    writes: dict[Part, ObjectWrite] = field(default_factory=dict)
     # Why the role's objects cannot be derived at a later step of an upgrade.
     failure: ReconcileError | None = None
 
@@ -82,13 +82,13 @@ def stop_at_failure(plans: list[RolePlan]) -> None:
             plan.hold("its change is refused", except_for=refused + first)
 
 
-def _untouched(stored: Object) -> Write:
+def _untouched(stored: Object) -> ObjectWrite:
     body = without_server_fields(stored)
-    return Write(Outcome(body, body, "emulated"))
+    return ObjectWrite(Outcome(body, body, "emulated"))
 
 
-def _deleted(stored: Object) -> Write:
-    return Write(Outcome(without_server_fields(stored), None, "emulated"))
+def _deleted(stored: Object) -> ObjectWrite:
+    return ObjectWrite(Outcome(without_server_fields(stored), None, "emulated"))
 
 
 @dataclass
@@ -155,7 +155,7 @@ class Reconciler:
             derived = self._rotate(plan, derived, names)
         for part in derived.keys() - plan.writes.keys():
             if not course.held or (part == "healthCheck" and stored):
-                plan.writes[part] = Write(
+                plan.writes[part] = ObjectWrite(
                     self._write(role, part, derived[part].body), derived[part]
                 )
         if "healthCheck" in stored and "healthCheck" not in derived:
@@ -183,7 +183,7 @@ class Reconciler:
             derived = self.desired(plan.role, plan.course.version, names)
         for part, (_, outcome) in compared.items():
             after = outcome.after and _renamed(outcome.after, names[part])
-            plan.writes[part] = Write(replace(outcome, after=after), derived[part])
+            plan.writes[part] = ObjectWrite(replace(outcome, after=after), derived[part])
         return derived
 
     def _write(self, role: Role, part: Part, desired: Object) -> Outcome:

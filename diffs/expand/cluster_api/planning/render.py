@@ -6,7 +6,7 @@ from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.names import V1BETA1, V1BETA2
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.current import Current
-from diffs.expand.cluster_api.planning.fleet import Fleet, summarise
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex, summarise
 from diffs.expand.cluster_api.topology.blueprint import Blueprint, extension_names
 from diffs.expand.cluster_api.topology.desired import derive
 from diffs.expand.cluster_api.topology.inputs import Cluster, ReconcileError
@@ -16,7 +16,7 @@ from diffs.model.resource import Address
 from diffs.model.values import Object, clone
 
 
-def render_cluster(fleet: Fleet, address: Address) -> list[Object]:
+def render_cluster(fleet: FleetIndex, address: Address) -> list[Object]:
     admission = Admission(fleet, address)
     cluster = admission.proposed or admission.unapplied()
     if cluster is None and admission.manifest and admission.change:

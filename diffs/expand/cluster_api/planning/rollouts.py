@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from diffs.expand.cluster_api.api.conversion import hub_path_of, to_hub
-from diffs.expand.cluster_api.api.fields import Keys, count, keys, overlaps, text
+from diffs.expand.cluster_api.api.fields import Keys, count, keys, text
 from diffs.expand.cluster_api.api.machines import (
     bootstrap_of,
     infrastructure_of,
@@ -19,7 +19,7 @@ from diffs.expand.cluster_api.planning.kubeadm import outdated_machines
 from diffs.expand.cluster_api.topology.inputs import MACHINE_REFERENCES, Part, differs
 from diffs.model.change import Change, FieldChange
 from diffs.model.fleet import Certainty, Reason, runs_machines
-from diffs.model.paths import Path, describe, leaves, starts_with
+from diffs.model.paths import Path, describe, leaves, overlaps, starts_with
 from diffs.model.values import ABSENT, Object, dig
 
 _MAX_REASONS = 10

@@ -7,7 +7,7 @@ from functools import cached_property
 from diffs.expand.cluster_api.api.machines import bootstrap_of, infrastructure_of
 from diffs.expand.cluster_api.api.names import OWNED
 from diffs.expand.cluster_api.planning.admission import Admission
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.planning.submitted import amend_submitted
 from diffs.expand.cluster_api.topology.blueprint import ClusterClass
 from diffs.expand.cluster_api.topology.inputs import is_class, named, values_by_name
@@ -44,7 +44,7 @@ def listed(addresses: list[Address]) -> str:
 
 
 class SharedObjects:
-    def __init__(self, fleet: Fleet, reach: Callable[[Address], Reach]) -> None:
+    def __init__(self, fleet: FleetIndex, reach: Callable[[Address], Reach]) -> None:
         self.fleet = fleet
         self._reach = reach
 

@@ -8,7 +8,7 @@ from diffs.expand.cluster_api.api.machines import (
     machine_count,
 )
 from diffs.expand.cluster_api.planning.admission import Admission
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.planning.pending_rollouts import report_waiting
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.rollouts import judge
@@ -29,7 +29,7 @@ def plan_groups(admission: Admission, report: ClusterReport, paused: bool, manag
             _plan_direct_edit(fleet, report, group, paused)
 
 
-def _accepted(fleet: Fleet, address: Address | None) -> Change | None:
+def _accepted(fleet: FleetIndex, address: Address | None) -> Change | None:
     if address is None or not fleet.world.is_edited(address) or fleet.refusal(address):
         return None
     return fleet.change(address)
@@ -75,7 +75,9 @@ def _plan_group(admission: Admission, report: ClusterReport, group: Resource, pa
         report.making_machines.add(address)
 
 
-def _plan_direct_edit(fleet: Fleet, report: ClusterReport, group: Resource, paused: bool) -> None:
+def _plan_direct_edit(
+    fleet: FleetIndex, report: ClusterReport, group: Resource, paused: bool
+) -> None:
     """An edit to an object that the topology manages still reaches the machines."""
     address, name = group.address, _name_of(group)
     message = (

@@ -9,7 +9,7 @@ from diffs.expand.cluster_api.api.defaults import same_spec
 from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.machines import is_machine_group
 from diffs.expand.cluster_api.api.names import V1BETA1, V1BETA2
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.planning.replicas import replica_warnings
 from diffs.expand.cluster_api.planning.secrets import protect, scrubbed, secrets_in
 from diffs.expand.cluster_api.planning.unknown_removals import unknown_removals
@@ -26,7 +26,7 @@ from diffs.model.values import canonical
 _PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])")
 
 
-def amend_submitted(fleet: Fleet, address: Address, refusal: str | None) -> Findings:
+def amend_submitted(fleet: FleetIndex, address: Address, refusal: str | None) -> Findings:
     """`refusal` is a webhook's."""
     world = fleet.world
     change, original = fleet.change(address), world.change(address)

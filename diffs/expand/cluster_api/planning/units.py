@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from diffs.expand.cluster_api.planning.cluster import plan_cluster
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.planning.report import ClusterReport
 from diffs.expand.cluster_api.planning.shared import Reach, SharedObjects
 from diffs.expand.cluster_api.topology.inputs import is_class, is_cluster
@@ -16,7 +16,7 @@ from diffs.model.resource import Address
 
 class FleetPlanner:
     def __init__(self, world: World) -> None:
-        self.fleet = Fleet(world)
+        self.fleet = FleetIndex(world)
         self._shared = SharedObjects(self.fleet, self._reach)
         self._reaches: dict[Address, Reach] = {}
 

@@ -9,7 +9,7 @@ from diffs.compare.fields import field_changes
 from diffs.expand.cluster_api.api.conversion import kubeadm_path, to_hub
 from diffs.expand.cluster_api.api.defaults import kubeadm_meaning
 from diffs.expand.cluster_api.api.fields import annotations_of, keys, without_empties
-from diffs.expand.cluster_api.planning.fleet import Fleet
+from diffs.expand.cluster_api.planning.fleet_index import FleetIndex
 from diffs.expand.cluster_api.topology.inputs import class_address, named, values_by_name
 from diffs.expand.cluster_api.topology.variables import VARIABLES, schema_of
 from diffs.expand.world import World
@@ -27,7 +27,7 @@ _WRITTEN_BY_USERS = {
 }
 
 
-def unknown_removals(fleet: Fleet, manifest: Resource) -> list[Diagnostic]:
+def unknown_removals(fleet: FleetIndex, manifest: Resource) -> list[Diagnostic]:
     if not _lacks_owners(fleet.world, manifest.address):
         return []
     change, after = fleet.world.change(manifest.address), fleet.world.after.get(manifest.address)
@@ -65,7 +65,7 @@ def _dropped_fields(sent: Object, kept: Object) -> Iterator[Path]:
                 yield (*path[:-1], *found.path)
 
 
-def _dropped_variables(fleet: Fleet, sent: Object, kept: Object) -> Iterator[Path]:
+def _dropped_variables(fleet: FleetIndex, sent: Object, kept: Object) -> Iterator[Path]:
     """A variable with a default may never have been in a manifest."""
     address = class_address(kept) if kept["kind"] == "Cluster" else None
     layout = fleet.old_class(address) if address else None

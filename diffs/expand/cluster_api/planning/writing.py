@@ -7,7 +7,7 @@ from diffs.expand.cluster_api.api.defaults import same_metadata, same_spec, with
 from diffs.expand.cluster_api.api.fields import version_of
 from diffs.expand.cluster_api.api.names import FIELD_MANAGER, V1BETA1, V1BETA2
 from diffs.expand.cluster_api.api.ownership import convert
-from diffs.expand.cluster_api.planning.fleet import summarise
+from diffs.expand.cluster_api.planning.fleet_index import summarise
 from diffs.expand.cluster_api.webhooks.providers import provider_problems
 from diffs.merge.helper import PatchHelperFactory, PatchOptions
 from diffs.model.outcome import Notice, Outcome

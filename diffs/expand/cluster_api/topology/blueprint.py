@@ -7,12 +7,12 @@ from functools import cached_property
 from diffs.expand.cluster_api.api.fields import maps, text
 from diffs.expand.cluster_api.topology.inputs import (
     ClassLayout,
+    ClassTemplate,
     Cluster,
     Part,
     ReconcileError,
     Role,
     Section,
-    Template,
     TemplateReference,
 )
 from diffs.expand.cluster_api.topology.patches import (
@@ -27,7 +27,7 @@ from diffs.model.paths import describe
 from diffs.model.resource import Resource
 from diffs.model.values import Object
 
-TemplateLoader = Callable[[TemplateReference], Template | None]
+TemplateLoader = Callable[[TemplateReference], ClassTemplate | None]
 
 
 class ClusterClass(ClassLayout):
@@ -54,7 +54,7 @@ class ClusterClass(ClassLayout):
         self._selected: dict[tuple[Role, Part], list[Operation]] = {}
 
     @cached_property
-    def templates(self) -> dict[Role, dict[Part, Template]]:
+    def templates(self) -> dict[Role, dict[Part, ClassTemplate]]:
         """The controller loads them all, so a missing one stops even Clusters that never use it."""
         return {
             role: {part: self._template(reference) for part, reference in references.items()}
@@ -82,7 +82,7 @@ class ClusterClass(ClassLayout):
     def _identities(self) -> set[bytes]:
         return {operation.identity for operation in self.operations}
 
-    def _template(self, reference: TemplateReference) -> Template:
+    def _template(self, reference: TemplateReference) -> ClassTemplate:
         if template := self._load(reference):
             return template
         address = reference.address
@@ -121,7 +121,7 @@ class Blueprint:
             raise ReconcileError("missing-worker-class", message, where)
         return self.cluster_class.sections[class_role]
 
-    def templates(self, role: Role) -> dict[Part, Template]:
+    def templates(self, role: Role) -> dict[Part, ClassTemplate]:
         self.class_section(role)
         return self.cluster_class.templates[self.cluster.class_role(role)]
 

@@ -21,9 +21,9 @@ from diffs.expand.cluster_api.topology.inputs import (
     MACHINE_REFERENCES,
     ROLE_LABELS,
     WORKER_KINDS,
+    ClassTemplate,
     Part,
     Role,
-    Template,
 )
 from diffs.expand.cluster_api.topology.naming import default_name, templated_name
 from diffs.expand.cluster_api.topology.patches import Patched
@@ -40,7 +40,7 @@ class Derived:
     """A desired object. One that comes from a template keeps the record of its patching."""
 
     body: Object
-    template: Template | None = None
+    template: ClassTemplate | None = None
     patched: Patched | None = None
     data: Object = field(default_factory=dict)
 

@@ -202,7 +202,7 @@ class ClassLayout(Input):
 
 
 @dataclass(frozen=True, slots=True)
-class Template:
+class ClassTemplate:
     """A template as the controller reads it: defaulted, in the version that its class names."""
 
     body: Object

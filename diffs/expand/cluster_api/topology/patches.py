@@ -10,7 +10,7 @@ from diffs.expand.cluster_api.api.conversion import moves_of
 from diffs.expand.cluster_api.api.fields import maps, text
 from diffs.expand.cluster_api.topology.implied import add_implied_maps
 from diffs.expand.cluster_api.topology.inputs import ClassLayout, ReconcileError, Role, named
-from diffs.expand.cluster_api.topology.rendering import Output, Renderer
+from diffs.expand.cluster_api.topology.rendering import RenderedValue, Renderer
 from diffs.gotemplate import TemplateError
 from diffs.model.errors import InputError
 from diffs.model.json_patch import JsonPatchError, apply_operation
@@ -56,7 +56,7 @@ class Operation:
         return any(matches_name(str(pattern), role.name) for pattern in patterns)
 
 
-class Write(NamedTuple):
+class PatchedField(NamedTuple):
     """A field that an operation set or removed, and the variables that had a say in it."""
 
     path: Path
@@ -67,7 +67,7 @@ class Write(NamedTuple):
 @dataclass
 class Patched:
     template: Object
-    writes: list[Write] = field(default_factory=list)
+    writes: list[PatchedField] = field(default_factory=list)
     # Patches whose output differs from run to run, each with the reason.
     unstable: dict[str, str] = field(default_factory=dict)
     unordered: set[str] = field(default_factory=set)
@@ -150,7 +150,7 @@ class _Run:
             path = apply_operation(template, step)
         if path[-1] == 0:
             writes[:] = [_shifted(write, path[:-1]) for write in writes]
-        writes.append(Write(path, operation, reads | condition_reads))
+        writes.append(PatchedField(path, operation, reads | condition_reads))
 
     def _is_enabled(self, operation: Operation) -> tuple[bool, frozenset[Path]]:
         source = operation.enabled_if
@@ -173,7 +173,7 @@ class _Run:
             return value, rendered.reads
         return spec.get("value"), frozenset()
 
-    def _render(self, operation: Operation, source: str) -> Output:
+    def _render(self, operation: Operation, source: str) -> RenderedValue:
         output = self._renderer.render(source, self._data)
         rendered = output.rendered
         if rendered.random:
@@ -189,7 +189,7 @@ class _Run:
         return output
 
 
-def _shifted(write: Write, items: Path) -> Write:
+def _shifted(write: PatchedField, items: Path) -> PatchedField:
     """An earlier write, after an item was put at the front of the list at `items`."""
     depth = len(items)
     index = write.path[depth] if len(write.path) > depth else None

@@ -2,18 +2,17 @@
 
 from typing import NamedTuple
 
-from diffs.expand.cluster_api.api.fields import overlaps
 from diffs.expand.cluster_api.topology.secret_values import secret_variables
-from diffs.gotemplate import Rendered, TemplateError, compile_template
+from diffs.gotemplate import FailCalledError, Rendered, TemplateError, compile_template
 from diffs.load.documents import parse_documents
-from diffs.model.paths import Path, get_at
+from diffs.model.paths import Path, get_at, overlaps
 from diffs.model.values import ABSENT, RANDOM_SUFFIX, UNKNOWN, Json, Object, canonical, dig
 
 _MAX_REMEMBERED = 2_000
 _MAX_REMEMBERED_TEXT = 20_000
 
 
-class Output(NamedTuple):
+class RenderedValue(NamedTuple):
     """Shared between Clusters: do not change `value`."""
 
     rendered: Rendered
@@ -31,10 +30,12 @@ class Renderer:
 
     def __init__(self) -> None:
         # By template, then by the paths that a run read, then by the values that it found there.
-        self._results: dict[str, dict[tuple[Path, ...], dict[bytes, Output | TemplateError]]] = {}
+        self._results: dict[
+            str, dict[tuple[Path, ...], dict[bytes, RenderedValue | TemplateError]]
+        ] = {}
         self._size = 0
 
-    def render(self, source: str, data: Object) -> Output:
+    def render(self, source: str, data: Object) -> RenderedValue:
         for reads, results in list(self._results.get(source, {}).items()):
             if result := results.get(_values_at(reads, data)):
                 if isinstance(result, TemplateError):
@@ -44,19 +45,23 @@ class Renderer:
         try:
             rendered = compile_template(source).render(data, markers)
         except TemplateError as error:
-            secrets = secret_variables(data) if "calling fail" in error.cause else ()
+            secrets = secret_variables(data) if isinstance(error, FailCalledError) else ()
             if any(overlaps(read, secret) for read in error.reads for secret in secrets):
                 error.cause = "it calls `fail` with a message that is made from a secret"
             self._remember(source, data, error.all_reads, TemplateError(error.cause, error.line))
             raise
-        output = Output(rendered, rendered_value(rendered.text))
+        output = RenderedValue(rendered, rendered_value(rendered.text))
         is_known = not rendered.guessed and UNKNOWN not in rendered.text
         if is_known and RANDOM_SUFFIX in markers and len(rendered.text) < _MAX_REMEMBERED_TEXT:
             self._remember(source, data, rendered.reads, output)
         return output
 
     def _remember(
-        self, source: str, data: Object, read: frozenset[Path], result: Output | TemplateError
+        self,
+        source: str,
+        data: Object,
+        read: frozenset[Path],
+        result: RenderedValue | TemplateError,
     ) -> None:
         if self._size < _MAX_REMEMBERED:
             reads = tuple(sorted(read, key=str))

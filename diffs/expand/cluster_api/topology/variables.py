@@ -13,7 +13,7 @@ from diffs.expand.cluster_api.topology.inputs import (
     named,
     values_by_name,
 )
-from diffs.merge.openapi import Budget, Verdict, apply_defaults, validate
+from diffs.merge.openapi import ValidationBudget, Verdict, apply_defaults, validate
 from diffs.merge.problem import Problem, invalid, required
 from diffs.model.paths import Path, get_at
 from diffs.model.values import ABSENT, Json, Object, as_map, clone, dig, same
@@ -42,7 +42,7 @@ class Variables:
 
     def __init__(self, layout: ClassLayout) -> None:
         self.definitions = {text(item, "name"): item for item in maps(layout.spec, "variables")}
-        self._budget = Budget()
+        self._budget = ValidationBudget()
         # An extension may define more. Without it, a name that we do not know proves nothing.
         self._open_ended = any(
             dig(patch, "external", "discoverVariablesExtension")

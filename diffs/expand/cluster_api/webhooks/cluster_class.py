@@ -23,7 +23,7 @@ from diffs.expand.cluster_api.webhooks.patches import patch_problems
 from diffs.expand.cluster_api.webhooks.settings import section_problems
 from diffs.expand.cluster_api.webhooks.variable_schema import schema_problems
 from diffs.merge.names import dns_subdomain
-from diffs.merge.openapi import Budget
+from diffs.merge.openapi import ValidationBudget
 from diffs.merge.problem import Problem, duplicate, forbidden, invalid, required
 from diffs.model.values import RANDOM_SUFFIX
 
@@ -76,7 +76,7 @@ def _duplicates(layout: ClusterClass) -> Iterator[Problem]:
 
 
 def _variable_problems(layout: ClusterClass) -> Iterator[Problem]:
-    budget = Budget()
+    budget = ValidationBudget()
     for name, definition in layout.variables.definitions.items():
         path = ("spec", "variables", named(name))
         if not name or name == "builtin" or "." in name:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from diffs.expand.cluster_api.api.fields import text
-from diffs.merge.openapi import Budget, validate
+from diffs.merge.openapi import ValidationBudget, validate
 from diffs.merge.openapi.patterns import is_invalid
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.model.paths import Path
@@ -14,7 +14,7 @@ _UNTYPED = ("x-kubernetes-preserve-unknown-fields", "x-kubernetes-int-or-string"
 _RULES = "x-kubernetes-validations"
 
 
-def schema_problems(schema: Object, path: Path, budget: Budget) -> Iterator[Problem]:
+def schema_problems(schema: Object, path: Path, budget: ValidationBudget) -> Iterator[Problem]:
     yield from (problem.under(*path) for problem in _own_problems(schema, budget))
     for name, child in as_map(schema.get("properties")).items():
         yield from schema_problems(as_map(child), (*path, "properties", name), budget)
@@ -23,7 +23,7 @@ def schema_problems(schema: Object, path: Path, budget: Budget) -> Iterator[Prob
             yield from schema_problems(child, (*path, key), budget)
 
 
-def _own_problems(schema: Object, budget: Budget) -> Iterator[Problem]:
+def _own_problems(schema: Object, budget: ValidationBudget) -> Iterator[Problem]:
     kind = text(schema, "type")
     if kind and kind not in _TYPES:
         yield unsupported(kind, _TYPES, "type")
@@ -39,7 +39,7 @@ def _own_problems(schema: Object, budget: Budget) -> Iterator[Problem]:
         yield from _sample_problems(schema, budget)
 
 
-def _sample_problems(schema: Object, budget: Budget) -> Iterator[Problem]:
+def _sample_problems(schema: Object, budget: ValidationBudget) -> Iterator[Problem]:
     """A default must be valid as it is written, before the defaults inside it are filled in."""
     if (default := schema.get("default")) is not None:
         found = validate(default, schema, budget=budget)

@@ -21,7 +21,7 @@ from diffs.expand.crossplane.functions.template_request import (
 )
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
-from diffs.gotemplate import Dialect, Rendered, TemplateError, compile_template
+from diffs.gotemplate import Dialect, FailCalledError, Rendered, TemplateError, compile_template
 from diffs.gotemplate.unknown import MARKER
 from diffs.load.excerpt import Excerpt
 from diffs.model.provenance import Cause
@@ -102,7 +102,7 @@ class GoTemplating:
             template = compile_template(source, self._dialect)
             rendered = template.render(request.body, run.generated_names, tag=True)
         except TemplateError as error:
-            if "calling fail" in error.cause and any(map(request.secrets_below, error.reads)):
+            if isinstance(error, FailCalledError) and any(map(request.secrets_below, error.reads)):
                 error.cause = "it calls `fail` with a message that is made from a secret"
             raise CompositionError(str(error), self._place(error.line or 1)) from None
         run.budget.spend(8 * len(rendered.text) + rendered.work)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Final, NamedTuple, TypeAlias
 
-from diffs.model.paths import Path, starts_with
+from diffs.model.paths import Path, overlaps, starts_with
 from diffs.model.provenance import Cause
 from diffs.model.values import Json, clone
 
@@ -60,11 +60,7 @@ class Traced:
 
     def secrets_below(self, path: Path) -> list[Path]:
         """Returns the secret paths within the value at `path`, relative to that value."""
-        return [
-            secret[len(path) :]
-            for secret in self.sensitive
-            if starts_with(secret, path) or starts_with(path, secret)
-        ]
+        return [secret[len(path) :] for secret in self.sensitive if overlaps(secret, path)]
 
     def why(self, prefix: Path = ()) -> CauseFinder:
         """Explains the value at `prefix` as it is now, whatever is written later."""
@@ -83,7 +79,7 @@ class Traced:
         return tuple(
             cause
             for write in self._writes
-            if write.skipped and (starts_with(path, write.path) or starts_with(write.path, path))
+            if write.skipped and overlaps(path, write.path)
             for cause in write.why(())
         )
 

@@ -16,7 +16,7 @@ from diffs.merge.builtin.validation.checks import (
     unique,
 )
 from diffs.merge.builtin.validation.cluster import webhook_url
-from diffs.merge.openapi import Budget, validate
+from diffs.merge.openapi import ValidationBudget, validate
 from diffs.merge.openapi.patterns import is_invalid
 from diffs.merge.openapi.structure import EMBEDDED, PRESERVE
 from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
@@ -49,12 +49,12 @@ def _approval(crd: Object) -> Iterator[Problem]:
 
 def schema_problems(write: Write) -> list[Problem]:
     """The schemas must be structural. A fault that the stored CRD already has is excused."""
-    problems = list(_versions(write.new, write.surroundings.budget))
-    excused = set(_versions(write.old, write.surroundings.budget)) if problems else ()
+    problems = list(_versions(write.new, write.admission.budget))
+    excused = set(_versions(write.old, write.admission.budget)) if problems else ()
     return [problem for problem in problems if problem not in excused]
 
 
-def _versions(crd: Object | None, budget: Budget) -> Iterator[Problem]:
+def _versions(crd: Object | None, budget: ValidationBudget) -> Iterator[Problem]:
     for index, version in enumerate(dig(crd, "spec", "versions") or ()):
         if (root := dig(version, "schema", "openAPIV3Schema")) is not None:
             path = ("spec", "versions", index, "schema", "openAPIV3Schema")
@@ -70,7 +70,7 @@ def _root(schema: Object) -> Iterator[Problem]:
         yield forbidden("may specify only name and generateName", "properties", "metadata")
 
 
-def _structure(schema: Object, budget: Budget) -> Iterator[Problem]:
+def _structure(schema: Object, budget: ValidationBudget) -> Iterator[Problem]:
     if "type" not in schema and not (schema.get(_INT_OR_STRING) or schema.get(PRESERVE)):
         yield required("type", detail="must not be empty")
     if schema.get("type") == "array" and "items" not in schema:

@@ -59,7 +59,7 @@ def pod_security_problems(write: Write, name: str) -> Iterator[Problem]:
     """The server refuses a Pod. It accepts a workload, whose pods then cannot be created."""
     if name not in _TEMPLATE_PATHS:
         return
-    namespace = write.surroundings.namespace(write.new["metadata"].get("namespace", ""))
+    namespace = write.admission.namespace(write.new["metadata"].get("namespace", ""))
     pod = dig(write.new, *_TEMPLATE_PATHS[name])
     if namespace is None or pod is None:
         return

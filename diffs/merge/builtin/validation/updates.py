@@ -215,7 +215,7 @@ def _resize(write: Write, old: Object) -> Iterator[Problem]:
     if now <= was:
         return
     name = old["spec"].get("storageClassName")
-    classes = write.surroundings.of_kind("storage.k8s.io", "StorageClass")
+    classes = write.admission.of_kind("storage.k8s.io", "StorageClass")
     found = [storage_class for storage_class in classes if storage_class.name == name]
     if not found and (name or (name is None and not is_from_server(old))):
         write.cannot_tell(

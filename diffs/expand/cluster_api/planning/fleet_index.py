@@ -19,8 +19,8 @@ from diffs.expand.cluster_api.planning.renamed_templates import renamed_template
 from diffs.expand.cluster_api.planning.replicas import with_default_replicas
 from diffs.expand.cluster_api.topology.blueprint import ClusterClass, extension_names
 from diffs.expand.cluster_api.topology.inputs import (
+    ClassTemplate,
     Cluster,
-    Template,
     TemplateReference,
     class_address,
     is_class,
@@ -49,7 +49,7 @@ def summarise(problems: Iterable[Problem]) -> str | None:
     return "; ".join(texts[:_MAX_PROBLEMS] + more) or None
 
 
-class Fleet:
+class FleetIndex:
     def __init__(self, world: World) -> None:
         self.world = world
         self.deleted = set(world.deleted)
@@ -190,11 +190,11 @@ class Fleet:
             )
         return self._new_classes[address]
 
-    def _old_template(self, reference: TemplateReference) -> Template | None:
+    def _old_template(self, reference: TemplateReference) -> ClassTemplate | None:
         stored = self.world.before.get(reference.address, reference.api_version)
         return _as_read(stored, stored, reference) if stored else None
 
-    def _new_template(self, owner: Address, reference: TemplateReference) -> Template | None:
+    def _new_template(self, owner: Address, reference: TemplateReference) -> ClassTemplate | None:
         address = reference.address
         found = self.applied(address, reference.api_version)
         if found is None:
@@ -207,8 +207,8 @@ class Fleet:
         return template
 
     def _with_inherited_defaults(
-        self, template: Template, owner: Address, reference: TemplateReference
-    ) -> Template:
+        self, template: ClassTemplate, owner: Address, reference: TemplateReference
+    ) -> ClassTemplate:
         """A provider's webhook will default a new template as it did the one before."""
         old_class = self.old_class(owner)
         for parts in old_class.references.values() if old_class else ():
@@ -227,7 +227,7 @@ class Fleet:
                         spec = with_defaults_of(
                             stored.body.get("spec"), written, template.body.get("spec")
                         )
-                        return Template(template.body | {"spec": spec}, template.source)
+                        return ClassTemplate(template.body | {"spec": spec}, template.source)
         return template
 
     @cached_property
@@ -311,6 +311,6 @@ def _is_part_of_group(found: Resource) -> bool:
     return found.kind in UNROLLED_KINDS and any(owner.get("controller") for owner in owners)
 
 
-def _as_read(found: Resource, source: Resource, reference: TemplateReference) -> Template:
+def _as_read(found: Resource, source: Resource, reference: TemplateReference) -> ClassTemplate:
     body = at_version(found.body, reference.api_version.rpartition("/")[2])
-    return Template(with_defaults(body), source)
+    return ClassTemplate(with_defaults(body), source)
