@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from typing import Final
 
 from dashboard.core.fields import storable
-from diffs.assess.redaction.redact import redact, scrubber_for
+from diffs.assess.redaction.redact import Redactor
 from diffs.assess.redaction.scrubber import Scrubber
 from diffs.model.values import Object
 from diffs.terraform.changes import terraform_units
@@ -52,5 +52,5 @@ def shown_outputs(outputs: Mapping[str, Output], secrets: Set[str]) -> list[Obje
     findings = terraform_units([PlanFile("outputs", plan)])[0]()
     return [
         {"name": c.name, "value": (c.after or {}).get("value"), "sensitive": bool(c.sensitive)}
-        for c in redact(findings, scrubber_for(findings, ())).changes
+        for c in Redactor(findings).changes(findings.changes)
     ]

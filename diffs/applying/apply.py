@@ -9,7 +9,7 @@ from diffs.applying.execution import Execution
 from diffs.applying.journal import ApplyResult, ApplyStatus, Journal, Step, StepAction, StepState
 from diffs.applying.order import stage_of
 from diffs.applying.work import Work
-from diffs.assess.redaction.redact import scrubber_for
+from diffs.assess.redaction.redact import Redactor
 from diffs.kube.connection import Connection
 from diffs.kube.live import LiveCluster
 from diffs.kube.upload import Upload
@@ -43,7 +43,7 @@ def apply_plan(
         connection, world.submitted, None if options.strategy == "two-way" else emulated
     )
     bodies = [*(r.body for r in world.submitted), *filter(None, (w.original for w in works))]
-    scrub = scrubber_for(again.findings, bodies).message
+    scrub = Redactor(again.findings, bodies).scrubber.message
     steps = mask(_perform(execution, works, lambda step: journal(mask(step)), scrub))
     checks = tuple(mask(replace(c, message=scrub(c.message))) for c in execution.read_back())
     return ApplyResult(*_conclusion(plan, steps), plan, steps, checks)

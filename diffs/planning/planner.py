@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Final, TypeAlias
 
-from diffs.assess.redaction.find_secrets import secrets_in
 from diffs.assess.redaction.name_hashes import HashMask
-from diffs.assess.redaction.redact import redact, scrubber_for
+from diffs.assess.redaction.redact import Redactor
 from diffs.assess.summarise import summarise
 from diffs.expand.world import Unit
 from diffs.model.change import Change
@@ -24,6 +23,7 @@ from diffs.planning.digests import Digests, baseline_digest, effect_digest, inte
 from diffs.planning.generated_names import pair_generated
 from diffs.planning.request import DEFAULT_PLAN_OPTIONS, PlanInputs, PlanOptions
 from diffs.planning.world import PlanWorld
+from diffs.secrets.find_in_objects import secrets_in
 from diffs.terraform.changes import terraform_units
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -76,20 +76,19 @@ class Planner:
     def finish(self, parts: Iterable[Findings]) -> Plan:
         findings = self._join(parts)
         live = self._compared_bodies() if self._inputs.cluster else ()
-        shown = redact(findings, scrubber_for(findings, live))
-        shown = self.hash_mask(findings).everywhere(shown)
         world = self.world
         strategy = "two-way" if world.options.strategy == "two-way" else "server-side"
         plan = Plan(
             Basis(
                 world.baseline_kind, strategy, world.field_manager, world.options.force_conflicts
             ),
-            changes=tuple(shown.changes),
-            rollouts=tuple(shown.rollouts),
-            owners=tuple(shown.owners),
-            diagnostics=tuple(shown.diagnostics),
-            drift=tuple(shown.drift),
+            changes=tuple(findings.changes),
+            rollouts=tuple(findings.rollouts),
+            owners=tuple(findings.owners),
+            diagnostics=tuple(findings.diagnostics),
+            drift=tuple(findings.drift),
         )
+        plan = self.hash_mask(findings).everywhere(Redactor(findings, live).plan(plan))
         return summarise(plan, world.options.ignore)
 
     def hash_mask(self, findings: Findings) -> HashMask:

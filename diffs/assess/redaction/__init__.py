@@ -1,1 +1,1 @@
-"""Find secrets and hide them, before a plan is shown or stored."""
+"""Hide the secrets that `diffs.secrets` finds, before a plan is shown or stored."""

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, Final
 
-from diffs.assess.redaction.find_secrets import find_secrets
 from diffs.model.values import Object, dig
+from diffs.secrets.find_in_objects import find_secrets
 
 _SUFFIX = re.compile(r"-([2456789bcdfghkmt]{10})(?![a-z0-9])")
 _SUFFIX_LENGTH: Final = 11
@@ -83,4 +83,7 @@ class HashMask:
 def _holds_secrets(body: Object) -> bool:
     """A ConfigMap's hash would give away a password in it just as well."""
     kind = body.get("kind")
-    return kind == "Secret" or (kind == "ConfigMap" and bool(find_secrets(body).paths))
+    if kind != "ConfigMap":
+        return kind == "Secret"
+    found = find_secrets(body)
+    return bool(found.paths) or found.is_in_text

@@ -13,7 +13,7 @@ from typing import Final
 
 import platformdirs
 
-from diffs.model.secrets import names_a_secret
+from diffs.secrets.find_in_objects import named_secrets
 from diffs.terraform.terraformer.configuration import Files, write_files
 from diffs.terraform.terraformer.errors import RunError, TerraformerError
 from diffs.terraform.terraformer.process import supervise
@@ -64,7 +64,7 @@ class Run:
         self._deadline = time.monotonic() + runtime.time_limit
         self._log = folder / "log"
         self._secrets = {*variables.values()}
-        self._secrets |= {v for name, v in runtime.environment.items() if names_a_secret(name)}
+        self._secrets |= {value for _, value in named_secrets(dict(runtime.environment))}
         self._environment = {
             "PATH": _SYSTEM_PATH,
             **runtime.environment,

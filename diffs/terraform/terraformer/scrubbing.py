@@ -8,8 +8,8 @@ from typing import Final
 import orjson
 
 from diffs.model.paths import get_at, leaves
-from diffs.model.secrets import names_a_secret
 from diffs.model.values import ABSENT, SENSITIVE, Json, as_list, as_map, dig
+from diffs.secrets.find_in_objects import named_secrets
 from diffs.terraform.terraformer.configuration import Files, holds_values
 from diffs.terraform.terraformer.state import parse_state
 
@@ -35,9 +35,7 @@ def secrets_in_state(content: bytes) -> Iterator[str]:
     for output in as_map(state.get("outputs")).values():
         if dig(output, "sensitive"):
             yield from (str(value) for _, value in leaves(output.get("value")))
-    for path, value in leaves(state.get("resources")):
-        if isinstance(value, str) and path and names_a_secret(str(path[-1])):
-            yield value
+    yield from (str(value) for _, value in named_secrets(state.get("resources")))
     for resource in as_list(state.get("resources")):
         for instance in as_list(dig(resource, "instances")):
             yield from _marked_attributes(instance)

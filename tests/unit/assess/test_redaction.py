@@ -5,7 +5,6 @@ import pytest
 
 from diffs.model.paths import describe, pointer
 from diffs.model.resource import LAST_APPLIED
-from diffs.model.secrets import names_a_secret
 from diffs.report.text import render_text
 from diffs.report.yaml_lines import to_yaml
 from tests.support import compositions as xp
@@ -127,29 +126,6 @@ def test_ordinary_words_in_a_secret_do_not_garble_the_plan():
     )
     plan = plan_of([secret(user="postgres", port="5432", debug="true", app="web"), web])
     assert "(sensitive)" not in json.dumps(plan.changes[1].after)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "DB_PASSWORD",
-        "PGPASSWORD",
-        "githubToken",
-        "API_KEY",
-        "AWS_SECRET_ACCESS_KEY",
-        "DB_PASS",
-        "TOKEN_2",
-    ],
-)
-def test_names_of_secrets(name):
-    assert names_a_secret(name)
-
-
-@pytest.mark.parametrize(
-    "name", ["LOG_LEVEL", "PASSWORD_FILE", "secretName", "BYPASS_CACHE", "KEYBOARD", "TOKENIZER"]
-)
-def test_other_names(name):
-    assert not names_a_secret(name)
 
 
 def test_settings_stay_readable():

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from diffs.assess.redaction.redact import redact, scrubber_for
+from diffs.assess.redaction.redact import Redactor
 from diffs.assess.redaction.scrubber import Scrubber
 from diffs.compare.fields import field_changes
 from diffs.model.change import Change
@@ -73,8 +73,8 @@ class Objects:
 def test_the_shortcut_changes_nothing(seed, monkeypatch):
     objects = Objects(seed)
     findings = Findings([objects.change() for _ in range(400)], secrets=set(SECRETS))
-    quick = redact(findings, scrubber_for(findings, ()))
+    quick = Redactor(findings).changes(findings.changes)
     monkeypatch.setattr(Scrubber, "is_surely_clean", lambda *_: False)
-    assert quick.changes == redact(findings, scrubber_for(findings, ())).changes
-    skipped = sum(a is b for a, b in zip(quick.changes, findings.changes, strict=True))
+    assert quick == Redactor(findings).changes(findings.changes)
+    skipped = sum(a is b for a, b in zip(quick, findings.changes, strict=True))
     assert 40 < skipped < 360

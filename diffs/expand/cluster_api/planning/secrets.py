@@ -1,4 +1,4 @@
-"""Join tokens and secret variables, and every field that a patch makes from them."""
+"""Find join tokens, secret variables, and every field that a patch makes from them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,26 +8,30 @@ from diffs.expand.cluster_api.api.fields import overlaps, text
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived
 from diffs.expand.cluster_api.topology.inputs import Part, ReconcileError, Role
-from diffs.expand.cluster_api.topology.secret_values import Secret, secret_variables, secrets_under
+from diffs.expand.cluster_api.topology.secret_values import secret_variables
 from diffs.model.change import Change
 from diffs.model.paths import Path, get_at, leaves
-from diffs.model.secrets import names_a_secret
 from diffs.model.values import Json, Object, as_list, as_map, clone, dig, same
+from diffs.secrets.find_in_objects import named_secrets
+from diffs.secrets.names import Hint, hint_of
 
+Secret = tuple[Path, Json]
 _JOIN_TOKEN = re.compile(r"(?<![\w.-])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w.-])")
 _KUBEADM_SECRETS = frozenset({"token", "tlsBootstrapToken", "passwd"})
 _SAMPLES = frozenset({"default", "example", "enum"})
-# Beside a secret, as the user name in `credentials` is, shorter text is hidden only where it is.
+# A shorter text beside a secret, such as the user name in `credentials`, is hidden only in place.
 _MIN_SCRUBBED = 12
 
 
 def secrets_in(body: Object | None) -> Iterator[Secret]:
-    """The secret values of one Cluster API object, with their paths."""
+    """Yield the secret values of one Cluster API object, with their paths."""
     kind = text(body, "kind")
     if body is None:
         return
     if kind == "Cluster":
-        yield from secrets_under(dig(body, "spec", "topology"), ("spec", "topology"))
+        yield from named_secrets(
+            dig(body, "spec", "topology"), ("spec", "topology"), hide_below=True
+        )
     elif kind == "ClusterClass":
         yield from _in_class(body)
     elif (path := kubeadm_path(body)) is not None:
@@ -39,7 +43,7 @@ def secrets_in(body: Object | None) -> Iterator[Secret]:
 
 
 def scrubbed(secrets: Iterable[Secret]) -> set[str]:
-    """The texts to remove wherever they turn up."""
+    """Choose the texts to blank wherever they turn up."""
     return {
         value
         for path, value in secrets
@@ -47,7 +51,7 @@ def scrubbed(secrets: Iterable[Secret]) -> set[str]:
         and (
             len(value) >= _MIN_SCRUBBED
             or path[-1] in ("value", "default")
-            or names_a_secret(str(path[-1]))
+            or hint_of(str(path[-1])) > Hint.NONE
         )
     }
 
@@ -74,7 +78,7 @@ def protect(change: Change, derived_values: Iterable[Json] = ()) -> set[str]:
 
 
 def derived_secrets(blueprint: Blueprint, role: Role, part: Part, derived: Derived) -> list[Json]:
-    """The values that patches make from secrets, however they transform them.
+    """Find the values that patches make from secrets, however they transform them.
 
     The patches run again with other secrets. Whatever comes out differently depends on one.
     """
@@ -113,7 +117,7 @@ def _other_than(value: Json) -> Json:
 def _in_class(body: Object) -> Iterator[Secret]:
     for index, variable in enumerate(as_list(dig(body, "spec", "variables"))):
         at = ("spec", "variables", index, "schema", "openAPIV3Schema")
-        yield from _in_schema(get_at(body, at), at, names_a_secret(text(variable, "name")))
+        yield from _in_schema(get_at(body, at), at, text(variable, "name"))
     for path, value in leaves(dig(body, "spec", "patches"), ("spec", "patches")):
         if "jsonPatches" in path and isinstance(value, str):
             operation = get_at(body, path[: path.index("jsonPatches") + 2])
@@ -124,12 +128,16 @@ def _in_class(body: Object) -> Iterator[Secret]:
                 yield from ((path, token) for token in _JOIN_TOKEN.findall(value))
 
 
-def _in_schema(schema: Json, path: Path, hidden: bool) -> Iterator[Secret]:
+def _in_schema(schema: Json, path: Path, name: str) -> Iterator[Secret]:
+    """Search a schema's defaults and examples. `name` is the most telling name above them."""
     for key, child in as_map(schema).items():
         if key in _SAMPLES:
-            yield from secrets_under(child, (*path, key), hidden)
+            yield from named_secrets(child, (*path, key), name=name, hide_below=True)
         elif key in ("items", "additionalProperties"):
-            yield from _in_schema(child, (*path, key), hidden)
+            yield from _in_schema(child, (*path, key), name)
         elif key == "properties":
-            for name, inner in as_map(child).items():
-                yield from _in_schema(inner, (*path, key, name), hidden or names_a_secret(name))
+            inherited = name if hint_of(name) >= Hint.UNLESS_NAME else ""
+            for field, inner in as_map(child).items():
+                yield from _in_schema(
+                    inner, (*path, key, field), max(field, inherited, key=hint_of)
+                )

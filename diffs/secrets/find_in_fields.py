@@ -1,0 +1,146 @@
+"""Find the fields that hold a secret, going by their names and by the objects around them."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+from diffs.model.paths import Path, Step
+from diffs.model.values import Json, Object
+from diffs.secrets.names import Hint, hint_of
+from diffs.secrets.secret_objects import secret_parts
+from diffs.secrets.syntax.commands import secret_arguments
+from diffs.secrets.values import is_secret
+
+# These fields are named by a sibling, as in an env entry or a JSON patch, or else by their parent.
+_VALUE_FIELDS: Final = frozenset(
+    {"value", "Value", "ParameterValue", "default", "content", "contents", "data", "inline"}
+    | {"plain", "plaintext", "text", "literal", "raw", "list"}
+)
+_LABEL_FIELDS: Final = ("name", "key", "path", "Name", "Key", "ParameterKey")
+# Beside one of these, `secretKey` names a key of a Secret. Elsewhere it is half of an S3 login.
+_BESIDE_KEY_NAME: Final = frozenset({"remoteRef", "secretName", "name", "secret", "namespace"})
+_REFERENCE = re.compile(r"(Refs?|From|[sS]ecretKeys|^match)\Z|existing")
+_POSITION = re.compile(r"(/(\d+|-|value))+\Z")
+
+
+class Field(NamedTuple):
+    """A secret. `hint` is None for a part of a Secret object, which may also be a map or list."""
+
+    path: Path
+    value: Json
+    hint: Hint | None
+
+
+@dataclass
+class Fields:
+    secrets: list[Field] = field(default_factory=list)
+    # All other strings, each as the path of its parent, its key or index, and its text.
+    texts: list[tuple[Path, Step, str]] = field(default_factory=list)
+
+
+def find_in_fields(
+    value: Json, name: str = "", *, cautious: bool = False, hide_below: bool = False
+) -> Fields:
+    """Walk `value`, which is stored under `name`.
+
+    With `cautious`, a value under a name such as `dbSecret` counts even if it reads like the name
+    of a Secret. With `hide_below`, so does a user name in a map such as `credentials`.
+    """
+    walk = _Walk(cautious, hide_below)
+    if isinstance(value, dict | list):
+        walk.container(value, (), hint_of(name), Hint.NONE)
+    else:
+        walk.scalar(value, (), hint_of(name))
+    return walk.found
+
+
+class _Walk:
+    def __init__(self, cautious: bool, hide_below: bool) -> None:
+        self.found = Fields()
+        self._cautious = cautious
+        self._hide_below = hide_below
+
+    def container(self, value: Object | list[Json], path: Path, hint: Hint, floor: Hint) -> None:
+        """`hint` comes from the container's own name, and `floor` from the names above it."""
+        if isinstance(value, dict):
+            self._map(value, path, hint, floor)
+            return
+        arguments = _secret_arguments(value)
+        for index, item in enumerate(value):
+            if index in arguments:
+                self.found.secrets.append(Field((*path, index), item, Hint.CREDENTIAL))
+            elif isinstance(item, dict | list):
+                self.container(item, (*path, index), hint, floor)
+            else:
+                self.scalar(item, (*path, index), hint)
+
+    def scalar(self, value: Json, path: Path, hint: Hint) -> None:
+        if self._cautious and hint == Hint.UNLESS_NAME:
+            hint = Hint.UNLESS_NUMBER
+        if is_secret(value, hint):
+            self.found.secrets.append(Field(path, value, hint))
+        elif isinstance(value, str):
+            self.found.texts.append((path[:-1], path[-1] if path else "", value))
+
+    def _map(self, mapping: Object, path: Path, hint: Hint, floor: Hint) -> None:
+        parts = secret_parts(mapping, path)
+        self.found.secrets += (Field((*path, *at), part, None) for at, part in parts)
+        taken = {at[0] for at, _ in parts if at[0] != "metadata"} if parts else ()
+        unnamed = floor
+        if hint >= Hint.UNLESS_NAME:
+            floor = Hint.CREDENTIAL if self._hide_below else Hint.IF_RANDOM
+            # The keys of `secrets: {stripe: ...}` are the names of secrets.
+            unnamed = max(hint, floor) if path and str(path[-1]).endswith("s") else floor
+        for key, child in mapping.items():
+            if key in taken or key == "managedFields":
+                continue
+            own = _hint_of_value(mapping, hint) if key in _VALUE_FIELDS else hint_of(key)
+            is_container = isinstance(child, dict | list)
+            if own > Hint.NONE:
+                own = _in_context(own, key, mapping, path)
+            elif own == Hint.NONE or (floor == Hint.CREDENTIAL and not key.startswith("name")):
+                own = floor if is_container else unnamed
+            if is_container:
+                self.container(child, (*path, key), own, floor)
+            elif own > Hint.NONE:
+                self.scalar(child, (*path, key), max(own, floor))
+            elif isinstance(child, str):
+                self.found.texts.append((path, key, child))
+
+
+def _hint_of_value(mapping: Object, parent: Hint) -> Hint:
+    hint = max(parent, Hint.NONE)
+    for key in _LABEL_FIELDS:
+        if isinstance(label := mapping.get(key), str):
+            hint = max(hint, _hint_of_label(str(label)))
+    return hint
+
+
+@lru_cache(maxsize=4096)
+def _hint_of_label(label: str) -> Hint:
+    return Hint.CREDENTIAL if label.startswith("/stringData") else hint_of(_POSITION.sub("", label))
+
+
+def _in_context(hint: Hint, key: str, mapping: Object, path: Path) -> Hint:
+    """Lower the hint of a field that names a key of a Secret or of a map."""
+    if key in _VALUE_FIELDS:
+        return hint
+    if any(isinstance(step, str) and _REFERENCE.search(step) for step in path[-3:]):
+        return Hint.SETTING if key == "key" else Hint.IF_RANDOM
+    if key == "key":
+        if not mapping.keys().isdisjoint(("value", "operator", "path", "name")):
+            return Hint.SETTING
+        return max(hint, hint_of(f"{path[-1]}Key")) if path else hint
+    is_key_name = key == "secretKey" and not _BESIDE_KEY_NAME.isdisjoint(mapping)
+    if is_key_name and "accessKey" not in mapping:
+        return Hint.IF_RANDOM
+    is_oauth_client = key == "secret" and not mapping.keys().isdisjoint(("id", "clientId"))
+    return Hint.CREDENTIAL if is_oauth_client else hint
+
+
+def _secret_arguments(items: list[Json]) -> set[int]:
+    """Find `["--password", "..."]`. An argument that holds its own flag is scanned as text."""
+    if len(items) < 2 or isinstance(items[0], dict):
+        return set()
+    return {index for index, _ in secret_arguments([str(item) for item in items])}

@@ -1,0 +1,126 @@
+"""Find the secrets of a whole object or input, in its fields and inside its strings."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+import orjson
+
+from diffs.model.paths import Path, leaves
+from diffs.model.values import Json, Object
+from diffs.secrets.find_in_fields import Field, find_in_fields
+from diffs.secrets.find_in_text import find_in_text
+from diffs.secrets.names import TELLTALES, Hint, hint_of, mentions_secret
+from diffs.secrets.secret_objects import COPY_ANNOTATIONS
+from diffs.secrets.values import is_harmless, is_name
+
+# `@` is for a URL's password. The others are for the parts of a Secret in an object of any kind.
+_TELLTALES: Final = tuple(
+    word.encode() for word in (*TELLTALES, "@", "stringdata", "securejson", '"sops"')
+)
+_VALID_KEY = re.compile(r"[\w.-]+", re.ASCII)
+
+
+@dataclass
+class Secrets:
+    """What one object holds."""
+
+    # The fields to hide whole.
+    paths: set[Path] = field(default_factory=set)
+    # The values whose copies must be hidden too, in clear.
+    values: set[str] = field(default_factory=set)
+    # Whether some other string has a secret inside. The scrubber takes that out.
+    is_in_text: bool = False
+
+
+def find_secrets(body: Object | None) -> Secrets:
+    """Search a Kubernetes object, or the attributes of a Terraform resource."""
+    found = Secrets()
+    if body is None or not _may_hold_secrets(body):
+        return found
+    fields = find_in_fields(body)
+    for secret in fields.secrets:
+        if secret.value is not None:
+            found.paths.add(secret.path)
+        found.values.update(_values_to_follow(secret))
+    for parent, key, text in fields.texts:
+        if spans := find_in_text(text):
+            found.is_in_text = True
+            inside = (text[start:end] for start, end in spans)
+            found.values.update(part for part in inside if not is_name(part))
+            if key in COPY_ANNOTATIONS:
+                found.paths.add((*parent, key))
+    return found
+
+
+def secrets_in(bodies: Iterable[Object]) -> set[str]:
+    distinct = {id(body): body for body in bodies}
+    return {value for body in distinct.values() for value in find_secrets(body).values}
+
+
+def named_secrets(
+    value: Json, path: Path = (), *, name: str = "", hide_below: bool = False
+) -> Iterator[tuple[Path, Json]]:
+    """Yield each text or number of an input that must stay hidden in all that is made from it.
+
+    That is whatever `find_secrets` hides, a text with a secret inside, and a doubtful value under
+    a name such as `dbSecret`. `value` lies at `path`, under `name`. With `hide_below`, everything
+    in a map such as `credentials` counts.
+    """
+    fields = find_in_fields(value, name, cautious=True, hide_below=hide_below)
+    for secret in fields.secrets:
+        for at, leaf in leaves(secret.value, (*path, *secret.path)):
+            if type(leaf) in (str, int, float) and leaf != "":
+                yield at, leaf
+    for parent, key, text in fields.texts:
+        if find_in_text(text):
+            yield (path if text is value else (*path, *parent, key)), text
+
+
+def _may_hold_secrets(body: Object) -> bool:
+    """Rule out most objects, far faster than a walk would."""
+    kind = body.get("kind")
+    if kind == "CustomResourceDefinition":
+        return False
+    if kind == "Secret" or ("data" in body and (kind != "ConfigMap" or "type" in body)):
+        return True
+    return any(map(orjson.dumps(body).lower().__contains__, _TELLTALES))
+
+
+def _values_to_follow(secret: Field) -> Iterator[str]:
+    path, value, hint = secret
+    if hint is not None:
+        # A word that may be the name of a Secret would be blanked all over the plan.
+        if hint > Hint.UNLESS_NAME or not is_name(str(value)):
+            yield str(value)
+    elif "sops" not in path[-2:-1]:
+        yield from _in_secret_object(path, value)
+
+
+def _in_secret_object(path: Path, value: Json) -> Iterator[str]:
+    for at, leaf in leaves(value, path):
+        key = str(at[-1])
+        # A slip in braces makes a key of a value: `{password:abc}`, `password: {abc}`.
+        if not _VALID_KEY.fullmatch(key) or (leaf is None and not is_name(key)):
+            yield from () if key in COPY_ANNOTATIONS else (key,)
+        if type(leaf) not in (str, int, float):
+            continue
+        text = str(leaf)
+        if key in COPY_ANNOTATIONS:
+            inside = find_in_text(text) if mentions_secret(text) else ()
+            yield from (text[start:end] for start, end in inside if not is_name(text[start:end]))
+            continue
+        clear = _decoded(text) if "data" in at[-2:-1] else text
+        # Secrets also hold settings, which turn up elsewhere without being copies.
+        is_setting = hint_of(key) == Hint.SETTING and is_name(clear)
+        if not (is_setting or is_harmless(clear.strip())):
+            yield from (text, clear)
+
+
+def _decoded(text: str) -> str:
+    try:
+        return base64.b64decode(text).decode()
+    except ValueError:
+        return text  # Binary, or not base64 at all.

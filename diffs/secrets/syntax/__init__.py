@@ -1,0 +1,1 @@
+"""Read the syntaxes in which a secret is written inside a string."""
