@@ -23,6 +23,11 @@ _SURELY_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 # At the left margin: an object in flow style or JSON, or an item of a List.
 _OBJECT_START = re.compile(r'(?m)^(?:(?:- |\[)?\{\s*"?apiVersion|- apiVersion|\{\s*"?kind)"?:')
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_WRAPPER_LINE = re.compile(r"^(\[command\]|::(debug::|set-output ))", re.MULTILINE)
+_WRAPPER = (
+    "the wrapper of GitHub's setup-terraform or setup-opentofu action added this line to the plan; "
+    "set `terraform_wrapper: false` (or `tofu_wrapper: false`) on that step"
+)
 _TEMPLATE_ACTION = re.compile(r"[^#'\"{]*(\{\{|\{%)")
 _HINTS = {
     "found character that cannot start any token": "a tab as indentation, or an unquoted @",
@@ -90,6 +95,8 @@ class Parser:
         if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _CONFLICT_MARKER.search(text)):
             line = text.count("\n", 0, marker.start()) + 1
             raise InputError("a merge conflict marker; resolve the conflict first", file, line)
+        if '"format_version"' in text[:2000] and (added := _WRAPPER_LINE.search(text)):
+            raise InputError(_WRAPPER, file, text.count("\n", 0, added.start()) + 1)
         # The caller counts exactly. This spares it the seconds that parsing so many would take.
         most = self.limits.max_objects
         if text.count("apiVersion") > most and len(_OBJECT_START.findall(text)) > most:

@@ -1,4 +1,4 @@
-"""The entries of a Terraform plan as Changes."""
+"""Turn the entries of a Terraform plan into Changes."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +17,7 @@ from diffs.model.provenance import Origin
 from diffs.model.values import SENSITIVE, UNKNOWN, Json, Object, as_list, as_map, dig
 from diffs.terraform.masks import marked_paths, with_unknowns
 from diffs.terraform.plan_file import PlanFile
-from diffs.terraform.secrets import SensitiveValues
+from diffs.terraform.secrets import SensitiveValues, rewritten_documents
 
 _ACTIONS: Final[dict[tuple[str, ...], Action]] = {
     ("no-op",): "unchanged",
@@ -54,6 +54,7 @@ class _PlanReader:
     def read(self) -> Findings:
         findings = self._findings
         findings.changes += map(self._resource, self._entries("resource_changes"))
+        findings.changes += self._deferred()
         outputs = self._section("output_changes", dict)
         findings.changes += (self._output(name, outputs[name]) for name in outputs)
         findings.changes += self._invocations()
@@ -92,6 +93,26 @@ class _PlanReader:
         if planned.get("importing") is not None:
             change.details["importing"] = {"id": self._import_id(planned["importing"])}
         return change
+
+    def _deferred(self) -> Iterator[Change]:
+        """List what Terraform put off to a later plan, with the action that it expects so far."""
+        for index, deferred in enumerate(self._section("deferred_changes", list)):
+            entry = dig(deferred, "resource_change")
+            if not isinstance(dig(entry, "address"), str):
+                raise InputError(f"deferred_changes[{index}] has no address", self._file)
+            planned = as_map(entry.get("change"))
+            if planned.get("actions") == ["no-op"]:  # Even that is provisional.
+                entry = entry | {"change": planned | {"actions": ["update"]}}
+            change = self._resource(entry | {"address": f"{entry['address']} (deferred)"})
+            change.fidelity = "unknown"
+            change.error = (
+                f"Terraform deferred this change ({deferred.get('reason', 'unknown')}). Applying "
+                "this plan does not make it. Plan again afterwards to see what it will be."
+            )
+            self._findings.diagnostics.append(
+                Diagnostic("error", "unknown-deferred", change.error, change.address, self._file)
+            )
+            yield change
 
     def _import_id(self, importing: Json) -> Json:
         given = dig(importing, "id")
@@ -154,6 +175,7 @@ class _PlanReader:
         if () in marked:
             marked = [(key,) for side in (before, after) for key in side or ()]
         copies = [path for side in (before, after) for path in self._sensitive.copies_in(side)]
+        copies += rewritten_documents((before, after), marked)
         return replace(
             change,
             before=before,
@@ -190,7 +212,7 @@ class _PlanReader:
 
 
 def _shown_steps(path: Json, change: Change) -> Path:
-    """It ends at a sensitive value, whose keys are secret, and at a set, whose steps are values."""
+    """Cut a path at a sensitive value, whose keys are secret, or a set, whose steps are values."""
     steps: Path = ()
     for step in as_list(path):
         if steps in change.sensitive or not isinstance(step, str | int):

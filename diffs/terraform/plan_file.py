@@ -39,8 +39,8 @@ def recognise_plan(documents: Sequence[Json], file: str) -> PlanFile | None:
     version = str(first.get("format_version"))
     if (is_plan or is_shown) and version.partition(".")[0] != "1":
         raise InputError(
-            f"plan format version {version[:20]} is not supported, only 1.x; with Terraform or "
-            f"OpenTofu 1.x, {_COMMANDS}",
+            f"plan format version {version[:20]} is not supported, only 1.x; with Terraform 1.1 "
+            f"or later, or with OpenTofu, {_COMMANDS}",
             file,
         )
     if is_plan and len(documents) > 1:

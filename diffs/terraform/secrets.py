@@ -1,21 +1,15 @@
-"""The sensitive values of a plan, from every place that marks them."""
+"""Collect the sensitive values of a plan, from every place that marks them."""
 
-from collections.abc import Iterator
-
-import orjson
+from collections.abc import Iterable, Iterator
+from typing import Final
 
 from diffs.model.paths import Path, get_at, leaves
-from diffs.model.values import (
-    ABSENT,
-    GO_JSON_ESCAPES,
-    Json,
-    Object,
-    as_list,
-    as_map,
-    canonical,
-    dig,
-)
+from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical, dig
+from diffs.secrets.syntax.config_files import parse_config
 from diffs.terraform.masks import marked_paths
+
+# Shorter values in a marked document, such as `default`, are everyday words elsewhere in the plan.
+_SHORTEST_IN_DOCUMENT: Final = 8
 
 
 class SensitiveValues:
@@ -23,16 +17,16 @@ class SensitiveValues:
 
     def __init__(self, plan: Object) -> None:
         marked = list(_marked_values(plan))
-        found = [leaf for value in marked for leaf in _scalars(value)]
-        plain = set(map(str, found))
-        self.texts = plain | {text.translate(GO_JSON_ESCAPES) for text in plain}
+        self.texts = {str(leaf) for value in marked for leaf in _scalars(value)}
+        inside = {value for _, value in _fields_of_documents(self.texts)}
+        self.texts |= {value for value in inside if len(value) >= _SHORTEST_IN_DOCUMENT}
         # The keys of a sensitive map are part of the secret, so its copy is hidden whole.
         maps = [value for value in marked if isinstance(value, dict) and value]
         self._maps = set(map(canonical, maps))
         self._map_sizes = set(map(len, maps))
 
     def copies_in(self, value: Json, path: Path = ()) -> Iterator[Path]:
-        """Where `value` holds one outright. Scrubbing finds the longer ones inside text."""
+        """Yield the paths of exact copies. The scrubber finds the longer ones inside text."""
         if not (self.texts or self._maps):
             return
         if isinstance(value, list):
@@ -49,28 +43,48 @@ class SensitiveValues:
                 yield from self.copies_in(child, (*path, key))
 
 
+def rewritten_documents(sides: Iterable[Json], marked: Iterable[Path]) -> list[Path]:
+    """Find the strings of a resource that repeat a field of one of its marked documents.
+
+    `helm_release` marks its YAML `values`, and repeats them unmarked as JSON in `metadata`.
+    """
+    sides = list(sides)
+    hidden = [get_at(side, path) for path in marked for side in sides]
+    fields = _fields_of_documents(leaf for _, leaf in leaves(hidden))
+    return [
+        path
+        for side in (sides if fields else ())
+        for path, leaf in leaves(side)
+        if not fields.isdisjoint(_fields_of_documents([leaf]))
+    ]
+
+
+def _fields_of_documents(values: Iterable[Json]) -> set[tuple[Path, str]]:
+    """Parse the values that hold a YAML, JSON or other configuration file."""
+    return {
+        (tuple(step for step in path if isinstance(step, str)), str(leaf).strip())
+        for value in values
+        if isinstance(value, str) and not value.startswith("-----BEGIN")
+        for path, leaf in leaves(parse_config(_as_file(value)))
+        if leaf and isinstance(leaf, str | int | float)
+    }
+
+
+def _as_file(text: str) -> str:
+    """A marked value such as `license: abc` is a document, though it has only one line."""
+    return f"{text}\n" if ": " in text and "\n" not in text else text
+
+
 def _scalars(value: Json) -> Iterator[Json]:
-    """Flags, empty strings and digits are left out: every plan is full of them."""
+    """Leave out flags, empty strings and single digits: every plan is full of them."""
     for _, leaf in leaves(value):
-        if isinstance(leaf, str) and leaf:
+        if (isinstance(leaf, str) and leaf) or (type(leaf) in (int, float) and abs(leaf) > 9):
             yield leaf
-            yield from (inner for inner in _inside_json(leaf) if len(str(inner)) > len("default"))
-        elif type(leaf) in (int, float) and abs(leaf) > 9:
-            yield leaf
-
-
-def _inside_json(text: str) -> Iterator[Json]:
-    if text.startswith(("{", "[")):
-        try:
-            parsed = orjson.loads(text)
-            canonical(parsed)
-        except (orjson.JSONDecodeError, orjson.JSONEncodeError):
-            return
-        yield from (leaf for _, leaf in leaves(parsed) if isinstance(leaf, str))
 
 
 def _marked_values(plan: Object) -> Iterator[Json]:
     entries = [*as_list(plan.get("resource_changes")), *as_list(plan.get("resource_drift"))]
+    entries += (dig(entry, "resource_change") for entry in as_list(plan.get("deferred_changes")))
     changes = [dig(entry, "change") for entry in entries]
     for change in map(as_map, [*changes, *as_map(plan.get("output_changes")).values()]):
         for mask in (change.get("before_sensitive"), change.get("after_sensitive")):
