@@ -10,7 +10,8 @@ import htpy as h
 from markupsafe import Markup, escape
 
 from diffs.model.change import Action, Change
-from diffs.model.errors import place
+from diffs.model.producers import is_template_line
+from diffs.model.provenance import Cause
 from diffs.model.scopes import without_scope
 from diffs.report.cards import CardContext
 from diffs.report.html.links import Links, WithinFile, anchor
@@ -126,7 +127,8 @@ def _link(address: str, text: str, links: Links) -> str:
 
 def _facts(change: Change) -> tuple[str | None, ...]:
     origin, producer = change.origin, change.producer
-    where = place(origin.file, origin.line)
+    is_old = change.action == "delete" and is_template_line(origin)
+    where = str(Cause(origin.file, origin.line, old_version=is_old))
     if not producer.is_kubernetes:
         return producer.label, where
     role = f" ({origin.role})" if origin.role else ""

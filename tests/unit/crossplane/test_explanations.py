@@ -33,7 +33,9 @@ def test_a_composites_row_cites_the_resource_that_is_deleted():
     old = store(resource("bucket"), resource("disk", size=1))
     plan = plan_of(store(resource("disk", size=2)), old)
     line = composed(plan)["bucket"].origin.line
-    assert f"deleted Bucket bucket (base.yaml:{line} in the old version)" in render_html(plan)
+    page = render_html(plan)
+    assert f"deleted Bucket bucket (base.yaml:{line} in the old version)" in page
+    assert page.count(f"base.yaml:{line} in the old version") == 2  # The row and the card.
 
 
 @pytest.mark.parametrize(("name", "count"), [("two", 0), ("three", 1)])
