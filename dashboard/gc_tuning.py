@@ -1,4 +1,4 @@
-"""The garbage collector's pace in a process that makes one plan and ends."""
+"""Tunes the garbage collector for a process that makes one plan and exits."""
 
 import gc
 from collections.abc import Iterator
@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 
 def collect_rarely() -> None:
-    """Planning makes millions of containers, keeps most of them, and makes hardly a cycle."""
+    """Raise the thresholds: planning keeps millions of objects and makes few reference cycles."""
     gc.set_threshold(200_000, 100)
 
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """For work that makes hardly a cycle, such as imports, or finishing and storing a plan."""
+    """Turn the collector off for work with few reference cycles, such as imports."""
     gc.disable()
     try:
         yield

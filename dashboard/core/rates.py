@@ -1,4 +1,4 @@
-"""Rate limits in fixed windows, counted in Redis if there is one and in memory otherwise."""
+"""Enforces rate limits in fixed windows, counted in Redis or else in this process."""
 
 import hashlib
 import logging
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def count(what: str, who: object, limit: int, seconds: int = 60) -> None:
-    """Count one of `what` (a plural noun) against `who`, and raise if it is one too many."""
+    """Count one of `what` (a plural noun) against `who`, and raise past the limit."""
     key = "rate:" + hashlib.sha256(f"{what}:{who}".encode(errors="replace")).hexdigest()
     now = time.time()
     try:

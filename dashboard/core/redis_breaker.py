@@ -14,12 +14,12 @@ _paused_until = 0.0
 
 
 class StalledError(Exception):
-    """Redis was not tried."""
+    """Redis was not called, because it timed out a moment ago."""
 
 
 @contextmanager
 def unless_stalled() -> Iterator[None]:
-    """Raises StalledError at once, for a while after a block has failed slowly in this process."""
+    """Run the block, or raise StalledError if a block timed out in the last five seconds."""
     global _paused_until
     started = time.monotonic()
     if started < _paused_until:

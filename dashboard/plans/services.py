@@ -119,7 +119,9 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
             plan.uploads.create(side=side, sealed=content)
         if plan.workspace:
             plan.jobs.create(queue=TERRAFORM_QUEUE).send()
-        elif extent.unpacked_bytes > _BULK_BYTES or shards.is_large(extent.likely_units):
+        elif extent.unpacked_bytes > _BULK_BYTES or shards.is_large(
+            extent.likely_units, extent.likely_objects
+        ):
             shards.add_shards(plan, shards.shard_count(plan, extent.likely_units))
         else:
             plan.jobs.create().send()

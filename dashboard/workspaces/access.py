@@ -1,4 +1,4 @@
-"""Who may have configuration run. It is code, so an admin's role is not enough."""
+"""Decides who may run Terraform configuration. It is code, so the admin role is not enough."""
 
 from django.conf import settings
 

@@ -1,4 +1,4 @@
-"""Finds the root module in an upload. It needs no Django, so a client can do the same."""
+"""Finds the root module in an upload. This needs no Django, so the command line uses it too."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _MOST_BYTES: Final = 1_000_000
 
 
 def root_module(sources: Iterable[Source]) -> dict[str, bytes]:
-    """The files by their path in the module, without any folder that is around all of them."""
+    """Return the files by their path in the module, without folders that enclose them all."""
     files: dict[str, bytes] = {}
     for path, data in (file for source in sources for file in _files(source)):
         if path in files:
@@ -44,5 +44,5 @@ def _files(source: Source) -> Iterator[tuple[str, bytes]]:
 
 
 def _is_hidden(name: str) -> bool:
-    """A working copy also holds .terraform, .git and .env, which must not reach the cluster."""
+    """Match the likes of .terraform, .git and .env, which must not be stored in the cluster."""
     return name == "__MACOSX" or (name.startswith(".") and name != PROVIDER_LOCK)

@@ -1,4 +1,4 @@
-"""The one place where the dashboard gets a Terraformer."""
+"""Creates the Terraformer for a job, once its users and target are checked."""
 
 import os
 import signal
@@ -24,7 +24,7 @@ from diffs.terraform.terraformer.terraformer import Terraformer
 def terraformer_for(
     job: Job, target: Target | None, workspace: dict[str, str], *users: User
 ) -> Iterator[Terraformer]:
-    """Checks again what was checked at submission: much can change while a job waits."""
+    """Repeat the checks of the submission, since users and targets can change while a job waits."""
     for user in users:
         require_allowed(User.objects.get(pk=user.pk))
     if job.queue != TERRAFORM_QUEUE:

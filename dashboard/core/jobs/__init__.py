@@ -1,1 +1,1 @@
-"""Background work. The row is the truth; a Celery message carries only its id."""
+"""Background work. A job's state is a database row; a Celery message carries only its id."""

@@ -38,7 +38,7 @@ def execute_isolated(job: Job) -> None:
     child_gone, child_alive = os.pipe()
     if not (child := os.fork()):
         os.close(parent_alive)
-        _be_the_child(job, parent_gone)
+        _run_in_child(job, parent_gone)
     os.close(parent_gone)
     os.close(child_alive)
     try:
@@ -57,7 +57,7 @@ def execute_isolated(job: Job) -> None:
             _record_death(job, in_time, os.waitstatus_to_exitcode(status), usage.ru_maxrss / 1024)
 
 
-def _be_the_child(job: Job, parent_gone: int) -> NoReturn:
+def _run_in_child(job: Job, parent_gone: int) -> NoReturn:
     try:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if job.grace:
@@ -87,7 +87,7 @@ def _exit_when_closed(pipe: int, grace: int) -> None:
 
 
 def _watch(job: Job, child_gone: int) -> bool:
-    """Wait until the child ends or the job is no longer ours. False if time ran out first."""
+    """Wait until the child ends or the lease is lost. Return False if time runs out first."""
     started = renewed = time.monotonic()
     while not select.select([child_gone], [], [], _CHECK_SECONDS)[0]:
         now = time.monotonic()

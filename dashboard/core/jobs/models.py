@@ -29,7 +29,7 @@ UNFINISHED = (Status.QUEUED, Status.RUNNING)
 
 
 class LeaseLostError(Exception):
-    """The job was cancelled, or given to another worker. Its holder must write nothing more."""
+    """The job was cancelled or given to another worker, so this worker must write nothing more."""
 
 
 def _current_request_id() -> str:
@@ -43,7 +43,7 @@ class Job(models.Model):
     Leases use the database's clock, so machines need not agree on the time.
     """
 
-    # How often it may be started. Use 1 for work that must never be repeated.
+    # How often the job may be started. Use 1 for work that must never be repeated.
     max_attempts: ClassVar[int] = 5
 
     # A Status, or a final status of the subclass's own.
@@ -52,11 +52,11 @@ class Job(models.Model):
     queue = models.CharField(max_length=32, default=DEFAULT_QUEUE)
     request_id = models.CharField(max_length=64, blank=True, default=_current_request_id)
     attempts = models.PositiveIntegerField(default=0)
-    # Rises with each claim and never falls, so an earlier holder cannot pass for the present one.
+    # Rises with each claim and never falls, so a worker that lost the lease cannot write.
     lease = models.PositiveIntegerField(default=0)
     lease_ends_at = models.DateTimeField(null=True)
     not_before = models.DateTimeField(null=True)
-    # Null when the sweeper is to send it as soon as it is due.
+    # Null tells the sweeper to send the job as soon as it is due.
     sent_at = models.DateTimeField(null=True, default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
@@ -88,7 +88,7 @@ class Job(models.Model):
 
     @classmethod
     def claim(cls, pk: object) -> Self | None:
-        """The job, if this call took it. A duplicate message gets None."""
+        """Take the lease and return the job. Return None if it is not due or already taken."""
         candidate = cls.due().filter(pk=pk)
         if not candidate.exists():
             return None
@@ -103,7 +103,7 @@ class Job(models.Model):
             return cls._default_manager.get(pk=pk) if taken else None
 
     def held(self) -> models.QuerySet[Self]:
-        """This row, for as long as the lease is ours."""
+        """Return a queryset that matches this job only while this worker holds its lease."""
         rows = type(self)._default_manager
         return rows.filter(pk=self.pk, status=Status.RUNNING, lease=self.lease)
 
@@ -113,14 +113,14 @@ class Job(models.Model):
 
     @contextmanager
     def holding(self) -> Iterator[None]:
-        """A transaction that runs only if the lease is still ours, and keeps it so."""
+        """Open a transaction that renews the lease and locks the job, or raise LeaseLostError."""
         with transaction.atomic():
             self.lock_parent()
             self.renew()
             yield
 
     def finish(self, status: str = Status.DONE, **fields: Any) -> None:
-        """Call it in the transaction that stores the result."""
+        """End the job. Call this in the transaction that stores the result."""
         self._release(status=status, finished_at=timezone.now(), **fields)
 
     def fail(self, cause: str) -> None:

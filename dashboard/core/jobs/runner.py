@@ -18,7 +18,7 @@ def execute(job: Job) -> None:
     try:
         _run(job)
     except LeaseLostError:
-        logger.info("%s %s was cancelled or handed on", job._meta.label, job.pk)
+        logger.info("%s %s was cancelled or given to another worker", job._meta.label, job.pk)
 
 
 def out_of_memory() -> str:
@@ -38,7 +38,7 @@ def _run(job: Job) -> None:
         job.retry(describe_database_fault(error), _RETRY_SECONDS * job.attempts)
         return
     except MemoryError:
-        cause = None  # Describing it must wait until the traceback lets go of the memory.
+        cause = None  # Build the message later, once the traceback has released the memory.
     except Exception as error:
         cause = _describe(job, error)
     job.fail(cause or out_of_memory())

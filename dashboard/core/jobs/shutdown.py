@@ -10,7 +10,7 @@ from django.conf import settings
 
 
 def hold_shutdown_lock() -> IO[str]:
-    """It holds until the file is closed, or this process ends."""
+    """Take a shared lock, which lasts until the returned file is closed or this process ends."""
     file = _lock_file()
     fcntl.flock(file, fcntl.LOCK_SH)
     return file

@@ -1,4 +1,4 @@
-"""What kombu's SQLite transport leaves to its user."""
+"""Adds cheap polling, table creation and cleanup to kombu's SQLite transport."""
 
 import os
 import sqlite3
@@ -22,7 +22,7 @@ _found_empty: dict[str, tuple[int, float]] = {}
 
 
 def _query_if_written(self: Channel, queue: str) -> Any:
-    """Asking the ORM at every poll would keep each idle worker at 3% of a core."""
+    """Skip the query if the file is unchanged. Querying at every poll costs 3% of a core."""
     written = 0
     with suppress(OSError):
         written = settings.BROKER_FILE.stat().st_mtime_ns
@@ -38,13 +38,13 @@ def _query_if_written(self: Channel, queue: str) -> Any:
 
 
 Channel._get = _query_if_written  # type: ignore[method-assign]
-# It cannot be set as a transport option, and the default of a second is felt on every upload.
+# No transport option sets the interval, and the default would delay each plan by up to a second.
 Transport.polling_interval = 0.05
 os.register_at_fork(after_in_child=Channel._engines.clear)
 
 
 def create_tables() -> None:
-    """Processes that start together would race to do it."""
+    """Create the broker's tables up front, since processes that start together would race."""
     Channel._engines.clear()  # kombu creates the tables once for each engine.
     with app.connection_for_write() as connection:
         for queue in all_queues():

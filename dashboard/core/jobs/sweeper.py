@@ -53,7 +53,7 @@ def run_chores(stop: Event) -> None:
                 close_old_connections()
                 try:
                     chore.function()
-                except DATABASE_FAULTS as error:  # It recurs every second of an outage.
+                except DATABASE_FAULTS as error:  # No traceback: this recurs every second.
                     logger.error("%s: %s", chore.function.__name__, describe_database_fault(error))
                 except Exception:
                     logger.exception("The chore %s failed", chore.function.__name__)
@@ -85,7 +85,7 @@ def _take_back_expired(model: type[Job]) -> None:
     for job in list(expired[:_BATCH]):
         with transaction.atomic():
             job.lock_parent()
-            # Its holder may have renewed the lease since it was listed.
+            # The worker may have renewed the lease since the job was listed.
             if expired.select_for_update().filter(pk=job.pk, lease=job.lease).exists():
                 logger.warning("The lease on %s %s ran out", model._meta.label, job.pk)
                 job.retry(f"The worker stopped before it finished (attempt {job.attempts}).")

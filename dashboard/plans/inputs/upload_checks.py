@@ -19,6 +19,8 @@ _ALWAYS_BUILT_BYTES = 256 * 1024
 _AT_ONCE = threading.Semaphore(2)
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
 _ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
+# At the top of a YAML document, of an item in a List, or anywhere in JSON.
+_API_VERSION = re.compile(rb'\napiVersion:|\n- apiVersion:|"apiVersion"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 
@@ -27,6 +29,8 @@ class Extent(NamedTuple):
     unpacked_bytes: int
     # A guess that lets shards start together. If it is too low, the first job adds them.
     likely_units: int
+    # A guess at the larger side. If it is too low, the first job moves to the bulk queue.
+    likely_objects: int
 
 
 def screen(request: PlanRequest, ignore_rules: str) -> Extent:
@@ -79,11 +83,16 @@ def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
         build_sides(suspects, request.options)
     except RootChoiceError as error:
         raise InvalidError(str(error), field="root", roots=error.roots) from None
-    return Extent(size, max(map(_count_clusters, contents.values()), default=0))
+    clusters = max(map(_count_clusters, contents.values()), default=0)
+    return Extent(size, clusters, max(map(_count_objects, contents.values()), default=0))
 
 
 def _count_clusters(files: list[bytes]) -> int:
     return sum(data.count(b" topology:") + data.count(b'"topology"') for data in files)
+
+
+def _count_objects(files: list[bytes]) -> int:
+    return sum(len(_API_VERSION.findall(data)) for data in files)
 
 
 def _contents(sources: list[Source]) -> list[bytes]:

@@ -1,7 +1,7 @@
-"""How shards pool their findings, and share out the storing of the result.
+"""Merges the results of a plan's shards, and divides the storing of the plan among them.
 
-Each shard hands in its share. Once all are in, a shard that is still there joins them for itself
-and claims parts of the result to store. The last to end publishes the plan.
+Each shard stores its result. Once every result is stored, each shard that is still running merges
+them all, and claims parts of the finished plan to store. The last shard to end publishes the plan.
 """
 
 import time
@@ -17,60 +17,62 @@ from dashboard.plans.jobs.store import PARTS
 from dashboard.plans.models import PlanJob
 from diffs.model.findings import Findings
 
-# Shards end nearly together. One that takes longer has met a fault, and is not waited for.
+# Shards end nearly together. A shard that takes longer has met a fault, and is not waited for.
 WAIT_SECONDS = 1.0
 _POLL_SECONDS: Final = 0.01
 
 
-def share_so_far(job: PlanJob, unit_count: int) -> ShardResult:
-    """What an earlier attempt handed in stands: others may be storing parts of a result from it."""
-    share = unseal(job.sealed_findings) if job.sealed_findings else ShardResult(unit_count, {})
-    _require_same_division([share], unit_count)
-    return share
+def stored_result(job: PlanJob, unit_count: int) -> ShardResult:
+    """Return what an earlier attempt stored. Other shards may already have merged that result."""
+    result = unseal(job.sealed_findings) if job.sealed_findings else ShardResult(unit_count, {})
+    _require_same_division([result], unit_count)
+    return result
 
 
-def parts_for(job: PlanJob, share: ShardResult) -> Iterator[int]:
-    """What this shard is to store. With nothing, its job has ended."""
+def parts_for(job: PlanJob, result: ShardResult) -> Iterator[int]:
+    """Yield the parts that this shard must store. Yield none if its job ended while waiting."""
     if job.shards == 1 or not job.unfinished_others().exists():
         yield from PARTS
         return
-    sealed = seal(share)
+    sealed = seal(result)
     with job.holding():
         job.held().update(sealed_findings=sealed)
-    if _stay_until_all_are_in(job):
+    if _wait_for_all_results(job):
         yield from job.parts
         yield from iter(partial(_claim_part, job), None)
 
 
 def every_batch(job: PlanJob, own: ShardResult) -> list[Findings]:
-    """A batch that went missing would read as "no changes", so each is accounted for."""
+    """Return the findings of all batches. A lost batch would read as "no changes", so it fails."""
     stored = job.plan.jobs.exclude(pk=job.pk).values_list("sealed_findings", flat=True)
-    shares = [own, *map(unseal, filter(None, stored))]
-    numbers = sorted(number for share in shares for number in share.batches)
+    results = [own, *map(unseal, filter(None, stored))]
+    numbers = sorted(number for result in results for number in result.batches)
     if numbers != list(range(shards.batch_count(job))):
         raise ConflictError("A part of the plan was lost. Plan again.")
-    _require_same_division(shares, own.unit_count)
-    return [findings for share in shares for findings in share.batches.values()]
+    _require_same_division(results, own.unit_count)
+    return [findings for result in results for findings in result.batches.values()]
 
 
-def _require_same_division(shares: list[ShardResult], unit_count: int) -> None:
-    if any(share.unit_count != unit_count for share in shares):
-        raise ConflictError("Workers divided the plan differently. Do all run the same version?")
+def _require_same_division(results: list[ShardResult], unit_count: int) -> None:
+    if any(result.unit_count != unit_count for result in results):
+        raise ConflictError(
+            "Workers divided the plan differently. Run the same version on all, and plan again."
+        )
 
 
-def _stay_until_all_are_in(job: PlanJob) -> bool:
+def _wait_for_all_results(job: PlanJob) -> bool:
     deadline = time.monotonic() + WAIT_SECONDS
-    while not _are_all_in(job) and time.monotonic() < deadline:
+    while not _are_all_stored(job) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
     with job.holding():
-        if job.unfinished_others().exists() and not _are_all_in(job):
+        if job.unfinished_others().exists() and not _are_all_stored(job):
             job.finish()
     return job.status == Status.RUNNING
 
 
-def _are_all_in(job: PlanJob) -> bool:
-    handed_in = job.plan.jobs.exclude(sealed_findings=b"").values_list("batches", flat=True)
-    return sum(map(len, handed_in)) == shards.batch_count(job)
+def _are_all_stored(job: PlanJob) -> bool:
+    stored = job.plan.jobs.exclude(sealed_findings=b"").values_list("batches", flat=True)
+    return sum(map(len, stored)) == shards.batch_count(job)
 
 
 def _claim_part(job: PlanJob) -> int | None:

@@ -1,4 +1,4 @@
-"""A shard's findings as encrypted bytes, and back."""
+"""Stores a shard's result as encrypted bytes, and reads it back."""
 
 import io
 import pickle
@@ -15,7 +15,7 @@ from diffs.model.provenance import Cause, Origin
 
 
 class ShardResult(NamedTuple):
-    """What one shard found, by batch. `unit_count` is the whole plan's, as it saw it."""
+    """The findings of one shard by batch, and the whole plan's unit count as that shard saw it."""
 
     unit_count: int
     batches: dict[int, Findings]
@@ -26,21 +26,22 @@ def _by_constructor(kind: type) -> Callable[[Any], Any]:
     return lambda item: (kind, values(item))
 
 
-# pickle's own way with slotted dataclasses is several times as slow, and these are the many.
+# pickle's default for slotted dataclasses is several times slower, and these are the most numerous.
+# Fields are stored by position, so add new fields last, with a default.
 _REDUCERS: dict[type, Callable[[Any], Any]] = {
     kind: _by_constructor(kind) for kind in (Change, FieldChange, Origin, Cause)
 }
 
 
-def seal(share: ShardResult) -> bytes:
+def seal(result: ShardResult) -> bytes:
     buffer = io.BytesIO()
     pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = _REDUCERS
-    pickler.dump(share)
+    pickler.dump(result)
     return encrypt(zlib.compress(buffer.getbuffer(), 1))
 
 
 def unseal(sealed: bytes) -> ShardResult:
     # Unpickling is safe here: decryption proves that one of our workers wrote the bytes.
-    share: ShardResult = pickle.loads(zlib.decompress(decrypt(sealed)))
-    return share
+    result: ShardResult = pickle.loads(zlib.decompress(decrypt(sealed)))
+    return result

@@ -1,4 +1,4 @@
-"""The part of planning that runs configuration. Ordinary workers do the rest."""
+"""Runs `terraform plan` on uploaded configuration, then hands the job to the default queue."""
 
 from django.conf import settings
 
@@ -16,7 +16,7 @@ from diffs.terraform.terraformer.errors import RunError
 
 
 def plan_configuration(job: PlanJob, plan: Plan) -> None:
-    """A destroy without an upload uses the configuration that the workspace keeps."""
+    """Run and save the plan. A destroy without an upload uses the workspace's stored files."""
     with terraformer_for(job, plan.target, plan.workspace, plan.author) as terraformer:
         upload = open_upload(stored_upload(plan, TERRAFORM), settings.LIMITS)
         files = root_module(upload) if upload else None

@@ -1,4 +1,4 @@
-"""Makes a plan, or one shard's share of a large one."""
+"""Makes a plan, or one shard's part of a large plan."""
 
 import time
 from contextlib import suppress
@@ -40,11 +40,11 @@ def run_plan_job(job: PlanJob) -> None:
     planner = Planner(inputs, options)
     if job.shards > 1:
         _require_same_baseline(plan)
-    if not _add_shards_if_large(job, plan, planner.unit_count):
+    if not _add_shards_if_large(job, plan, planner):
         return
-    share = _plan_batches(job, planner)
+    own = _plan_batches(job, planner)
     with collection_paused():
-        _store(job, planner, share)
+        _store(job, planner, own)
 
 
 def on_job_failed(job: PlanJob) -> None:
@@ -52,7 +52,7 @@ def on_job_failed(job: PlanJob) -> None:
 
 
 def _start(job: PlanJob) -> Plan:
-    """The first shard to start notes the baseline's time, and the others must agree with it."""
+    """Mark the plan as running. The first shard records the baseline's time for the others."""
     with job.holding():
         plan = Plan.objects.select_related("target").get(pk=job.plan_id)
         if job.shards == 1 or plan.status == Status.QUEUED:
@@ -80,33 +80,34 @@ def _require_same_baseline(plan: Plan) -> None:
         raise ConflictError(f"The snapshot of {plan.target} was replaced meanwhile. Plan again.")
 
 
-def _add_shards_if_large(job: PlanJob, plan: Plan, units: int) -> bool:
-    """Add shards if the plan proves large. False if this job has gone to wait with them."""
+def _add_shards_if_large(job: PlanJob, plan: Plan, planner: Planner) -> bool:
+    """Add shards if the plan proves large. Return False if this job moved to the bulk queue."""
+    units, objects = planner.unit_count, len(planner.world.submitted) + len(planner.world.deleted)
     with job.holding():
         Plan.objects.filter(pk=plan.pk).update(stage="comparing", units_total=units)
         if job.shards == 1:
             job.shards = shards.shard_count(plan, units)
             job.held().update(shards=job.shards)
             shards.add_shards(plan, job.shards, first=1)
-        if shards.is_large(units) and job.queue != BULK_QUEUE:
+        if shards.is_large(units, objects) and job.queue != BULK_QUEUE:
             job.defer(queue=BULK_QUEUE)
     return job.status == Status.RUNNING
 
 
 def _plan_batches(job: PlanJob, planner: Planner) -> ShardResult:
-    share, progress = merge_shards.share_so_far(job, planner.unit_count), _Progress(job)
+    own, progress = merge_shards.stored_result(job, planner.unit_count), _Progress(job)
     batches = shards.batch_count(job)
     for batch in shards.batches_for(job):
-        if batch not in share.batches:
-            share.batches[batch] = planner.run(batch, batches, progress.count_unit)
-    return share
+        if batch not in own.batches:
+            own.batches[batch] = planner.run(batch, batches, progress.count_unit)
+    return own
 
 
-def _store(job: PlanJob, planner: Planner, share: ShardResult) -> None:
-    parts = merge_shards.parts_for(job, share)
+def _store(job: PlanJob, planner: Planner, own: ShardResult) -> None:
+    parts = merge_shards.parts_for(job, own)
     if (first := next(parts, None)) is not None:
         _update(job, stage="storing", units_done=planner.unit_count)
-        findings = merge_shards.every_batch(job, share)
+        findings = merge_shards.every_batch(job, own)
         result, digests = planner.finish(findings), planner.digests(findings, digest_key())
         store_result(job, result, digests, chain([first], parts))
 

@@ -93,7 +93,7 @@ def kill(number):
 
 def hand_in_and_die(number, before):
     """As a shard that is waiting for the others, or was killed while it did."""
-    before(merge_shards, "_stay_until_all_are_in", lambda: kill(number))
+    before(merge_shards, "_wait_for_all_results", lambda: kill(number))
     run_shard(number, short_of_time=True)
 
 
@@ -210,11 +210,11 @@ def test_a_plan_cancelled_between_its_parts_keeps_nothing(ann, fleet, before):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda share: share._replace(batches=dict([share.batches.popitem()])), "was lost"),
-        (lambda share: share._replace(unit_count=1), "same version"),
+        (lambda own: own._replace(batches=dict([own.batches.popitem()])), "was lost"),
+        (lambda own: own._replace(unit_count=1), "same version"),
     ],
 )
-def test_shares_that_do_not_add_up_fail_the_plan(fleet, damage, cause):
+def test_results_that_do_not_add_up_fail_the_plan(fleet, damage, cause):
     run_shard(0, short_of_time=True)
     first = PlanJob.objects.filter(shard=0)
     first.update(sealed_findings=seal(damage(unseal(first.get().sealed_findings))))
@@ -273,3 +273,24 @@ def test_a_shard_result_that_version_0_2_0_stored_still_makes_the_plan(monkeypat
     assert (change.action, change.origin.role, change.ignored) == ("update", "web", False)
     cause = Cause(file="10-cluster-api/desired/clusterclass.yaml", line=66, patch="node-image")
     assert change.fields[0].because == (cause,)
+
+
+def queues():
+    return list(PlanJob.objects.order_by("pk").values_list("queue", flat=True))
+
+
+@pytest.mark.parametrize("side", ["desired", "base"])
+def test_a_plan_of_many_plain_objects_leaves_the_default_queue_to_small_plans(ann, side):
+    post_plan(ann, **{"desired": config_maps(), side: config_maps(3000)})
+    post_plan(ann, config_maps(500))
+    assert queues() == ["bulk", "default"]
+
+
+def test_a_plan_that_proves_large_once_built_moves_to_the_bulk_queue(ann, monkeypatch):
+    monkeypatch.setattr(upload_checks, "_count_objects", lambda _: 0)
+    post_plan(ann, config_maps(1000))
+    assert queues() == ["default"]
+    execute(PlanJob.claim(PlanJob.objects.get().pk))
+    assert (queues(), Plan.objects.get().is_finished) == (["bulk"], False)
+    run_jobs()
+    assert Plan.objects.get().summary["create"] == 1000
