@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # An editable install is compiled on first use; without this, on every use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint benchmark tools
+.PHONY: run test lint check-wheel benchmark tools
 
 run: .venv/run.installed
 	exec $(BIN)/topoplan serve --demo --port $(PORT)
@@ -22,10 +22,13 @@ lint: .venv/lint.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-wheel: | $(BIN)/python
+	$(BIN)/python scripts/check_wheel.py
+
 benchmark: .venv/test.installed
 	$(BIN)/python -m benchmarks
 
-# The real programs that tests and benchmarks compare with.
+# The real programs that tests and benchmarks compare with. PgBouncer comes from the system.
 tools: $(TOOLS)/bin/gitea
 	test -e .tools || ln -s $(TOOLS) .tools
 

@@ -1,5 +1,12 @@
 # Build from the repository root: docker build -f deploy/Dockerfile -t topoplan .
-# The base must use glibc: google-re2 and cel-expr-python have no musl wheels.
+# The base uses glibc, since google-re2 and cel-expr-python have no musl wheels.
+FROM python:3.11-slim AS helm
+ARG TARGETARCH
+ARG HELM=helm-v4.2.0-linux-$TARGETARCH.tar.gz
+WORKDIR /helm
+ADD https://get.helm.sh/$HELM https://get.helm.sh/$HELM.sha256sum ./
+RUN sha256sum --check $HELM.sha256sum && tar --extract --strip-components=1 --file $HELM
+
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
@@ -8,7 +15,11 @@ RUN python -m venv /opt/topoplan \
 
 FROM python:3.11-slim
 COPY --from=build /opt/topoplan /opt/topoplan
-RUN useradd --uid 10001 --no-create-home topoplan \
+COPY --from=helm /helm/helm /usr/local/bin/helm
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends git openssh-client \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --no-create-home topoplan \
  && install -d -o topoplan -m 700 /data
 ENV PATH=/opt/topoplan/bin:$PATH \
     TOPOPLAN_DATA_DIR=/data \

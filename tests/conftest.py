@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.needs import SHARED
+
 pytest_plugins = ["tests.support.browser", "tests.support.kube"]
 
 
@@ -11,7 +13,9 @@ def _keep_out_of_the_users_data_directory(tmp_path_factory):
 
 
 def _fail_a_skip_in_ci(report):
-    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+    """Allow only the skips of third-party cases, which a fresh clone does not have."""
+    is_skip_in_ci = report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail")
+    if is_skip_in_ci and (SHARED.exists() or "../shared/" not in report.longrepr[-1]):
         report.outcome = "failed"
         report.longrepr = f"CI allows no skips: {report.longrepr[-1]}"
     return report

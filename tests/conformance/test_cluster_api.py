@@ -17,10 +17,11 @@ from diffs.planning.planner import Planner
 from tests.support.fleets import generated, rendered, rollouts
 from tests.support.needs import shared, shared_cases
 from tests.support.plans import inputs_of, plan_of
+from tests.support.recorded import recorded, recorded_cases
 
 # Another client wrote before the edit, which only the snapshot shows.
 WRITTEN_OUTSIDE_GIT = {"autoscaler-replicas", "field-of-other-manager", "paused-cluster"}
-RECORDED = shared_cases("corpus/cluster-api/recorded/*")
+RECORDED = recorded_cases("cluster-api/recorded/*")
 
 
 def objects_in(path):
@@ -113,7 +114,7 @@ def test_recorded_edit_from_a_snapshot_without_managed_fields(case):
     assert rollouts(plan, "certain") == [tuple(item.values()) for item in expected]
 
 
-@pytest.mark.parametrize("case", shared_cases("corpus/cluster-api/recorded/[fv]*"))
+@pytest.mark.parametrize("case", recorded_cases("cluster-api/recorded/[fv]*"))
 def test_a_unit_finds_the_same_whichever_ran_before_it(case):
     inputs = inputs_of(case / "desired.yaml", current=case / "current.yaml")
     forwards, backwards = (expander.units(Planner(inputs).world) for _ in range(2))
@@ -179,7 +180,7 @@ def test_upstream_plan_cases(case):
 
 
 def test_rendered_text_is_read_as_cluster_api_reads_it():
-    for case in json.loads(shared("corpus/cluster-api/rendered-yaml.json").read_text()):
+    for case in json.loads(recorded("cluster-api/rendered-yaml.json").read_text()):
         if case.get("error"):
             with pytest.raises(InputError):
                 rendered_value(case["rendered"])

@@ -11,8 +11,9 @@ from diffs.gotemplate import Dialect, TemplateError, compile_template
 from diffs.gotemplate.fmt import sprintf
 from diffs.gotemplate.sprig import sprig_functions
 from tests.support.go_cases import cases, go_typed
-from tests.support.needs import program, shared
+from tests.support.needs import program
 from tests.support.random_templates import DATA, random_template
+from tests.support.recorded import recorded
 
 ARGUMENTS = [
     *("0", "7", "-42", "65", "1000000", "0.0", "2.5", "-1234.5678", "1e21", "1e-7", "123456789.0"),
@@ -43,7 +44,7 @@ def test_recorded_format(case):
 
 
 def test_the_hermetic_functions_are_exactly_sprigs():
-    names = json.loads(shared("corpus/cluster-api/sprig-functions.json").read_text())
+    names = json.loads(recorded("cluster-api/sprig-functions.json").read_text())
     assert sorted(function.name for function in sprig_functions(hermetic=True)) == sorted(names)
 
 

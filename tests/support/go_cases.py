@@ -6,17 +6,18 @@ import pytest
 
 from diffs.gotemplate.values import Int64
 from tests.support.needs import SHARED
+from tests.support.recorded import recorded
 
 
 def cases(relative):
-    """One parameter for each case in a JSON file of the corpus, or one skip without the file."""
-    path = SHARED / "corpus" / relative
-    if not path.exists():
-        return [
-            pytest.param(None, marks=pytest.mark.skip(f"../shared/corpus/{relative} is absent"))
-        ]
-    listed = enumerate(json.loads(path.read_text()))
-    return [pytest.param(case, id=case.get("name", str(number))) for number, case in listed]
+    """Return a parameter for each case in a JSON file: ours, then any third-party ones."""
+    listed = []
+    for path in (recorded(relative), SHARED / "corpus" / relative):
+        if path.exists():
+            listed += [case for case in json.loads(path.read_text()) if case not in listed]
+    skip = pytest.mark.skip(f"../shared/corpus/{relative} is absent")
+    found = [pytest.param(case, id=case.get("name", str(n))) for n, case in enumerate(listed)]
+    return found or [pytest.param(None, marks=skip)]
 
 
 def go_typed(value):

@@ -15,7 +15,7 @@ SHARED = REPOSITORY.parent / "shared"
 def program(name):
     """The path of a real program, from .tools/bin or PATH."""
     tools = (REPOSITORY / ".tools" / "bin").resolve()
-    search = os.pathsep.join([str(tools), os.environ.get("PATH", "")])
+    search = os.pathsep.join([str(tools), os.environ.get("PATH", ""), "/usr/sbin"])
     return shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
 
 
