@@ -9,7 +9,7 @@ handler500 = "dashboard.core.middleware.server_error"
 urlpatterns = [
     path("api/v1/", api.urls),
     path("", include("dashboard.accounts.urls")),
-    path("", include("dashboard.plans.pages.urls")),
+    path("", include("dashboard.reviews.plan_pages")),
     path("", include("dashboard.targets.urls")),
     path("", include("dashboard.webhooks.urls")),
     path("", include("dashboard.reviews.urls")),

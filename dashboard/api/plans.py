@@ -7,16 +7,19 @@ from django.http import HttpResponse, HttpResponseBase
 from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.auth import ApiRequest
-from dashboard.api.listing import Listing, Paging
+from dashboard.api.listing import Body, Listing, Paging
 from dashboard.api.plan_form import PLAN_FORM, idempotency_key, read_plan_form
 from dashboard.core.jobs import models as jobs
-from dashboard.core.paging import paginate
 from dashboard.core.web import public_url
-from dashboard.plans import results, services
+from dashboard.plans import services
 from dashboard.plans.models import Plan
 from dashboard.plans.search import plans_matching
-from dashboard.reviews.standing import ReviewState, standings
+from dashboard.reviews import exports
+from dashboard.reviews.listing import RiskFilter, filter_plans
+from dashboard.reviews.standing import ReviewState, Standing, standings
+from dashboard.reviews.states import State, state_of
 from diffs.model.change import Action
+from diffs.model.review import Level
 
 router = Router(tags=["plans"])
 
@@ -34,6 +37,13 @@ class Progress(Schema):
     percent: int
 
 
+class RejectionOut(Schema):
+    plan: int = Field(alias="plan_id")
+    by: str = Field(alias="reviewer.username")
+    reason: str = Field(alias="comment")
+    at: datetime = Field(alias="created_at")
+
+
 class PlanOut(Accepted):
     """What describes the result is null until the status is `done`."""
 
@@ -44,12 +54,18 @@ class PlanOut(Accepted):
     workspace: str | None = Field(description="The Terraform workspace that it runs in.")
     destroy: bool
     supersedes: int | None
+    superseded_by: int | None
     created_at: datetime
     finished_at: datetime | None
     progress: Progress
     error: str | None = Field(description="Why it failed.")
     root_choices: list[str] = Field(description="If it failed for want of a `root`.")
+    state: State = Field(description="As on the pages: its review, or what became of its applies.")
     review_state: ReviewState
+    required_approvals: int
+    approved_by: list[str] = Field(description="The approvals that count now.")
+    rejection: RejectionOut | None = Field(description="Of this plan or another of its input.")
+    risk: Level | None = Field(description="The level of its worst risk.")
     override_reason: str | None
     applied_at: datetime | None
     headline: str | None = None
@@ -69,9 +85,23 @@ _RESULT = [name for name, field in PlanOut.model_fields.items() if not field.is_
 
 
 class PlanFilters(Paging):
-    q: str = Field("", description="Words in the title, the author or the target.")
+    q: str = Field("", description="Words in the title, the author or the target, or `#18`.")
     status: jobs.Status | None = None
     target: str | None = None
+    state: list[State] = Field([], description="Repeat it to allow several.")
+    risk: list[RiskFilter] = Field([], description="The worst risk. Repeat it to allow several.")
+
+
+class OtherOptions(Body):
+    """An option that is left out stays as it was."""
+
+    live: bool | None = None
+    root: list[str] | None = None
+    namespace: str | None = None
+    strategy: Literal["auto", "two-way", "server-side"] | None = None
+    applier: Literal["auto", "kubectl", "helm", "flux", "argo-cd"] | None = None
+    field_manager: str | None = None
+    force_conflicts: bool | None = None
 
 
 class ChangeFilters(Paging):
@@ -86,7 +116,7 @@ class ChangeFilters(Paging):
     )
     address: str | None = None
     has_spec_changes: bool | None = None
-    q: str = Field("", description="Words in the address, the file, or the changed fields.")
+    q: str = Field("", description="Words in the address or the changed fields, or a diff line.")
     text: str = Field("", description="The same as `q`.")
 
 
@@ -106,13 +136,24 @@ def list_plans(request: ApiRequest, filters: Query[PlanFilters]) -> dict[str, An
         plans = plans.filter(status=filters.status)
     if filters.target:
         plans = plans.filter(target__name=filters.target)
-    page = paginate(plans, "-pk", filters.cursor, filters.limit)
+    page = filter_plans(plans, filters.state, filters.risk, filters.cursor, filters.limit)
     return {"items": _describe(request, page.items), "next": page.next_url(request)}
 
 
 @router.get("/plans/{int:plan_id}", response=PlanOut)
 def get_plan(request: ApiRequest, plan_id: int) -> dict[str, Any]:
     return _describe(request, [services.get_plan(request.auth, plan_id)])[0]
+
+
+@router.post("/plans/{int:plan_id}/again", response={202: Accepted})
+def plan_again(request: ApiRequest, plan_id: int, body: OtherOptions) -> Status[dict[str, Any]]:
+    """For its author. Submits the plan's stored files as a new revision."""
+    plan = services.get_plan(request.auth, plan_id)
+    services.may_upload(request.auth)
+    changed = body.model_dump(exclude_none=True)
+    if "root" in changed:
+        changed["roots"] = changed.pop("root")
+    return Status(202, _accepted(request, services.plan_again(request.auth, plan, **changed)))
 
 
 @router.post("/plans/{int:plan_id}/cancel", response=PlanOut)
@@ -140,7 +181,7 @@ def list_changes(
 
 
 class ExportOptions(Schema):
-    format: results.Format = "json"
+    format: exports.Format = "json"
 
 
 _EXPORTS: dict[str, Any] = {"application/json": {}, "text/markdown": {}, "text/html": {}}
@@ -153,12 +194,22 @@ def export_plan(
     request: ApiRequest, plan_id: int, options: Query[ExportOptions]
 ) -> HttpResponseBase:
     """The JSON is byte for byte what `topoplan plan -o json` prints for the same files."""
-    return results.export(services.get_plan(request.auth, plan_id), options.format).response()
+    return exports.download(services.get_plan(request.auth, plan_id), options.format)
 
 
 def _accepted(request: ApiRequest, plan: Plan) -> dict[str, Any]:
     url = public_url(plan.get_absolute_url(), request)
     return {"id": plan.pk, "status": plan.status, "url": url}
+
+
+def _review(plan: Plan, standing: Standing) -> dict[str, Any]:
+    return {
+        "state": state_of(plan, standing),
+        "review_state": standing.state,
+        "required_approvals": standing.required,
+        "approved_by": standing.approvers,
+        "rejection": standing.rejection,
+    }
 
 
 def _describe(request: ApiRequest, plans: list[Plan]) -> list[dict[str, Any]]:
@@ -183,7 +234,9 @@ def _describe(request: ApiRequest, plans: list[Plan]) -> list[dict[str, Any]]:
             },
             "error": plan.error or None,
             "root_choices": plan.root_choices,
-            "review_state": found[plan.pk].state,
+            **_review(plan, found[plan.pk]),
+            "superseded_by": plan.superseded_by,
+            "risk": plan.risk or None,
             "override_reason": plan.override_reason or None,
             "applied_at": plan.applied_at,
             **{name: getattr(plan, name) for name in _RESULT if plan.status == jobs.Status.DONE},

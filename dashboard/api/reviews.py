@@ -10,7 +10,7 @@ from dashboard.api.listing import Body, Listing, Paging
 from dashboard.core.web import public_url
 from dashboard.plans.services import get_plan
 from dashboard.reviews import comments, decisions
-from dashboard.reviews.differences import MOST_SHOWN
+from dashboard.reviews.differences import MOST_SHOWN, Kind
 from dashboard.reviews.listing import awaiting_review
 from dashboard.reviews.models import Comment, Decision, Review
 from dashboard.reviews.revisions import compare_revisions
@@ -57,6 +57,7 @@ class NewComment(Body):
 
 class CommentOut(Schema):
     id: int
+    plan: int = Field(alias="plan_id")
     author: str = Field(alias="author.username")
     address: str
     text: str
@@ -70,6 +71,7 @@ class Ticket(Body):
 class DifferenceOut(Schema):
     address: str
     sentence: str
+    kind: Kind = "edit"
     change: dict[str, Any] | None
 
 
@@ -106,7 +108,7 @@ def list_reviews(request: ApiRequest, plan_id: int, paging: Query[Paging]) -> di
 
 @router.post("/plans/{int:plan_id}/reviews", response={201: DecidedOut})
 def create_review(request: ApiRequest, plan_id: int, body: NewReview) -> Review:
-    """403 for the plan's author; 409 for another digest."""
+    """403 for anyone who submitted the content; 409 for another digest."""
     return decisions.decide(
         request.auth,
         get_plan(request.auth, plan_id),
@@ -132,6 +134,7 @@ def override(request: ApiRequest, plan_id: int, body: NewOverride) -> Review:
 
 @router.get("/plans/{int:plan_id}/comments", response=Listing[CommentOut])
 def list_comments(request: ApiRequest, plan_id: int, paging: Query[Paging]) -> dict[str, Any]:
+    """Also those on earlier revisions and on other plans of the same input."""
     return paging.of(request, comments.comments_on(get_plan(request.auth, plan_id)))
 
 

@@ -33,6 +33,8 @@ class Apply(Job):
     # The log and the outputs of a Terraform run, without secrets.
     log = models.TextField(blank=True)
     outputs = JsonTextField(default=list)
+    # Set by `services.attempts`: how many steps changed the cluster, or may have.
+    writes: int = 0
 
     class Meta:
         constraints = [

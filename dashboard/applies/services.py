@@ -72,7 +72,7 @@ def start_apply(user: User, plan: Plan) -> Apply:
 
 
 def attempts(plan: Plan) -> QuerySet[Apply]:
-    """Return every attempt, oldest first. `writes` counts the objects that it may have changed."""
+    """Return every attempt to apply the plan, oldest first."""
     found = plan.applies.select_related("started_by").defer("differences").order_by("pk")
     return found.annotate(writes=Count("journal", filter=Q(journal__state__in=WROTE)))
 

@@ -1,7 +1,8 @@
+"""Serves the page of an apply and the change record of a plan."""
+
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.urls import reverse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.accounts.access import signed_in
@@ -11,7 +12,8 @@ from dashboard.core.paging import paginate
 from dashboard.plans.services import get_plan
 from dashboard.reviews.comments import comments_on
 from dashboard.reviews.differences import Difference
-from dashboard.reviews.htmx import go_to, objections_inline
+from dashboard.reviews.history import rejections_elsewhere
+from dashboard.reviews.htmx import objections_inline
 from dashboard.reviews.standing import standing_of
 from dashboard.reviews.trail import find_entries
 
@@ -25,7 +27,7 @@ def start(request: HttpRequest, plan_id: int) -> HttpResponse:
     user = signed_in(request)
     plan = get_plan(user, plan_id)
     apply = services.start_apply(user, plan)
-    return go_to(request, reverse("applies:detail", args=[plan.pk, apply.pk]))
+    return redirect("applies:detail", plan.pk, apply.pk)
 
 
 @require_safe
@@ -40,6 +42,7 @@ def detail(request: HttpRequest, plan_id: int, apply_id: int) -> HttpResponse:
     context = {
         "plan": plan,
         "apply": apply,
+        "attempts": list(services.attempts(plan)),
         "counts": [(state, counts[state]) for state in StepState if state in counts],
         "entries": page.items,
         # Terraform's resources are not read back.
@@ -52,14 +55,15 @@ def detail(request: HttpRequest, plan_id: int, apply_id: int) -> HttpResponse:
 
 @require_safe
 def change_record(request: HttpRequest, plan_id: int) -> HttpResponse:
-    """One page, made for printing, with everything that an auditor asks about a change."""
+    """Show everything that an auditor asks about a change, on one page made for printing."""
     user = signed_in(request)
     plan = get_plan(user, plan_id)
     changed = plan.changes.exclude(action="unchanged")
-    applies = plan.applies.select_related("started_by").defer("differences").order_by("pk")
+    applies, standing = services.attempts(plan), standing_of(plan)
     context = {
         "plan": plan,
-        "standing": standing_of(plan),
+        "standing": standing,
+        "decisions": sorted([*rejections_elsewhere(plan), *standing.reviews], key=lambda r: r.pk),
         "changes": changed.order_by("rank").values("action", "address")[:_MOST_PRINTED],
         "unlisted": max(0, changed.count() - _MOST_PRINTED),
         "comments": comments_on(plan),

@@ -1,4 +1,4 @@
-"""Comments on a plan or on one of its changes, and the link to its ticket."""
+"""Adds and lists the comments on a plan and its changes, and sets the link to its ticket."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -7,14 +7,23 @@ from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
 from dashboard.core.errors import ForbiddenError, InvalidError
 from dashboard.plans.lifecycle import log
-from dashboard.plans.models import Plan
+from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.services import checked_ticket, find_changes
 from dashboard.reviews.decisions import clean_text
+from dashboard.reviews.history import related
 from dashboard.reviews.models import Comment
 
 
 def comments_on(plan: Plan) -> QuerySet[Comment]:
-    return Comment.objects.filter(plan=plan).select_related("author")
+    """Return the comments on the plan, its earlier revisions and other plans of its input."""
+    return Comment.objects.filter(plan__in=related(plan)).select_related("author")
+
+
+def discussed_changes(plan: Plan, comments: list[Comment]) -> list[tuple[str, int]]:
+    """Return each address that has comments, with the number of a plan that has such a change."""
+    found = {comment.address: comment.plan_id for comment in comments if comment.address}
+    here = plan.changes.filter(address_key__in=[ChangeRow.key_of(each) for each in found])
+    return list((found | dict(here.values_list("address", "plan"))).items())
 
 
 def add_comment(user: User, plan: Plan, text: str, address: str = "") -> Comment:

@@ -1,13 +1,13 @@
-"""What differs between two plans: two revisions, or an approved plan and a fresh one."""
+"""Compares the changes of two plans: two revisions, or an approved plan and a fresh one."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Final
+from itertools import zip_longest
+from typing import Final, Literal, TypeAlias
 
 from diffs.compare.fields import field_changes
 from diffs.model.change import Action, Change
-from diffs.model.paths import Path
-from diffs.model.values import Object, canonical, same
+from diffs.model.values import ABSENT, Json, Object, canonical, same
 from diffs.report.document import change_from_json, change_to_json
 
 MOST_SHOWN: Final = 100
@@ -22,27 +22,39 @@ _DONE: Final[dict[Action, str]] = {
     "forget": "forgotten",
 }
 
+# What a difference is about. Only the diff of an `edit` is something that the later plan would do.
+Kind: TypeAlias = Literal["edit", "result", "drift", "option", "diagnostic"]
+_HEADINGS: Final = {
+    "result": ("Result of the earlier plan", "Result of the later plan"),
+    "drift": ("As the earlier plan found it", "As the later plan found it"),
+}
+
 
 @dataclass(frozen=True)
 class Difference:
-    """`change` holds what to draw, with the earlier plan on the left and the later on the right."""
+    """Describes one difference. `address` is empty if it is about the plan as a whole."""
 
     address: str
     sentence: str
+    # The diff to draw. Unless it is an edit, the earlier plan is `before` and the later `after`.
     change: Change | None = None
+    kind: Kind = "edit"
+
+    @property
+    def headings(self) -> tuple[str, str] | None:
+        return _HEADINGS.get(self.kind)
 
     def to_json(self) -> Object:
-        change = self.change and change_to_json(self.change)
-        return {"address": self.address, "sentence": self.sentence, "change": change}
+        return vars(self) | {"change": self.change and change_to_json(self.change)}
 
     @classmethod
     def from_json(cls, stored: Object) -> "Difference":
         change = stored["change"] and change_from_json(stored["change"])
-        return cls(stored["address"], stored["sentence"], change)
+        return cls(stored["address"], stored["sentence"], change, stored.get("kind", "edit"))
 
 
 def differences(earlier: Iterable[Change], later: Iterable[Change]) -> Iterator[Difference]:
-    """What changes the effect comes first."""
+    """Yield the differences, starting with those that change what the plan would do."""
     old = {change.address: change for change in earlier}
     minor: list[Difference] = []
     for new in later:
@@ -53,7 +65,8 @@ def differences(earlier: Iterable[Change], later: Iterable[Change]) -> Iterator[
                 yield Difference(new.address, sentence, new)
             continue
         if _effect(previous) == _effect(new):
-            minor += _around_the_same_edit(previous, new)
+            around = "The edit is the same, but the fields around it are not:"
+            minor += _result_and_drift(previous, new, "", around)
         else:
             yield from _between(previous, new)
         # Hidden values look alike whatever they are.
@@ -77,22 +90,36 @@ def _between(old: Change, new: Change) -> Iterator[Difference]:
     lead = ""
     if old.action != new.action:
         lead = f"It was to be {_DONE[old.action]}, and would now be {_DONE[new.action]}. "
-    result, start = _drawn(new, old.after, new.after), _drawn(new, old.before, new.before)
-    if result:
-        yield Difference(new.address, f"{lead}The earlier result, against the later:", result)
-    if start and not (result and _paths(start) <= _paths(result)):
-        sentence = f"{lead}It has changed since the earlier plan was made:"
-        yield Difference(new.address, sentence, start)
-    if not (result or start):
+    found = list(_result_and_drift(old, new, lead, "The result is not the same:"))
+    yield from found
+    if not found:
         sentence = lead.strip() or "Its conflicts or errors differ."
         yield Difference(new.address, sentence, None if new.action == "unchanged" else new)
 
 
-def _around_the_same_edit(old: Change, new: Change) -> Iterator[Difference]:
-    if drawn := _drawn(new, old.after or old.before, new.after or new.before):
-        yield Difference(
-            new.address, "The edit is the same, but the fields around it are not:", drawn
-        )
+def _result_and_drift(old: Change, new: Change, lead: str, sentence: str) -> Iterator[Difference]:
+    """Tell apart what the later plan asks for and what changed under it in the baseline."""
+    earlier_result = _with_drift(old.before, old.after, new.before, new.after)
+    if result := _drawn(new, earlier_result, new.after):
+        yield Difference(new.address, lead + sentence, result, "result")
+    if drift := _drawn(new, old.before, new.before):
+        said = "It has changed since the earlier plan was made. Neither plan makes this change:"
+        yield Difference(new.address, said if result else lead + said, drift, "drift")
+
+
+def _with_drift(old_before: Json, old_after: Json, new_before: Json, new_after: Json) -> Json:
+    """Return the earlier result, with the later values of the fields that neither plan edits."""
+    if same(old_before, old_after) and same(new_before, new_after):
+        return new_after
+    sides = old_before, old_after, new_before, new_after
+    if all(isinstance(side, dict) for side in sides):
+        keys = old_after | new_after
+        merged = {key: _with_drift(*(side.get(key, ABSENT) for side in sides)) for key in keys}
+        return {key: value for key, value in merged.items() if value is not ABSENT}
+    if all(isinstance(side, list) for side in sides):
+        items = [_with_drift(*values) for values in zip_longest(*sides, fillvalue=ABSENT)]
+        return [item for item in items if item is not ABSENT]
+    return old_after
 
 
 def _drawn(change: Change, left: Object | None, right: Object | None) -> Change | None:
@@ -100,7 +127,3 @@ def _drawn(change: Change, left: Object | None, right: Object | None) -> Change 
         return None
     fields = field_changes(left, right)
     return replace(change, before=left, after=right, fields=fields, patch=None, ignored=False)
-
-
-def _paths(change: Change) -> set[Path]:
-    return {field.path for field in change.fields}

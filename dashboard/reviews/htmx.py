@@ -1,4 +1,4 @@
-"""Forms in the review panel. With htmx an objection appears beside what was typed."""
+"""Shows a refusal inside the review panel's form, so that what the user typed stays there."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,19 +6,14 @@ from http import HTTPStatus
 from typing import Concatenate, ParamSpec
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.utils.html import format_html
-from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
+from django_htmx.http import reswap, retarget
 
 from dashboard.core.errors import ConflictError, InvalidError
 from dashboard.core.htmx import is_fragment
 
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
-
-
-def go_to(request: HttpRequest, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
 
 
 def objections_inline(view: View[P]) -> View[P]:

@@ -1,25 +1,31 @@
-"""How a revision differs from the one that a reviewer saw."""
+"""Compares a revision's options, changes and diagnostics with those that a reviewer last saw."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import asdict
+from itertools import chain, islice
+
+import orjson
 
 from dashboard.accounts.models import User
 from dashboard.core.errors import NotFoundError
 from dashboard.core.jobs.models import Status
 from dashboard.plans.models import Plan
-from dashboard.plans.results import stored_changes
+from dashboard.plans.requests import Options
+from dashboard.plans.results import stored_changes, stored_json
 from dashboard.plans.services import require_result
 from dashboard.reviews.differences import MOST_SHOWN, Difference, differences
+from diffs.model.wording import count
 
-_MOST_ANCESTORS = 50
+_MOST_REVISIONS = 50
 
 
 def last_seen(user: User, plan: Plan) -> tuple[Plan, bool] | None:
-    """The latest earlier revision that the user reviewed or commented on, and True.
+    """Return the latest earlier revision that the user reviewed or commented on, and True.
 
-    Failing that, the latest that has a result, and False.
+    If there is none, return the latest earlier revision that has a result, and False.
     """
-    finished = [p for p in islice(_ancestors(plan), _MOST_ANCESTORS) if p.status == Status.DONE]
+    finished = list(plan.revisions().filter(pk__lt=plan.pk, status=Status.DONE)[:_MOST_REVISIONS])
     if not finished:
         return None
     seen = {
@@ -30,16 +36,60 @@ def last_seen(user: User, plan: Plan) -> tuple[Plan, bool] | None:
 
 
 def compare_revisions(user: User, plan: Plan) -> tuple[Plan, list[Difference]]:
-    """The earlier revision, and up to one more difference than is shown."""
-    earlier = last_seen(user, plan)
-    if earlier is None:
+    """Return the earlier revision, and up to one more difference than is shown."""
+    seen = last_seen(user, plan)
+    if seen is None:
         raise NotFoundError("This plan has no earlier revision to compare with.")
     require_result(plan)
-    found = differences(stored_changes(earlier[0]), stored_changes(plan))
-    return earlier[0], list(islice(found, MOST_SHOWN + 1))
+    earlier = seen[0]
+    found = chain(
+        _in_options(earlier, plan),
+        differences(stored_changes(earlier), stored_changes(plan)),
+        _in_diagnostics(earlier, plan),
+    )
+    return earlier, list(islice(found, MOST_SHOWN + 1))
 
 
-def _ancestors(plan: Plan) -> Iterator[Plan]:
-    while plan.supersedes:
-        plan = plan.supersedes
-        yield plan
+def _in_options(earlier: Plan, later: Plan) -> Iterator[Difference]:
+    old = _options(earlier)
+    for name, value in _options(later).items():
+        if value != old[name]:
+            yield Difference("", f"The {name} was {old[name]}, and is now {value}.", kind="option")
+    if earlier.ignore_rules != later.ignore_rules:
+        yield Difference("", "The ignore rules differ.", kind="option")
+
+
+def _options(plan: Plan) -> dict[str, str]:
+    """Describe what a plan was compared with, and each option as it took effect."""
+    snapshot = "the target's snapshot" if plan.uses_target_baseline else "an uploaded snapshot"
+    baselines = {"base": "the old version", "snapshot": snapshot, "live": "the live cluster"}
+    described = {
+        "baseline": baselines.get(plan.basis["baseline"], "empty"),
+        "old version": "given" if plan.uploads.filter(side="base").exists() else "left out",
+    }
+    for name, value in asdict(Options(**plan.options)).items():
+        if name != "ignore":
+            described[f"option {name.replace('_', '-')}"] = _shown(plan.basis.get(name, value))
+    return described
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    return f"“{value}”" if value else "not set"
+
+
+def _in_diagnostics(earlier: Plan, later: Plan) -> Iterator[Difference]:
+    old, new = _diagnostics(earlier), _diagnostics(later)
+    for severity, address, message in sorted(new - old):
+        yield Difference(address, f"New {severity}: {message}", kind="diagnostic")
+    if gone := Counter(severity for severity, _, _ in old - new):
+        counts = " and ".join(count(number, severity) for severity, number in sorted(gone.items()))
+        yield Difference("", f"No longer reported: {counts}.", kind="diagnostic")
+
+
+def _diagnostics(plan: Plan) -> set[tuple[str, str, str]]:
+    found = (d for d in orjson.loads(stored_json(plan))["diagnostics"] if d["severity"] != "note")
+    return {(d["severity"], d["address"] or "", d["message"]) for d in found}

@@ -56,6 +56,10 @@ class Standing:
     def missing(self) -> int:
         return max(self.required, 1) - len(self.approvals)
 
+    @property
+    def approvers(self) -> list[str]:
+        return [review.reviewer.username for review in self.approvals]
+
     def is_approved_by(self, user: User) -> bool:
         return any(review.reviewer_id == user.pk for review in self.approvals)
 
@@ -73,7 +77,7 @@ class Standing:
         return {
             "basis": self.basis,
             "required_approvals": self.required,
-            "approved_by": [review.reviewer.username for review in self.approvals],
+            "approved_by": self.approvers,
             "override": override and {"by": override.reviewer.username, "reason": override.comment},
         }
 

@@ -1,3 +1,5 @@
+"""Serves the inbox, the forms of the review panel, and the comparison of two revisions."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -7,7 +9,7 @@ from dashboard.core.errors import InvalidError
 from dashboard.core.htmx import is_fragment
 from dashboard.plans.services import get_plan
 from dashboard.reviews import comments, decisions
-from dashboard.reviews.htmx import go_to, objections_inline
+from dashboard.reviews.htmx import objections_inline
 from dashboard.reviews.listing import RECENT, awaiting_review
 from dashboard.reviews.models import Decision
 from dashboard.reviews.revisions import compare_revisions
@@ -37,12 +39,12 @@ def decide(request: HttpRequest, plan_id: int) -> HttpResponse:
         comment=request.POST.get("comment", ""),
         accept_unknown=request.POST.get("accept_unknown") == "on",
     )
-    return go_to(request, plan.get_absolute_url())
+    return redirect(plan)
 
 
 @objections_inline
 def thread(request: HttpRequest, plan_id: int) -> HttpResponse:
-    """The comments on the change at `?address=`, or on the plan as a whole."""
+    """Show or add to the comments on the change at `?address=`, or on the plan as a whole."""
     user = signed_in(request)
     plan, address = get_plan(user, plan_id), request.GET.get("address", "")
     if request.method == "POST":
@@ -61,7 +63,7 @@ def set_ticket(request: HttpRequest, plan_id: int) -> HttpResponse:
     user = signed_in(request)
     plan = get_plan(user, plan_id)
     comments.set_ticket(user, plan, request.POST.get("ticket", ""))
-    return go_to(request, plan.get_absolute_url())
+    return redirect(plan)
 
 
 @require_safe

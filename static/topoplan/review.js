@@ -93,5 +93,15 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
   document.addEventListener("htmx:afterSwap", focusFetched, { once: true });
 });
 
-addEventListener("hashchange", () => reveal(location.hash.slice(1)));
-reveal(location.hash.slice(1));
+// The list holds only the first changes that pass the filters. Any other has a page of its own.
+function followHash() {
+  const id = location.hash.slice(1);
+  const url = document.getElementById("changes")?.dataset.changeUrl;
+  if (reveal(id) || !url || !/^c-[0-9a-f]+$/.test(id)) return;
+  const query = new URLSearchParams(location.search);
+  query.set("anchor", id);
+  location.replace(`${url}?${query}#${id}`);
+}
+
+addEventListener("hashchange", followHash);
+followHash();

@@ -2,9 +2,9 @@ from unittest import mock
 
 import pytest
 
-from dashboard.plans import results
 from dashboard.plans.jobs import store, worker
 from dashboard.plans.models import Section
+from dashboard.reviews import exports
 from tests.support.pages import config_map, parse
 from tests.support.scopes import repository_plan
 from tests.support.team import Member
@@ -90,7 +90,7 @@ def test_a_plan_that_was_stored_without_the_new_sections_opens(alice):
 
 def test_a_large_html_export_is_streamed(alice, plan, monkeypatch):
     url = f"/plans/{plan.pk}/export?format=html"
-    monkeypatch.setattr(results, "_STREAM_FROM_BYTES", 0)
+    monkeypatch.setattr(exports, "_STREAM_FROM_BYTES", 0)
     for response in (alice.get(url), alice.browser.get(url)):
         assert response.streaming
         assert len(parse(response.getvalue()).all(".change")) == 16

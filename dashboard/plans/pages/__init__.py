@@ -1,1 +1,1 @@
-"""The pages for plans: the list, the upload form and the review."""
+"""Serves the New plan form and the review page of a plan."""

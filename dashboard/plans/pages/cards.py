@@ -1,4 +1,4 @@
-"""Stored changes as cards. The first are open, and the others fetch their diff when opened."""
+"""Draws stored changes as cards. The first are open; the others fetch their diff when opened."""
 
 from collections.abc import Sequence
 from typing import Final, NamedTuple
@@ -9,13 +9,13 @@ from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.pages.links import PlanLinks
 from diffs.model.values import Object
 from diffs.report.document import change_from_json
-from diffs.report.html.changes import body, summary
+from diffs.report.html.changes import body
 from diffs.report.html.links import anchor
 from diffs.report.html.side_by_side import PAGE_ROWS
 
 _MAX_OPEN: Final = 25
 _ROWS_WHEN_LISTED: Final = 100
-# Of stored JSON, which is what a diff costs to work out.
+# How much stored JSON one page may turn into diffs. The time for that grows with its size.
 _MAX_READ_BYTES: Final = 400_000
 # Roughly, what a card takes beside its diff.
 _CLOSED_CARD_BYTES: Final = 950
@@ -23,21 +23,19 @@ _COMMENTS_BYTES: Final = 450
 
 
 class Card(NamedTuple):
-    """The HTML in it is escaped by the renderer that made it."""
+    """Holds what a template needs of one change. The renderer has escaped the HTML in `body`."""
 
-    rank: int
-    address: str
+    row: ChangeRow
     anchor: str
     url: str
-    summary: SafeString
     body: SafeString | None
     heading: str  # Names the scopes, on the first card of each group.
 
 
 def cards(plan: Plan, rows: Sequence[ChangeRow], room: int, fold_from: int | None) -> list[Card]:
-    """`rows` come without their data, and may take `room` characters of HTML.
+    """Return a card for each row, and open as many as fit in `room` characters of HTML.
 
-    Those ranked `fold_from` or later stay closed.
+    The rows come without their `data`. Rows ranked `fold_from` or later stay closed.
     """
     links = PlanLinks(plan)
     room -= len(rows) * _CLOSED_CARD_BYTES
@@ -64,16 +62,8 @@ def open_card(plan: Plan, row: ChangeRow) -> Card:
 
 
 def _card(row: ChangeRow, links: PlanLinks, opened: SafeString | None) -> Card:
-    address = row.address
-    return Card(
-        row.rank,
-        address,
-        anchor(address),
-        links.change(address),
-        SafeString(summary(row)),
-        opened,
-        row.context.get("heading", ""),
-    )
+    heading = row.context.get("heading", "")
+    return Card(row, anchor(row.address), links.change(row.address), opened, heading)
 
 
 def _body(row: ChangeRow, data: Object, links: PlanLinks, lines: int) -> SafeString:

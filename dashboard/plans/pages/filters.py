@@ -1,4 +1,4 @@
-"""Which changes the plan page lists. The choice lives in the URL."""
+"""Reads from the URL which changes the plan page lists."""
 
 from dataclasses import asdict, dataclass, fields
 from urllib.parse import urlencode
@@ -13,7 +13,7 @@ from diffs.report.overview.build import Overview
 
 
 def listed(overview: Overview) -> int:
-    """How many changes there are to see with no filter."""
+    """Count the changes that are listed when no filter is set."""
     return overview["distinct"] + overview["lookalikes"]
 
 
@@ -68,7 +68,7 @@ class Filters:
         return [box for box in boxes if box[1]]
 
     def menus(self, overview: Overview) -> list[tuple[str, str, str, dict[str, str]]]:
-        """Each menu as its name, its label, its value, and the label of each choice."""
+        """Return each filter menu as its name, its label, its value, and its choices' labels."""
         actions = {action: f"{action.title()} ({n:,})" for action, n in overview["summary"]}
         ignored = {"ignored": f"Ignored ({overview['ignored']:,})"} if overview["ignored"] else {}
         spec = {"": "Spec or not", "true": "HasSpecChanges", "false": "No spec changes"}

@@ -1,5 +1,6 @@
 """The form for a new plan."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,8 +11,9 @@ from django.http import HttpRequest
 from dashboard.accounts.models import User
 from dashboard.core.errors import InvalidError, ServiceError
 from dashboard.core.uploads import Files, uploaded_files
-from dashboard.plans.models import Plan
-from dashboard.plans.requests import SIDES, TERRAFORM, Options, PlanRequest
+from dashboard.plans.models import Plan, Upload
+from dashboard.plans.requests import BASELINE_SIDES, SIDES, TERRAFORM, Options, PlanRequest
+from dashboard.plans.services import visible_plans
 from dashboard.targets.models import Source
 from dashboard.targets.visibility import visible_targets
 from dashboard.workspaces.access import why_not_allowed
@@ -68,6 +70,7 @@ class NewPlanForm(forms.Form):
         required=False, max_length=500, widget=forms.URLInput({"placeholder": "https://"})
     )
     supersedes = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
+    drop_base = forms.BooleanField(label="Do not use that old version", required=False)
 
     root = forms.CharField(
         label="Kustomize root",
@@ -114,6 +117,7 @@ class NewPlanForm(forms.Form):
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.root_choices: list[str] = []
+        self.stored_sides = _stored_sides(user, str(self["supersedes"].value()))
         targets = list(visible_targets(user).values_list("name", "source"))
         with_baseline = [name for name, source in targets if source != Source.NONE]
         target, compare = self.fields["target"], self.fields["compare"]
@@ -160,7 +164,10 @@ class NewPlanForm(forms.Form):
         terraform = self._files(request, TERRAFORM, "main.tf")
         if not (desired or terraform or data["destroy"]):
             raise InvalidError("Add the new version: drop files or paste it.", field="desired_text")
-        if data["compare"] == "current" and not current:
+        wanted = {"base": not data["drop_base"], "current": data["compare"] in ("current", "")}
+        keep = tuple(side for side in self.stored_sides if wanted[side])
+        has_base = base or ("base" in keep and data["compare"] == "base")
+        if data["compare"] == "current" and not (current or "current" in keep):
             raise InvalidError("Add the snapshot: drop it or paste it.", field="current_text")
         return PlanRequest(
             desired,
@@ -171,7 +178,8 @@ class NewPlanForm(forms.Form):
             ticket=data["ticket"],
             target=data["target"],
             supersedes=data["supersedes"],
-            live=True if data["compare"] == "target" else False if base else None,
+            keep=keep,
+            live=True if data["compare"] == "target" else False if has_base else None,
             options=Options(
                 namespace=data["namespace"] or Options.namespace,
                 strategy=data["strategy"] or Options.strategy,
@@ -188,15 +196,24 @@ class NewPlanForm(forms.Form):
         return [*files, (pasted, text.encode())] if text.strip() else files
 
 
+def _stored_sides(user: User, plan_id: str) -> list[str]:
+    """Return which of the old version and the snapshot the revised plan has stored."""
+    if not re.fullmatch("[0-9]{1,18}", plan_id):
+        return []
+    uploads = Upload.objects.filter(plan__in=visible_plans(user).filter(pk=int(plan_id)))
+    return list(uploads.filter(side__in=BASELINE_SIDES).values_list("side", flat=True))
+
+
 def revision_of(plan: Plan) -> dict[str, Any]:
     """The initial values of a form that revises this plan. Its files are never shown again."""
     options = Options(**plan.options)
+    uploaded = "current" if plan.uploads.filter(side="current").exists() else "base"
     return {
         "supersedes": plan.pk,
         "title": plan.title,
         "ticket": plan.ticket,
         "target": plan.target.name if plan.target else "",
-        "compare": "target" if plan.uses_target_baseline else "base",
+        "compare": "target" if plan.uses_target_baseline else uploaded,
         "root": options.roots[0] if len(options.roots) == 1 else "",
         "namespace": options.namespace,
         "strategy": options.strategy,

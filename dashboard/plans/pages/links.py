@@ -1,4 +1,4 @@
-"""Where the links on a stored plan's page lead."""
+"""Builds the URLs that the links on a stored plan's page lead to."""
 
 from urllib.parse import urlencode
 

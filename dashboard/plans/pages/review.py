@@ -1,9 +1,9 @@
-"""The page of a plan, and the parts that it fetches later."""
+"""Serves the review page of a plan, and the parts that the page fetches later."""
 
 from datetime import timedelta
 from typing import Any, Final
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -15,7 +15,7 @@ from dashboard.core.errors import NotFoundError
 from dashboard.core.htmx import is_fragment
 from dashboard.core.jobs.models import Status
 from dashboard.core.paging import paginate
-from dashboard.plans import results, services
+from dashboard.plans import services
 from dashboard.plans.models import ChangeRow, Plan, Section
 from dashboard.plans.pages.cards import cards, open_card
 from dashboard.plans.pages.filters import Filters, listed
@@ -23,6 +23,7 @@ from dashboard.plans.pages.links import PlanLinks
 from dashboard.plans.pages.requests import number
 from diffs.report.document import change_from_json
 from diffs.report.html.changes import layout_switch
+from diffs.report.html.links import anchor
 from diffs.report.html.overview import Review, later_items
 from diffs.report.html.side_by_side import Diff
 from diffs.report.overview.build import Overview, load_overview
@@ -31,7 +32,7 @@ from diffs.report.sections import OVERVIEW
 
 _CHANGES_PER_PAGE: Final = 50
 # The overview and the cards share this much HTML, which keeps a first page under 200 KB.
-_ROOM: Final = 165_000
+_ROOM: Final = 163_000
 _OLD_BASELINE: Final = timedelta(days=1)
 
 
@@ -43,7 +44,6 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
     overview = _overview(plan)
     review = Review(overview, PlanLinks(plan))
     parts = {
-        "verdict": review.verdict(),
         "jump": review.jump(),
         "urgent": review.urgent(),
         "details": review.details(),
@@ -54,12 +54,13 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
     context |= (
         _header(request, plan, overview) | drawn | {"menus": context["filters"].menus(overview)}
     )
+    context |= {"review": review, "has_conflicts": _has_conflicts(plan, overview)}
     return render(request, "plans/detail.html", context)
 
 
 @require_safe
 def changes(request: HttpRequest, plan_id: int) -> HttpResponse:
-    """The list after a filter has changed, or its next page."""
+    """Return the list of changes after a filter has changed, or its next page."""
     plan = _finished_plan(request, plan_id)
     if not is_fragment(request):
         return redirect(f"{plan.get_absolute_url()}?{request.GET.urlencode()}#changes")
@@ -75,6 +76,7 @@ def changes(request: HttpRequest, plan_id: int) -> HttpResponse:
 
 @require_safe
 def change(request: HttpRequest, plan_id: int) -> HttpResponse:
+    """Show one change, named by its `address` or by the `anchor` of its card."""
     plan = _finished_plan(request, plan_id)
     row = _addressed(request, plan)
     card = open_card(plan, row)
@@ -101,12 +103,6 @@ def more(request: HttpRequest, plan_id: int, name: str, page: int) -> HttpRespon
     return HttpResponse(str(later_items(section.data, PlanLinks(plan))))
 
 
-@require_safe
-def export(request: HttpRequest, plan_id: int) -> HttpResponseBase:
-    plan = _finished_plan(request, plan_id)
-    return results.export(plan, request.GET.get("format", "json")).response()
-
-
 def _finished_plan(request: HttpRequest, plan_id: int) -> Plan:
     plan = services.get_plan(signed_in(request), plan_id)
     services.require_result(plan)
@@ -119,11 +115,20 @@ def _overview(plan: Plan) -> Overview:
 
 def _addressed(request: HttpRequest, plan: Plan) -> ChangeRow:
     address = request.GET.get("address")
+    if wanted := request.GET.get("anchor"):
+        addresses = plan.changes.values_list("address", flat=True)
+        address = next((each for each in addresses if anchor(each) == wanted), None)
     if address and (
         row := services.find_changes(plan, address=address).order_by("address_key").first()
     ):
         return row
     raise NotFoundError("This plan has no change with that address.")
+
+
+def _has_conflicts(plan: Plan, overview: Overview) -> bool:
+    """Tell whether fields that another manager owns block the plan, so that forcing would help."""
+    blockers = overview["blockers"]["items"]
+    return not plan.superseded_by and any(blocker["label"] == "conflict" for blocker in blockers)
 
 
 def _is_unified(request: HttpRequest) -> bool:

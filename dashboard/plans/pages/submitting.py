@@ -1,7 +1,8 @@
-"""The list of plans, and a plan's life until it has a result."""
+"""Serves the pages that submit a plan, follow its progress, cancel it and plan it again."""
 
 from contextlib import suppress
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -13,33 +14,11 @@ from dashboard.core.errors import ConflictError
 from dashboard.core.forms import posted, shown_on
 from dashboard.core.htmx import is_fragment
 from dashboard.core.jobs.models import Status
-from dashboard.core.paging import paginate
 from dashboard.plans import services
 from dashboard.plans.models import Plan
+from dashboard.plans.pages.again_form import PlanAgainForm
 from dashboard.plans.pages.forms import NewPlanForm, revision_of
 from dashboard.plans.pages.requests import number
-from dashboard.plans.search import plans_matching
-
-_PLANS_PER_PAGE = 30
-
-
-@require_safe
-def plan_list(request: HttpRequest) -> HttpResponse:
-    user, text, mine = signed_in(request), request.GET.get("q", ""), "mine" in request.GET
-    plans = services.visible_plans(user).filter(plans_matching(text))
-    if mine:
-        plans = plans.filter(author=user)
-    page = paginate(plans, "-pk", request.GET.get("cursor"), _PLANS_PER_PAGE)
-    context = {
-        "plans": page.items,
-        "older": page.next_path(request),
-        "q": text,
-        "mine": mine,
-        "busy": any(not plan.is_finished for plan in page.items),
-    }
-    return render(
-        request, "plans/results.html" if is_fragment(request) else "plans/list.html", context
-    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -47,8 +26,12 @@ def new_plan(request: HttpRequest) -> HttpResponse:
     """With htmx the form stays while the plan is made, so a failure costs no file and no typing."""
     user, plan = signed_in(request), None
     require_role(user, Role.PLANNER)
-    revised = number(request, "supersedes")
-    initial = revision_of(services.get_plan(user, revised)) if revised else {}
+    initial = {}
+    if revised_id := number(request, "supersedes"):
+        revised = services.get_plan(user, revised_id)
+        if request.method != "POST" and (newer := revised.newer_revision()):
+            return _go_to_newer(request, revised, newer)
+        initial = revision_of(revised)
     if request.method == "POST":
         services.may_upload(user)
     form = NewPlanForm(user, posted(request), initial=initial)
@@ -82,13 +65,27 @@ def cancel(request: HttpRequest, plan_id: int) -> HttpResponse:
     return _status(request, services.get_plan(user, plan_id))
 
 
-@require_POST
+@require_http_methods(["GET", "HEAD", "POST"])
 def again(request: HttpRequest, plan_id: int) -> HttpResponse:
+    """Plan the stored files again. An option that is not posted stays as it was."""
     user = signed_in(request)
     plan = services.get_plan(user, plan_id)
-    services.may_upload(user)
-    chosen = {"roots": [root]} if (root := request.POST.get("root")) else {}
-    return _status(request, services.plan_again(user, plan, None, **chosen))
+    services.require_author(user, plan)
+    if newer := plan.newer_revision():
+        return _go_to_newer(request, plan, newer)
+    form = PlanAgainForm(plan, posted(request))
+    if form.is_valid():
+        services.may_upload(user)
+        with shown_on(form):
+            return _status(request, services.plan_again(user, plan, **form.changes()))
+    context = {"plan": plan, "form": form}
+    return render(request, "plans/again.html", context, status=422 if form.errors else 200)
+
+
+def _go_to_newer(request: HttpRequest, plan: Plan, newer: Plan) -> HttpResponse:
+    """Answer a link or a button on a page that was opened before the plan was revised."""
+    messages.info(request, f"Plan {plan.pk} has already been revised. This is its latest revision.")
+    return redirect(newer)
 
 
 def _status(request: HttpRequest, plan: Plan) -> HttpResponse:

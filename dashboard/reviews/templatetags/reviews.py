@@ -1,60 +1,108 @@
-"""What the plan pages show of a review. Tags, because the plans app cannot import this one."""
+"""Draws a plan's state and review. These are tags because the plans app cannot import this app."""
 
+from collections.abc import Iterable
 from typing import Any
 
+import htpy as h
 from django import template
 from django.db.models import Count
 from django.template.context import RequestContext
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import get_text_list
 
 from dashboard.accounts.access import signed_in
-from dashboard.plans.models import Plan
+from dashboard.plans.models import ChangeRow, Plan
 from dashboard.reviews import policy
-from dashboard.reviews.comments import comments_on, may_set_ticket
+from dashboard.reviews.comments import comments_on, discussed_changes, may_set_ticket
 from dashboard.reviews.differences import MOST_SHOWN, Difference
+from dashboard.reviews.history import rejections_elsewhere
 from dashboard.reviews.revisions import last_seen
-from dashboard.reviews.standing import OLD_KEY, Standing, standing_of, standings
-from diffs.report.html.changes import change_cards
+from dashboard.reviews.standing import Standing, standing_of, standings
+from dashboard.reviews.states import state_of, verdict_of
+from diffs.model.review import Level
+from diffs.model.wording import count
+from diffs.report.html.changes import change_cards, summary
+from diffs.report.html.links import WithinFile
+from diffs.report.html.overview import Review
+from diffs.report.html.side_by_side import Diff
+from diffs.report.overview.findings import RISK_TONES
 
 register = template.Library()
-register.simple_tag(standings, name="review_states")
+register.simple_tag(standing_of, name="review_standing")
+
+
+@register.simple_tag
+def with_standings(plans: list[Plan]) -> list[tuple[Plan, Standing]]:
+    found = standings(plans)
+    return [(plan, found[plan.pk]) for plan in plans]
 
 
 @register.inclusion_tag("reviews/badge.html")
-def review_badge(plan: Plan, states: dict[int, Standing] | None = None) -> dict[str, Any]:
-    return {"plan": plan, "standing": states[plan.pk] if states else standing_of(plan)}
+def state_badge(plan: Plan, standing: Standing | None = None) -> dict[str, Any]:
+    standing = standing or standing_of(plan)
+    return {"plan": plan, "standing": standing, "state": state_of(plan, standing)}
+
+
+@register.filter
+def risk_tone(level: Level) -> str:
+    return RISK_TONES[level]
+
+
+@register.filter
+def in_words(items: Iterable[object], last_word: str = "and") -> str:
+    """Join names as in "bob, cat and dan"."""
+    return get_text_list([str(item) for item in items], last_word)
+
+
+@register.simple_tag
+def plan_verdict(review: Review, plan: Plan, standing: Standing) -> SafeString:
+    return SafeString(review.verdict(verdict_of(plan, standing)))
 
 
 @register.inclusion_tag("reviews/banner.html")
-def review_banner(plan: Plan) -> dict[str, Any]:
-    newer = plan.newer_revision() if plan.superseded_by else None
-    has_old_key = not plan.applied_at and standing_of(plan).outdated == OLD_KEY
-    return {"plan": plan, "newer": newer, "has_old_key": has_old_key}
+def review_banner(plan: Plan, standing: Standing) -> dict[str, Any]:
+    later = plan.revisions().filter(pk__gt=plan.pk)
+    return {
+        "plan": plan,
+        "standing": standing,
+        "state": state_of(plan, standing),
+        "newest": plan.newer_revision() or later.first(),
+    }
 
 
 @register.inclusion_tag("reviews/panel.html", takes_context=True)
-def review_panel(context: RequestContext, plan: Plan) -> dict[str, Any]:
-    user, standing = signed_in(context.request), standing_of(plan)
-    comments = list(comments_on(plan))
+def review_panel(context: RequestContext, plan: Plan, standing: Standing) -> dict[str, Any]:
+    user, comments = signed_in(context.request), list(comments_on(plan))
+    is_closed = standing.state in ("superseded", "rejected") or standing.outdated or plan.applied_at
     return {
         "request": context.request,
         "user": user,
         "plan": plan,
         "standing": standing,
-        "is_open": standing.state not in ("superseded", "rejected") and not plan.applied_at,
+        "is_open": not is_closed,
         "why_not": policy.why_not_reviewer(user, plan),
+        "why_not_approve": standing.why_not_approver(user),
         "skips_baseline": policy.skips_target_baseline(plan),
         "has_approved": standing.is_approved_by(user),
         "earlier": last_seen(user, plan),
+        "other_rejections": [r for r in rejections_elsewhere(plan) if r != standing.rejection],
         "may_set_ticket": may_set_ticket(user, plan),
         "comments": [comment for comment in comments if not comment.address],
-        "discussed": list(dict.fromkeys(c.address for c in comments if c.address)),
+        "discussed": discussed_changes(plan, comments),
     }
 
 
 @register.simple_tag
 def comment_counts(plan: Plan) -> dict[str, int]:
-    return dict(plan.comments.order_by().values_list("address").annotate(Count("pk")))
+    return dict(comments_on(plan).order_by().values_list("address").annotate(Count("pk")))
+
+
+@register.simple_tag
+def change_summary(row: ChangeRow, counts: dict[str, int]) -> SafeString:
+    """Draw a card's heading, which shows even when the card is closed."""
+    number = counts.get(row.address)
+    note = h.span(".badge.info")[count(number, "comment")] if number else None
+    return SafeString(summary(row, note))
 
 
 @register.inclusion_tag("reviews/change_comments.html")
@@ -64,10 +112,16 @@ def change_comments(plan: Plan, address: str, counts: dict[str, int]) -> dict[st
 
 @register.inclusion_tag("reviews/differences.html")
 def difference_list(differences: list[Difference]) -> dict[str, Any]:
-    rows = [(found, _card(found)) for found in differences[:MOST_SHOWN]]
+    rows = [(found, _drawn(found)) for found in differences[:MOST_SHOWN]]
     return {"rows": rows, "is_cut": len(differences) > MOST_SHOWN}
 
 
-def _card(difference: Difference) -> SafeString:
-    """The renderer escapes what it draws."""
-    return mark_safe(change_cards([difference.change]) if difference.change else "")
+def _drawn(difference: Difference) -> SafeString:
+    """Draw a planned edit as its usual card, and any other difference as a bare diff.
+
+    The renderer escapes what it draws.
+    """
+    change, headings = difference.change, difference.headings
+    if change and headings:
+        return mark_safe(Diff(change, WithinFile()).whole(headings=headings))
+    return mark_safe(change_cards([change]) if change else "")
