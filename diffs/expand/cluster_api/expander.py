@@ -1,4 +1,4 @@
-"""The Expander for Cluster API."""
+"""Implements the Expander protocol for Cluster API."""
 
 from collections.abc import Iterable, Sequence
 

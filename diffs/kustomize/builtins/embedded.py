@@ -1,4 +1,4 @@
-"""Writes back a JSON or YAML document that is held in a string, laid out as go-yaml does."""
+"""Writes an edited JSON or YAML document back into its string, formatted as go-yaml does."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def rewritten(original: str, document: Node) -> str:
 def _composed(text: str) -> yaml.Node:
     try:
         node: yaml.Node = next(yaml.compose_all(str(text), yaml.CSafeLoader))
-    except yaml.YAMLError:  # Its message would quote the text.
+    except yaml.YAMLError:  # The library's message would quote the text, which may be secret.
         raise StepError("the YAML in this string cannot be rewritten") from None
     return node
 
@@ -36,7 +36,7 @@ def _scalar(text: str, style: str | None) -> yaml.Event:
 
 
 def _events(node: Node, before: yaml.Node | None) -> Iterator[yaml.Event]:
-    """`before` is the node that stood here, whose style is kept."""
+    """Yield a node's YAML events, keeping the style of `before`, the node that it replaces."""
     flow = bool(getattr(before, "flow_style", False))
     if isinstance(node, Scalar):
         style = getattr(before, "style", None) or ("|" if "\n" in node else None)
@@ -60,7 +60,7 @@ def _events(node: Node, before: yaml.Node | None) -> Iterator[yaml.Event]:
 
 
 def _leaves(node: yaml.Node, path: Path, seen: set[int]) -> Iterator[tuple[Path, yaml.Node]]:
-    """The keys, scalars and flow collections, in the order of the text."""
+    """Yield the keys, scalars and flow collections of a document, in the order of its text."""
     if id(node) in seen:
         return
     seen.add(id(node))
@@ -76,7 +76,7 @@ def _leaves(node: yaml.Node, path: Path, seen: set[int]) -> Iterator[tuple[Path,
 
 
 def _with_comments(text: str, original: list[str], before: yaml.Node) -> str:
-    """Put each comment back above, or after, the line of the same field."""
+    """Restore each of the original's comments above or beside the line of the same field."""
     lines = text.split("\n")
     after = _composed(text)
     rows = {path: node.start_mark.line for path, node in _leaves(after, (), set())}
@@ -95,7 +95,7 @@ def _with_comments(text: str, original: list[str], before: yaml.Node) -> str:
 
 
 def _comments(lines: list[str]) -> list[str]:
-    """Comment lines, and one blank line wherever any follows a comment."""
+    """Keep the comment lines, and at most one blank line after each."""
     kept: list[str] = []
     for line in map(str.strip, lines):
         if line.startswith("#") or (not line and kept and kept[-1]):

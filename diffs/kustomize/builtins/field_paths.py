@@ -1,4 +1,4 @@
-"""The dotted paths of replacements and vars: `spec.containers.[name=app].args.0`."""
+"""Resolves the field paths of replacements and vars, like `spec.containers.[name=app].image`."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _INDEX = re.compile(r"\+?[0-9]{1,18}\Z")
 
 
 class Slot(NamedTuple):
-    """A position in a map or list. If `rest` is not empty, the path goes on inside a string."""
+    """A position in a map or list. `rest` is the remaining path inside a string's JSON or YAML."""
 
     parent: Any
     key: str | int
@@ -35,7 +35,7 @@ class Slot(NamedTuple):
 
 
 def parse_path(text: str) -> tuple[str, ...]:
-    """Dots inside brackets do not split."""
+    """Split a field path at its dots, except those inside brackets."""
     parts, pieces = [], iter(split_path(str(text), "."))
     for part in pieces:
         if part.startswith("[") and not part.endswith("]"):
@@ -60,7 +60,7 @@ def _filter(part: str) -> tuple[str, str]:
 
 
 def look_up(node: Node, parts: tuple[str, ...]) -> Node:
-    """The one node that a source path names, or None. Filters compare exactly."""
+    """Return the node at a source path, or None. A `[key=value]` filter must match exactly."""
     for part in filter(None, map(str.strip, parts)):
         if is_null(node):
             return None

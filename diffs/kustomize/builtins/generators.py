@@ -29,7 +29,7 @@ _BASE64_LINE: Final = 70
 
 
 class ResourceFactory(Protocol):
-    """`defaults` is the kustomization's `generatorOptions`."""
+    """Makes generated objects. `defaults` is the kustomization's `generatorOptions`."""
 
     def make_config_map(self, entry: Entry, defaults: Entry) -> Resource: ...
 
@@ -96,7 +96,7 @@ def _base64(value: bytes) -> str:
 
 
 def absorb(objects: Collection, generated: Resource, behavior: str) -> Resource:
-    """Returns the object that now stands in the build."""
+    """Add a generated object, or merge it into an existing object. Return the resulting object."""
     objects.budget.count_object()
     wanted = current_id(nodes_of(generated), objects.schema)
     found = objects.with_id(wanted)
@@ -106,7 +106,7 @@ def absorb(objects: Collection, generated: Resource, behavior: str) -> Resource:
         objects.add([generated])
         return generated
     if len(found) != 1:
-        count = "several objects are" if found else "no object is"
+        count = "several objects match" if found else "no object matches"
         raise StepError(f"cannot {behavior}: {count} {wanted}")
     objects.edit(found, lambda old: _take_over(old, nodes_of(generated), behavior == "merge"))
     found[0].origin = generated.origin

@@ -1,4 +1,4 @@
-"""The suffix that ties a generated object's name to its content."""
+"""Computes the content hash in the name of a generated ConfigMap or Secret."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""The `images` transformer."""
+"""Implements the `images` transformer."""
 
 from functools import lru_cache
 from typing import Final
@@ -25,7 +25,11 @@ _TAG_AND_DIGEST: Final = "(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?"
 
 
 def set_images(objects: Collection, entries: list[Entry], specs: Specs) -> None:
-    """A field that both passes reach is rewritten twice, which doubles a `tagSuffix`."""
+    """Rewrite the images that `entries` match.
+
+    Kustomize finds images twice: in any container list, and by field spec. A field that both
+    searches find is rewritten twice, which doubles a `tagSuffix`.
+    """
     fields = Fields(specs)
     found: list[tuple[Map, str]] = []
 
@@ -62,7 +66,7 @@ def _container_images(node: Node, found: list[tuple[Map, str]]) -> None:
 
 
 def _split(image: str) -> tuple[str, str, str]:
-    """Name, tag and digest. A colon before the first slash belongs to the registry's port."""
+    """Split an image into name, tag and digest. A colon before the first slash starts a port."""
     start = max(image.find("/"), 0)
     rest, _, digest = image[start:].partition("@")
     path, _, tag = rest.partition(":")

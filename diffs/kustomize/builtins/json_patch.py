@@ -1,4 +1,4 @@
-"""RFC 6902 patches on nodes, as forgiving as the library that kustomize uses."""
+"""Applies RFC 6902 patches to nodes, as leniently as the library that Kustomize uses."""
 
 from diffs.kustomize.resources.budget import Budget
 from diffs.kustomize.resources.identity import INTERNAL, meta_map, set_meta_map
@@ -32,7 +32,7 @@ def apply_json_patch(body: Map, operations: list[Object], place: Place, budget: 
 
 
 def _pointer(text: Json) -> Json:
-    """Whatever precedes the first slash is ignored."""
+    """Drop any text before a pointer's first slash, as Kustomize does."""
     return text[text.index("/") :] if isinstance(text, str) and "/" in text else text
 
 
@@ -57,7 +57,8 @@ def _apply(body: Map, operation: Object, place: Place, budget: Budget) -> None:
         body.clear()
         body.update(value)
         return
-    # The applier copies values as JSON, so it only makes room for the node.
+    # apply_operation would copy the node as JSON and lose its provenance. Let it add a null, and
+    # put the node there.
     *above, last = apply_operation(body, {"op": op, "path": path}, lenient=True)
     get_at(body, tuple(above))[last] = value
 
@@ -70,7 +71,7 @@ def _remove(body: Map, path: Json, place: Place) -> None:
 
 
 def _read(body: Map, path: Json, place: Place) -> Node:
-    """The node at a pointer. A missing key reads as null."""
+    """Return the node at a JSON pointer. A missing key reads as null."""
     plain = to_json(body)
     found = apply_operation(plain, {"op": "replace", "path": path}, lenient=True)
     parent = get_at(body, found[:-1])

@@ -1,4 +1,4 @@
-"""A generator's key-value pairs. Messages never quote a literal or a line: it may be secret."""
+"""Loads a generator's key-value pairs. Messages never quote a value, since it may be secret."""
 
 import posixpath
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class KvLoader(Protocol):
     def validator(self) -> Validator: ...
 
     def load(self, generator: Entry) -> Iterator[Pair]:
-        """The pairs of the env files, then the literals, then the files."""
+        """Yield the pairs of the env files, then of the literals, then of the files."""
 
 
 class FileKvLoader:

@@ -1,4 +1,4 @@
-"""The three ways to list patches, and how each finds its targets."""
+"""Applies `patches`, `patchesJson6902` and `patchesStrategicMerge` to their targets."""
 
 import hashlib
 from functools import partial
@@ -28,7 +28,7 @@ from diffs.model.resource import Resource
 
 
 def apply_patch(context: Context, entry: Entry) -> None:
-    """An entry of `patches`: a list is a JSON patch, objects are strategic-merge patches."""
+    """Apply an entry of `patches`. A list is a JSON patch; objects are strategic merge patches."""
     source = _source(context, entry, "patch")
     documents = context.reader.nodes(source, patch=True)
     if documents and isinstance(documents[0], Seq) and documents[0]:
@@ -54,7 +54,7 @@ def apply_json_6902(context: Context, entry: Entry, inline_field: str = "patch")
 
 
 def apply_strategic_merges(context: Context, sources: list[Scalar]) -> None:
-    """`patchesStrategicMerge`: each item is a path or the patch itself."""
+    """Apply `patchesStrategicMerge`, where each item is a file path or an inline patch."""
     found = False
     for text in sources:
         with blamed_on(text.place):
@@ -99,8 +99,8 @@ def _target_of(objects: Collection, patch: Map) -> Resource:
     wanted = current_id(patch, objects.schema)
     found = objects.with_id(wanted)
     if len(found) != 1:
-        count = "several objects are" if found else "no object is"
-        raise StepError(f"{count} {wanted}, which the patch at {patch.place.cause} names")
+        count = "several objects match" if found else "no object matches"
+        raise StepError(f"{count} {wanted}, the target of the patch at {patch.place.cause}")
     return found[0]
 
 
@@ -131,7 +131,7 @@ def _apply_operations(
 def _merge_into_each(
     objects: Collection, targets: list[Resource], patch: Map, options: Entry
 ) -> None:
-    # On this route kustomize turns the patch's labels and annotations into strings, even nulls.
+    # Here Kustomize turns the patch's labels and annotations into strings, even null values.
     set_meta_map(patch, "labels", meta_map(patch, "labels"))
     annotations = meta_map(patch, "annotations")
     kept = {key: value for key, value in annotations.items() if key not in BUILD_ANNOTATIONS}

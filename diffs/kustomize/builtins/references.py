@@ -1,4 +1,4 @@
-"""Makes fields that name another object follow it when it is renamed or moved."""
+"""Updates the fields that name another object when that object's name or namespace changes."""
 
 from collections import defaultdict
 from functools import cache, partial
@@ -59,9 +59,9 @@ def follow_references(objects: Collection, references: dict[Gvk, Specs]) -> None
 class _Resolver:
     def __init__(self, objects: Collection) -> None:
         self._objects = objects
-        # By former name, then by current namespace.
+        # The objects by former name, then by current namespace.
         self._candidates: dict[str, dict[str, list[_Candidate]]] = defaultdict(dict)
-        # For each original namespace, the current ones of the objects that came from it.
+        # Maps each original namespace to the namespaces that its objects are in now.
         self._moved_to: dict[str, set[str]] = defaultdict(set)
         for position, resource in enumerate(objects):
             body, now = nodes_of(resource), objects.id(resource)
@@ -118,7 +118,11 @@ class _Resolver:
         ]
 
     def _within(self, candidates: list[_Candidate], namespace: str) -> list[_Candidate]:
-        """The namespace is an original one if anything that the referrer can see came from it."""
+        """Keep the candidates in a namespace.
+
+        The name means an original namespace if the referrer can see any object that came from
+        there, and a current namespace otherwise.
+        """
         moved_to = self._moved_to.get(namespace, set())
         if moved_to and (self._namespace == CLUSTER_SCOPE or moved_to & self._visible):
             return [each for each in candidates if each.history[0].namespace == namespace]

@@ -1,4 +1,4 @@
-"""The `replacements` transformer: copies one field's value to others."""
+"""Implements the `replacements` transformer, which copies one field's value to other fields."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -54,7 +54,7 @@ def _expanded(context: Context, entry: Entry) -> Iterator[Entry]:
 
 
 def _ids(objects: Collection, resource: Resource) -> list[Id]:
-    """Here the current namespace is taken as it is written, even if empty."""
+    """List an object's current and former ids. Replacements do not default an empty namespace."""
     *previous, now = objects.ids(resource)
     return [now._replace(namespace=meta_text(nodes_of(resource), "namespace")), *previous]
 
@@ -148,7 +148,7 @@ def _copy_to(context: Context, value: Node, target: Entry, body: Map) -> None:
 
 
 def _crosses_null(body: Map, path: str) -> bool:
-    """Kustomize "creates" a field below a written-out null, where it is never printed."""
+    """Tell whether a path crosses an explicit null, where Kustomize drops a created field."""
     parts = parse_path(path)
     nodes = (look_up(body, parts[:end]) for end in range(1, len(parts)) if "*" not in parts[:end])
     return any(node and is_null(node) for node in nodes)
@@ -168,7 +168,7 @@ def _set(slot: Slot, value: Node, options: Entry, place: Place) -> None:
 
 
 def _set_inside(context: Context, slot: Slot, value: Node, matcher: Matcher, place: Place) -> None:
-    """The path runs on into JSON or YAML held in a string. Delimiters do not apply there."""
+    """Set a field inside the JSON or YAML that a string holds. Delimiters do not apply there."""
     old = slot.parent[slot.key]
     document = next(iter(context.reader.nodes(old)), None)
     inner = list(matcher.slots(document, slot.rest))

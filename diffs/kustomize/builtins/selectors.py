@@ -1,4 +1,4 @@
-"""Which objects a patch or replacement aims at: id patterns, and label or annotation selectors."""
+"""Selects the targets of a patch or replacement by id pattern, label or annotation."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,12 +24,12 @@ _REQUIREMENT = re.compile(
     r"\s*+(?:,(?!\s*\Z)|\Z)"
 )
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}\Z")
-# How many of RE2's steps, at its slowest, count as one of the budget's.
+# This many of RE2's slowest steps cost one step of the budget.
 _MATCH_STEPS = 300
 
 
 def searcher(pattern: str, budget: Budget) -> Callable[[str], object]:
-    """A user's regular expression. RE2 has Go's syntax, and its time is program times text."""
+    """Compile a user's pattern into a search that charges the budget program size times length."""
     compiled = _compile(str(pattern))
     size = compiled.programsize
     budget.spend(size)
@@ -58,7 +58,7 @@ def _whole(pattern: str, budget: Budget) -> Callable[[str], object]:
 
 
 class LabelSelector:
-    """Kubernetes' syntax: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b)`, `a`, `!a`, `a>1`."""
+    """Matches a label selector: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b)`, `a`, `!a`, `a>1`."""
 
     def __init__(self, text: str) -> None:
         self._requirements = list(_requirements(text)) if text.strip() else []
@@ -119,7 +119,7 @@ class Selector:
         return objects.maybe_named(self._exact_name)
 
     def select(self, objects: Collection) -> list[Resource]:
-        """As a patch target: the name and namespace may be the original or the current ones."""
+        """Select a patch's targets. The name and namespace may match the original or current id."""
         found = []
         for resource in self.candidates(objects):
             now = objects.id(resource)

@@ -1,4 +1,4 @@
-"""Kustomize's strategic merge, which differs from kubectl's. Its accidents are kept on purpose."""
+"""Implements Kustomize's strategic merge, quirks included. It differs from kubectl's."""
 
 from typing import Final
 
@@ -28,16 +28,19 @@ _Match = list[tuple[str, str]]
 
 
 class Merger:
-    """Changes both arguments. Where the target lacks a field, the patch is merged with itself."""
+    """Merges a patch into a target, and modifies both.
+
+    Where the target lacks a field, the patch's value is merged with itself, as in Kustomize.
+    """
 
     def __init__(self, schema: Schema, budget: Budget) -> None:
         self._schema = schema
         self._budget = budget
 
     def merge(self, target: Node, patch: Node, shape: Object | None = None) -> Node:
-        """The merged node, or None if it is deleted."""
+        """Return the merged node, or None if the patch deletes the node."""
         if is_null(patch) and (patch is not None or is_null(target)):
-            # An existing null stays only if it is spelled out.
+            # A null in the target stays only if it is written as `null` or `~`, not left blank.
             return target if patch is None and target else None
         kind = type(patch if is_null(target) else target)
         expect(patch, kind)
@@ -126,7 +129,7 @@ def _key_rows(items: list[Node], keys: list[str]) -> list[tuple[str, ...]]:
 
 
 def _completed(rows: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Rows that agree wherever both have a value lend each other the missing ones."""
+    """Fill in missing merge key values from other rows that agree on the values that both have."""
     for i in range(len(rows)):
         first = rows[i]
         for j in range(len(rows)):
@@ -144,7 +147,7 @@ def _find(items: Node, match: _Match) -> Node:
 
 
 def _set_item(items: Seq, match: _Match, new: Node) -> None:
-    """Replace or remove what matches, else append. An empty value matches any value."""
+    """Replace or remove the matching items, or else append. An empty value matches any value."""
     kept, found = [], False
     for item in items:
         if is_null(item) or item == {}:
@@ -171,7 +174,7 @@ def _matches(item: Node, match: _Match) -> bool:
 
 
 def _keep(result: Seq, keys: list[str], item: Node) -> None:
-    """Put one of the target's own items into the result. It wins over the patch's version."""
+    """Put one of the target's items into the result, replacing the patch's version of that item."""
     if keys == [""]:
         _set_item(result, [("", text_of(item))], item)
         return

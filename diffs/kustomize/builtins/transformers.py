@@ -1,4 +1,4 @@
-"""Namespace, prefix and suffix, labels and annotations, and replicas."""
+"""Implements the namespace, prefix, suffix, label, annotation and replica transformers."""
 
 from collections.abc import Iterator
 from typing import Final
@@ -126,7 +126,7 @@ def add_affix(objects: Collection, affix: Scalar, specs: Specs, is_prefix: bool)
 
 
 def add_pairs(objects: Collection, pairs: dict[str, Scalar], specs: Specs) -> None:
-    """Labels or annotations."""
+    """Add labels or annotations to every field that `specs` names."""
     if not pairs:
         return
     fields = Fields(specs, (Map, next(iter(pairs.values())).place))
@@ -165,7 +165,7 @@ def set_replicas(objects: Collection, entry: Entry, specs: Specs) -> None:
     ]
     if not found:
         kinds = ", ".join(dict.fromkeys(spec.gvk.kind or "object" for spec in specs))
-        raise StepError(f"nothing named {name} can be scaled (looked for {kinds})")
+        raise StepError(f"no object named {name} has a kind that can be scaled ({kinds})")
 
     def change(body: Map) -> None:
         for parent, key in fields(body):

@@ -1,4 +1,4 @@
-"""`vars`: `$(NAME)` is expanded once, when every name is final."""
+"""Implements `vars`. `$(NAME)` is expanded once, after every object has its final name."""
 
 import re
 from functools import partial

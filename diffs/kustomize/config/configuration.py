@@ -1,4 +1,4 @@
-"""The field specs in force: the defaults, plus those of `configurations` and `crds` files."""
+"""Combines the default field specs with those of `configurations` and `crds` files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ _REFERENCE: Final = "x-kubernetes-object-ref-"
 @dataclass(frozen=True)
 class Configuration:
     sections: dict[str, Specs] = field(default_factory=dict)
-    # For each kind, the fields that hold its name.
+    # Maps each kind to the fields in which other objects refer to it by name.
     references: dict[Gvk, Specs] = field(default_factory=dict)
 
     def __getitem__(self, section: str) -> Specs:
@@ -69,7 +69,7 @@ def read_configuration(value: Json, place: Place) -> Configuration:
 
 
 def read_crds(value: Json, place: Place, budget: Budget) -> Configuration:
-    """A `crds` file maps Go type names to OpenAPI definitions with marker extensions."""
+    """Read field specs from a `crds` file, which maps Go type names to OpenAPI definitions."""
     if not isinstance(value, dict) or not all(isinstance(v, dict | None) for v in value.values()):
         raise place.error("a `crds` file must map type names to OpenAPI definitions")
     found = Configuration()

@@ -1,4 +1,4 @@
-"""The fields that kustomize 5.8.1 transforms without being told, omissions included."""
+"""Lists the default field specs of Kustomize 5.8.1, with the same omissions."""
 
 from typing import Final
 
@@ -7,7 +7,7 @@ from diffs.kustomize.resources.identity import Gvk
 
 
 def _gvk(text: str) -> Gvk:
-    """`Kind`, or `group/version/Kind` with any part empty. `*` is every kind."""
+    """Parse `Kind` or `group/version/Kind`, in which any part may be empty. `*` is every kind."""
     return Gvk(*["", "", *text.strip("*").split("/")][-3:])
 
 

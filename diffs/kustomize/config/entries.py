@@ -1,4 +1,4 @@
-"""Settings read from a file and checked against a shape, as Go's JSON decoder would."""
+"""Reads settings from a file, and checks them against a shape as Go's JSON decoder would."""
 
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ _TYPE_NAMES = {str: "a string (quote it)", int: "a whole number", bool: "true or
 
 
 class Entry:
-    """One map of settings. Absent fields read as empty, and strings know their place."""
+    """One map of settings. A missing field reads as empty, and each string records its line."""
 
     def __init__(self, fields: dict[str, Any], place: Place) -> None:
         self.fields = fields
@@ -47,7 +47,7 @@ class Entry:
 
 
 def read_entry(value: Json, shape: dict[str, Shape], place: Place, strict: bool = True) -> Entry:
-    """Unless `strict`, unknown fields are skipped and a number may stand for a string."""
+    """Read a map of settings. Unless `strict`, skip unknown fields and read numbers as strings."""
     if not isinstance(value, dict | None):
         raise place.error("must be a map")
     names = {name.lower(): name for name in shape}

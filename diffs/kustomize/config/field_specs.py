@@ -1,4 +1,4 @@
-"""Field specs: the fields that each transformer touches, and how to reach them."""
+"""Resolves field specs, which name the fields that each transformer changes."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
@@ -27,7 +27,7 @@ class FieldSpec(NamedTuple):
 
 
 Specs = tuple[FieldSpec, ...]
-# What to put in a missing field, and the entry that causes it.
+# The type of node to create for a missing field, and the place of the entry that creates it.
 Blank = tuple[type[Map] | type[Scalar], Place]
 
 
@@ -40,7 +40,7 @@ def read_specs(entries: Iterable[Entry]) -> Specs:
 
 
 def merge_specs(specs: Specs, incoming: Specs) -> Specs:
-    """A new spec is dropped if it covers a known one, even when it would cover more."""
+    """Merge field specs. As in Kustomize, drop a new spec that overlaps a known, narrower spec."""
     merged = list(specs)
     by_path: dict[str, list[FieldSpec]] = {}
     for spec in specs:
@@ -58,7 +58,7 @@ def merge_specs(specs: Specs, incoming: Specs) -> Specs:
 
 @lru_cache(maxsize=2048)
 def split_path(path: str, separator: str) -> tuple[str, ...]:
-    """A backslash keeps the separator after it."""
+    """Split a path at each separator that no backslash escapes."""
     parts: list[str] = []
     for part in path.removeprefix(separator).split(separator):
         if parts and parts[-1].endswith("\\"):
@@ -73,7 +73,7 @@ def specs_by_kind(specs: Specs) -> Callable[[Gvk], Specs]:
 
 
 class Fields:
-    """The fields that some specs name, in any object."""
+    """Finds the fields that a list of field specs names in any object."""
 
     def __init__(self, specs: Specs, blank: Blank | None = None) -> None:
         self._specs = specs_by_kind(specs)
@@ -85,10 +85,10 @@ class Fields:
 
 
 def fields_at(body: Map, path: str, blank: Blank | None = None) -> list[tuple[Map, str]]:
-    """Each field as its map and key. The path fans out over any list that it meets."""
+    """List the fields at a path as (map, key) pairs. The path continues into every list item."""
     parts = split_path(path, "/")
     node, done = body, 0
-    # Most paths start with plain maps, and end at a field that is not there.
+    # Fast path: most paths start with plain maps and end at a missing field.
     for part in parts[:-1]:
         if type(child := node.get(part)) is not Map:
             break

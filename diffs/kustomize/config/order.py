@@ -1,4 +1,4 @@
-"""The order of the output."""
+"""Sorts a build's objects into Kustomize's output order."""
 
 from typing import Final
 
@@ -44,7 +44,7 @@ def in_output_order(resources: list[Resource], kustomization: Entry) -> list[Res
         gvk = gvk_of(body)
         rank, kind = kind_order(gvk, ranks)
         name = f"{meta_text(body, 'namespace') or '~X'}|{meta_text(body, 'name')}"
-        # The real Namespace goes before custom kinds of that name.
+        # The core Namespace kind sorts before any custom kind that is also called Namespace.
         return rank, "" if (gvk.group, gvk.kind) == ("", "Namespace") and rank else kind, name
 
     return resources if order == "fifo" else sorted(resources, key=key)

@@ -1,4 +1,4 @@
-"""Files and inline strings, read as objects or as settings."""
+"""Parses files and inline strings as objects or as settings."""
 
 from collections import deque
 
@@ -31,7 +31,7 @@ class Reader:
         self._patches = Parser(budget.limits, PATCH_DIALECT)
 
     def settings(self, source: File | Scalar) -> tuple[Json, Place]:
-        """The first document, read as YAML 1.1."""
+        """Parse the first document as YAML 1.1, and return it with its place."""
         for document, place in _parse(self._settings, source, edits=True):
             return document.value, place
         return None, Place(Sheet(source.name)) if isinstance(source, File) else source.place
@@ -44,7 +44,7 @@ class Reader:
         return self.unpack(self.nodes(source, patch))
 
     def unpack(self, documents: list[Node]) -> list[Map]:
-        """The objects in some documents. Unless a List is alone, its items go to the end."""
+        """Unpack documents into objects. A List's items go last, unless it is the only document."""
         if len(documents) == 1 and dig(documents[0], "kind") in ("List", "ResourceList"):
             items = documents[0].get("items")
             documents = items if isinstance(items, Seq) else documents

@@ -1,4 +1,4 @@
-"""Bounds on a build. Small trees can ask for huge results: bases used twice, values doubled."""
+"""Limits a build's work. A small tree can have a huge result by reusing bases or values."""
 
 from typing import Final
 
@@ -9,7 +9,7 @@ _STEPS_PER_OBJECT: Final = 100
 
 
 class Budget:
-    """A step is about one comparison, or ten bytes copied."""
+    """Counts a build's objects, folders and steps. A step is one comparison or ten bytes copied."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -32,4 +32,4 @@ class Budget:
         self._folders -= 1
         if self._folders < 0:
             most = self.limits.max_files
-            raise LimitError(f"the build enters over {most:,} folders (TOPOPLAN_MAX_FILES)")
+            raise LimitError(f"the build reads more than {most:,} folders (TOPOPLAN_MAX_FILES)")

@@ -1,4 +1,4 @@
-"""The objects gathered so far, in order, with indexes that keep a build linear."""
+"""Holds a build's objects in order, with indexes that keep the build's time linear."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
@@ -13,13 +13,13 @@ from diffs.model.resource import Resource
 
 
 def nodes_of(resource: Resource) -> Map:
-    """While a build runs, bodies are nodes."""
+    """Return an object's body, which is a tree of nodes until the build ends."""
     assert isinstance(resource.body, Map)
     return resource.body
 
 
 class Collection:
-    """The indexes only grow, so they may list too much. Every look-up checks what it finds."""
+    """The objects of a build. Index entries are never removed, so each look-up checks its hits."""
 
     def __init__(self, schema: Schema, budget: Budget) -> None:
         self.schema = schema
@@ -40,7 +40,7 @@ class Collection:
         return self._ids[resource]
 
     def ids(self, resource: Resource) -> list[Id]:
-        """The original id first, the current one last."""
+        """List an object's ids, from the original to the current."""
         return [*previous_ids(nodes_of(resource)), self._ids[resource]]
 
     def add(self, resources: Iterable[Resource]) -> None:
@@ -53,7 +53,7 @@ class Collection:
         del self._positions[resource]
 
     def edit(self, resources: Iterable[Resource], change: Callable[[Map], object]) -> None:
-        """Every change to a body goes through here, since any may rename it."""
+        """Run `change` on each body and index it again. Any edit may rename, so all use this."""
         for resource in resources:
             before = self.id(resource)
             try:
@@ -74,11 +74,11 @@ class Collection:
         self._unchecked.clear()
 
     def with_id(self, wanted: Id) -> list[Resource]:
-        """Those that have the id, or had it."""
+        """List the objects that have this id, or had it earlier in the build."""
         return [found for found in self._look_up(wanted) if wanted in self.ids(found)]
 
     def maybe_named(self, name: str) -> Iterable[Resource]:
-        """At least those that have the name, or had it. Without a name, all."""
+        """List a superset of the objects that have or had this name. An empty name lists all."""
         return self._look_up(name) if name else self
 
     def _rename(self, resource: Resource, to: Id) -> None:
@@ -103,4 +103,4 @@ class Collection:
         for other in holders:
             if other is not resource and other in self._positions and self.id(other) == wanted:
                 first, second = (place(r.origin.file, r.origin.line) for r in (other, resource))
-                raise StepError(f"{wanted} is there twice, from {first} and {second}")
+                raise StepError(f"{wanted} is defined twice, in {first} and {second}")

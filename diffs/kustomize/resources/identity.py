@@ -1,7 +1,7 @@
-"""Ids, and the history of ids.
+"""Tracks each object's id, and the ids that it had earlier in the build.
 
-As in kustomize, history is kept in annotations until the build ends. Patches can tell:
-`/metadata/annotations` exists because of it, and replacing the annotations erases it.
+As in Kustomize, the earlier ids are kept in annotations until the build ends. Patches can see this:
+`/metadata/annotations` always exists, and replacing the annotations erases the history.
 """
 
 from functools import lru_cache
@@ -46,7 +46,7 @@ class Gvk(NamedTuple):
     kind: str
 
     def selects(self, other: "Gvk") -> bool:
-        """An empty part stands for any."""
+        """Tell whether this pattern matches `other`. An empty part matches any value."""
         return (
             self.kind in ("", other.kind)
             and self.group in ("", other.group)
@@ -55,7 +55,7 @@ class Gvk(NamedTuple):
 
 
 class Id(NamedTuple):
-    """`namespace` is never empty: it may be `default` or CLUSTER_SCOPE."""
+    """An object's identity. `namespace` is never empty, but may be `default` or CLUSTER_SCOPE."""
 
     gvk: Gvk
     namespace: str
@@ -86,7 +86,7 @@ def meta_text(body: Map, field: str) -> str:
 
 
 def meta_map(body: Map, field: str) -> dict[str, Scalar]:
-    """The labels or annotations as strings. Null becomes its spelling, a map or list empty."""
+    """Read labels or annotations as strings. A null keeps its spelling; a map or list is ""."""
     return {
         key: scalar(value, value.place, basis=value.basis)
         if isinstance(value, Scalar)
@@ -102,7 +102,7 @@ def set_meta_map(body: Map, field: str, values: dict[str, Scalar]) -> None:
         mapping.clear()
         mapping.update(values)
         own = [value for key, value in values.items() if key not in BUILD_ANNOTATIONS]
-        if own and mapping.place is metadata.place:  # No file has this map: the build made it.
+        if own and mapping.place is metadata.place:  # The build created this map.
             mapping.place = own[0].place
     elif isinstance(emptied := metadata.pop(field, None), Map):
         metadata.removals += tuple(Removal(removal.place, field) for removal in emptied.removals)

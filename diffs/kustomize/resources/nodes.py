@@ -1,6 +1,7 @@
-"""Objects while they are built. Kustomize edits YAML text, so types are settled only at the end.
+"""Represents objects during a build as YAML nodes, whose types are resolved only at the end.
 
-Every node carries the place that wrote it, so provenance survives any reordering.
+Kustomize edits YAML text in the same way. Every node records the place that wrote it, so provenance
+survives any reordering.
 """
 
 import re
@@ -13,7 +14,7 @@ from diffs.kustomize.resources.places import Place, StepError
 from diffs.load.scalars import Dialect, ScalarError, normal_number, read_number, read_plain
 from diffs.model.values import Json
 
-Node: TypeAlias = Any  # A Scalar, a Map or a Seq. None stands for a missing one.
+Node: TypeAlias = Any  # A Scalar, a Map or a Seq. None stands for a missing node.
 
 STRING: Final = "str"
 NULL: Final = "null"
@@ -37,7 +38,7 @@ class Scalar(str):
     basis: tuple[Node, ...]
     place: Place
     quoted: bool
-    # The maps that got this one node from a label or annotation transformer.
+    # The maps that share this node, because one label or annotation transformer added it to all.
     shared_by: Sequence["Map"]
     tag: str
 
@@ -67,7 +68,7 @@ class _Quoted(str):
 
 
 class NotText(str):
-    """Plain text that YAML reads as another type. As a key, kustomize cannot print it."""
+    """Unquoted text that YAML reads as another type. Kustomize cannot print it as a key."""
 
     __slots__ = ()
 
@@ -94,7 +95,7 @@ def new_seq(place: Place, items: Iterable[Node] = ()) -> Seq:
 
 
 def _timestamp(text: str) -> str | None:
-    """The time as Go prints it, if the text is one."""
+    """Format a YAML timestamp as Go prints it. Return None if the text is not a timestamp."""
     if not (found := _TIMESTAMP.match(text)) or (found[4] in ("T", "t")) != bool(found[9]):
         return None
     clock = [found[i] or "0" for i in (1, 2, 3, 5, 6, 7)]
@@ -108,7 +109,7 @@ def _timestamp(text: str) -> str | None:
 
 
 def tag_of(text: str) -> str:
-    """The type of an unquoted scalar, as go-yaml v3 sees it."""
+    """Return the type that go-yaml v3 gives an unquoted scalar."""
     if text in _WORD_TAGS:
         return _WORD_TAGS[text]
     return _numeric_tag(str(text)) if text[0] in "0123456789+-." else STRING
@@ -138,7 +139,7 @@ PATCH_DIALECT: Final = Dialect(
 
 
 def to_node(value: Json, place: Place, quoted: bool = False) -> Node:
-    """The nodes of a parsed value. `quoted` is for JSON, where all strings are."""
+    """Convert a parsed value to nodes. Pass `quoted` for JSON, where every string is quoted."""
     if isinstance(value, str):
         if type(value) is NotText:
             return scalar(value, place, tag_of(value))
@@ -188,12 +189,12 @@ def to_json(node: Node, depth: int = 250) -> Json:
 
 
 def reads_as_other_type(text: str) -> bool:
-    """True if a YAML 1.1 or 1.2 reader would need quotes to see a string."""
+    """Tell whether YAML 1.1 or 1.2 would read this text, unquoted, as other than a string."""
     return tag_of(text) != STRING or isinstance(read_plain(text), bool)
 
 
 def through_json(node: Node) -> Node:
-    """A copy that has been JSON: spellings are lost, and numbers are 64-bit floats."""
+    """Copy a node as a JSON round trip would: spellings are lost, and numbers are floats."""
     if isinstance(node, Scalar):
         value = value_of(node)
         if isinstance(value, str):
@@ -218,7 +219,7 @@ def _shortest(value: Json) -> Json:
 
 
 def copy(node: Node, place: Place | None = None) -> Node:
-    """A deep copy. With `place`, that becomes the first cause of everything in it."""
+    """Copy a node deeply. If `place` is given, it becomes the first cause of every copied value."""
     if isinstance(node, Scalar):
         return node if place is None else scalar(node, place, node.tag, node.quoted, (node,))
     if isinstance(node, Map):
@@ -227,7 +228,7 @@ def copy(node: Node, place: Place | None = None) -> Node:
 
 
 def weight(node: Node) -> int:
-    """Roughly the bytes that a copy takes, divided by ten."""
+    """Estimate the budget steps for copying a node: about a tenth of its size in bytes."""
     if isinstance(node, str):
         return 10 + len(node) // 10
     if isinstance(node, dict):
@@ -236,7 +237,7 @@ def weight(node: Node) -> int:
 
 
 def is_null(node: Node) -> bool:
-    """True for a missing node too."""
+    """Tell whether a node is null or missing."""
     return node is None or (isinstance(node, Scalar) and node.tag == NULL)
 
 
@@ -251,7 +252,7 @@ def expect(node: Node, kind: type) -> None:
 
 
 def overwrite(old: Node, new: Scalar) -> Scalar:
-    """The value that takes `old`'s position. It inherits the quotes, which may change its type."""
+    """Return `new` with the quoting of the node that it replaces, which may change its type."""
     if old is None:
         quoted = new.quoted or (new.tag in (STRING, UNTAGGED) and reads_as_other_type(new))
     else:
@@ -264,7 +265,7 @@ def put(mapping: Map, key: str, value: Scalar) -> None:
 
 
 def assign(parent: Node, key: Any, value: Scalar) -> None:
-    """Kustomize edits a node in place, so a label changed here changes wherever it is shared."""
+    """Set a value. As in Kustomize, a label that several maps share changes in all of them."""
     old = parent.get(key) if isinstance(parent, Map) else None
     if isinstance(old, Scalar) and old.shared_by and old is not value:
         value = scalar(value, value.place, value.tag, value.quoted, value.basis)

@@ -1,4 +1,4 @@
-"""Where a value is written. Lines are looked up only when a message or a plan needs one."""
+"""Records where each value is written. Lines are looked up only for a message or a plan."""
 
 import re
 from dataclasses import dataclass, replace
@@ -14,13 +14,13 @@ _OPENS_BLOCK = re.compile(r"[:-]\s+[|>][-+0-9]*\s*(#.*)?\Z")
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """A document, or else one line, of a file. An inline patch is `inside` a string."""
+    """The document or single line that values come from. An inline patch is `inside` a string."""
 
     file: str
     document: Document | None = None
     line: int | None = None
     inside: "Place | None" = None
-    # A patch or a list of settings, not an object.
+    # True for a patch or for settings, and false for an object.
     edits: bool = False
 
 
@@ -43,7 +43,7 @@ class Place(NamedTuple):
         return sheet.inside.line_within(line) if sheet.inside else line
 
     def line_within(self, inner: int | None) -> int | None:
-        """The file's line for a line of the string here. Only a block keeps its lines."""
+        """Map a line of this string to a line of the file. Only a block keeps its lines."""
         document, line = self.sheet.document, self.line
         if document is None or line is None or inner is None:
             return line
@@ -52,7 +52,7 @@ class Place(NamedTuple):
         return line + inner if _OPENS_BLOCK.search(opening) else line
 
     def text_line(self, index: int) -> "Place":
-        """The place of one line of the string here. The string may be a whole file."""
+        """Return the place of one line of this string, which may be a generator's whole file."""
         sheet = self.sheet
         if sheet.document is None and sheet.line is not None:
             return Place(replace(sheet, line=sheet.line + index))
@@ -68,4 +68,4 @@ class Place(NamedTuple):
 
 
 class StepError(Exception):
-    """A step cannot be done. Whoever knows the entry turns this into an InputError."""
+    """A build step failed. The caller that knows the file and line raises an InputError instead."""

@@ -1,4 +1,7 @@
-"""Which lists a patch merges and which kinds have no namespace: Kubernetes 1.21, or a user's."""
+"""Says which lists a patch merges, and which kinds are cluster-scoped.
+
+Kustomize takes both from the schema of Kubernetes 1.21, or from the user's `openapi` file.
+"""
 
 from typing import Final
 
@@ -28,7 +31,7 @@ def _containers(**more: Object) -> Object:
 
 
 def _types(table: dict[str, str]) -> set[tuple[str, str]]:
-    """Expands "group v1 v2": "Kind Other" to (apiVersion, kind) pairs."""
+    """Expand `{"group v1 v2": "Kind Other"}` to (apiVersion, kind) pairs."""
     pairs = set()
     for versions, kinds in table.items():
         group, *names = versions.split(" ")
@@ -104,7 +107,7 @@ _BUILT_IN: Final = {
 
 
 class Schema:
-    """Shapes are OpenAPI v2 schemas. One schema serves a whole build."""
+    """The OpenAPI v2 schemas of one whole build. A shape is the schema of one value."""
 
     def __init__(self) -> None:
         self.chosen = False
@@ -114,7 +117,7 @@ class Schema:
         self._definitions: Object = {}
 
     def use(self, document: Object) -> None:
-        """A user's schema displaces the built-in one, unless a patch has used that already."""
+        """Load a user's schema. It replaces the built-in schema, unless a patch has used that."""
         self._kinds = dict(_BUILT_IN) if self._consulted else {}
         self._definitions = as_map(document.get("definitions"))
         for shape in self._definitions.values():
@@ -153,7 +156,7 @@ class Schema:
 
 
 def merge_keys(shape: Object | None) -> list[str] | None:
-    """None for a list that is replaced, and no keys for one that merges by value."""
+    """Return a list's merge keys: None for an atomic list, and empty if it merges by value."""
     if shape is None or "merge" not in str(shape.get(_STRATEGY)).split(","):
         return None
     keys = as_list(shape.get(_KEYS)) or [shape.get("x-kubernetes-patch-merge-key")]

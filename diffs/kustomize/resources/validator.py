@@ -1,4 +1,4 @@
-"""The API server's rules for names. Kustomize checks none of them, so they never stop a build."""
+"""Checks names as the API server does. Kustomize does not, so a bad name never stops a build."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _NAME_RULE = "at most 63 letters, digits, '-', '_' or '.', with a letter or digi
 
 
 class Validator(Protocol):
-    """Each method returns the rule that is broken, or None."""
+    """Checks names and values. Each method returns the rule that is broken, or None."""
 
     def label_name(self, name: str) -> str | None: ...
 
@@ -69,7 +69,7 @@ class KubernetesValidator:
 
 
 def problems(resource: Resource, validator: Validator) -> Iterator[tuple[Path, str]]:
-    """The fields of a built object that the API server would refuse."""
+    """Yield the fields of a built object that the API server would reject, each with the reason."""
     if resource.namespace and (problem := validator.namespace(resource.namespace)):
         yield ("metadata", "namespace"), problem
     for name, value in resource.labels.items():

@@ -1,1 +1,1 @@
-"""Cluster API's kinds: their names, versions, schemas and defaults."""
+"""Describes Cluster API's kinds: their names, versions, schemas and defaults."""

@@ -24,13 +24,13 @@ _KUBEADM_AT = {
     KCP: keys("spec.kubeadmConfigSpec"),
     f"{KCP}Template": keys("spec.template.spec.kubeadmConfigSpec"),
 }
-# Under these keys an empty value means something.
+# Under these keys an empty value differs from a missing value, so conversion keeps it.
 _USER_DATA = frozenset({"value", "schema"})
 _KUBEADM_MARKERS = frozenset({"taints"})
 
 
 def kubeadm_path(body: Object) -> Keys | None:
-    """Where an object holds a kubeadm configuration, if its kind has one."""
+    """Return the path of an object's kubeadm configuration, or None if its kind has none."""
     return _KUBEADM_AT.get(text(body, "kind")) if moves_of(body) is not None else None
 
 
@@ -41,12 +41,12 @@ def moves_of(body: Object) -> Sequence[Move] | None:
 
 
 def to_hub(body: Object) -> Object:
-    """The object in v1beta2 if its kind can be converted, else the object itself."""
+    """Convert an object to v1beta2, the hub version. Return an unconvertible kind unchanged."""
     return body if moves_of(body) is None else at_version(body, V1BETA2)
 
 
 def at_version(body: Object, version: str) -> Object:
-    """The object in another version. A kind that we cannot convert is only relabelled."""
+    """Convert an object to `version`. An unconvertible kind only gets the new apiVersion."""
     if version_of(body) == version:
         return body
     converted = body | {"apiVersion": f"{group_of(body['apiVersion'])}/{version}"}
@@ -82,14 +82,14 @@ def _move_up(body: Object, moves: Sequence[Move]) -> None:
 
 
 def _copy_health_timeout(config: Object) -> None:
-    """One v1beta1 field became two."""
+    """Copy the init health timeout to the join configuration: v1beta1 had one field for both."""
     seconds = dig(config, "initConfiguration", *keys(HEALTH_TIMEOUT))
     if seconds is not None:
         put(config, keys(f"joinConfiguration.{HEALTH_TIMEOUT}"), seconds)
 
 
 def _without_zero_values(body: Object) -> Json:
-    """v1beta1 wrote out empty structs, such as `dns: {}`. v1beta2 leaves them out."""
+    """Drop the empty structs that v1beta1 writes out, such as `dns: {}`, as v1beta2 does."""
     if group_of(body["apiVersion"]) == CORE:
         return without_empties(body.get("spec", {}), _USER_DATA)
     if kubeadm_path(body):
@@ -101,14 +101,14 @@ def _without_zero_values(body: Object) -> Json:
 
 
 def path_in(body: Object, path: Path, written_for: str = V1BETA2) -> Path:
-    """The path in `body`'s version of a field that is at `path` in another."""
+    """Translate a field path from the API version `written_for` to the version of `body`."""
     if version_of(body) == written_for:
         return path
     return moved_path(path, moves_of(body) or (), up=written_for == V1BETA1)
 
 
 def hub_path_of(body: Object, path: Path) -> Path:
-    """The v1beta2 path of a field of `body`."""
+    """Translate a field path from the API version of `body` to v1beta2."""
     return moved_path(path, moves_of(body) or (), up=True) if version_of(body) == V1BETA1 else path
 
 

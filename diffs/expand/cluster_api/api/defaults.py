@@ -1,4 +1,4 @@
-"""What the mutating webhooks fill in, and when two objects mean the same."""
+"""Applies the mutating webhooks' defaults, and compares objects after defaulting."""
 
 from diffs.expand.cluster_api.api.conversion import kubeadm_path, moves_of, path_in, to_hub
 from diffs.expand.cluster_api.api.fields import (
@@ -27,7 +27,7 @@ _TEST_PROVIDER = ("DevCluster", "DockerCluster", "DevMachine")
 
 
 def with_defaults(body: Object, stored: Object | None = None) -> Object:
-    """The object as it leaves admission, when written over `stored`."""
+    """Apply the mutating webhooks' defaults. On an update, `stored` is the old object."""
     kind = text(body, "kind")
     if kind.removesuffix("Template") in _TEST_PROVIDER:
         return _with_test_provider_defaults(clone(body))
@@ -46,7 +46,7 @@ def with_defaults(body: Object, stored: Object | None = None) -> Object:
 
 
 def with_defaults_of(stored: Json, sent: Json, value: Json) -> Json:
-    """`value` with the fields that admission added to `sent` to make `stored`."""
+    """Give `value` the same defaults that admission added when it stored `sent` as `stored`."""
     if not (isinstance(stored, dict) and isinstance(value, dict)):
         return value
     sent = as_map(sent)
@@ -90,7 +90,7 @@ def _with_test_provider_defaults(body: Object) -> Object:
 
 
 def kubeadm_meaning(config: Json) -> Object:
-    """A v1beta2 kubeadm configuration without empty values and the defaults of old releases."""
+    """Normalise a v1beta2 kubeadm configuration: drop empty values and old releases' defaults."""
     config = as_map(clone(config))
     if config.get("format") == "cloud-config":
         del config["format"]
@@ -102,10 +102,10 @@ def kubeadm_meaning(config: Json) -> Object:
 
 
 def same_spec(before: Object, after: Object) -> bool:
-    """Whether the API server would find two specs equal, once converted and defaulted."""
+    """Tell whether two specs are equal once the API server has converted and defaulted them."""
     if same(before.get("spec"), after.get("spec")):
         return True
-    # Where both are v1beta1, the server may be old enough to store what v1beta2 dropped.
+    # If both are v1beta1, the server may be old enough to store the fields that v1beta2 dropped.
     if version_of(before) == version_of(after) == V1BETA1 and _retired(before) != _retired(after):
         return False
     return same(_meaning(before), _meaning(after))

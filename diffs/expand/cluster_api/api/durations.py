@@ -1,4 +1,4 @@
-"""Go durations such as `5m`, which v1beta2 replaced with whole seconds."""
+"""Converts between Go durations such as `5m` and the whole seconds that v1beta2 uses."""
 
 import re
 
@@ -9,7 +9,7 @@ _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h
 
 
 def to_seconds(duration: Json) -> Json:
-    """Whatever is not a duration is returned as it is."""
+    """Convert a Go duration to seconds. Return any other value unchanged."""
     if duration == "0":
         return 0
     if not isinstance(duration, str) or not duration or _PART.sub("", duration):

@@ -1,4 +1,4 @@
-"""Reading and writing fields of objects that may hold any type anywhere."""
+"""Reads and writes the fields of unvalidated objects, where any value may have the wrong type."""
 
 from collections.abc import Container, Iterator
 
@@ -23,7 +23,7 @@ def count(value: Json, *path: str) -> int | None:
 
 
 def maps(value: Json, *path: str) -> list[Object]:
-    """The maps in the list at `path`."""
+    """Return the items of the list at `path` that are maps."""
     return [item for item in as_list(dig(value, *path)) if isinstance(item, dict)]
 
 
@@ -44,7 +44,7 @@ def annotations_of(value: Json) -> Object:
 
 
 def put(target: Object, path: Keys, value: Json) -> None:
-    """Set a field, making its parents."""
+    """Set a field, creating any missing parent maps."""
     for key in path[:-1]:
         if not isinstance(target.get(key), dict):
             target[key] = {}
@@ -53,7 +53,7 @@ def put(target: Object, path: Keys, value: Json) -> None:
 
 
 def take(target: Json, path: Keys) -> Json:
-    """Remove and return a field, or ABSENT. Parents that this empties go too."""
+    """Remove a field and any parent that it leaves empty. Return its value, or ABSENT."""
     if not isinstance(target, dict) or path[0] not in target:
         return ABSENT
     if len(path) == 1:
@@ -65,7 +65,7 @@ def take(target: Json, path: Keys) -> Json:
 
 
 def each(value: Json, pattern: Keys) -> Iterator[Object]:
-    """The maps at a path in which `*` stands for every item of a list."""
+    """Yield the maps at a path in which `*` stands for every item of a list."""
     if not pattern:
         if isinstance(value, dict):
             yield value
@@ -77,7 +77,7 @@ def each(value: Json, pattern: Keys) -> Iterator[Object]:
 
 
 def without_empties(value: Json, kept: Container[str] = ()) -> Json:
-    """A copy without nulls, empty maps and empty lists, except directly under a `kept` key."""
+    """Copy a value without nulls, empty maps and empty lists, except those under a `kept` key."""
     if isinstance(value, list):
         return [without_empties(item, kept) for item in value]
     if not isinstance(value, dict):

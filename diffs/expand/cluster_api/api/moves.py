@@ -1,4 +1,4 @@
-"""Where each field of v1beta1 went in v1beta2."""
+"""Lists the fields that were renamed, retyped or dropped between v1beta1 and v1beta2."""
 
 from collections.abc import Callable, Iterable
 from typing import Final, NamedTuple
@@ -16,9 +16,9 @@ class Codec(NamedTuple):
 
 
 class Move(NamedTuple):
-    """`old` and `new` are relative to `scope`, where `*` is every list item.
+    """Maps the v1beta1 path `old` to the v1beta2 path `new`, which is empty for a dropped field.
 
-    An empty `new` is a field that v1beta2 dropped.
+    Both paths are relative to `scope`, in which `*` stands for every item of a list.
     """
 
     scope: Keys
@@ -101,7 +101,7 @@ def _strategy(remediation: str) -> list[Move]:
     ]
 
 
-# What a class and a topology both say about a control plane or a worker group.
+# The fields of a control plane or worker group that a ClusterClass and a topology both have.
 _GROUP = [
     *_timeouts("deletion"),
     *_health_check("machineHealthCheck.", "healthCheck."),
@@ -198,7 +198,7 @@ _CONTRACT = [
     ),
     _move("rolloutAfter", "rollout.after"),
 ]
-# These follow the contract version of a control plane, whoever provides it.
+# These moves apply to any provider's control plane, according to its contract version.
 CONTROL_PLANE_CONTRACT: Final = _within("spec", *_CONTRACT)
 _KUBEADM_CONTROL_PLANE = [
     *_within("kubeadmConfigSpec", *_KUBEADM),
@@ -225,7 +225,7 @@ def _with_template(
 
 
 _DEV_DOMAINS = "backend.docker.failureDomains"
-# Every kind that can be converted. Moves run in order going up, and in reverse going down.
+# Every kind that can be converted. Moves run in order to v1beta2, and in reverse to v1beta1.
 MOVES: Final[dict[tuple[str, str], list[Move]]] = {
     (CORE, "Cluster"): _within("spec", *_CLUSTER),
     (CORE, "ClusterClass"): _within("spec", *_CLUSTER_CLASS),

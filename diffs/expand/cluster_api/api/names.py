@@ -1,4 +1,4 @@
-"""The groups, labels and annotations that Cluster API gives a meaning to."""
+"""Names Cluster API's API groups, labels and annotations."""
 
 from typing import Final
 

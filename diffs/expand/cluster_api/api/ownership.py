@@ -1,4 +1,4 @@
-"""Reads managedFields, and carries them across a conversion as the API server does."""
+"""Reads managedFields, and converts them between API versions as the API server does."""
 
 import orjson
 
@@ -14,7 +14,7 @@ _CONTROLLERS = (FIELD_MANAGER, "manager")
 
 
 def convert(stored: Object, api_version: str) -> Object:
-    """A stored object at another API version, with the records of who owns its fields."""
+    """Convert a stored object to another API version, with its managedFields and last-applied."""
     version = api_version.rpartition("/")[2]
     entries = maps(stored, "metadata", "managedFields")
     if moves_of(stored) is None:
@@ -34,7 +34,7 @@ def convert(stored: Object, api_version: str) -> Object:
 
 
 def written_spec(stored: Object) -> Object | None:
-    """The part of `spec` that clients sent, as opposed to defaults. None if nothing tells."""
+    """Extract the part of `spec` that clients sent. Return None if the object records no owners."""
     if applied := _last_applied(stored):
         return as_map(at_version(applied, version_of(stored)).get("spec"))
     entries = maps(convert(stored, stored["apiVersion"]), "metadata", "managedFields")
@@ -48,7 +48,7 @@ def written_spec(stored: Object) -> Object | None:
 
 
 def is_applied(stored: Object, desired: Object) -> bool:
-    """True only if the controller's apply is sure to change nothing. It is far quicker than one."""
+    """Tell whether the controller's apply is certain to be a no-op, without emulating the apply."""
     entries = maps(stored, "metadata", "managedFields")
     ours = [entry for entry in entries if entry.get("manager") == FIELD_MANAGER]
     if (
@@ -67,7 +67,7 @@ def is_applied(stored: Object, desired: Object) -> bool:
 
 
 def _holds(stored: Json, desired: Json, owned: Json) -> bool:
-    """Whether `stored` has all of `desired`, and none of what the manager owns is given up."""
+    """Tell whether `stored` has every field of `desired`, and `desired` every `owned` field."""
     if desired is None:
         return owned is None
     if not (
@@ -97,7 +97,7 @@ def _is_foreign(entry: Object, version: str) -> bool:
 
 
 def _convert_entry(stored: Object, entry: Object, api_version: str) -> Object:
-    """Cut out what the manager owns in its own version, convert that, and list its fields."""
+    """Convert one managedFields entry: extract its fields, convert them, and list them again."""
     version = api_version.rpartition("/")[2]
     if not _is_foreign(entry, version):
         return entry | {"apiVersion": api_version}

@@ -1,7 +1,7 @@
-"""Outlines of Cluster API's CRDs, for plans that come without the real ones.
+"""Defines partial CRDs for Cluster API's kinds, for plans that lack the real CRDs.
 
-They say how lists merge, and give types where patches write most: the kubeadm configuration.
-Any other field is accepted, so that a newer release is not refused.
+The schemas say how lists merge, and give types for the kubeadm configuration, where patches write
+most. They accept any other field, so that a newer release's objects are not rejected.
 """
 
 from functools import cache
@@ -30,7 +30,7 @@ _BOOLEAN = {"type": "boolean"}
 
 
 def list_keys(kind: str, field: str) -> tuple[str, ...] | None:
-    """The fields that identify an item of a list, or None if the list is replaced whole."""
+    """Return the merge keys of a list field, or None if the list is atomic."""
     special = _LIST_KEYS_BY_KIND.get(kind.removesuffix("Template"), {})
     return special.get(field) or _LIST_KEYS.get(field)
 

@@ -1,4 +1,4 @@
-"""Kubernetes versions."""
+"""Parses and compares Kubernetes versions."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,7 @@ _SEMVER = re.compile(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-[\w.-]+)?(\+[\w.-]+)?
 
 
 class Version(NamedTuple):
-    """Ordered without pre-release and build tags, as Cluster API's upgrade checks are."""
+    """A version without pre-release and build tags, which Cluster API's upgrade checks ignore."""
 
     major: int
     minor: int

@@ -1,7 +1,7 @@
-"""The nested structs of Cluster API's kinds, in either version, outside lists that merge whole.
+"""Lists the nested structs of Cluster API's kinds, in both versions, outside atomic lists.
 
-Server-side apply treats a declared struct differently from free-form data: it goes with its last
-owned field. Each entry is a path below `spec` that also implies its parents; `*` is a list item.
+Server-side apply removes a declared struct with its last owned field, unlike free-form data. Each
+entry is a path below `spec`, and declares its parents too; `*` stands for a list item.
 """
 
 from typing import Final

@@ -1,4 +1,4 @@
-"""One Cluster as it is stored, and as it would be once its webhooks have run."""
+"""Works out one Cluster's stored state, and its state after the admission webhooks have run."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -54,7 +54,7 @@ class Admission:
 
     @cached_property
     def proposed(self) -> Cluster | None:
-        """The submitted Cluster, defaulted. None if the API server itself refuses it."""
+        """Return the submitted Cluster with its defaults, or None if the API server rejects it."""
         if self.manifest is None or self.change is None:
             return None
         after = self.fleet.world.after.get(self.address)
@@ -68,24 +68,25 @@ class Admission:
         return _defaulted(cluster, self.class_of(cluster))
 
     def _sent(self, written: Cluster, applied: Cluster) -> Cluster | None:
-        """What clients had sent, for when the World's merge of the variables cannot be trusted."""
+        """Return the Cluster as clients sent it, if the World's merged variables may be wrong."""
         found, base = written.source, self.fleet.world.base
         is_live = self.fleet.world.baseline_kind == "live"
         if is_live and applied.class_address and self.fleet.world.is_edited(applied.class_address):
-            # The dry run took its defaults from the stored class, not the submitted one.
+            # The dry run took its defaults from the stored ClusterClass, not from the submitted
+            # class.
             return Cluster(found.body | {"spec": written_spec(found.body) or {}}, found)
         earlier = base.get(self.address) if base and "managedFields" not in found.metadata else None
         return Cluster(earlier.body, earlier) if earlier else None
 
     def refusal(self, observed: State) -> str | None:
-        """Why the Cluster webhooks would refuse the manifest, even an unchanged one."""
+        """Say why the Cluster webhooks would reject the manifest, even if it is unchanged."""
         return summarise(self._problems(self.proposed, observed)) if self.proposed else None
 
     def _problems(self, cluster: Cluster, observed: State) -> Iterator[Problem]:
         old = self.stored
         yield from cluster_problems(cluster, old)
         if (layout := self.class_of(cluster)) is None:
-            # Only a new Cluster may name a class that is not there yet.
+            # Only a new Cluster may name a ClusterClass that does not exist yet.
             if self.is_moved_to_no_class():
                 yield invalid(str(self.missing_class(cluster)), *TOPOLOGY, "classRef")
             return
@@ -98,11 +99,11 @@ class Admission:
                 yield from rebase_problems(earlier, layout)
 
     def unapplied(self) -> Cluster | None:
-        """The stored Cluster, with the defaults that the controller adds from the new class."""
+        """Return the stored Cluster with the new class's defaults, which the controller adds."""
         return self.stored and _defaulted(self.stored, self.class_of(self.stored))
 
     def client_side_differences(self) -> list[str]:
-        """The variables that a client-side apply, which replaces the list, would set otherwise."""
+        """List the variables that a client-side apply would change by replacing the list."""
         if not (self.manifest and self.proposed and self.stored):
             return []
         replaced = Cluster(self.manifest.body, self.manifest)
@@ -134,7 +135,7 @@ class Admission:
         return Blueprint(cluster, layout, self._has_old_contract(layout), uid)
 
     def core_version(self, layout: ClusterClass) -> str:
-        """The version in which to write Cluster API's own kinds."""
+        """Choose the API version for generated objects of Cluster API's own kinds."""
         versions = {version_of(found.body) for found in (layout.source, self.found) if found}
         return V1BETA1 if versions == {V1BETA1} else V1BETA2
 
@@ -168,6 +169,6 @@ def _defaulted(cluster: Cluster, layout: ClusterClass | None) -> Cluster:
 
 
 def _with_own_variables(cluster: Cluster) -> Cluster:
-    """The Cluster with just the variables that its manifest lists."""
+    """Return the Cluster with only the variables that its manifest lists."""
     listed = {"spec": {"topology": {"variables": dig(cluster.source.body, *VARIABLES)}}}
     return Cluster(apply_merge_patch(cluster.body, listed), cluster.source)

@@ -1,6 +1,6 @@
-"""Leads from a changed field of a generated object back to the edit behind it.
+"""Traces a changed field of a generated object back to the edit that caused the change.
 
-Many inputs have a say in a field. Those that differ from the baseline are the answer.
+A field depends on many inputs. The causes are the inputs that differ from the baseline.
 """
 
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ _VERSION_FIELDS = (("spec", "version"), ("spec", "template", "spec", "version"))
 
 @dataclass
 class Causes:
-    """For one object. `before` is what the old inputs derived, if that is known."""
+    """Explains the fields of one object. `before` is the object from the old inputs, if known."""
 
     old: Blueprint | None
     new: Blueprint
@@ -48,7 +48,7 @@ class Causes:
     base: Store | None
 
     def of(self, path: Path, shown: Object) -> tuple[Cause, ...]:
-        """`path` is in the API version of `shown`."""
+        """List the causes of the field at `path`, which is a path in the API version of `shown`."""
         hub_path = hub_path_of(shown, path)
         causes = list(self._from_topology(hub_path)) or list(
             self._from_template(path, version_of(shown))
@@ -77,7 +77,7 @@ class Causes:
         return cluster.cause(cluster.sections[self.role].path, source="the pending upgrade")
 
     def _setting(self, path: Path) -> Iterator[Cause]:
-        """A field that the topology or else the class sets. Nothing if neither was edited."""
+        """Yield the edit to a field that the topology or its class sets, if either was edited."""
         old = self.old if self.old and self.role in self.old.cluster.sections else None
         entry, definition = self.new.cluster.sections[self.role], self.new.class_section(self.role)
         old_entry = old.cluster.sections[self.role].spec if old else {}
@@ -105,7 +105,7 @@ class Causes:
         return replace(written.cause(path), old_version=True)
 
     def _move(self) -> Iterator[Cause]:
-        """The Cluster, or this group, went to another class."""
+        """Yield a cause if the Cluster changed its class, or the group its worker class."""
         cluster = self.new.cluster
         if self.old is None or self.role not in self.old.cluster.sections:
             return
@@ -136,7 +136,7 @@ class Causes:
             template = replace(went, old_version=True)
         if not overwritten and (new is old or differs([old.unpatched], [new.unpatched], (0,))):
             edits += [template, *self._repointing()]
-        # With no edit in sight, the stored object has drifted from its own inputs.
+        # If no input was edited, the stored object has drifted, so name what sets the field.
         yield from edits or [self._patch(write.operation) for write in new.writes] or [template]
 
     def _repointing(self) -> Iterator[Cause]:
@@ -224,7 +224,7 @@ class Causes:
 
 
 class _Side:
-    """One field in the old or the new derivation, in terms of the template."""
+    """Locates one field in the old or the new template, with the patch operations that wrote it."""
 
     def __init__(self, derived: Derived, path: Path, version: str) -> None:
         path = path_in(derived.body, path, version)
@@ -245,7 +245,7 @@ class _Side:
 
 
 def _by_name(body: Json, path: Path) -> Path:
-    """An argument is a list item in v1beta2 and a map entry in v1beta1."""
+    """Adapt the path of a kubeadm argument: a list item in v1beta2, but a map entry in v1beta1."""
     steps: list[Step] = []
     for step in path:
         if isinstance(step, Key) and isinstance(get_at(body, tuple(steps)), dict):

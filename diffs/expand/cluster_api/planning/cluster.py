@@ -1,4 +1,4 @@
-"""Plans one Cluster. Whatever goes wrong here stays with that Cluster."""
+"""Plans one Cluster. A failure here affects no other Cluster."""
 
 from diffs.expand.cluster_api.planning.admission import Admission
 from diffs.expand.cluster_api.planning.current import Current
@@ -26,7 +26,7 @@ def plan_cluster(fleet: FleetIndex, address: Address) -> ClusterReport:
         definition = _plan(Admission(fleet, address), report)
     except UnreadableError as error:
         report.say("error", "unknown-current-state", f"its objects cannot be read: {error}")
-    # Of an object that is both submitted and managed, the submitted change is the one applied.
+    # If an object is both submitted and managed by the topology, show the submitted change.
     submitted = {
         str(found) for found in fleet.machine_groups.get(address, ()) if found in fleet.touched
     }
@@ -43,7 +43,7 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
     current = Current(admission, admission.class_of(wanted) if wanted else None)
     refusal = admission.refusal(current.objects)
     if admission.change:
-        report.add_review(amend_submitted(fleet, admission.address, refusal))
+        report.add_manifest_findings(amend_submitted(fleet, admission.address, refusal))
     for found in (stored, admission.proposed):
         report.findings.secrets |= scrubbed(secrets_in(found.body if found else None))
     refused = admission.manifest is not None and (refusal is not None or admission.proposed is None)
@@ -71,7 +71,7 @@ def _plan(admission: Admission, report: ClusterReport) -> Address | None:
 
 
 def _remark_on_order(admission: Admission, report: ClusterReport) -> None:
-    """The class is applied first, and the controller does not wait for the Cluster to follow."""
+    """Warn of a rollout that may start after the class is applied and before the Cluster is."""
     fleet, between = admission.fleet, admission.unapplied()
     layout = admission.class_of(between) if between else None
     if not (between and layout and fleet.world.is_edited(between.address)):
@@ -86,8 +86,8 @@ def _remark_on_order(admission: Admission, report: ClusterReport) -> None:
     if extra:
         groups = ", ".join(rollout.topology_name or "the control plane" for rollout in extra)
         message = (
-            f"the class edit alone would replace the machines of {groups}, and may start to "
-            "before this manifest is applied. Pause the Cluster first to rule that out"
+            f"the class edit alone would replace the machines of {groups}, and that rollout may "
+            "start before this manifest is applied. Pause the Cluster first to prevent that"
         )
         report.say("warning", "apply-order", message)
 
@@ -96,8 +96,8 @@ def _remark_on_manifest(admission: Admission, cluster: Cluster, report: ClusterR
     if names := admission.client_side_differences():
         message = (
             f"this plan keeps the stored defaults of {', '.join(names)}, as a server-side apply "
-            "does. A client-side `kubectl apply` would replace them with today's, and may "
-            "replace machines"
+            "does. A client-side `kubectl apply` would replace them with the class's current "
+            "defaults, and may replace machines"
         )
         report.say("warning", "client-side-apply", message, cluster.cause(VARIABLES))
     stored = admission.stored

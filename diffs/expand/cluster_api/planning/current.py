@@ -1,4 +1,4 @@
-"""A Cluster's generated objects as they are now: read from the baseline, or else worked out."""
+"""Finds a Cluster's generated objects in the baseline, and derives any that the baseline lacks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,7 +34,7 @@ from diffs.model.values import EARLIER_SUFFIX, Object, dig
 
 class Current:
     def __init__(self, admission: Admission, layout: ClusterClass | None) -> None:
-        """Objects are read in the API versions that `layout`, the new class, names."""
+        """Read the objects in the API versions that the new ClusterClass, `layout`, names."""
         self.admission, self._fleet = admission, admission.fleet
         self._versions = {
             (
@@ -46,19 +46,19 @@ class Current:
         }
         self.objects: State = {}
         self.names: dict[Role, dict[Part, str]] = {}
-        # Objects that the baseline lacks, taken to be what the old class derives.
+        # Objects that the baseline lacks. They are assumed to match what the old class derives.
         self.assumed: set[tuple[Role, Part]] = set()
         self.old: Blueprint | None = None
         self._faults: list[str] = []
         self._previous: dict[Role, dict[Part, Derived]] = {}
         self._underivable: ReconcileError | None = None
         stored = admission.stored
-        # A Cluster that is only now given a topology brings its objects along.
+        # A Cluster that gains a topology in this plan keeps its existing objects.
         if stored is not None and (stored.topology or layout):
             self._observe(stored)
 
     def complete(self) -> None:
-        """Fill in what the baseline lacks, or say why the current state cannot be known."""
+        """Derive the objects that the baseline lacks, or raise a ReconcileError."""
         stored = self.admission.stored
         if stored is None or not stored.topology:
             return
@@ -66,7 +66,7 @@ class Current:
             raise ReconcileError("reconcile-failed", self._faults[0])
         try:
             old = self.admission.blueprint(stored, self.admission.old_class)
-            # A base is said to be running, and lacks the defaults that a provider adds.
+            # A base is assumed to be running, so its patches work, even on a provider's defaults.
             is_base = self._fleet.world.baseline_kind == "base"
             self.old = replace(old, is_proven=lambda _: is_base)
         except ReconcileError as error:
@@ -75,7 +75,7 @@ class Current:
             self._assume(stored, role)
 
     def previous(self, role: Role) -> dict[Part, Derived]:
-        """What the old Cluster and class derive for a role. Empty if that cannot be known."""
+        """Derive a role's objects from the old Cluster and class. Return none if that fails."""
         if role not in self._previous:
             self._previous[role] = {}
             if self.old is not None and role in self.old.cluster.sections:
@@ -86,7 +86,7 @@ class Current:
         return self._previous[role]
 
     def presumed(self) -> list[Operation]:
-        """The old operations whose targets the provider must have defaulted."""
+        """List the old patch operations that only work if the provider defaults their target."""
         return [
             operation
             for parts in self._previous.values()
@@ -186,7 +186,7 @@ class Current:
         return bool(wanted) and self._omits(stored, "MachineHealthCheck")
 
     def _is_left_out(self, stored: Cluster, role: Role) -> bool:
-        """Whether a role that has no objects was not exported, as opposed to not created yet."""
+        """Tell whether a role's objects exist, but were left out of the baseline."""
         if self._fleet.world.baseline_kind == "base":
             return True
         if not dig(stored.body, "spec", "controlPlaneRef"):
@@ -194,12 +194,13 @@ class Current:
         return role.name is not None and self._omits(stored, WORKER_KINDS[role.family])
 
     def _omits(self, stored: Cluster, kind: str) -> bool:
-        """A snapshot with no object of a kind, for a Cluster that should have its share of them."""
+        """Tell whether a snapshot omits a whole kind of which this Cluster must have objects."""
         behind = is_paused(stored.body) or any(
             (condition.get("type"), condition.get("status")) == ("TopologyReconciled", "False")
             for condition in maps(stored.body, "status", "conditions")
         )
-        # One that lacks the control plane leaves generated objects out, whatever their state.
+        # A snapshot without the control plane is partial, whether or not the Cluster has
+        # reconciled.
         is_partial = (CONTROL_PLANE_ROLE, "main") in self.assumed
         return (
             self._fleet.world.baseline_kind != "live"

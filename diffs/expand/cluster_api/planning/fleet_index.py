@@ -1,6 +1,6 @@
-"""The classes, templates and Clusters of a plan, before and after the webhooks have had their say.
+"""Indexes a plan's ClusterClasses, templates and Clusters, before and after admission.
 
-Units share one Fleet only as a cache: whatever it holds is worked out from the World alone.
+Units share one FleetIndex only as a cache: everything in it is derived from the World alone.
 """
 
 from collections import defaultdict
@@ -60,21 +60,22 @@ class FleetIndex:
 
     @cached_property
     def touched(self) -> dict[Address, None]:
-        """What the submission applies or deletes, of all that concerns Cluster API, in order."""
+        """List the submitted and deleted objects that concern Cluster API, in order."""
         every = [*self.world.submitted.by_address, *self.world.deleted]
         return dict.fromkeys(a for a in every if a.group.endswith(names.CORE) or self._is_used(a))
 
     def _is_used(self, address: Address) -> bool:
-        """A provider may keep its templates and control planes in a group of its own."""
+        """Tell whether a template or control plane from another API group is in use."""
         if address.kind.endswith("ControlPlane"):
             return address in self._control_planes
         is_template = address.kind.endswith("Template") and "." in address.group
         return is_template and any(address in found.template_addresses for found in self.classes)
 
     def listing(self, kind: str, group: str = names.CORE) -> Sequence[Resource]:
-        """Every stored object of a kind, or none if they cannot be read: see `unreadable`."""
+        """List the stored objects of a kind, or none on a failure that `unreadable` reports."""
         if (group, kind) not in self._listings:
-            # Adopting a base's Clusters is left to their units, which may run in other processes.
+            # Defaulting a base's Clusters is slow, so leave that to their units, which run in
+            # parallel.
             is_written = (self.world.baseline_kind, kind) == ("base", "Cluster")
             baseline = self.world.base if is_written and self.world.base else self.world.before
             try:
@@ -124,7 +125,7 @@ class FleetIndex:
         return any(map(self.world.is_edited, inputs))
 
     def extensions_of(self, layout: ClusterClass) -> list[Address]:
-        """The ExtensionConfigs in the submission that serve the class's external patches."""
+        """List the submitted ExtensionConfigs that serve the class's external patches."""
         handlers = (name for patch in layout.external_patches for name in extension_names(patch))
         used = {handler.partition(".")[2] for handler in handlers}
         return [address for address in self._extensions if address.name in used]
@@ -134,17 +135,17 @@ class FleetIndex:
         return [a for a in self.touched if (a.group, a.kind) == (names.RUNTIME, "ExtensionConfig")]
 
     def source(self, resource: Resource) -> Resource:
-        """An applied object as it is written in its file, where lists may be in another order."""
+        """Return an applied object as written in its file, where lists may be in another order."""
         manifest = self.world.submitted.get(resource.address)
         return manifest if manifest and manifest.origin == resource.origin else resource
 
     def applied(self, address: Address, api_version: str | None = None) -> Resource | None:
-        """The object afterwards. Not for Clusters, whose webhook also changes them."""
+        """Return an object after the apply. For a Cluster, use Admission instead."""
         baseline = self.world.before if self.refusal(address) else self.world.after
         return baseline.get(address, api_version)
 
     def refusal(self, address: Address) -> str | None:
-        """Why a webhook would refuse a submitted or deleted object other than a Cluster."""
+        """Say why a webhook would reject a submitted or deleted object that is not a Cluster."""
         if address not in self._refusals:
             problems = self._objections(address) if self.world.is_edited(address) else ()
             self._refusals[address] = summarise(problems)
@@ -198,7 +199,7 @@ class FleetIndex:
         address = reference.address
         found = self.applied(address, reference.api_version)
         if found is None:
-            # The templates of a refused class are still needed; nobody would prune them.
+            # A rejected class keeps using its old templates, so assume that nobody prunes them.
             return self._old_template(reference) if self.refusal(owner) else None
         template = _as_read(found, self.source(found), reference)
         is_new = self.world.baseline_kind == "snapshot" and self.world.before.get(address) is None
@@ -209,7 +210,7 @@ class FleetIndex:
     def _with_inherited_defaults(
         self, template: ClassTemplate, owner: Address, reference: TemplateReference
     ) -> ClassTemplate:
-        """A provider's webhook will default a new template as it did the one before."""
+        """Give a new template the defaults that the provider's webhook gave its predecessor."""
         old_class = self.old_class(owner)
         for parts in old_class.references.values() if old_class else ():
             for earlier in parts.values():
@@ -232,7 +233,7 @@ class FleetIndex:
 
     @cached_property
     def users_before(self) -> dict[Address | None, list[Resource]]:
-        """The stored Clusters of each class."""
+        """Group the stored Clusters by the address of their ClusterClass."""
         users = defaultdict(list)
         for cluster in self.listing("Cluster"):
             users[class_address(cluster.body)].append(cluster)
@@ -240,7 +241,7 @@ class FleetIndex:
 
     @cached_property
     def users_after(self) -> dict[Address | None, list[Address]]:
-        """The Clusters that are left, by the class that they would name."""
+        """Group the Clusters that exist after the apply by the address of their ClusterClass."""
         users = defaultdict(list)
         for address, cluster in self._clusters.items():
             if address not in self.deleted:
@@ -254,7 +255,7 @@ class FleetIndex:
 
     @cached_property
     def classes(self) -> list[ClusterClass]:
-        """Every class as the submission would have it, refused or not."""
+        """List every ClusterClass, preferring its submitted form even if that is rejected."""
         every = [
             *self.listing("ClusterClass"),
             *self.world.submitted.of_kind(names.CORE, "ClusterClass"),
@@ -264,7 +265,7 @@ class FleetIndex:
 
     @cached_property
     def machine_groups(self) -> dict[Address, dict[Address, Resource]]:
-        """By Cluster, the groups that are stored or submitted. A stored one comes as stored."""
+        """Group the control planes and workers by Cluster, preferring their stored form."""
         stored = [*self.listing("MachineDeployment"), *self.listing("MachinePool")]
         stored += self.listing(names.KCP, names.CONTROL_PLANE)
         known = {group.address: group for group in stored}
@@ -283,7 +284,7 @@ class FleetIndex:
 
     @cached_property
     def machine_sets(self) -> dict[tuple[str | None, str], list[Object]]:
-        """The stored MachineSets, by the namespace and name of their MachineDeployment."""
+        """Group the stored MachineSets by the namespace and name of their MachineDeployment."""
         sets = defaultdict(list)
         for found in self.listing("MachineSet"):
             owner = text(found.labels, names.DEPLOYMENT_LABEL)
@@ -292,7 +293,7 @@ class FleetIndex:
 
     @cached_property
     def _control_planes(self) -> dict[Address | None, Address]:
-        """The Cluster that refers to each."""
+        """Map each control plane to the Cluster that refers to it."""
         return {
             referenced(dig(cluster.body, "spec", "controlPlaneRef"), address.namespace): address
             for address, cluster in self._clusters.items()
@@ -306,7 +307,7 @@ class FleetIndex:
 
 
 def _is_part_of_group(found: Resource) -> bool:
-    """The machines of such an object are counted with the group that made it."""
+    """Tell whether a Machine or MachineSet is already counted with the group that controls it."""
     owners = maps(found.metadata, "ownerReferences")
     return found.kind in UNROLLED_KINDS and any(owner.get("controller") for owner in owners)
 

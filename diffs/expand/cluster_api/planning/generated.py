@@ -1,4 +1,4 @@
-"""Reports the writes to one role as changes, and what becomes of its machines."""
+"""Reports the controller's writes to one role as changes, and the effect on the role's machines."""
 
 from dataclasses import dataclass, replace
 
@@ -60,7 +60,7 @@ class RoleReporter:
             if remark.severity != "note":
                 report.findings.diagnostics.append(replace(remark, address=change.address))
             elif remark.code != NO_EFFECT:
-                # A note is about the kind. Without an address it is shown once for the fleet.
+                # A note is about the kind. Without an address, it is shown once for all Clusters.
                 report.findings.diagnostics.append(Diagnostic("note", remark.code, remark.message))
         if change.action == "unchanged":
             return change
@@ -82,7 +82,7 @@ class RoleReporter:
         return change
 
     def _address(self, body: Object) -> str:
-        """Made-up names can be alike in different Clusters, so theirs say whose they are."""
+        """Append the Cluster and group to a placeholder name, which may repeat across Clusters."""
         address = Address.of(body)
         if not is_made_up(address.name):
             return str(address)
@@ -127,7 +127,7 @@ class RoleReporter:
 def _explained(
     edit: FieldChange, causes: Causes, shown: Object, earlier: dict[Part, Change]
 ) -> FieldChange:
-    """A reference changes for the reasons that its template rotates."""
+    """Add a field's causes. A template reference inherits those of the template's rotation."""
     part = next((part for field, part in _REFERENCE_FIELDS.items() if field in edit.path), None)
     if part in earlier and (rotated := earlier[part]).action == "replace":
         inherited = (

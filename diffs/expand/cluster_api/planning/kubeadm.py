@@ -1,4 +1,4 @@
-"""Which machines of a KubeadmControlPlane no longer match its kubeadm configuration."""
+"""Works out which machines of a KubeadmControlPlane no longer match its kubeadm configuration."""
 
 from dataclasses import dataclass
 from itertools import takewhile
@@ -19,7 +19,7 @@ _NOT_COMPARED = (
     f"{_JOIN}.{HEALTH_TIMEOUT}",
     f"{_INIT}.{HEALTH_TIMEOUT}",
 )
-# The controller turns this gate on for these minor versions, unless it is set.
+# The controller enables this feature gate for these minor versions, unless the user sets it.
 _LOCAL_MODE = keys("clusterConfiguration.featureGates.ControlPlaneKubeletLocalMode")
 _LOCAL_MODE_MINORS = range(31, 36)
 
@@ -28,12 +28,12 @@ _LOCAL_MODE_MINORS = range(31, 36)
 class Outdated:
     before: Object
     after: Object
-    # The machine that ran `kubeadm init`, and those that joined it.
+    # Whether the machine that ran `kubeadm init` is outdated, and whether the other machines are.
     first: bool
     joined: bool
 
     def involves(self, path: Path) -> bool:
-        """Whether a changed field of the configuration is one that counts."""
+        """Tell whether a changed field of the kubeadm configuration helps to outdate a machine."""
         if path[:1] == (_INIT,) and not self.first:
             return False
         return differs(
@@ -42,7 +42,7 @@ class Outdated:
 
 
 def outdated_machines(before: Object, after: Object) -> Outdated:
-    """Both are v1beta2. The first machine may match either the init or the join configuration."""
+    """Compare two v1beta2 control planes. The first machine may match the init or join section."""
     old, new = _compared(before), _compared(after)
     joined = not same(_without(old, _INIT), _without(new, _INIT))
     matches_init = same(_without(old, _JOIN), _without(new, _JOIN))

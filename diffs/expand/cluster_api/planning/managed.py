@@ -40,7 +40,9 @@ class ManagedPlanner:
             self.current.complete()
         except ReconcileError as error:
             self.report.say(
-                "warning", "unlisted-objects", f"not all that goes with it is listed: {error}"
+                "warning",
+                "unlisted-objects",
+                f"the plan cannot list every object that is deleted with it: {error}",
             )
         for role, stored in self.current.objects.items():
             RoleReporter(self.report, self.current, None, deletion(role, stored)).run()
@@ -101,7 +103,7 @@ class ManagedPlanner:
             name, extensions = text(patch, "name"), ", ".join(extension_names(patch))
             message = (
                 f"external patch {name} calls {extensions or 'an extension'}, which cannot be run "
-                "here, so the result is unknown. What is listed follows from inline patches alone"
+                "here, so the result is unknown. The changes shown come from inline patches only"
             )
             where = layout.cause(("spec", "patches", named(name)))
             self.report.say("error", "unknown-external-patch", message, where)
@@ -114,7 +116,7 @@ class ManagedPlanner:
                 "warning", error.code, f"{halt}, and would fail if resumed: {error}", error.where
             )
         elif error.code == "patch-failed" and layout and layout.is_extended:
-            # The extension may supply what the inline patch misses.
+            # The extension may create the field that the inline patch failed to find.
             if self.report.verdict == "unknown":
                 self.report.say(
                     "warning", error.code, f"without the extension, {error}", error.where
@@ -159,7 +161,7 @@ class ManagedPlanner:
         for operation in self.current.presumed():
             message = (
                 f"patch {operation.patch} writes to {operation.spec.get('path')}, which its "
-                "template lacks. As the base is running, a provider default is taken to supply it"
+                "template lacks. The base is running, so the plan assumes a provider default there"
             )
             self.report.say("warning", "presumed-default", message)
 
@@ -172,7 +174,8 @@ class ManagedPlanner:
                 self.report.say("error", "unknown-patch-output", f"patch {patch} {reason}", where)
             for patch in sorted(patched.unordered):
                 message = (
-                    f"patch {patch} lists a map unsorted, so any reconcile may replace machines"
+                    f"patch {patch} lists a map in random order, so any reconcile may replace "
+                    "machines. Sort the result with sortAlpha"
                 )
                 self.report.say("warning", "unordered-patch-output", message)
             if any(
@@ -180,8 +183,9 @@ class ManagedPlanner:
                 for at, v in write.derived.patched_metadata()
             ):
                 message = (
-                    f"patches set template metadata for {plan.role}. Releases before v1.14 drop "
-                    "it, as this plan does; later ones copy it, which replaces cloned templates"
+                    f"patches set template metadata for {plan.role}. This plan drops that "
+                    "metadata, as Cluster API does before v1.14. Later releases copy it, which "
+                    "rotates the cloned templates"
                 )
                 self.report.say("warning", "patched-metadata", message)
 
@@ -197,20 +201,16 @@ class ManagedPlanner:
                 self.report.say("warning", "upgrade-hook", message)
 
     def _remark_on_history(self, cluster: Cluster) -> None:
-        """Files do not show what has been waiting behind a pause or a deferral."""
+        """Warn that the baseline cannot show the edits that waited behind a pause or a deferral."""
         stored, assumed = self.admission.stored, self.current.assumed
         if stored is None or not assumed:
             return
         if self.admission.fleet.world.baseline_kind != "base":
-            message = (
-                "the snapshot lacks some generated objects, so they are worked out from its class"
-            )
+            message = "the snapshot lacks some generated objects, so the plan derives them"
             self.report.say("note", "incomplete-snapshot", message)
-        advice = "Plan against a full snapshot or the cluster to see it"
+        advice = "Use --live, or --current with a full snapshot, to see the effect"
         if is_paused(stored.body):
-            message = (
-                f"it is resumed, and whatever was edited during the pause happens now. {advice}"
-            )
+            message = f"it is resumed, so any edits made during the pause take effect now. {advice}"
             self.report.say("warning", "hidden-rollout", message)
         for role in (role for role in cluster.sections if (role, "main") in assumed):
             if (

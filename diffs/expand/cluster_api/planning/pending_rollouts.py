@@ -1,4 +1,4 @@
-"""Machines that an edit does not outdate, but lets go: they were waiting to be replaced."""
+"""Reports machines that were already outdated, and whose rollout the edit allows to proceed."""
 
 from diffs.expand.cluster_api.api import names
 from diffs.expand.cluster_api.api.conversion import path_in
@@ -32,7 +32,7 @@ def report_waiting(
     stored: Object,
     change: Change | None,
 ) -> None:
-    """Report a group of a running Cluster whose machines the edit itself leaves up to date."""
+    """Report a group of a running Cluster in which the edit itself outdates no machine."""
     kind, after = stored["kind"], change.after if change and change.after else stored
     event = _release(stored, after, admission.was_paused)
     outdated = _outdated(admission.fleet, stored) if event else 0
@@ -44,18 +44,18 @@ def report_waiting(
         report.add_rollout(kind, name, Replacement(outdated, certainty, [reason]), 1, address)
         return
     report.add_kept(kind, name, machine_count(stored), change)
-    # A paused topology writes nothing, so no edit can have reached its groups meanwhile.
+    # A paused topology writes nothing, so its groups cannot have become outdated during the pause.
     is_managed = names.OWNED in labels_of(stored)
     if outdated is None and not (is_managed and _release(stored, after, False) is None):
         message = (
             f"{titled(kind, name)} {event}, and now replaces any machines that earlier edits "
-            "have outdated. The baseline does not show whether there are any"
+            "have outdated. The baseline does not show whether there are any; use --live"
         )
         report.say("warning", "hidden-rollout", message)
     if (days := _expiry_days(after)) > _expiry_days(stored):
         message = (
             f"{titled(kind, name)} now replaces any machine whose certificates expire within "
-            f"{days} days. The baseline does not show whether there is one"
+            f"{days} days. The baseline does not show when they expire"
         )
         report.say("warning", "hidden-rollout", message)
 
@@ -70,7 +70,7 @@ def _expiry_days(body: Object) -> int:
 
 
 def _release(stored: Object, after: Object, cluster_resumed: bool) -> str | None:
-    """What ends the wait of the group's outdated machines, if anything does."""
+    """Name the event that lets the group replace its outdated machines, or return None."""
     if is_paused(after) or _setting(after, _STRATEGY) == "OnDelete":
         return None
     if cluster_resumed or is_paused(stored):
@@ -79,7 +79,7 @@ def _release(stored: Object, after: Object, cluster_resumed: bool) -> str | None
 
 
 def _outdated(fleet: FleetIndex, group: Object) -> int | None:
-    """How many machines do not match their stored group. None if the baseline does not show."""
+    """Count the machines that do not match their stored group. Return None if that is unknown."""
     if group["kind"] == "MachineDeployment":
         owner = text(group, "metadata", "namespace"), name_of(group)
         if sets := fleet.machine_sets.get(owner):
@@ -93,14 +93,14 @@ def _outdated(fleet: FleetIndex, group: Object) -> int | None:
     running = with_v(text(group, "status", "version"))
     if group["kind"] == names.KCP and running not in ("", kubernetes_version(group)):
         return machine_count(group)
-    # A paused controller stops writing its status.
+    # A paused controller stops updating status, so trust only a status of the current generation.
     seen = count(group, "status", "observedGeneration")
     is_fresh = seen is not None and seen == count(group, "metadata", "generation")
     return 0 if is_fresh and current is not None else None
 
 
 def _machine_spec(body: Object) -> tuple[object, ...]:
-    """What a MachineDeployment compares with its MachineSets."""
+    """Return the fields on which a MachineDeployment compares its MachineSets."""
     machine = keys("spec.template.spec")
     return (
         kubernetes_version(body),

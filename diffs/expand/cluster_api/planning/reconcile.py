@@ -1,4 +1,4 @@
-"""Where the topology controller's passes end, for every role of one Cluster."""
+"""Works out the state that the topology controller converges to, for every role of one Cluster."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -42,7 +42,7 @@ class RolePlan:
 
     @property
     def phase(self) -> tuple[int, int]:
-        """A failed write ends the pass, but its retries reach every role of the same phase."""
+        """Order the roles for failures: retries reach a failed role's phase, but no later phase."""
         return _FAMILY_ORDER.index(self.role.family), _STEP_ORDER.index(self.step)
 
     @property
@@ -53,7 +53,7 @@ class RolePlan:
         )
 
     def hold(self, why: str, except_for: tuple[Part, ...] = ()) -> None:
-        """Leave the role as it is stored."""
+        """Undo the planned writes, so that the role stays as it is stored."""
         self.course = Course(kubernetes_version(self.stored.get("main")), held=why)
         kept = {part: write for part, write in self.writes.items() if part in except_for}
         self.writes = {part: _untouched(body) for part, body in self.stored.items()} | kept
@@ -65,17 +65,18 @@ def deletion(role: Role, stored: Mapping[Part, Object]) -> RolePlan:
 
 
 def stop_at_failure(plans: list[RolePlan]) -> None:
-    """Take back whatever comes after a refused write."""
+    """Undo the writes that the controller never reaches because an earlier write is rejected."""
     failed = min((plan.phase for plan in plans if plan.error), default=None)
     if failed is None:
         return
-    # A worker that cannot finish its upgrade keeps its turn, so a stage of such ones is the last.
+    # A worker that cannot finish its upgrade keeps its concurrency slot. If every worker of a stage
+    # fails, no later stage starts.
     turns = [plan for plan in plans if plan.phase == failed and plan.course.steps]
     passed = {plan.course.stage for plan in turns if not plan.error}
     last = min({plan.course.stage for plan in turns} - passed, default=inf)
     for plan in plans:
         if plan.phase > failed or (plan.phase == failed and plan.course.stage > last):
-            plan.hold("the controller fails before it gets here")
+            plan.hold("the controller fails on an earlier object")
         elif plan.error:
             refused = tuple(part for part, write in plan.writes.items() if write.outcome.error)
             first: tuple[Part, ...] = ("healthCheck",) if plan.step == "update" else ()
@@ -97,7 +98,7 @@ class Reconciler:
     blueprint: Blueprint
     current: Current
     core_version: str
-    # A live server is always asked, since its webhooks may know better.
+    # A live server is asked even about unchanged objects, since its webhooks may change them.
     is_offline: bool
 
     def plans(self) -> list[RolePlan]:
@@ -114,13 +115,14 @@ class Reconciler:
     def _rehearse(
         self, courses: Mapping[Role, Course], versions: Mapping[Role, str]
     ) -> dict[Role, ReconcileError]:
-        """A patch may fail at just one version. The stages before that one still happen."""
+        """Run the patches at each version of an upgrade, which stops at the first failure."""
         steps = [
             (stage, role, version)
             for role, course in courses.items()
             for stage, version in zip(course.stages, course.steps, strict=True)
         ]
-        # Every pass also derives the groups that wait, at the version that they have.
+        # Every reconcile also derives the groups that wait for their turn, at their present
+        # version.
         steps += [(1, role, versions[role]) for role in courses if courses[role].stage > 1]
         for stage, role, version in sorted(steps, key=lambda step: step[0]):
             try:
@@ -167,7 +169,7 @@ class Reconciler:
     def _rotate(
         self, plan: RolePlan, derived: dict[Part, Derived], names: dict[Part, str]
     ) -> dict[Part, Derived]:
-        """Write the clones. One that embeds another's name rotates a pass after that one."""
+        """Plan the cloned templates. Repeat while a rotation changes a name in another clone."""
         clones = [part for part in derived if derived[part].is_clone and part in plan.stored]
         fresh = default_name(self.blueprint.cluster.name, plan.role, RANDOM_SUFFIX)
         compared: dict[Part, tuple[Object, Outcome]] = {}
@@ -192,13 +194,14 @@ class Reconciler:
             return writing.create(self.compare, desired)
         may_change_kind = (role.family, part) == ("machineDeployment", "bootstrap")
         if _kind(stored) != _kind(desired) and not may_change_kind:
-            error = f"it cannot take the place of a {_kind(stored)}"
+            error = f"its kind cannot be changed from {_kind(stored)}"
             return Outcome(without_server_fields(stored), desired, "emulated", error=error)
         if self.is_offline and is_applied(stored, desired):
             return _untouched(stored).outcome
         earlier = self.current.previous(role).get(part)
         if self.blueprint.cluster_class.is_extended:
-            # What is stored includes the extension's work, which our result lacks.
+            # The stored object includes the extension's patches, which we cannot run. Compare our
+            # own old and new results instead.
             return (
                 writing.difference(earlier.body, desired) if earlier else _untouched(stored).outcome
             )

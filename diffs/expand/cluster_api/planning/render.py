@@ -1,4 +1,4 @@
-"""What the topology controller would derive in its next pass."""
+"""Renders the objects that the topology controller would derive in its next reconcile."""
 
 from collections.abc import Iterator
 

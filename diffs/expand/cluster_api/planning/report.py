@@ -1,4 +1,4 @@
-"""Collects what is found about one Cluster, and sums it up as its Owner."""
+"""Collects the findings about one Cluster, and summarises them as the plan's Owner entry."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from diffs.model.fleet import Fate, MachineGroup, Owner, Rollout, Verdict
 from diffs.model.provenance import Cause
 from diffs.model.resource import Address
 
-# When several apply to one Cluster, the first of these is its verdict.
+# If several verdicts apply to one Cluster, the earliest in this list wins.
 _PRECEDENCE: tuple[Verdict, ...] = ("error", "unknown", "deleted", "created", "paused", "changed")
 
 
@@ -47,11 +47,11 @@ class ClusterReport:
     def fail(self, error: ReconcileError) -> None:
         self.say("error", error.code, str(error), error.where)
 
-    def add_review(self, findings: Findings) -> None:
-        """What is found about the Cluster's own manifest."""
+    def add_manifest_findings(self, findings: Findings) -> None:
+        """Add the findings about the Cluster's own manifest."""
         self.findings.extend(findings)
         if any(found.is_unknown for found in findings.diagnostics):
-            self.conclude("unknown", "what its manifest changes is not fully known")
+            self.conclude("unknown", "the effect of its manifest cannot be fully predicted")
 
     def add_group(
         self, kind: str, name: str | None, machines: int | None, fate: Fate, note: str | None = None
@@ -59,7 +59,7 @@ class ClusterReport:
         self.groups.append(MachineGroup(kind, name, machines, fate, note))
 
     def add_paused(self, kind: str, name: str | None, machines: int | None) -> None:
-        """A group that is written to, but whose own controller does not act on it."""
+        """Record a paused group: the edit is stored, but its controller starts no rollout."""
         self.add_group(kind, name, machines, "held", "it is paused")
         message = f"the machines of {titled(kind, name)} are replaced once it is resumed"
         self.say("warning", "paused", message)

@@ -1,6 +1,6 @@
-"""Whether a change to a control plane or a worker group replaces its machines.
+"""Decides whether a change to a control plane or a worker group replaces its machines.
 
-A changed spec is not the test: each controller compares its machines on a few fields only.
+Not every spec change does: each controller compares its machines on only a few fields.
 """
 
 from collections.abc import Iterator, Mapping
@@ -30,7 +30,8 @@ _IN_PLACE = (
     "metadata", "deletion", "readinessGates", "taints", "minReadySeconds",
     "nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout",
 )  # fmt: skip
-# The fields that mean the same for any control plane or pool. A provider's own may be named alike.
+# The Cluster API contract defines these fields for every control plane and pool. They are full
+# paths, because a provider's own field may have the same name.
 _BY_CONTRACT = (
     *((*holder, name) for holder in _HOLDERS for name in (*_IN_PLACE, "infrastructureRef")),
     *(("spec", name) for name in ("replicas", "version", "providerIDList", "nodeDrainTimeout")),
@@ -58,7 +59,11 @@ class Replacement:
 def judge(
     stored: Object, main: Change | None, parts: Mapping[Part, Change], steps: list[str]
 ) -> Replacement | None:
-    """`parts` are the changes to what the group refers to, and `steps` the versions it visits."""
+    """Decide whether a group rolls, and why. Return None if it keeps its machines.
+
+    `main` is the change to the group, `parts` are the changes to the objects that it refers to, and
+    `steps` are the Kubernetes versions that it passes through.
+    """
     group = _Group(stored, main, parts)
     result = Replacement(
         machine_count(stored), reasons=[*group.version(steps), *group.references()]
@@ -149,7 +154,7 @@ class _Group:
                 yield self._about(f"{path[-1]} changes", path)
 
     def forced(self) -> Iterator[Reason]:
-        """A time before the group was created is older than any of its machines."""
+        """Yield a reason for a new `rollout.after`, unless the group is newer than that time."""
         path = keys("spec.rollout.after")
         when = text(self.after, *path)
         is_later = when > text(self.stored, "metadata", "creationTimestamp")
@@ -168,7 +173,7 @@ class _Group:
         if result.reasons or (outdated.joined and outdated.first):
             result.reasons += reasons if outdated.joined or outdated.first else []
             return
-        # Only a control plane whose spec never changed surely still has its first machine.
+        # The first machine is sure to exist only if the control plane's spec has never changed.
         untouched = count(self.stored, "metadata", "generation")
         has_first = untouched == 1 or (untouched is None and outdated.first)
         if outdated.first:
@@ -185,7 +190,7 @@ class _Group:
         result.reasons += [*reasons, Reason(caveat)]
 
     def provider_fields(self) -> Iterator[Reason]:
-        """Whatever else changes may replace machines. Only the provider knows."""
+        """Yield the other changed fields, for which only the provider knows if machines roll."""
         for at, changed in self._fields:
             is_open = at[0] == "spec" and not _is_known(at, changed)
             if self.main and is_open and differs(self.before, self.after, at[:2]):

@@ -1,4 +1,4 @@
-"""Classes, templates and other objects that are not Clusters: what is refused, and what is idle."""
+"""Plans ClusterClasses, templates and other shared objects: rejections and ineffective edits."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _MAX_NAMED = 5
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """How one Cluster fared, and the class templates behind its changes."""
+    """Holds one Cluster's verdict, and the class templates behind its changes."""
 
     verdict: Verdict
     templates: frozenset[Address]
@@ -58,7 +58,7 @@ class SharedObjects:
                 elif address.kind.endswith("Template"):
                     findings.diagnostics += self._template_remarks(manifest)
         except UnreadableError as error:
-            message = f"What Cluster API makes of this is unknown: {error}"
+            message = f"The effect on Clusters cannot be predicted: {error}"
             return Findings(
                 diagnostics=[Diagnostic("error", "unknown-current-state", message, str(address))]
             )
@@ -66,7 +66,7 @@ class SharedObjects:
 
     @cached_property
     def groups_by_reference(self) -> dict[Address | None, list[tuple[Address, Resource]]]:
-        """Each hand-written machine group, with its Cluster, by the objects that it refers to."""
+        """Map each object to the hand-written groups that refer to it, with their Clusters."""
         found: dict[Address | None, list[tuple[Address, Resource]]] = {}
         for cluster, groups in self.fleet.machine_groups.items():
             for address, group in groups.items():
@@ -95,7 +95,7 @@ class SharedObjects:
                 )
 
     def _why_idle(self, users: list[Address], template: Address | None) -> str | None:
-        """None if the edit reaches a Cluster, or may."""
+        """Say why an edit changes none of these Clusters. Return None if it does, or might."""
         paused = []
         for user in users:
             reach = self._reach(user)
@@ -109,7 +109,7 @@ class SharedObjects:
         if len(paused) == len(users):
             return f"every Cluster that uses it is paused ({listed(paused)})"
         running = [user for user in users if user not in paused]
-        why = f"once patched and overridden, the objects of {listed(running)} are the same"
+        why = f"after patches and overrides, the objects of {listed(running)} stay the same"
         return why + (f"; paused: {listed(paused)}" if paused else "")
 
     def _unused_worker_classes(
@@ -164,7 +164,10 @@ class SharedObjects:
         before, after = world.before.get(address, manifest.api_version), world.after.get(address)
         spec_edited = bool(before and after and inner_spec_changes(before.body, after.body))
         if spec_edited and is_immutable_template(address) is None:
-            message = "Most providers refuse edits to a template's spec. Yours is taken to accept."
+            message = (
+                "Most providers reject an edit to a template's spec, but this plan assumes that "
+                "yours accepts it. To be safe, give the template a new name."
+            )
             yield Diagnostic.about(manifest, "warning", "immutable-template", message)
         holders = self.groups_by_reference.get(address, ())
         if any(group.address in self._reach(cluster).making_machines for cluster, group in holders):
@@ -176,7 +179,10 @@ class SharedObjects:
         ]
         why = None
         if groups and spec_edited:
-            why = f"{listed(groups)} must point to a template of a new name to replace any"
+            why = (
+                f"only new machines of {listed(groups)} will use it. To replace the running "
+                "machines, give the template a new name and update the reference"
+            )
         elif classes and before:
             why = self._why_idle(users, address) if users else "no Cluster uses its class"
         elif (
@@ -190,7 +196,7 @@ class SharedObjects:
             )
 
     def _is_used_otherwise(self, manifest: Resource) -> bool:
-        """Only machine, cluster, control plane and bootstrap templates are traced."""
+        """Tell whether a template may have users that this module does not look for."""
         traced = (
             "MachineTemplate",
             "MachinePoolTemplate",

@@ -1,4 +1,4 @@
-"""Control planes and worker groups that are written by hand instead of by a topology."""
+"""Plans the control planes and worker groups that are written by hand, not by a topology."""
 
 from diffs.expand.cluster_api.api import names
 from diffs.expand.cluster_api.api.machines import (
@@ -18,7 +18,7 @@ from diffs.model.resource import Address, Resource
 
 
 def plan_groups(admission: Admission, report: ClusterReport, paused: bool, managed: bool) -> None:
-    """`managed` says whether the Cluster has a topology, which then reports on its own groups."""
+    """Plan a Cluster's hand-written groups. `managed` says whether the Cluster has a topology."""
     fleet = admission.fleet
     groups = fleet.machine_groups.get(report.address, {})
     for address in sorted(groups, key=lambda address: (address.group == names.CORE, str(address))):
@@ -78,7 +78,7 @@ def _plan_group(admission: Admission, report: ClusterReport, group: Resource, pa
 def _plan_direct_edit(
     fleet: FleetIndex, report: ClusterReport, group: Resource, paused: bool
 ) -> None:
-    """An edit to an object that the topology manages still reaches the machines."""
+    """Plan a direct edit to a topology's group, which may start a rollout before it is reverted."""
     address, name = group.address, _name_of(group)
     message = (
         f"its topology manages {group.kind} {address.name} and will restore the fields it sets"

@@ -1,4 +1,4 @@
-"""Corrects the change to a submitted object by what only Cluster API knows."""
+"""Amends the change to a submitted object with what Cluster API's webhooks would do."""
 
 import re
 from dataclasses import replace
@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!COREOS_)([A-Z][A-Z0-9_]*)(?:[}:=/,^-])
 
 
 def amend_submitted(fleet: FleetIndex, address: Address, refusal: str | None) -> Findings:
-    """`refusal` is a webhook's."""
+    """Amend one object's change and hide its secrets. `refusal` is a webhook's rejection."""
     world = fleet.world
     change, original = fleet.change(address), world.change(address)
     manifest = world.submitted.get(address)
@@ -67,7 +67,7 @@ def _refused(change: Change, manifest: Resource | None, refusal: str) -> Change:
 
 
 def _only_spelling_differs(world: World, manifest: Resource, change: Change) -> bool:
-    """v1beta1 has many ways to write one thing, and a server on v1beta2 stores them all alike."""
+    """Tell whether a v1beta1 manifest converts to the very v1beta2 object that is stored."""
     if change.action != "update" or change.after is None or version_of(change.after) != V1BETA1:
         return False
     stored = world.before.get(manifest.address)

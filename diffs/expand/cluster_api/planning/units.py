@@ -1,4 +1,4 @@
-"""Which Clusters a submission concerns, and the units that plan them."""
+"""Finds the Clusters that a submission affects, and makes the units that plan them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -21,7 +21,7 @@ class FleetPlanner:
         self._reaches: dict[Address, Reach] = {}
 
     def units(self) -> list[Unit]:
-        """Classes and templates come last, when what they reach is mostly known already."""
+        """List the units. Classes and templates come last, to reuse their Clusters' results."""
         if not self.fleet.touched:
             return []
         clusters = sorted(
@@ -72,7 +72,7 @@ class FleetPlanner:
                 Diagnostic(
                     "error",
                     "unknown-fleet",
-                    f"Not every {kind} that this reaches is known: {error}",
+                    f"This edit may affect {kind} objects that cannot be listed: {error}",
                     str(edited),
                 )
                 for kind, error in errors.items()

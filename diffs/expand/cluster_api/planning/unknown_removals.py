@@ -1,6 +1,7 @@
-"""What a manifest drops from an object whose snapshot does not say who owns its fields.
+"""Reports fields that a manifest omits, when the snapshot does not say who owns those fields.
 
-The plan keeps such fields. Where losing one would cost machines, "no change" is too much to claim.
+The plan keeps such fields. If losing a field would replace or delete machines, the plan cannot
+claim "no change", so it reports the outcome as unknown.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from diffs.model.resource import LAST_APPLIED, Address, Resource
 from diffs.model.values import Object, dig
 from diffs.model.wording import some_of
 
-# No webhook or controller adds to these, except for defaults inside a variable's value.
+# No webhook or controller adds fields here, except for defaults inside a variable's value.
 _WRITTEN_BY_USERS = {
     "Cluster": ("spec.topology.controlPlane", "spec.topology.workers"),
     "ClusterClass": ("spec.patches", "spec.workers"),
@@ -39,7 +40,7 @@ def unknown_removals(fleet: FleetIndex, manifest: Resource) -> list[Diagnostic]:
         return []
     message = (
         f"The manifest lacks {some_of(list(map(describe, paths)))}, and the snapshot does not show "
-        "whether applying it removes that. If it does, machines may be replaced or deleted. "
+        "whether the apply removes those fields, which could replace or delete machines. "
         "Export the snapshot with --show-managed-fields, or give the previous files as a base."
     )
     return [Diagnostic.about(manifest, "error", "unknown-removal", message)]
@@ -66,7 +67,7 @@ def _dropped_fields(sent: Object, kept: Object) -> Iterator[Path]:
 
 
 def _dropped_variables(fleet: FleetIndex, sent: Object, kept: Object) -> Iterator[Path]:
-    """A variable with a default may never have been in a manifest."""
+    """Yield the omitted variables. Skip any with a default, which no manifest may ever have set."""
     address = class_address(kept) if kept["kind"] == "Cluster" else None
     layout = fleet.old_class(address) if address else None
     definitions = layout.variables.definitions if layout else {}

@@ -1,4 +1,4 @@
-"""What one write by the topology controller would do to one object."""
+"""Predicts the outcome of one write by the topology controller."""
 
 from dataclasses import replace
 
@@ -35,11 +35,11 @@ def create(compare: PatchHelperFactory, desired: Object) -> Outcome:
 def update(
     compare: PatchHelperFactory, stored: Object, desired: Object, previous: Object | None
 ) -> Outcome:
-    """`previous` is what the controller wrote last, for a `stored` that records no owners."""
+    """Predict an update. `previous`, the last write, stands in for missing managedFields."""
     if stored["kind"] != desired["kind"]:
         return replace(create(compare, desired), before=without_server_fields(stored))
     version, notices = _common_version(stored, desired)
-    # Conversion would hide a value that only the template's own version refuses.
+    # Validate in the template's own API version first, since conversion could hide a bad value.
     if version != version_of(desired) and (refused := create(compare, desired)).error:
         return replace(refused, before=without_server_fields(stored))
     original = convert(stored, f"{group_of(desired['apiVersion'])}/{version}")
@@ -51,7 +51,7 @@ def update(
 
 
 def update_assumed(compare: PatchHelperFactory, previous: Object, desired: Object) -> Outcome:
-    """An update of an object that is taken to be just what the controller wrote last."""
+    """Predict an update of an object that is assumed to equal the controller's last write."""
     if same(previous, desired):
         return Outcome(previous, previous, "emulated")
     outcome = update(compare, compare.adopt(previous, _options(previous)), desired, previous)
@@ -59,7 +59,7 @@ def update_assumed(compare: PatchHelperFactory, previous: Object, desired: Objec
         outcome.error
         and create(compare, previous).error == create(compare, desired).error is not None
     ):
-        # The baseline is said to be running, so its server must take what ours would not.
+        # The baseline is assumed to be running, so its server accepts what our emulation rejects.
         message = (
             f"A current API server refuses this object, as it did before the edit: {outcome.error}"
         )
@@ -69,14 +69,14 @@ def update_assumed(compare: PatchHelperFactory, previous: Object, desired: Objec
 
 
 def difference(previous: Object, desired: Object) -> Outcome:
-    """Two things that the controller wants, compared without asking a server."""
+    """Compare the controller's old and new desired object, without emulating an API server."""
     version, _ = _common_version(previous, desired)
     before, after = at_version(previous, version), at_version(desired, version)
-    return Outcome(before, settled(before, after), "approximate")
+    return Outcome(before, _without_cosmetic_changes(before, after), "approximate")
 
 
-def settled(before: Object, after: Object) -> Object:
-    """`after`, less the differences that the server's conversion and defaulting would undo."""
+def _without_cosmetic_changes(before: Object, after: Object) -> Object:
+    """Return `after` without the differences that conversion and defaulting would undo."""
     if not same_spec(before, after):
         return after
     if same_metadata(before, after):
@@ -90,8 +90,8 @@ def _common_version(stored: Object, desired: Object) -> tuple[str, tuple[Notice,
     if moves_of(stored) is not None and moves_of(desired) is not None:
         return V1BETA2, ()
     message = (
-        f"It is at {version_of(stored)} in the baseline and {version_of(desired)} in its class. "
-        "Only its provider can convert it, so a field that merely moved shows as a change."
+        f"This object is {version_of(stored)} in the baseline, but {version_of(desired)} in its "
+        "ClusterClass. Only the provider can convert it, so a renamed field shows as a change."
     )
     return version_of(desired), (Notice("warning", "unconverted-version", message),)
 
@@ -107,7 +107,7 @@ def _options(desired: Object) -> PatchOptions:
 
 
 def _with_owners_of(stored: Object, desired: Object) -> Object:
-    """Owner references come and go with the shim Secret, and never decide anything here."""
+    """Keep the stored owner references: they change with the shim Secret and affect no verdict."""
     metadata = {
         key: value for key, value in desired["metadata"].items() if key != "ownerReferences"
     }
@@ -117,7 +117,7 @@ def _with_owners_of(stored: Object, desired: Object) -> Object:
 
 
 def _admitted(outcome: Outcome, lenient: bool = False) -> Outcome:
-    """Run the webhooks, which a PatchHelper without a real server leaves out."""
+    """Apply the webhooks' defaults and validation, which an offline PatchHelper does not run."""
     if outcome.error or outcome.after is None:
         return replace(outcome, conflicts=())
     if outcome.before is not None and same(outcome.before, outcome.after):
@@ -125,6 +125,6 @@ def _admitted(outcome: Outcome, lenient: bool = False) -> Outcome:
     before = outcome.before and with_defaults(outcome.before)
     after = with_defaults(outcome.after, before)
     if before is not None and lenient:
-        after = settled(before, after)
+        after = _without_cosmetic_changes(before, after)
     error = summarise(provider_problems(after, before))
     return Outcome(before, after, outcome.fidelity, error=error, notices=outcome.notices)

@@ -1,1 +1,1 @@
-"""What the topology controller derives from a Cluster and its class."""
+"""Derives the objects that the topology controller makes from a Cluster and its ClusterClass."""

@@ -1,4 +1,4 @@
-"""Everything that one Cluster's objects are derived from."""
+"""Gathers everything that one Cluster's objects are derived from."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ TemplateLoader = Callable[[TemplateReference], ClassTemplate | None]
 
 
 class ClusterClass(ClassLayout):
-    """A class with its templates and patches. Every Cluster that uses it shares this work."""
+    """A ClusterClass with its templates and patches, loaded once for all of its Clusters."""
 
     def __init__(self, body: Object, source: Resource, load: TemplateLoader) -> None:
         super().__init__(body, source)
@@ -40,7 +40,7 @@ class ClusterClass(ClassLayout):
         self.external_patches = [
             patch for patch in maps(self.spec, "patches") if patch.get("external")
         ]
-        # Whether an extension writes to the templates, as opposed to only checking them.
+        # Whether a Runtime Extension patches the templates, rather than only validating them.
         self.is_extended = any(
             text(patch, "external", "generatePatchesExtension") for patch in self.external_patches
         )
@@ -55,7 +55,7 @@ class ClusterClass(ClassLayout):
 
     @cached_property
     def templates(self) -> dict[Role, dict[Part, ClassTemplate]]:
-        """The controller loads them all, so a missing one stops even Clusters that never use it."""
+        """Load all templates, as the controller does: even an unused one must exist."""
         return {
             role: {part: self._template(reference) for part, reference in references.items()}
             for role, references in self.references.items()
@@ -64,7 +64,7 @@ class ClusterClass(ClassLayout):
     def patch(
         self, role: Role, part: Part, data: Object, is_proven: Callable[[Operation], bool]
     ) -> Patched:
-        """`role` is one of this class's own, and `data` holds the variables."""
+        """Patch one template. A worker's `role` names its class; `data` holds the variables."""
         template = self.templates[role][part].body
         if (role, part) not in self._selected:
             self._selected[role, part] = [
@@ -75,7 +75,7 @@ class ClusterClass(ClassLayout):
         )
 
     def has_operation(self, operation: Operation) -> bool:
-        """Whether an operation of any class is also in this one, wherever in its patch."""
+        """Tell whether this class has an equal operation, at any position in the same patch."""
         return operation.identity in self._identities
 
     @cached_property
@@ -106,7 +106,7 @@ class Blueprint:
     # Whether the control plane has the field layout of the v1beta1 contract.
     old_contract: bool
     uid: str
-    # Whether the baseline shows that an operation works, though its target is not in the template.
+    # Whether the baseline proves that an operation works, although the template lacks its target.
     is_proven: Callable[[Operation], bool] = lambda _: False
 
     def patch(self, role: Role, part: Part, data: Object) -> Patched:

@@ -1,4 +1,4 @@
-"""The data that a patch sees: the Cluster's variables, a group's overrides, and `builtin`."""
+"""Builds the data that a patch reads: variables, a group's overrides, and `builtin`."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ def visible_annotations(body: Json) -> Object:
 def template_data(
     blueprint: Blueprint, role: Role, version: str, names: Mapping[Part, str], main: Object
 ) -> Object:
-    """`main` is the role's desired object before patching."""
+    """Build the data for one role's patches. `main` is the role's object before patching."""
     cluster = blueprint.cluster
     entry = cluster.sections[role].spec
     values = {
@@ -52,7 +52,7 @@ def _references(role: Role, entry: Object, names: Mapping[Part, str]) -> Object:
 def _cluster(blueprint: Blueprint) -> Object:
     cluster, class_address = blueprint.cluster, blueprint.cluster_class.address
     network = dig(cluster.body, "spec", "clusterNetwork")
-    # The first reconcile adds these two labels, so the converged state has seen them.
+    # The first reconcile adds these two labels, so patches see them in the converged state.
     labels = labels_of(cluster.body) | {CLUSTER_NAME: cluster.name, OWNED: ""}
     return {
         "name": cluster.name,

@@ -1,4 +1,4 @@
-"""The objects that the controller wants for one role of a Cluster."""
+"""Derives the desired objects for one role of a Cluster."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -37,7 +37,7 @@ _UPGRADE_CONTROLS = (names.DEFER_UPGRADE, names.HOLD_UPGRADE)
 
 @dataclass(slots=True)
 class Derived:
-    """A desired object. One that comes from a template keeps the record of its patching."""
+    """A desired object. If it comes from a template, this also records how that was patched."""
 
     body: Object
     template: ClassTemplate | None = None
@@ -46,11 +46,11 @@ class Derived:
 
     @property
     def is_clone(self) -> bool:
-        """A copy of its template, which rotates, as opposed to an instance of it."""
+        """Tell a clone of a template, which rotates, from an object made from a template."""
         return self.template is not None and self.body["kind"] == self.template.body["kind"]
 
     def patched_metadata(self) -> list[tuple[Keys, Json]]:
-        """The labels and annotations that patches set, by their paths in `body`."""
+        """List the labels and annotations that patches set, with their paths in `body`."""
         if self.template is None or self.patched is None or not self.patched.writes:
             return []
         before, after = (
@@ -66,7 +66,10 @@ class Derived:
 
 
 def with_patched_metadata(derived: Derived, earlier: Derived | None, stored: Object) -> Derived:
-    """Releases before v1.14 drop what patches write to metadata. `stored` shows which one runs."""
+    """Add the metadata that patches set, if `stored` shows that the controller copies it.
+
+    Cluster API drops such metadata before v1.14, and copies it from v1.14 on.
+    """
     fields = derived.patched_metadata()
     known = fields + (earlier.patched_metadata() if earlier else [])
     if not any(dig(stored, *path) == value for path, value in known):
@@ -85,12 +88,12 @@ def derive(
     suffix: str = RANDOM_SUFFIX,
     core_version: str = names.V1BETA2,
 ) -> dict[Part, Derived]:
-    """`core_version` is the API version for Cluster API's own kinds."""
+    """Derive a role's desired objects. `core_version` is the API version for core kinds."""
     return _Deriver(blueprint, role, version, known_names, suffix, core_version).objects()
 
 
 def health_check_of(section: Object) -> Object | None:
-    """The health check that a class or topology section defines, if any."""
+    """Return the health check that a section of a class or topology defines, or None."""
     check = as_map(section.get("healthCheck"))
     definition = {key: check[key] for key in ("checks", "remediation") if check.get(key)}
     return definition or None
@@ -140,7 +143,7 @@ class _Deriver:
         return default_name(self.cluster.name, self.role, suffix)
 
     def _metadata(self) -> Object:
-        """The labels and annotations that a group and its machines get."""
+        """Build the labels and annotations for a group and its machines."""
         annotations = annotations_of(self.definition) | annotations_of(self.entry)
         if self.role.name is not None:
             annotations = {k: v for k, v in annotations.items() if k not in _UPGRADE_CONTROLS}
@@ -176,7 +179,7 @@ class _Deriver:
         source = self.templates[part].body
         derived.data = data
         derived.patched = self.blueprint.patch(self.role, part, data)
-        # Only the inner spec is copied back, and a patch that removes it changes nothing.
+        # The controller copies back only spec.template.spec, and ignores a patch that removes it.
         spec = dig(derived.patched.template, "spec", "template", "spec")
         spec = dig(source, "spec", "template", "spec") if spec is None else spec
         if derived.is_clone and "spec" in source:
@@ -201,7 +204,7 @@ class _Deriver:
         return reference | {"apiGroup": group_of(target["apiVersion"])}
 
     def _complete_control_plane(self, body: Object, machines: Derived | None) -> None:
-        """Set what the topology decides. A patch cannot change such a field once it has a value."""
+        """Set the control plane fields that the topology controls. Patches cannot override them."""
         old_contract = self.blueprint.old_contract
         moves = CONTROL_PLANE_CONTRACT if old_contract else ()
         body["spec"] = clone(as_map(body.get("spec")))

@@ -1,4 +1,4 @@
-"""Parts of a template that the controller sees although its file leaves them out."""
+"""Adds the empty maps that a stored template has, although its manifest leaves them out."""
 
 from diffs.expand.cluster_api.api.conversion import kubeadm_path
 from diffs.expand.cluster_api.api.fields import keys, version_of
@@ -19,9 +19,10 @@ _ALWAYS_WRITTEN = {
 
 
 def add_implied_maps(template: Object, pointer: str, any_parent: bool) -> bool:
-    """Create the missing maps on the way to `pointer` that may be taken to exist.
+    """Create the missing maps above `pointer` that the stored template would have.
 
-    `any_parent` stands for defaults that we cannot know. True if something was created.
+    With `any_parent`, create every missing parent, to stand in for a provider's unknown defaults.
+    Return whether a map was created.
     """
     path = parse_pointer(pointer, template)
     config = kubeadm_path(template) if version_of(template) == V1BETA1 else None

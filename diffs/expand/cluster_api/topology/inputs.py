@@ -1,4 +1,4 @@
-"""A Cluster, its class and their templates, read the same way in either API version."""
+"""Reads a Cluster, its ClusterClass and their templates the same way in either API version."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ _TEMPLATE_REFERENCES: Final[dict[Family, dict[Part, Keys]]] = {
 
 
 class Role(NamedTuple):
-    """What a set of generated objects is for. Only workers have a name."""
+    """The purpose of some generated objects: infrastructure, control plane or a named worker."""
 
     family: Family
     name: str | None = None
@@ -69,7 +69,7 @@ class ReconcileError(Exception):
 
 
 class Section(NamedTuple):
-    """What a topology or a class says about one role, and where."""
+    """The part of a topology or a class that describes one role, and the path of that part."""
 
     spec: Object
     path: Path
@@ -92,7 +92,7 @@ def is_paused(body: Object) -> bool:
 
 
 class Input:
-    """An object in v1beta2 form, with the file that explains it."""
+    """An object converted to v1beta2, with the manifest whose lines explain its fields."""
 
     def __init__(self, body: Object, source: Resource) -> None:
         self.body = body
@@ -129,7 +129,7 @@ class Cluster(Input):
 
     @cached_property
     def sections(self) -> dict[Role, Section]:
-        """Every role, in the order that the controller writes them."""
+        """Map every role to its section, in the order in which the controller writes the roles."""
         control_plane = as_map(self.topology.get("controlPlane"))
         sections = {
             INFRASTRUCTURE_ROLE: Section({}, TOPOLOGY),
@@ -143,7 +143,7 @@ class Cluster(Input):
         return sections
 
     def class_role(self, role: Role) -> Role:
-        """The role as the class knows it: by worker class instead of topology name."""
+        """Translate a role to the class's terms: the worker class in place of the group's name."""
         return (
             role
             if role.name is None
@@ -152,7 +152,7 @@ class Cluster(Input):
 
 
 def class_address(cluster: Object) -> Address | None:
-    """The class of a Cluster in any version, or None if it has no topology."""
+    """Return the address of a Cluster's ClusterClass, or None if the Cluster has no topology."""
     topology = dig(cluster, *TOPOLOGY)
     if not topology:
         return None
@@ -168,7 +168,7 @@ class TemplateReference(NamedTuple):
 
 
 class ClassLayout(Input):
-    """The roles that a ClusterClass defines, and the templates of each."""
+    """The roles that a ClusterClass defines, and each role's template references."""
 
     def __init__(self, body: Object, source: Resource) -> None:
         super().__init__(to_hub(body), source)
@@ -203,7 +203,7 @@ class ClassLayout(Input):
 
 @dataclass(frozen=True, slots=True)
 class ClassTemplate:
-    """A template as the controller reads it: defaulted, in the version that its class names."""
+    """A template as the controller reads it: defaulted, in the API version that its class names."""
 
     body: Object
     source: Resource

@@ -1,4 +1,4 @@
-"""The names that the controller makes up."""
+"""Predicts the names that the topology controller generates."""
 
 from typing import Final
 

@@ -1,4 +1,4 @@
-"""A class's patches, applied to a private copy of a template."""
+"""Applies a ClusterClass's inline patches to a copy of a template."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ from diffs.model.values import (
     dig,
 )
 
-# The API server takes no request larger than this.
+# The API server accepts no larger request.
 _MAX_WRITTEN = 3 * 1024 * 1024
 _VARIABLE_STEP = re.compile(r"\[(\d{1,9})\]|([^.\[]+)")
 
@@ -37,7 +37,7 @@ class Operation:
     enabled_if: str
     selector: Object
     spec: Object
-    # Where the operation is in its class.
+    # The path of the operation in its ClusterClass.
     path: Path
 
     @cached_property
@@ -45,7 +45,7 @@ class Operation:
         return canonical([self.patch, self.enabled_if, self.selector, self.spec])
 
     def selects(self, role: Role, template: Object) -> bool:
-        """`role` is a class's: workers are matched by the name of their class."""
+        """Tell whether the selector matches a template. A worker's `role` names its class."""
         if any(self.selector.get(key) != template.get(key) for key in ("apiVersion", "kind")):
             return False
         wanted = as_map(self.selector.get("matchResources"))
@@ -57,7 +57,7 @@ class Operation:
 
 
 class PatchedField(NamedTuple):
-    """A field that an operation set or removed, and the variables that had a say in it."""
+    """A field that an operation set or removed, and the variables that the operation read."""
 
     path: Path
     operation: Operation
@@ -94,7 +94,7 @@ def operations_of(layout: ClassLayout) -> Iterator[Operation]:
 
 
 def variable_path(expression: str) -> Path:
-    """The steps of a `valueFrom.variable` such as `a.b[0].c`."""
+    """Parse a `valueFrom.variable` such as `a.b[0].c` into a path."""
     return tuple(int(index) if index else key for index, key in _VARIABLE_STEP.findall(expression))
 
 
@@ -190,7 +190,7 @@ class _Run:
 
 
 def _shifted(write: PatchedField, items: Path) -> PatchedField:
-    """An earlier write, after an item was put at the front of the list at `items`."""
+    """Update an earlier write's index after an item was prepended to the list at `items`."""
     depth = len(items)
     index = write.path[depth] if len(write.path) > depth else None
     if isinstance(index, int) and starts_with(write.path, items):

@@ -1,4 +1,4 @@
-"""Renders the templates of patches. Most Clusters of a fleet give a template the same values."""
+"""Renders patch templates, with a cache: most Clusters give a template the same values."""
 
 from typing import NamedTuple
 
@@ -13,20 +13,20 @@ _MAX_REMEMBERED_TEXT = 20_000
 
 
 class RenderedValue(NamedTuple):
-    """Shared between Clusters: do not change `value`."""
+    """A template's output as text and as a value. Clusters share it, so do not modify `value`."""
 
     rendered: Rendered
     value: Json
 
 
 def rendered_value(output: str) -> Json:
-    """A template's output is read as YAML 1.1."""
+    """Parse a template's output as YAML 1.1, as the controller does."""
     documents = parse_documents(output)
     return documents[0].value if documents else None
 
 
 class Renderer:
-    """Remembers failures too, so that a runaway template does not run again for every Cluster."""
+    """Caches results and failures, so that a runaway template does not run for every Cluster."""
 
     def __init__(self) -> None:
         # By template, then by the paths that a run read, then by the values that it found there.
@@ -76,6 +76,6 @@ def _values_at(reads: tuple[Path, ...], data: Object) -> bytes:
 
 
 def _markers(data: Object) -> tuple[str, ...]:
-    """A user's own value may look like a made-up name. It must not be taken for unknown."""
+    """List the markers of unknown values. Omit the name placeholder if a user's value holds it."""
     own_values = canonical(data | {"builtin": dig(data, "builtin", "cluster")})
     return (UNKNOWN,) if RANDOM_SUFFIX.encode() in own_values else (UNKNOWN, RANDOM_SUFFIX)

@@ -1,4 +1,4 @@
-"""The fields that go from a topology, or else from its class, into a generated object."""
+"""Lists the fields that a generated object takes from its topology, or else from its class."""
 
 from typing import Final, NamedTuple
 
@@ -20,7 +20,7 @@ def _into(parent: str, *fields: str) -> list[Setting]:
     return [Setting(keys(field), keys(f"{parent}.{field}")) for field in fields]
 
 
-# Each is taken whole: lists and a MachineDeployment's `rollout` are never merged.
+# Each setting is copied whole: lists and a MachineDeployment's `rollout` are never merged.
 SETTINGS: Final[dict[Family, list[Setting]]] = {
     "cluster": [],
     "controlPlane": [

@@ -1,4 +1,4 @@
-"""The order of a version upgrade, and how far it gets."""
+"""Works out the order of a Kubernetes version upgrade, and where the upgrade stops."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,11 +23,11 @@ _MAX_SKEW = 3
 
 @dataclass(slots=True)
 class Course:
-    """Where one group ends up. A held group takes no change but to its health check."""
+    """One group's path through an upgrade. A `held` group changes only its health check."""
 
     version: str
     steps: list[str] = field(default_factory=list)
-    # The stage of each step.
+    # The rollout stage in which the group reaches each version in `steps`.
     stages: list[int] = field(default_factory=list)
     held: str | None = None
 
@@ -37,7 +37,7 @@ class Course:
 
 
 def plan_upgrade(blueprint: Blueprint, current: Mapping[Role, str]) -> dict[Role, Course]:
-    """`current` has the version of each group that exists."""
+    """Plan every group's upgrade. `current` holds the Kubernetes version of each existing group."""
     cluster, target = blueprint.cluster, blueprint.cluster.version
     courses = {role: Course(current.get(role) or target) for role in cluster.sections}
     if all(course.version == target for course in courses.values()):
@@ -46,7 +46,7 @@ def plan_upgrade(blueprint: Blueprint, current: Mapping[Role, str]) -> dict[Role
     stalled = courses[CONTROL_PLANE_ROLE].version != target
     for role, course in courses.items():
         if course.version != target and not course.steps:
-            waits = "the control plane cannot go on until the deferred workers follow"
+            waits = "the control plane cannot continue until the deferred workers are upgraded"
             course.held = deferral(cluster, role) or waits
         elif stalled and role.name is not None and role not in current:
             course.held = "it is created once the control plane has finished its upgrade"
@@ -54,20 +54,20 @@ def plan_upgrade(blueprint: Blueprint, current: Mapping[Role, str]) -> dict[Role
 
 
 def stall(courses: Mapping[Role, Course], current: Mapping[Role, str], stage: int) -> None:
-    """Take back every step from `stage` on, as the controller fails there."""
+    """Undo every upgrade step from `stage` on, because the controller fails at that stage."""
     creation = max(courses[CONTROL_PLANE_ROLE].stages, default=0) + 1
     for role, course in courses.items():
         taken = sum(earlier < stage for earlier in course.stages)
         is_new = role.name is not None and role not in current
         if (course.steps and not taken) or (is_new and stage <= creation):
-            course.held = "the upgrade fails before it gets here"
+            course.held = "the upgrade fails at an earlier stage"
         if course.steps:
             del course.steps[taken:], course.stages[taken:]
             course.version = course.steps[-1] if taken else current[role]
 
 
 def deferral(cluster: Cluster, role: Role) -> str | None:
-    """Why a worker group does not follow an upgrade, if it does not."""
+    """Say why an annotation holds a worker group back from an upgrade, or return None."""
     if role.name is None:
         return None
     if names.DEFER_UPGRADE in annotations_of(cluster.sections[role].spec):
@@ -81,7 +81,7 @@ def deferral(cluster: Cluster, role: Role) -> str | None:
 
 
 def concurrency_of(cluster: Cluster) -> int | None:
-    """None if the annotation is not a positive number."""
+    """Read the upgrade-concurrency annotation. Return None if it is not a positive number."""
     setting = annotations_of(cluster.body).get(names.UPGRADE_CONCURRENCY, "1")
     valid = isinstance(setting, str) and setting.isdecimal() and len(setting) < 10
     return (int(setting) or None) if valid else None
@@ -127,7 +127,7 @@ class _Upgrade:
             return []
         first, last = self._parsed(start), self._parsed(target)
         if last < first:
-            raise self._error(f"the control plane cannot go down from {start} to {target}")
+            raise self._error(f"the control plane cannot be downgraded from {start} to {target}")
         if plan_extension(self.class_spec):
             return [target]
         listed = {
@@ -147,7 +147,7 @@ class _Upgrade:
         return due | {stops[-1]}
 
     def _move_workers(self, version: str) -> bool:
-        """Deployments and pools move side by side. False if a deferred group stays behind."""
+        """Upgrade deployments and pools in parallel. Return False if a group is deferred."""
         at_once = concurrency_of(self.cluster) or 1
         start, complete = self.stage, True
         for family in WORKER_FAMILIES:

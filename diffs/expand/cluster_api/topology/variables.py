@@ -1,4 +1,4 @@
-"""A Cluster's variables: their defaults, which are stored, and their validation."""
+"""Defaults and validates a Cluster's variables. The defaults are stored in the Cluster."""
 
 from collections.abc import Iterator, Mapping
 
@@ -26,7 +26,7 @@ def schema_of(definition: Object) -> Object:
 
 
 def variable_lists(cluster: Cluster) -> Iterator[Path]:
-    """Where a Cluster may hold values: its variables, then each group's overrides."""
+    """Yield the paths of the Cluster's variables and of each group's overrides."""
     yield VARIABLES
     for role in cluster.sections:
         if role != INFRASTRUCTURE_ROLE:
@@ -38,19 +38,19 @@ def overrides_path(cluster: Cluster, role: Role) -> Path:
 
 
 class Variables:
-    """The variables that one class defines."""
+    """The variable definitions of one ClusterClass."""
 
     def __init__(self, layout: ClassLayout) -> None:
         self.definitions = {text(item, "name"): item for item in maps(layout.spec, "variables")}
         self._budget = ValidationBudget()
-        # An extension may define more. Without it, a name that we do not know proves nothing.
+        # An extension may define more variables, so an unknown name is then not an error.
         self._open_ended = any(
             dig(patch, "external", "discoverVariablesExtension")
             for patch in maps(layout.spec, "patches")
         )
 
     def defaulted(self, cluster: Cluster) -> Cluster:
-        """The Cluster as the webhook and the controller would store it."""
+        """Return the Cluster with the variable defaults that the webhook and controller store."""
         body = cluster.body | {"spec": clone(cluster.body["spec"])}
         values = maps(body, *VARIABLES)
         listed = values_by_name(values)
@@ -68,7 +68,7 @@ class Variables:
         return Cluster(body, cluster.source)
 
     def check(self, cluster: Cluster, old: Cluster | None = None) -> Verdict:
-        """Validate a defaulted Cluster. Only the webhook has an `old` one, for `oldSelf`."""
+        """Validate a defaulted Cluster. Only the webhook passes `old`, for CEL's `oldSelf`."""
         verdict = Verdict()
         listed = values_by_name(get_at(cluster.body, VARIABLES))
         verdict.problems.extend(
@@ -98,10 +98,10 @@ class Variables:
 
 
 def keep_stored_defaults(stored: Cluster, written: Cluster, applied: Cluster) -> Cluster:
-    """`applied` with the defaults that a server-side apply leaves in place.
+    """Return `applied` with the stored defaults that a server-side apply leaves in place.
 
-    `written` is what clients had sent, so the rest of `stored` was defaulted and has no owner.
-    Such a value stays unless the manifest stops listing something that contains it.
+    `written` is what clients had sent, so the rest of `stored` is defaults, which no manager owns.
+    A default stays unless the manifest stops listing the variable or list that contains it.
     """
     body = applied.body | {"spec": clone(applied.body["spec"])}
     for path in variable_lists(applied):

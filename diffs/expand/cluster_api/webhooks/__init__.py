@@ -1,1 +1,1 @@
-"""What Cluster API's validating webhooks refuse. Each check yields its objections as text."""
+"""Emulates Cluster API's validating webhooks. Each check yields the problems that it finds."""

@@ -1,4 +1,4 @@
-"""The Cluster webhook, apart from its variables."""
+"""Validates a Cluster as its webhook does, apart from the variables."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _VERSION = (*TOPOLOGY, "version")
 
 
 def cluster_problems(cluster: Cluster, old: Cluster | None) -> Iterator[Problem]:
-    """What is wrong whatever the class says."""
+    """Yield the problems that do not depend on the ClusterClass."""
     if label_value(cluster.name):
         yield invalid("a Cluster's name must be a valid label value", "metadata", "name")
     for network in ("pods", "services"):
@@ -73,7 +73,7 @@ def _entry_problems(cluster: Cluster) -> Iterator[Problem]:
 
 
 def class_fit_problems(cluster: Cluster, layout: ClassLayout) -> Iterator[Problem]:
-    """What a Cluster asks for that its class does not allow."""
+    """Yield the settings of a Cluster that its ClusterClass does not allow."""
     versions = listed_versions(layout.spec)
     if versions and cluster.version not in versions:
         yield invalid(f"{cluster.version} is not one of the class's kubernetesVersions", *_VERSION)
@@ -130,7 +130,7 @@ def _unfinished(observed: State, version: str) -> Iterator[str]:
 
 
 def _is_behind(group: Object, version: str) -> bool:
-    """A control plane's status has the version of its oldest machine, once it has one."""
+    """Tell whether a control plane has no machine yet, or its oldest runs an earlier version."""
     running, wanted = parse_version(text(group, "status", "version")), parse_version(version)
     if running and wanted:
         return running < wanted

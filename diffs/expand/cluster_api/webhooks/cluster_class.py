@@ -1,4 +1,4 @@
-"""The ClusterClass webhook."""
+"""Validates a ClusterClass as its webhook does."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ from diffs.model.values import RANDOM_SUFFIX
 def class_problems(
     new: ClusterClass, old: ClusterClass | None, users: Iterable[Cluster]
 ) -> Iterator[Problem]:
-    """`users` are as stored: a class is applied before the Clusters that come with it."""
+    """Yield a class's problems. `users` are the stored Clusters, as classes are applied first."""
     yield from _section_problems(new)
     yield from _duplicates(new)
     yield from _variable_problems(new)

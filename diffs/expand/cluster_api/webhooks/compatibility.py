@@ -1,4 +1,4 @@
-"""Which edits of a class, or moves to another class, existing Clusters can follow."""
+"""Checks that existing Clusters can follow an edit to their class, or a move to another class."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from diffs.merge.problem import Problem, forbidden
 
 
 def incompatibilities(old: ClassLayout, new: ClassLayout) -> Iterator[Problem]:
-    """A template's name and API version may change. Its kind may not, except for bootstrap."""
+    """Yield each template whose kind changes. Only a bootstrap template may change its kind."""
     for role, parts in new.references.items():
         if (earlier := old.references.get(role)) is None:
             continue

@@ -1,4 +1,4 @@
-"""The webhooks of the kubeadm bootstrap and control plane providers. Objects are v1beta2."""
+"""Validates v1beta2 objects as the kubeadm bootstrap and control plane webhooks do."""
 
 import re
 from collections import Counter
@@ -71,7 +71,7 @@ def control_plane_edit_problems(new: Object, old: Object) -> Iterator[Problem]:
             yield forbidden("cannot be modified", *_CLUSTER_CONFIGURATION, field)
     if bool(dig(before, "etcd", "external")) != bool(dig(after, "etcd", "external")):
         yield forbidden("cannot change between external and local", *_CLUSTER_CONFIGURATION, "etcd")
-    # Its list of editable paths has the fields of these sections, but not the sections themselves.
+    # The webhook allows edits to the fields of these sections, but not the removal of a section.
     was, now = (without_empties(dig(body, *_CONFIG), ("taints",)) for body in (old, new))
     for section in ("clusterConfiguration", "initConfiguration", "joinConfiguration"):
         if dig(was, section) and not dig(now, section):

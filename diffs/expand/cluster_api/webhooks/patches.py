@@ -1,4 +1,4 @@
-"""What the ClusterClass webhook requires of patches."""
+"""Validates a ClusterClass's patches as its webhook does."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -54,7 +54,7 @@ def _syntax_problems(source: str, path: Path) -> Iterator[Problem]:
 
 
 def _selector_problems(layout: ClusterClass, operation: Operation) -> Iterator[Problem]:
-    """Each thing that a selector enables must match some template on its own."""
+    """Check that each entry of a selector's matchResources matches a template by itself."""
     path = (*operation.path[:-2], "selector")
     wanted = as_map(operation.selector.get("matchResources"))
     targets: list[tuple[str, Object]] = [

@@ -1,4 +1,4 @@
-"""The webhooks of the objects that a Cluster is made of, and which templates cannot be edited."""
+"""Validates a Cluster's objects as their providers' webhooks do, and finds immutable templates."""
 
 from collections.abc import Iterator
 
@@ -32,7 +32,7 @@ _STRICT_PROVIDERS = (
 
 
 def is_immutable_template(address: Address) -> bool | None:
-    """None for an infrastructure provider that we do not know: most refuse, some do not."""
+    """Tell whether a template's spec is immutable. Return None for an unknown provider."""
     if not address.group.endswith(INFRASTRUCTURE):
         return address.kind == f"{KCP}Template"
     if (
@@ -78,7 +78,7 @@ def _failure_domain_problems(body: Object) -> Iterator[Problem]:
 
 
 def skipped_minor(after: Object, before: Object) -> Iterator[Problem]:
-    """For a control plane that is edited directly. A topology moves one step at a time."""
+    """Reject a direct edit that makes a control plane skip a minor version."""
     old, new = (parse_version(text(body, "spec", "version")) for body in (before, after))
     if after["kind"] == KCP and old and new and new[:2] > (old.major, old.minor + 1):
         yield forbidden("cannot skip a minor version", "spec", "version")

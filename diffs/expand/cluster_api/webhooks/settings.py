@@ -1,4 +1,4 @@
-"""The metadata, rollout and health check settings of classes, topologies and their objects."""
+"""Validates the metadata, rollout and health check settings of classes, topologies and groups."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _MIN_STARTUP_SECONDS = 30
 
 
 def section_problems(section: Object, path: Path) -> Iterator[Problem]:
-    """For a control plane or worker group, in a class or in a topology."""
+    """Validate the control plane or worker section of a class or a topology."""
     for field, problems in (
         ("labels", label_problems(labels_of(section))),
         ("annotations", annotation_problems(annotations_of(section))),

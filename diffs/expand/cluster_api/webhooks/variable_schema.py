@@ -1,4 +1,4 @@
-"""What the ClusterClass webhook requires of a variable's schema."""
+"""Validates a variable's schema as the ClusterClass webhook does."""
 
 from collections.abc import Iterator
 
@@ -40,7 +40,7 @@ def _own_problems(schema: Object, budget: ValidationBudget) -> Iterator[Problem]
 
 
 def _sample_problems(schema: Object, budget: ValidationBudget) -> Iterator[Problem]:
-    """A default must be valid as it is written, before the defaults inside it are filled in."""
+    """Validate `default`, `example` and `enum` as written, before nested defaults are filled in."""
     if (default := schema.get("default")) is not None:
         found = validate(default, schema, budget=budget)
         yield from (problem.under("default") for problem in found.problems)
