@@ -80,7 +80,7 @@ def _from_unknown(stored: Object, count: int, apply: Callable[[Object], Outcome]
     """Files do not show the autoscaler's count. Assume that it differs, and leave it out."""
     outcome = apply(stored | {"spec": as_map(stored.get("spec")) | {"replicas": count + 1}})
     before = outcome.before or {}
-    spec = {key: value for key, value in before["spec"].items() if key != "replicas"}
+    spec = {key: value for key, value in as_map(before.get("spec")).items() if key != "replicas"}
     return replace(outcome, before=before | {"spec": spec})
 
 

@@ -166,3 +166,11 @@ def test_a_class_without_a_template_reference_says_where():
     fleet.groups()[0]["replicas"] = 3
     found = message(plan_of(fleet.objects(), base=base), "missing-template")
     assert "no template at spec.workers.machineDeployments[class=standard].infrastructure" in found
+
+
+def test_a_deleted_cluster_without_its_class_counts_a_group_without_replicas_as_one():
+    fleet = Fleet()
+    del fleet.groups()[0]["replicas"]
+    plan = plan_of(hand_written(), base=[*hand_written(), fleet.clusters["alpha"]])
+    deleted = next(owner for owner in plan.owners if owner.name == "alpha")
+    assert {g.topology_name: g.machines for g in deleted.groups} == {None: 3, "a": 1, "b": 2}

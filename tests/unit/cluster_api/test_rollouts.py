@@ -143,7 +143,7 @@ def test_a_group_cannot_move_to_a_class_with_another_kind_of_machine(baseline):
     fleet.groups()[0]["class"] = "other"
     plan = plan_of(fleet.objects(), **old)
     assert rollouts(plan) == []
-    assert "place of a DevMachineTemplate" in message(plan, "reconcile-failed")
+    assert "changed from DevMachineTemplate" in message(plan, "reconcile-failed")
 
 
 def test_a_group_that_stops_setting_replicas_falls_back_to_one(baseline):

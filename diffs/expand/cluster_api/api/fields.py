@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterator
 
-from diffs.model.paths import Path
 from diffs.model.values import ABSENT, Json, Object, as_list, as_map, dig
 
 Keys = tuple[str, ...]
@@ -90,8 +89,3 @@ def without_empties(value: Json, kept: Container[str] = ()) -> Json:
                 continue
         pruned[key] = child
     return pruned
-
-
-def overlaps(left: Path, right: Path) -> bool:
-    """Whether one path leads to the other."""
-    return left[: len(right)] == right[: len(left)]

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from diffs.expand.cluster_api.api.conversion import kubeadm_path
-from diffs.expand.cluster_api.api.fields import overlaps, text
+from diffs.expand.cluster_api.api.fields import text
 from diffs.expand.cluster_api.topology.blueprint import Blueprint
 from diffs.expand.cluster_api.topology.desired import Derived
 from diffs.expand.cluster_api.topology.inputs import Part, ReconcileError, Role
 from diffs.expand.cluster_api.topology.secret_values import secret_variables
 from diffs.model.change import Change
-from diffs.model.paths import Path, get_at, leaves
+from diffs.model.paths import Path, get_at, leaves, overlaps
 from diffs.model.values import Json, Object, as_list, as_map, clone, dig, same
 from diffs.secrets.find_in_objects import named_secrets
 from diffs.secrets.names import Hint, hint_of

@@ -109,7 +109,7 @@ class SharedObjects:
         if len(paused) == len(users):
             return f"every Cluster that uses it is paused ({listed(paused)})"
         running = [user for user in users if user not in paused]
-        why = f"after patches and overrides, the objects of {listed(running)} stay the same"
+        why = f"after patches and overrides, the objects of {listed(running)} are the same"
         return why + (f"; paused: {listed(paused)}" if paused else "")
 
     def _unused_worker_classes(
