@@ -19,7 +19,12 @@ class WebhookForm(SentOnceForm):
     name = forms.CharField(
         max_length=100, required=False, help_text="To tell it from others, such as its channel."
     )
-    url = forms.CharField(label="URL", help_text="Stored encrypted. Only its host is shown again.")
+    url = forms.CharField(
+        label="URL",
+        help_text="Stored encrypted. Only its host is shown again.",
+        # It often holds a credential, which the browser must not remember.
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
+    )
     events = forms.MultipleChoiceField(
         label="Send when",
         choices=Event.choices,

@@ -61,17 +61,20 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
   }
 });
 
+// Goes where the server redirects to, unless that would lose what was entered into another form.
 async function follow(form, destination) {
   leaving.add(form);
   const unsent = editedFields().filter((field) => field.form !== form);
-  if (unsent.length && destination === location.pathname) {
-    const answer = await fetch(location.href).catch(() => null);
-    if (answer?.ok && !answer.redirected) return redraw(form, await answer.text());
+  const mayLeave = () =>
+    !unsent.some((field) => field.type === "textarea") ||
+    confirm("That is done. Leave this page, and discard the text that you have not sent?");
+  if (destination === location.pathname ? !unsent.length : mayLeave()) {
+    location.href = destination;
+    return;
   }
-  if (unsent.some((field) => field.type === "textarea")) {
-    addEventListener("beforeunload", (event) => event.preventDefault(), { once: true });
-  }
-  location.href = destination;
+  const answer = await fetch(location.href).catch(() => null);
+  if (answer?.ok && !answer.redirected) redraw(form, await answer.text());
+  else say("That is done, but this page is now out of date. Copy your text, then reload it.");
 }
 
 // Back may bring this page out of the browser's memory.

@@ -111,6 +111,17 @@ def test_folders_of_one_name_stay_apart_and_a_file_can_be_removed_from_one(site,
     assert planned_names(site, page) == ["a-one", "a-two", "b-two"]
 
 
+def test_enter_in_the_title_makes_no_second_plan_while_the_first_is_made(site, visit, admin):
+    page = visit("/plans/new")
+    page.route("**/progress?*", lambda route: route.fulfill(status=204))
+    page.get_by_label("Or paste the new version").fill(json.dumps(config_map("once")))
+    page.get_by_label("Title").press("Enter")
+    expect(page.locator("#status progress")).to_be_visible()
+    page.get_by_label("Title").press("Enter")
+    expect(page.locator("form[aria-busy]")).to_have_count(0)
+    assert len(site.items(f"/plans?q={admin}")) == 1
+
+
 def test_enter_in_the_title_picks_no_overlay(visit, tmp_path):
     for overlay in ("prod", "test"):
         generator = {"configMapGenerator": [{"name": overlay, "literals": ["a=b"]}]}
@@ -185,6 +196,32 @@ def test_approving_keeps_the_comments_that_were_not_sent(site, visit, admin):
     expect(page.locator(".thread textarea")).to_have_value("On the change")
     page.locator("#review").get_by_role("button", name="Add comment").click()
     expect(page.locator("#review .comments .said")).to_have_text("On the plan")
+
+
+def test_a_form_that_leaves_the_page_asks_about_a_comment_that_was_not_sent(site, visit):
+    page = visit(site.plan())
+    page.get_by_label("Review comment").fill("Half a thought")
+    page.locator("#topbar summary").click()
+    with page.expect_event("dialog") as asked:
+        button(page, "Sign out").click()
+    asked.value.dismiss()
+    expect(page.locator("#toast")).to_contain_text("Copy your text")
+    expect(page.get_by_label("Review comment")).to_have_value("Half a thought")
+
+
+def test_a_refusal_leaves_the_form_ready_to_send_again(site, visit, admin):
+    page = visit(f"/users/{site.add('users', 'username', role='viewer')}")
+    page.get_by_label("Role").select_option("approver")
+    page.route("**/account/session", lambda route: route.fulfill(status=429), times=1)
+    button(page, "Save").click()
+    expect(page.locator("#toast")).to_contain_text("Too many requests")
+    site.api.patch(f"/users/{admin}", json={"role": "viewer"})
+    button(page, "Save").click()
+    expect(page.locator("#toast")).to_contain_text("This needs the admin role")
+    site.api.patch(f"/users/{admin}", json={"role": "admin"})
+    button(page, "Create a link").click()
+    expect(page.locator(".secret")).to_contain_text("/login/link/")
+    expect(page.get_by_label("Role")).to_have_value("approver")
 
 
 def test_a_token_is_made_once_and_can_be_revoked_after_the_sign_in_has_ended(site, visit, admin):
@@ -272,7 +309,7 @@ def test_no_column_or_button_is_off_a_phones_screen(site, visit, admin):
     page = visit("/audit", viewport={"width": 360, "height": 740})
     for path in ("/audit", "/account", "/users", "/groups", "/targets", "/webhooks"):
         page.goto(site.url + path)
-        edges = page.locator("tbody :is(th, td, button, .badge)").evaluate_all(
+        edges = page.locator("nav a, tbody :is(th, td, button, .badge)").evaluate_all(
             "all => all.map(element => element.getBoundingClientRect().right)"
         )
         assert max(edges) <= 360, path
