@@ -67,6 +67,14 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def question_after(page, name, answer):
+    """Presses a button, accepts or dismisses the question that follows, and returns its text."""
+    page.once("dialog", lambda dialog: getattr(dialog, answer)())
+    with page.expect_event("dialog") as asked:
+        button(page, name).click()
+    return asked.value.message
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(content))
@@ -202,9 +210,7 @@ def test_a_form_that_leaves_the_page_asks_about_a_comment_that_was_not_sent(site
     page = visit(site.plan())
     page.get_by_label("Review comment").fill("Half a thought")
     page.locator("#topbar summary").click()
-    with page.expect_event("dialog") as asked:
-        button(page, "Sign out").click()
-    asked.value.dismiss()
+    assert "discard the text" in question_after(page, "Sign out", "dismiss")
     expect(page.locator("#toast")).to_contain_text("Copy your text")
     expect(page.get_by_label("Review comment")).to_have_value("Half a thought")
 
@@ -293,10 +299,7 @@ def test_deleting_asks_first(site, visit, what):
     name = site.add_webhook() if what == "webhooks" else site.add(what)
     page = visit(f"/{what}")
     for answer, remaining in (("dismiss", 1), ("accept", 0)):
-        with page.expect_event("dialog") as asked:
-            button(page, f"Delete {name}").click()
-        assert name in asked.value.message
-        getattr(asked.value, answer)()
+        assert name in question_after(page, f"Delete {name}", answer)
         expect(page.locator("form[aria-busy]")).to_have_count(0)
         expect(button(page, f"Delete {name}")).to_have_count(remaining)
 

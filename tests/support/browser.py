@@ -8,8 +8,8 @@ from tests.support.needs import program
 
 # Generous, because the server and its worker may share two cores with other tests.
 PATIENCE_MS = 90_000
-# Chromium logs every refusal, but a form that comes back with its errors is no fault.
-_EXPECTED_REFUSAL = re.compile(r"responded with a status of 4\d\d")
+# Chromium and htmx log every refusal, but a form that comes back with its errors is no fault.
+_EXPECTED_REFUSAL = re.compile(r"(responded with a status of|Response Status Error Code) 4\d\d")
 
 
 @pytest.fixture(scope="module")
