@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Final
 
+import orjson
+
 from diffs.applying.journal import Check
 from diffs.applying.work import Work
 from diffs.compare.fields import field_changes
@@ -24,6 +26,8 @@ def check_written(work: Work, written: Object, current: Object | None) -> Check:
     change = work.change
     if current is None:
         return Check(change.address, False, "It was written, but no longer exists.")
+    if not work.resource.metadata.get("name"):  # The plan has a placeholder for the random part.
+        written, current = (_renamed(body, change.name) for body in (written, current))
     stored, later = without_server_fields(written), without_server_fields(current)
     result = without_server_fields(
         without_made_up_values(written, work.original, work.resource.body)
@@ -48,6 +52,12 @@ def check_deleted(work: Work, deleted: Object, current: Object | None) -> Check:
     return Check(change.address, False, "It still exists.")
 
 
+def _renamed(body: Object, name: str) -> Object:
+    text = orjson.dumps(body).replace(orjson.dumps(body["metadata"]["name"]), orjson.dumps(name))
+    renamed: Object = orjson.loads(text)
+    return renamed
+
+
 def _filled_in(planned: Json, stored: Json) -> Json:
     """The plan, with what it could not know taken from the result."""
     if isinstance(planned, dict) and isinstance(stored, dict):
@@ -64,7 +74,7 @@ def _is_allocated(field: FieldChange) -> bool:
 
 
 def _undoes(later: FieldChange, change: Change) -> bool:
-    if change.action == "create":
+    if change.action in ("create", "replace"):
         return later.op != "add"
     return any(
         starts_with(field.path, later.path)

@@ -2,18 +2,26 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Final
 
 from diffs.applying.checking import check_deleted, check_written
 from diffs.applying.journal import Check
 from diffs.applying.work import Work
 from diffs.compare.fields import field_changes
-from diffs.kube.connection import Connection
+from diffs.kube.connection import Connection, seconds_from_environment
 from diffs.kube.dry_run import ServerDryRun
 from diffs.kube.reader import Reader
 from diffs.kube.upload import CRD, Upload
-from diffs.kube.writer import ChangedError, ClusterWriter, PartialError, WriteError
+from diffs.kube.writer import (
+    ChangedError,
+    ClusterWriter,
+    PartialError,
+    UnknownFateError,
+    WriteError,
+)
 from diffs.merge.helper import PatchHelper, PatchHelperFactory
+from diffs.merge.intent import filter_intent
 from diffs.merge.two_way import TwoWayMerge
 from diffs.model.baseline import Store
 from diffs.model.change import FieldChange, Op
@@ -22,11 +30,16 @@ from diffs.model.outcome import Outcome
 from diffs.model.paths import Path
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Json, Object, as_list, dig
+from diffs.model.wording import some_of
 
 # How long a new kind may take to be served, and a cache in the server to see an earlier write.
 SERVED_SECONDS: Final = 120
 SETTLED_SECONDS: Final = 5
 _RECHECKS: Final = 3
+_DELETION_VARIABLE: Final = "TOPOPLAN_DELETION_TIMEOUT"
+_DELETION_SECONDS: Final = 120
+# The control plane runs these finalizers itself, so it needs nothing that a plan could delete.
+_BUILT_IN_FINALIZERS: Final = ("kubernetes.io/", "customresourcecleanup.apiextensions.k8s.io")
 
 
 class Execution:
@@ -37,6 +50,7 @@ class Execution:
     ) -> None:
         self._connection, self._upload, self._emulated = connection, Upload(submitted), emulated
         self._written: dict[Address, tuple[Work, Object]] = {}
+        self._deletion_seconds = seconds_from_environment(_DELETION_VARIABLE, _DELETION_SECONDS)
         self._reconnect()
 
     def _reconnect(self) -> None:
@@ -52,21 +66,76 @@ class Execution:
             self._written[address] = work, work.resource.body
             return
         self._await_kind(work.resource)
-        self._written[address] = work, self._write(work)
+        if work.original is not None and work.change.action == "replace":
+            written = self._recreate(work, Resource(work.original))
+            work = replace(work, original=None)
+        else:
+            written = self._write(work)
+        self._written[address] = work, written
         if address[:2] == CRD:
             self._await_established(work.resource)
+
+    def await_deletions(self, works: Iterable[Work]) -> dict[str, str]:
+        """Wait for the finalizers of deleted objects. Say by address why any are still there."""
+        waiting = [(work, r) for work in works for r in (work.resource, *work.dependents)]
+        reasons: dict[str, str] = {}
+
+        def are_gone() -> bool:
+            reasons.clear()
+            held = [(w, r, why) for w, r in waiting if (why := self._why_still_there(r))]
+            waiting[:] = [(work, resource) for work, resource, _ in held]
+            for work, resource, why in held:
+                subject = "it" if resource is work.resource else resource.address
+                opening = f"The deletion was accepted, but after {self._deletion_seconds} seconds"
+                reasons.setdefault(work.change.address, f"{opening} {subject} {why}.")
+            return not held
+
+        _poll(are_gone, self._deletion_seconds)
+        return reasons
+
+    def _why_still_there(self, deleted: Resource) -> str | None:
+        try:
+            current = self._fetch(deleted)
+        except TopoplanError as error:
+            self._reconnect()
+            return f"cannot be read: {str(error).rstrip('.')}"
+        if current is None or _is_another(current, deleted):
+            return None
+        if not dig(current, "metadata", "deletionTimestamp"):
+            return "has not been deleted by its controller"
+        finalizers = as_list(dig(current, "metadata", "finalizers"))
+        held = [name for name in finalizers if not name.startswith(_BUILT_IN_FINALIZERS)]
+        return f"is still held by the finalizer {some_of(held)}" if held else None
+
+    def _recreate(self, work: Work, old: Resource) -> Object:
+        def is_gone() -> bool:
+            current = self._fetch(old)
+            return current is None or _is_another(current, old)
+
+        self._writer.delete(old.body)
+        try:
+            if not _poll(is_gone, self._deletion_seconds):
+                raise WriteError(f"It was still there after {self._deletion_seconds} seconds.")
+            return self._write(replace(work, original=None))
+        except UnknownFateError:
+            raise
+        except TopoplanError as error:
+            raise PartialError(f"It was deleted, but not created again: {error}") from None
 
     def read_back(self) -> Iterator[Check]:
         self._reconnect()
         for work, written in self._written.values():
             check = check_deleted if work.change.action == "delete" else check_written
             try:
-                yield check(work, written, self._fetch(work.resource))
+                yield check(work, written, self._fetch(Resource(written)))
             except TopoplanError as error:
                 yield Check(work.change.address, None, f"It could not be read back: {error}")
 
     def _write(self, work: Work) -> Object:
         """A refused precondition wrote nothing. If the edit is still the same one, it goes on."""
+        if not work.resource.metadata.get("name"):  # An apply request needs a name.
+            body = filter_intent(work.resource.body, work.options)
+            return self._writer.create(body, work.options.field_manager)
         helper = self._settled_helper(work)
         for _ in range(_RECHECKS):
             try:
@@ -140,6 +209,11 @@ class Execution:
     def _fetch(self, resource: Resource) -> Object | None:
         endpoint = self._reader.discovery.find(resource.group, resource.kind, resource.api_version)
         return self._reader.fetch(endpoint, resource.address) if endpoint else None
+
+
+def _is_another(current: Object, deleted: Resource) -> bool:
+    """A plan shows no uid, so an object that only the plan names is known by its name alone."""
+    return deleted.metadata.get("uid") not in (None, dig(current, "metadata", "uid"))
 
 
 def _edits(fields: Iterable[FieldChange]) -> dict[tuple[Path, Op], Json]:

@@ -6,11 +6,13 @@ from typing import Literal, TypeAlias
 
 from diffs.model.plan import Plan
 
-StepAction: TypeAlias = Literal["create", "update", "delete"]
+StepAction: TypeAlias = Literal["create", "update", "replace", "delete", "forget"]
 # failed: surely not written. partial: written, but what had to follow was not done.
-# unknown: sent, and no answer came.
-StepState: TypeAlias = Literal["pending", "started", "written", "failed", "partial", "unknown"]
-# partial: every object was written, but the input also has Terraform changes, which were not.
+# unknown: sent, and no answer came. skipped: not ours to write; the message says why.
+StepState: TypeAlias = Literal[
+    "pending", "started", "written", "failed", "partial", "unknown", "skipped"
+]
+# partial: a deleted object has not gone, or the input has a Terraform plan, which is not applied.
 ApplyStatus: TypeAlias = Literal["done", "partial", "failed", "stale"]
 
 
@@ -47,9 +49,15 @@ class ApplyResult:
     checks: tuple[Check, ...] = ()
 
     @property
+    def has_stopped(self) -> bool:
+        """Whether the apply ended before all of its own writes and deletions were complete."""
+        is_complete = all(step.state in ("written", "skipped") for step in self.steps)
+        return self.status in ("failed", "stale") or not is_complete
+
+    @property
     def matches(self) -> bool | None:
         """Whether the cluster is now as planned. None after a stop, or if a check cannot tell."""
         verdicts = {check.matches for check in self.checks}
         if False in verdicts:
             return False
-        return None if None in verdicts or self.status in ("failed", "stale") else True
+        return None if None in verdicts or self.has_stopped else True

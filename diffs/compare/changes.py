@@ -38,6 +38,7 @@ def describe_change(
         *flags,
         conflicts=outcome.conflicts,
         error=outcome.error,
+        applied_by=resource.applier.owner if resource.applier else None,
     )
     if change.action != "unchanged":
         change.before, change.after = outcome.before, outcome.after
@@ -46,7 +47,9 @@ def describe_change(
         fields = field_changes(change.before, change.after)
         causes = FieldCauses(resource, previous)
         change.fields = tuple(replace(field, because=causes.of(field)) for field in fields)
-        if change.action == "replace":
+        if change.action == "replace" and outcome.recreates:
+            change.details["recreated"] = True
+        elif change.action == "replace":
             change.details["previous_name"] = Address.of(change.before).name
     return Findings([change], diagnostics=list(_diagnostics(resource, outcome, force_conflicts)))
 
@@ -56,6 +59,8 @@ def _action(outcome: Outcome, has_changes: bool) -> Action:
         return "rejected"
     if outcome.after is None:
         return "delete"
+    if outcome.recreates:
+        return "replace"
     if outcome.fidelity == "unknown":
         # Neither "create" nor "unchanged" may be claimed of what could not be seen.
         return "update"

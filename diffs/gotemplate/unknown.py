@@ -5,14 +5,13 @@ Without tags, an edit from one unknown value to another would look like no chang
 """
 
 import hashlib
-import re
 from typing import Final
 
-from diffs.model.values import UNKNOWN, Json
+from diffs.model.values import UNKNOWN, UNKNOWN_PATTERN, Json
 
 # Every unknown value starts with this, tagged or not.
 MARKER: Final = UNKNOWN.removesuffix(")")
-PATTERN: Final = re.compile(re.escape(MARKER) + r"(?: [0-9a-f]{16})?\)")
+PATTERN: Final = UNKNOWN_PATTERN
 
 
 def tagged(*inputs: object) -> str:

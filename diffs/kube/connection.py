@@ -142,7 +142,7 @@ class _Transport:
         self._credentials = Credentials(profile)
         # Credentials never cross a network in clear.
         self._private = self._server.startswith("https:") or _is_loopback(self._server)
-        self._seconds = _read_seconds()
+        self._seconds = seconds_from_environment(_TIMEOUT_VARIABLE, _READ_SECONDS)
         self._pools: dict[bytes | None, urllib3.PoolManager] = {}
         self._lock = threading.Lock()
 
@@ -222,8 +222,8 @@ def _is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def _read_seconds() -> int:
-    text = os.environ.get(_TIMEOUT_VARIABLE) or str(_READ_SECONDS)
+def seconds_from_environment(variable: str, default: int) -> int:
+    text = os.environ.get(variable) or str(default)
     if not text.isdecimal() or int(text) < 1:
-        raise TopoplanError(f"{_TIMEOUT_VARIABLE} must be a positive whole number, not {text!r}")
+        raise TopoplanError(f"{variable} must be a positive whole number, not {text!r}")
     return int(text)

@@ -7,7 +7,7 @@ from diffs.kube.connection import Connection
 from diffs.kube.once import Once
 from diffs.model.errors import ClusterError, UnreadableError
 from diffs.model.resource import Address, group_of
-from diffs.model.values import as_list, as_map, dig
+from diffs.model.values import UNKNOWN_PATTERN, as_list, as_map, dig
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,10 @@ class Endpoint:
         """False for a name that no object can have, and that would lead to another URL."""
         segments = [address.name, address.namespace] if self.namespaced else [address.name]
         return all(
-            isinstance(part, str) and part not in ("", ".", "..") and not {"/", "%"} & set(part)
+            isinstance(part, str)
+            and part not in ("", ".", "..")
+            and not {"/", "%"} & set(part)
+            and not UNKNOWN_PATTERN.search(part)
             for part in segments
         )
 

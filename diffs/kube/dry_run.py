@@ -1,14 +1,16 @@
 """The PatchHelper that asks the API server, and emulates only where the server cannot know."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Final
 
 from diffs.kube.discovery import Endpoint
 from diffs.kube.once import Once
 from diffs.kube.reader import Reader
-from diffs.kube.refusals import classify
-from diffs.kube.trial import RefusedError, Trial
+from diffs.kube.refusals import classify, emulated_notice, unknown_notice
+from diffs.kube.trial import RefusedError, Trial, emulated_takeover
 from diffs.kube.upload import Upload
 from diffs.merge.helper import (
     DEFAULT_OPTIONS,
@@ -20,11 +22,13 @@ from diffs.merge.helper import (
 from diffs.merge.intent import filter_intent
 from diffs.model.baseline import Baseline, Store
 from diffs.model.errors import UnreadableError
-from diffs.model.merge_patch import apply_merge_patch
+from diffs.model.merge_patch import apply_merge_patch, make_merge_patch
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.paths import leaves
 from diffs.model.resource import Address, Resource, without_server_fields
 from diffs.model.values import UNKNOWN, Object, as_list, dig, same
+
+_HELD_BY_OLD_OBJECT: Final = re.compile("already exists|already allocated|exceeded quota")
 
 
 @dataclass
@@ -57,11 +61,16 @@ class ServerDryRun:
         try:
             helper = self._compare(original, modified, options)
         except UnreadableError as error:
-            helper = self._emulate(original, modified, options, _unknown(str(error)))
+            helper = self._emulate(original, modified, options, unknown_notice(str(error)))
         if self._writer is None:
             return helper
         intent, manager = filter_intent(modified, options), options.field_manager
         write = partial(self._writer.apply, original, intent, manager, options.force_conflicts)
+        if original and (
+            emulated := emulated_takeover(self._fallback, original, modified, options)
+        ):
+            patch = make_merge_patch(emulated.before, emulated.after)
+            write = partial(self._writer.merge_patch, original, patch, manager)
         return _Helper(helper.outcome, write)
 
     def adopt(self, body: Object, options: PatchOptions = DEFAULT_OPTIONS) -> Object:
@@ -74,14 +83,15 @@ class ServerDryRun:
         emulate = partial(self._emulate, original, modified, options)
         definition = self._upload.definition_of(address)
         if definition is not None and self._is_changing(definition):
-            return emulate(_emulated(f"{definition.address} is written first"))
+            return emulate(emulated_notice(f"{definition.address} is written first"))
         if not self._can_ask(original, modified, options):
-            return emulate()
+            error = self._why_not_recreated(modified, options) if original is None else None
+            return self._reject(None, modified, options, error) if error else emulate()
         endpoint = self._reader.discovery.exact(api_version, address.kind)
         if endpoint is None:
             for package in filter(self._is_changing, self._upload.packages()):
                 return emulate(
-                    _unknown(f"its kind is not served, unless {package.address} adds it")
+                    unknown_notice(f"its kind is not served, unless {package.address} adds it")
                 )
             return self._reject(original, modified, options, self._not_served(address, api_version))
         if not endpoint.can_hold(address):
@@ -98,10 +108,26 @@ class ServerDryRun:
         address = Address.of(modified)
         if original is None and options.topology_dry_run:
             return False  # Nor does the topology controller ask about a new object.
-        if address not in self._upload.objects and _is_incomplete(modified):
+        if options.guessed_paths or (
+            address not in self._upload.objects and _is_incomplete(modified)
+        ):
             return False
         stored = self._stored.get(address, modified.get("apiVersion"))
         return same(original, stored.body if stored else None)
+
+    def _why_not_recreated(self, modified: Object, options: PatchOptions) -> str | None:
+        """Dry-run the creation of an object that exists. Only admission can refuse that early."""
+        address = Address.of(modified)
+        if options.guessed_paths or options.topology_dry_run or address not in self._upload.objects:
+            return None
+        endpoint = self._reader.discovery.exact(modified["apiVersion"], address.kind)
+        if endpoint is None:
+            return None
+        body = filter_intent(modified, options)
+        response = self._reader.dry_run_create(endpoint, body, options.field_manager)
+        if response.ok or _HELD_BY_OLD_OBJECT.search(response.message):
+            return None
+        return None if self._excuse(RefusedError(response), modified) else response.message
 
     def _ask(
         self, endpoint: Endpoint, original: Object | None, modified: Object, options: PatchOptions
@@ -114,20 +140,22 @@ class ServerDryRun:
         """Why a refused dry run does not mean that the real apply would be refused."""
         address, kind = Address.of(modified), classify(refusal.response)
         if kind == "no-rights":
-            return _emulated("these credentials may not write it, so they may not dry-run it")
+            return emulated_notice("these credentials may not write it, so they may not dry-run it")
         if kind == "no-verdict":
-            return _unknown(str(refusal))
+            return unknown_notice(str(refusal))
         if kind == "no-namespace":
             arrives = self._upload.namespace_of(address) or address not in self._upload.objects
-            return _emulated("its namespace does not exist yet") if arrives else None
+            return emulated_notice("its namespace does not exist yet") if arrives else None
         by_webhook = "denied" in str(refusal)
         if refusal.response.status in (403, 404) or by_webhook:
             for other in filter(self._is_changing, self._upload.named_by(modified)):
                 missing = "found" in str(refusal) and other.name in str(refusal)
                 if missing and other.kind != "Namespace" and not by_webhook:
-                    return _emulated(f"{other.address} is written first")
+                    return emulated_notice(f"{other.address} is written first")
                 if by_webhook or other.kind == "Namespace":
-                    return _unknown(f"{refusal}. That may change once {other.address} is written")
+                    return unknown_notice(
+                        f"{refusal}. That may change once {other.address} is written"
+                    )
         return None
 
     def _is_changing(self, resource: Resource) -> bool:
@@ -174,12 +202,3 @@ def _is_incomplete(body: Object) -> bool:
         or not all(dig(owner, "uid") for owner in owners)
         or any(isinstance(value, str) and UNKNOWN in value for _, value in leaves(body))
     )
-
-
-def _emulated(why: str) -> Notice:
-    return Notice("note", "emulated", f"Previewed by emulation, without admission checks: {why}.")
-
-
-def _unknown(why: str) -> Notice:
-    message = f"The server gave no final verdict, so this is emulated: {why.rstrip('.')}."
-    return Notice("error", "unknown-dry-run", message)

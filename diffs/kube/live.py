@@ -1,12 +1,13 @@
 """A live cluster as the baseline of one plan."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Final
 
 from diffs.kube.connection import CONCURRENCY, Connection
+from diffs.kube.deletion import DeletionDryRun
 from diffs.kube.discovery import Endpoint
 from diffs.kube.dry_run import ServerDryRun
 from diffs.kube.once import Once
@@ -16,6 +17,7 @@ from diffs.merge.builtin import table
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Store
 from diffs.model.errors import UnreadableError
+from diffs.model.outcome import Outcome
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object
 
@@ -66,6 +68,11 @@ class LiveCluster:
 
     def helpers(self, fallback: PatchHelperFactory, submitted: Store) -> PatchHelperFactory:
         return ServerDryRun(self._reader, self, fallback, submitted)
+
+    def deletions(
+        self, deleted: Store, is_edited: Callable[[Address], bool], submitted: Store
+    ) -> Callable[[Object], Outcome] | None:
+        return DeletionDryRun(self._reader, deleted, is_edited, submitted)
 
     def prefetch(self, resources: Iterable[Resource]) -> None:
         """Read many objects in few requests. What cannot be read raises later, from `get`."""

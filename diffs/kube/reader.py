@@ -10,6 +10,8 @@ from diffs.model.resource import Address
 from diffs.model.values import Object, as_list, dig
 
 PAGE_SIZE: Final = 500
+# Foreground deletion would hang without a garbage collector, and Cluster API does not support it.
+DELETE_OPTIONS: Final = {"propagationPolicy": "Background"}
 
 
 class Reader:
@@ -66,6 +68,13 @@ class Reader:
         self, path: str, body: Object, manager: str, force: bool = False, content_type: str = APPLY
     ) -> Response:
         return self._request("PATCH", path, write_query(manager, force), body, content_type)
+
+    def dry_run_create(self, endpoint: Endpoint, body: Object, manager: str) -> Response:
+        path = endpoint.collection(Address.of(body).namespace)
+        return self._request("POST", path, write_query(manager), body)
+
+    def dry_run_delete(self, endpoint: Endpoint, address: Address) -> Response:
+        return self._request("DELETE", endpoint.path(address), body=DELETE_OPTIONS)
 
     def _request(
         self,

@@ -1,6 +1,6 @@
 """A live cluster that notes what a plan reads, to save it as a snapshot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from diffs.kube.connection import Connection
 from diffs.kube.live import LiveCluster
@@ -44,6 +44,11 @@ class RecordingCluster(LiveCluster):
         """Emulate as the snapshot's plan will, so as to read the CRDs and all else it needs."""
         self._submitted = submitted
         return fallback
+
+    def deletions(
+        self, deleted: Store, is_edited: Callable[[Address], bool], submitted: Store
+    ) -> None:
+        """A snapshot needs only the right to read."""
 
     def snapshot(self) -> Object:
         """A List. Of two API versions of an object, the submitted one is kept."""

@@ -5,11 +5,12 @@ from typing import Literal, TypeAlias
 
 from diffs.kube.connection import Response
 from diffs.model.change import Conflict
+from diffs.model.outcome import Notice
 from diffs.model.values import Object, as_list, dig
 
 Refusal: TypeAlias = Literal["no-rights", "no-namespace", "no-verdict", "rejected"]
 
-_NO_RIGHTS = re.compile(r'User ".*" cannot (patch|create) resource')
+_NO_RIGHTS = re.compile(r'User ".*" cannot (patch|create|delete) resource')
 # The field manager reports faults of the object itself with status 500.
 _OBJECT_AT_FAULT = re.compile(r"failed to (create (typed|manager)|convert (new|merged)|prune)")
 _MANAGER = re.compile(r'conflict with "((?:[^"\\]|\\.)*)"')
@@ -29,6 +30,15 @@ def classify(response: Response) -> Refusal:
     if response.status >= 500 and not _OBJECT_AT_FAULT.match(message):
         return "no-verdict"
     return "no-verdict" if "does not support dry run" in message else "rejected"
+
+
+def emulated_notice(why: str) -> Notice:
+    return Notice("note", "emulated", f"Previewed by emulation, without admission checks: {why}.")
+
+
+def unknown_notice(why: str) -> Notice:
+    message = f"The server gave no final verdict, so this is emulated: {why.rstrip('.')}."
+    return Notice("error", "unknown-dry-run", message)
 
 
 def conflicts_in(response: Response) -> tuple[Conflict, ...]:

@@ -14,6 +14,7 @@ from diffs.merge.helper import PatchHelperFactory, PatchOptions
 from diffs.merge.intent import filter_intent
 from diffs.merge.prediction import STATUS_APPLIED
 from diffs.merge.stored_metadata import metadata_notices
+from diffs.merge.takeover import differs_from_plain_apply
 from diffs.model.change import Conflict, Fidelity
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.errors import UnreadableError
@@ -30,6 +31,19 @@ class RefusedError(Exception):
     def __init__(self, response: Response) -> None:
         super().__init__(response.message)
         self.response = response
+
+
+def emulated_takeover(
+    emulate: PatchHelperFactory, original: Object, modified: Object, options: PatchOptions
+) -> Outcome | None:
+    """Emulate an apply that takes over other managers' fields, which no apply request can do.
+
+    Such a change is dry-run, and written, as a merge patch. None means that an apply will do.
+    """
+    if not differs_from_plain_apply(original, options):
+        return None
+    outcome = emulate(original, modified, options).outcome
+    return None if outcome.error else outcome
 
 
 class Trial:
@@ -49,13 +63,16 @@ class Trial:
         self._conflicts: tuple[Conflict, ...] = ()
         self._notices: list[Notice] = []
         self._fidelity: Fidelity = "server"
+        self._is_takeover = False
 
     def run(self, original: Object | None) -> tuple[Outcome, Object]:
         """The outcome, and the object as it would be stored. Raises RefusedError."""
         original, result = self._on_current_state(original)
         if original is not None and self._options.topology_dry_run:
             return self._topology_outcome(original, result)
-        if original is not None:
+        if original is not None and not self._is_takeover:
+            if differs_from_plain_apply(original, self._options):
+                raise UnreadableError("which fields its applier removes could not be worked out")
             self._notices += metadata_notices(original, self._modified)
             self._explain_idle_edits(original, result)
             self._warn_of_status(original)
@@ -71,7 +88,7 @@ class Trial:
     def _on_current_state(self, original: Object | None) -> tuple[Object | None, Object]:
         """A result, and the very state that it came from: another writer's edit is not ours."""
         for _ in range(_ATTEMPTS):
-            result = self._apply()
+            result = self._take_over(original) or self._apply()
             if _version(result) == _version(original):
                 return original, result
             earlier, original = original, self._reader.fetch(self._endpoint, self._address)
@@ -79,6 +96,17 @@ class Trial:
             if _version(result) == _version(original) or same(_core(earlier), _core(original)):
                 return original, result
         raise UnreadableError("the object kept changing while it was compared")
+
+    def _take_over(self, original: Object | None) -> Object | None:
+        options = self._options
+        emulated = original and emulated_takeover(self._emulate, original, self._modified, options)
+        self._is_takeover = bool(emulated)
+        if not emulated:
+            return None
+        self._conflicts, self._fidelity = emulated.conflicts, emulated.fidelity
+        self._notices += emulated.notices
+        patch, manager = make_merge_patch(emulated.before, emulated.after), options.field_manager
+        return self._accepted(self._reader.dry_run(self._path, patch, manager, False, MERGE_PATCH))
 
     def _apply(self) -> Object:
         manager, intent = self._options.field_manager, self._intent

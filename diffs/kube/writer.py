@@ -9,7 +9,7 @@ from diffs.kube.client_side import annotation_owners, migrated_entries
 from diffs.kube.connection import APPLY, JSON, MERGE_PATCH, Connection, Method, Response
 from diffs.kube.discovery import Endpoint
 from diffs.kube.failures import NoAnswerError
-from diffs.kube.reader import Reader, write_query
+from diffs.kube.reader import DELETE_OPTIONS, Reader, write_query
 from diffs.kube.refusals import classify, precondition_failed
 from diffs.merge.fields import managed
 from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER, encode_last_applied
@@ -81,10 +81,7 @@ class ClusterWriter:
     def delete(self, original: Object) -> None:
         """Delete that very object, and not another that has taken its name."""
         path = self._endpoint(original).path(Address.of(original))
-        options = {
-            "preconditions": {"uid": original["metadata"]["uid"]},
-            "propagationPolicy": "Background",
-        }
+        options = {**DELETE_OPTIONS, "preconditions": {"uid": original["metadata"]["uid"]}}
         response = self._send("DELETE", path, {}, options)
         if response.status == 409 and "Precondition failed" in response.message:
             raise ChangedError(self._fetch(original))

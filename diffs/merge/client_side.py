@@ -42,14 +42,20 @@ def without_respelling(outcome: Outcome) -> Outcome:
     return outcome
 
 
+def as_written(recorded: Object | None) -> Object | None:
+    """Drop the empty annotations and status that client-side kubectl records with a manifest."""
+    if recorded is None:
+        return None
+    metadata = {"annotations": dig(recorded, "metadata", "annotations") or None}
+    manifest: Object = apply_merge_patch(without_server_fields(recorded), {"metadata": metadata})
+    return manifest
+
+
 def _as_meant(body: Object) -> Json:
-    """Client-side kubectl records empty annotations, and a generator's empty status."""
-    manifest = last_applied(body)
+    manifest = as_written(last_applied(body))
     if manifest is None:
         return body
-    metadata = {"annotations": dig(manifest, "metadata", "annotations") or None}
-    recorded = [apply_merge_patch(without_server_fields(manifest), {"metadata": metadata})]
-    return apply_merge_patch(body, {"metadata": {"annotations": {LAST_APPLIED: recorded}}})
+    return apply_merge_patch(body, {"metadata": {"annotations": {LAST_APPLIED: [manifest]}}})
 
 
 def client_side_managers(owners: list[Owner]) -> list[str]:

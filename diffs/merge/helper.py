@@ -12,6 +12,21 @@ DEFAULT_FIELD_MANAGER: Final = "topoplan"
 
 
 @dataclass(frozen=True, slots=True)
+class Takeover:
+    """The fields that a tool treats as its own, and so removes if the manifest lacks them.
+
+    They always include what its own field manager wrote without server-side apply.
+    """
+
+    # The fields of each manager whose name starts with one of these.
+    managers: tuple[str, ...] = ()
+    # The fields of the previous manifest, whoever owns them now: a three-way merge.
+    client_side: bool = False
+    # Every field, as in `kubectl replace`.
+    everything: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class PatchOptions:
     """Paths hold field names only. `allowed_paths=None` allows all but what the server owns."""
 
@@ -24,6 +39,10 @@ class PatchOptions:
     topology_dry_run: bool = False
     # The manifest as it was last applied, for an original that does not record its owners.
     previous: Object | None = None
+    # None: as kubectl, which takes over only from the manager that applied client-side.
+    takeover: Takeover | None = None
+    # Fields that hold a guess for an unknown value. They are not validated or sent to a server.
+    guessed_paths: tuple[Path, ...] = ()
 
 
 DEFAULT_OPTIONS: Final = PatchOptions()

@@ -14,6 +14,8 @@ from diffs.model.values import GO_JSON_ESCAPES, Object, as_map, canonical, dig
 KUBECTL: Final = "kubectl"
 # Holds the annotation for it, so that giving up client-side fields does not remove that too.
 LAST_APPLIED_KEEPER: Final = "kubectl-last-applied"
+ARGO_CD: Final = "argocd-controller"
+HELM_RELEASE_NAME: Final = "meta.helm.sh/release-name"
 # Appliers that add to an object that someone else submitted.
 _CONTROLLERS: Final = (
     LAST_APPLIED_KEEPER,
@@ -30,7 +32,8 @@ _CONTROLLERS: Final = (
 def detect_field_manager(stored: Iterable[Object]) -> str | None:
     """The manager that applied most of these objects, or None if nobody applied any.
 
-    An object counts for the applier that owns most of it. Client-side history counts for kubectl.
+    An object counts for the applier that owns most of it. A client-side apply counts for kubectl,
+    unless Argo CD or Helm made it.
     """
     votes = Counter(filter(None, map(_main_applier, stored)))
     return min(votes, key=lambda name: (-votes[name], name), default=None)
@@ -44,12 +47,21 @@ def _main_applier(body: Object) -> str | None:
     for entry in entries:
         name, fields = entry.get("manager"), as_map(entry.get("fieldsV1"))
         if owns_annotation(entry, UPDATE):
-            name = KUBECTL
-        elif not isinstance(name, str) or not wrote_by(entry, APPLY):
+            name = ARGO_CD if name == ARGO_CD else KUBECTL
+        elif not isinstance(name, str) or not (wrote_by(entry, APPLY) or _is_helm_3(entry)):
             continue
         if not name.startswith(_CONTROLLERS) and fields.keys() != {"f:status"}:
             sizes[name] += len(canonical(fields))
     return min(sizes, key=lambda name: (-sizes[name], name), default=None)
+
+
+def _is_helm_3(entry: Object) -> bool:
+    owned = dig(entry, "fieldsV1", "f:metadata", "f:annotations", f"f:{HELM_RELEASE_NAME}")
+    return owned is not None and str(entry.get("manager")).startswith("helm")
+
+
+def applies_server_side(body: Object | None, manager: str) -> bool:
+    return any(e.get("manager") == manager and wrote_by(e, APPLY) for e in entries_of(body))
 
 
 def owns_annotation(entry: Object, operation: str) -> bool:

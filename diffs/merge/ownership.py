@@ -1,6 +1,6 @@
 """An object with its owners, and what an apply does to both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final
 
@@ -51,6 +51,8 @@ class Merger:
     intent: Object
     shape: Shape
     options: PatchOptions
+    # Fields that the manager takes over from others, and removes unless it applies them.
+    inherited: FieldSet = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.applied = owned_fields(self.intent, self.shape)
@@ -62,8 +64,9 @@ class Merger:
             else:
                 self.others.append(owner)
         self.merged: Object = merge(self.stored, self.intent, self.shape)
-        if not self.previous <= self.applied:
-            self.merged = prune(self.merged, self.shape, self.previous, self._still_owned())
+        ours = self.previous | self.inherited if self.inherited else self.previous
+        if not ours <= self.applied:
+            self.merged = prune(self.merged, self.shape, ours, self._still_owned())
 
     def _still_owned(self) -> FieldSet:
         unmentioned = self.previous - in_scope(self.previous, self.options)

@@ -9,6 +9,7 @@ from diffs.merge.fields.check import shape_problems
 from diffs.merge.fields.compare import compare
 from diffs.merge.fields.managed import UPDATE, Owner, read_owners
 from diffs.merge.fields.sets import FieldSet, parents
+from diffs.merge.guesses import certain_problems
 from diffs.merge.helper import PatchOptions
 from diffs.merge.intent import filter_intent
 from diffs.merge.kinds import BuiltinKind, Kind
@@ -17,6 +18,7 @@ from diffs.merge.no_effect import idle_edits, leftovers
 from diffs.merge.ownership import BEFORE_FIRST_APPLY, Merger, owned_fields
 from diffs.merge.problem import UNDECLARED, Problem
 from diffs.merge.stored_metadata import metadata_notices
+from diffs.merge.takeover import inherit
 from diffs.merge.write import AdmissionContext, Write, is_from_server
 from diffs.model.change import Conflict
 from diffs.model.outcome import Notice, Outcome
@@ -60,10 +62,19 @@ class Prediction:
         self.previous = self._previous_manifest()
         if self.before and not self.is_recorded:
             self.owners = self._presumed_owners()
-        mistyped = [p for p in shape_problems(self.intent, self.shape) if not self._is_newer(p)]
-        self.merger = Merger(self.before, self.owners, self.intent, self.shape, options)
+        mistyped = [p for p in shape_problems(self.intent, self.shape) if not self._is_tolerated(p)]
+        mistyped = certain_problems(mistyped, options.guessed_paths)
+        self.inheritance = inherit(self.owners, self.original, self.intent, self.shape, options)
+        owners, inherited, _ = self.inheritance
+        self.merger = Merger(self.before, owners, self.intent, self.shape, options, inherited)
         self.after, problems = self._store(self.merger, check=not mistyped)
-        self.outcome = self._conclude(mistyped or problems)
+        self.outcome = self._conclude(mistyped or certain_problems(problems, options.guessed_paths))
+
+    def _is_tolerated(self, problem: Problem) -> bool:
+        """A client-side apply accepts a list with two items of one key, such as an env name."""
+        takeover = self.options.takeover
+        is_duplicate = problem.message.startswith("duplicate entries")
+        return bool(is_duplicate and takeover and takeover.client_side) or self._is_newer(problem)
 
     def _is_newer(self, problem: Problem) -> bool:
         """Tell whether a server has stored a field that the built-in schemas do not have yet."""
@@ -102,7 +113,7 @@ class Prediction:
         if manifest is None and (
             not self.is_recorded or client_side.client_side_managers(self.owners)
         ):
-            manifest = last_applied(self.original)
+            manifest = client_side.as_written(last_applied(self.original))
         return filter_intent(manifest, self.options) if manifest and self.before else None
 
     def _presumed_owners(self) -> list[Owner]:
@@ -179,7 +190,7 @@ class Prediction:
 
     def _migrate(self) -> None:
         """kubectl takes over client-side fields and applies again. A dry run does neither."""
-        if not self.is_recorded or self.options.topology_dry_run:
+        if not self.is_recorded or self.options.topology_dry_run or self.options.takeover:
             return
         if not client_side.client_side_managers(self.merger.others):
             return
@@ -202,6 +213,7 @@ class Prediction:
             message = "This kind has no status subresource, so the apply also writes its status."
             yield Notice("warning", STATUS_APPLIED, f"{message} The plan does not show that.")
         yield from metadata_notices(self.original, self.modified)
-        if not merger.previous and self.previous is None:
+        yield from self.inheritance.losses(self.before, self.after, self.shape)
+        if not (merger.previous or merger.inherited) and self.previous is None:
             fresh = created(self.kind, self.intent, AdmissionContext())
             yield from leftovers(merger, fresh, self.after, self.is_recorded)

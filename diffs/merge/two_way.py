@@ -41,7 +41,7 @@ class _TwoWayHelper(PatchHelper):
         writer: Writer | None,
     ) -> None:
         self._original, self._options, self._writer = original, options, writer
-        before = None if original is None else _stored_form(without_server_fields(original))
+        before = None if original is None else with_encoded_data(without_server_fields(original))
         if original is None and options.allowed_paths is not None:
             owners = ("metadata", "ownerReferences")
             options = replace(options, allowed_paths=(*options.allowed_paths, owners))
@@ -65,13 +65,13 @@ class _TwoWayHelper(PatchHelper):
 
 
 def _intent(body: Object, options: PatchOptions) -> Object:
-    intent = _stored_form(filter_intent(body, options))
+    intent = with_encoded_data(filter_intent(body, options))
     # An empty map in a manifest, such as `emptyDir: {}`, can mean something; these cannot.
     metadata = {key: value for key, value in as_map(intent.get("metadata")).items() if value != {}}
     return intent | {"metadata": metadata} if "metadata" in intent else intent
 
 
-def _stored_form(body: Object) -> Object:
+def with_encoded_data(body: Object) -> Object:
     """The server folds a Secret's stringData into data, so it would always look new."""
     texts = body.get("stringData")
     if body.get("kind") != "Secret" or not isinstance(texts, dict):

@@ -21,9 +21,11 @@ class Applier:
     owner: str | None = None
     # For an object that names no namespace.
     namespace: str | None = None
-    # On the base side: whether the object is deleted once it leaves the source.
+    # On the base side: whether the object is deleted once it leaves the source, or along with its
+    # owner if `owner_is_deleted`. False always keeps it. Its own markers are checked in addition.
     prunes: bool = True
-    # On the base side: whether the object goes because its owner is deleted.
+    # On the base side: the owner is deleted or uninstalled. Argo CD then reads other markers, and
+    # an object that the new side also has is deleted and created again.
     owner_is_deleted: bool = False
     # Flux's `spec.force`: an object that cannot be updated is deleted and created again.
     force: bool = False
@@ -31,3 +33,6 @@ class Applier:
     sync_options: frozenset[str] = frozenset()
     # Fields whose stored value stays, as under Argo CD's `RespectIgnoreDifferences`.
     kept_paths: tuple[Path, ...] = ()
+    # On the new side: a sentence on why the object is not applied now, as when its owner is
+    # suspended or it lies in a chart's `crds/` on an upgrade. An edit to it then has no effect.
+    not_applied: str | None = None

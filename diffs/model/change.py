@@ -62,6 +62,8 @@ class Details(TypedDict, total=False):
     previous_name: str
     previous_kept: bool
     restarts: list[str]
+    # A replacement under the same name: the object is deleted and created again.
+    recreated: bool
     # Crossplane.
     pending: str
     external_resource: Literal["destroyed", "orphaned"]
@@ -110,6 +112,11 @@ class Change:
     @property
     def producer(self) -> ProducerInfo:
         return producer_info(self.origin.by)
+
+    @property
+    def deletes_object(self) -> bool:
+        """Whether the stored object is deleted, for good or to be created again."""
+        return self.action == "delete" or "recreated" in self.details
 
     @property
     def is_notable(self) -> bool:

@@ -31,6 +31,8 @@ class Outcome:
     conflicts: tuple[Conflict, ...] = ()
     error: str | None = None
     notices: tuple[Notice, ...] = ()
+    # The stored object is deleted, and `after` is then created under the same name.
+    recreates: bool = False
 
     def changed_keys(self) -> set[str]:
         """The top-level keys that would differ. A rejected apply changes none."""
@@ -46,4 +48,5 @@ class Outcome:
     def flags(self) -> tuple[bool, bool, bool]:
         """HasChanges, HasSpecChanges and HasContentChanges."""
         keys = self.changed_keys()
-        return bool(keys), "spec" in keys, not keys <= _NOT_CONTENT
+        is_recreated = self.recreates and self.error is None
+        return bool(keys) or is_recreated, "spec" in keys, not keys <= _NOT_CONTENT

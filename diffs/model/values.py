@@ -1,5 +1,6 @@
 """JSON values, and the three markers that are not null: absent, unknown and sensitive."""
 
+import re
 from enum import Enum
 from typing import Any, Final, TypeAlias, TypeVar
 
@@ -11,6 +12,8 @@ T = TypeVar("T")
 
 SENSITIVE: Final = "(sensitive)"
 UNKNOWN: Final = "(known after apply)"
+# Finds UNKNOWN in text, also with the tag that tells two unknown values apart.
+UNKNOWN_PATTERN: Final = re.compile(r"\(known after apply(?: [0-9a-f]{16})?\)")
 # Stands for the five characters that a controller or the API server would draw at random.
 RANDOM_SUFFIX: Final = "xxxxx"
 # Stands for random characters drawn before this plan. It tells a template from its replacement.

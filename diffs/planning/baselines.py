@@ -12,9 +12,9 @@ from diffs.model.values import Object
 class Adopted:
     """A base revision as it would be stored, had we applied it."""
 
-    def __init__(self, base: Store, adopt: Callable[[Object], Object]) -> None:
+    def __init__(self, base: Store, adopt: Callable[[Resource], Object]) -> None:
         self._base = base
-        self._adopted = cache(lambda resource: replace(resource, body=adopt(resource.body)))
+        self._adopted = cache(lambda resource: replace(resource, body=adopt(resource)))
 
     def get(self, address: Address, api_version: str | None = None) -> Resource | None:
         written = self._base.get(address)

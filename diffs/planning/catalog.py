@@ -80,7 +80,8 @@ class Catalog:
         for resource in submission.resources:
             if not resource.metadata.get("name"):
                 resource = _named(resource, is_stored=submission is self._inputs.current)
-            resource = self._in_namespace(resource, namespace)
+            own_default = resource.applier.namespace if resource.applier else None
+            resource = self._in_namespace(resource, own_default or namespace)
             first = placed.setdefault(resource.address, resource)
             if first is not resource:
                 warnings.append(_duplicate(first, resource))

@@ -48,7 +48,7 @@ class Planner:
             raise InputError(f"The input holds no Kubernetes objects or Terraform plan.{skipped}")
         self._inputs = inputs
         self.world = world = PlanWorld(inputs, options)
-        addresses = [*world.submitted.by_address, *world.deleted]
+        addresses = [*world.submitted.by_address, *world.removed]
         self._units: list[Unit] = [
             partial(self._plain_objects, addresses[start : start + _OBJECTS_PER_UNIT])
             for start in range(0, len(addresses), _OBJECTS_PER_UNIT)

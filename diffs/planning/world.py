@@ -1,16 +1,22 @@
 """The submitted objects laid over the baseline: a verdict for each, worked out when asked."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-from diffs.compare.changes import describe_change
+from diffs.appliers.choice import Appliers
+from diffs.appliers.describe import describe
+from diffs.appliers.removals import Removals
+from diffs.appliers.runs import Runs, may_run_again
+from diffs.appliers.world import Verdict
+from diffs.appliers.writes import PlannedWrite, adopt
 from diffs.merge.builtin.retired import in_submitted_groups, removal_notices
-from diffs.merge.client_side import without_respelling
 from diffs.merge.emulated import EmulatedApply
+from diffs.merge.fields.shape import Shape
 from diffs.merge.fields.undeclared import without_undeclared
-from diffs.merge.helper import DEFAULT_FIELD_MANAGER, PatchHelperFactory, PatchOptions
-from diffs.merge.managers import detect_field_manager
+from diffs.merge.helper import PatchHelperFactory, PatchOptions
 from diffs.merge.two_way import TwoWayMerge
+from diffs.merge.write import is_from_server
 from diffs.model.baseline import Baseline, BaselineKind, Store
 from diffs.model.change import Change, Fidelity
 from diffs.model.diagnostic import Diagnostic
@@ -19,14 +25,12 @@ from diffs.model.findings import Findings
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import SERVER_METADATA, Address, Resource, without_server_fields
 from diffs.model.snapshot import Snapshot
-from diffs.model.values import Object, as_map, same
+from diffs.model.values import UNKNOWN_PATTERN, Object, as_map, same
 from diffs.planning.autoscaled import Autoscalers
 from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
 from diffs.planning.expanders import load_expanders
 from diffs.planning.request import PlanInputs, PlanOptions
-
-_UNNAMED = "it has generateName but no name, and apply needs a name"
 
 
 class PlanWorld:
@@ -46,11 +50,11 @@ class PlanWorld:
         )
         self.diagnostics += catalog.scopes.diagnostics(options.namespace)
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
-        self.deleted = [a for a in (self.base or Store()).by_address if a not in self.submitted]
-        self._deleted = frozenset(self.deleted)
+        # What the base has and the submission lacks. `deleted` leaves out what its applier keeps.
+        self.removed = [a for a in (self.base or Store()).by_address if a not in self.submitted]
+        gone = [self.base.by_address[address] for address in self.removed if self.base]
         self.baseline_kind = _baseline_kind(inputs)
         if inputs.cluster:
-            gone = (self.base.by_address[address] for address in self.deleted if self.base)
             inputs.cluster.prefetch([*self.submitted, *gone])
         stored: Baseline | None = inputs.cluster or self.snapshot
         context = self.base if stored is None else stored
@@ -59,13 +63,27 @@ class PlanWorld:
             inputs.cluster.helpers(emulated, self.submitted) if inputs.cluster else emulated
         )
         # Controllers use server-side apply whatever the user's strategy, so `compare` stays.
-        self.helpers = TwoWayMerge() if options.strategy == "two-way" else self.compare
-        self.field_manager = options.field_manager or self._detect_manager(stored)
-        adopt = partial(self.helpers.adopt, options=PatchOptions(field_manager=self.field_manager))
-        self.before: Baseline = Adopted(self.base or Store(), adopt) if stored is None else stored
+        self.helpers: PatchHelperFactory = (
+            TwoWayMerge() if options.strategy == "two-way" else self.compare
+        )
+        applied = self.submitted or gone
+        self.appliers = Appliers(applied, stored, options.applier, options.field_manager)
+        self.field_manager = self.appliers.field_manager
+        self._adopted = Adopted(self.base or Store(), partial(adopt, world=self))
+        self.before: Baseline = self._adopted if stored is None else stored
+        self._removals = Removals(gone, self)
+        self.deleted = self._removals.deleted
+        self._deleted = frozenset(self.deleted)
+        deleted = Store(resource for resource in gone if resource.address in self._deleted)
+        self._try_deletion = (
+            inputs.cluster.deletions(deleted, self.is_edited, self.submitted)
+            if inputs.cluster
+            else None
+        )
         self.after: Baseline = Applied(self.before, self.submitted, self.deleted, self._result)
         self._autoscalers = Autoscalers(self.submitted, self.base, self.snapshot)
-        self.findings = cache(self._findings)
+        self._runs = Runs(self)
+        self.verdict = cache(self._verdict)
 
     def is_namespaced(self, group: str, kind: str) -> bool | None:
         return self.catalog.is_namespaced(group, kind)
@@ -83,62 +101,58 @@ class PlanWorld:
         change = self.change(address)
         return change is not None and change.action not in ("unchanged", "rejected")
 
+    def findings(self, address: Address) -> Findings:
+        """Give the verdict on a submitted or removed object. Callers must not change it."""
+        return self.verdict(address).findings
+
     def patch_options(self, resource: Resource) -> PatchOptions:
-        previous = self.base.get(resource.address) if self.base else None
         return PatchOptions(
-            field_manager=self.field_manager,
+            field_manager=self.appliers.choose(resource.applier).field_manager,
             force_conflicts=self.options.force_conflicts,
-            previous=previous.body if previous else None,
         )
 
-    def _detect_manager(self, stored: Baseline | None) -> str:
-        bodies = []
-        for resource in self.submitted if stored is not None else ():
-            try:
-                if stored is not None and (
-                    found := stored.get(resource.address, resource.api_version)
-                ):
-                    bodies.append(found.body)
-            except UnreadableError:
-                continue
-        return detect_field_manager(bodies) or DEFAULT_FIELD_MANAGER
+    def stored_body(self, resource: Resource) -> Object | None:
+        # No cluster or snapshot can be asked for a name that is known only after apply.
+        is_findable = not UNKNOWN_PATTERN.search(str(resource.address))
+        baseline = self.before if is_findable else self._adopted
+        stored = baseline.get(resource.address, resource.api_version)
+        if stored is None:
+            return None
+        is_submitted = resource.address in self.submitted
+        return self._converted(stored.body, resource) if is_submitted else stored.body
 
-    def _findings(self, address: Address) -> Findings:
-        """The verdict on a submitted or deleted object. Callers must not change it."""
+    def shape_of(self, resource: Resource) -> Shape:
+        return self.catalog.schemas.kind(resource.api_version, resource.kind).shape({}, {})
+
+    def with_autoscaler(
+        self, resource: Resource, stored: Object | None, apply: Callable[[Object | None], Outcome]
+    ) -> Outcome:
+        return self._autoscalers.outcome(resource, stored, apply)
+
+    def _verdict(self, address: Address) -> Verdict:
         submitted = self.submitted.get(address)
         resource = submitted or (self.base.get(address) if self.base else None)
         if resource is None:
-            return Findings()
+            return Verdict(Findings())
         try:
-            outcome = self._apply(resource) if submitted else self._delete(resource)
+            if submitted:
+                return self._write(resource)
+            return Verdict(self._removals.findings(resource, self._delete))
         except UnreadableError as error:
-            notice = Notice("error", "unknown-unreadable", str(error))
-            outcome = Outcome(
-                None, without_server_fields(resource.body), "unknown", notices=(notice,)
-            )
-            if not submitted:
-                outcome = replace(outcome, before=outcome.after, after=None)
-        if outcome is None:
-            return Findings()
-        previous = self.base.get(address) if self.base else None
-        return describe_change(resource, outcome, self.options.force_conflicts, previous)
+            notices = (Notice("error", "unknown-unreadable", str(error)),)
+            body = without_server_fields(resource.body)
+            before, after = (None, body) if submitted else (body, None)
+            outcome = Outcome(before, after, "unknown", notices=notices)
+            return Verdict(describe(resource, outcome, self, force=False))
 
-    def _apply(self, resource: Resource) -> Outcome:
-        if self._is_as_before(resource) and not resource.refusal:
+    def _write(self, resource: Resource) -> Verdict:
+        if self._is_as_before(resource):
             notices = removal_notices(resource.api_version, resource.kind)
-            return Outcome({}, {}, self._offline_fidelity(resource), notices=notices)
-        if not resource.metadata.get("name"):
-            return Outcome(None, without_server_fields(resource.body), "emulated", error=_UNNAMED)
-        stored = self.before.get(resource.address, resource.api_version)
-        original = None if stored is None else self._converted(stored.body, resource)
-        options = self.patch_options(resource)
-        outcome = self._autoscalers.outcome(
-            resource, original, lambda body: self.helpers(body, resource.body, options).outcome
-        )
+            outcome = Outcome({}, {}, self._offline_fidelity(resource), notices=notices)
+            return Verdict(describe(resource, outcome, self, force=False))
         # Without --field-manager, ignore a last-applied annotation that differs only in formatting.
-        if not self.options.field_manager:
-            outcome = without_respelling(outcome)
-        return replace(outcome, error=resource.refusal) if resource.refusal else outcome
+        respells = bool(self.options.field_manager)
+        return PlannedWrite(resource, self, self._runs, respells).verdict()
 
     def _is_as_before(self, resource: Resource) -> bool:
         """Applying the very manifest that was applied, or that is stored, changes nothing."""
@@ -148,6 +162,8 @@ class PlanWorld:
             earlier is not None
             and same(earlier.body, resource.body)
             and "uid" not in earlier.metadata
+            and not (resource.refusal or may_run_again(resource))
+            and not (earlier.applier and earlier.applier.owner_is_deleted)
             and not self.catalog.is_redefined(resource.group, resource.kind)
         )
 
@@ -160,12 +176,10 @@ class PlanWorld:
             stored = expander.convert(stored, resource.api_version)
         return stored
 
-    def _delete(self, resource: Resource) -> Outcome | None:
-        stored = self.before.get(resource.address, resource.api_version)
-        if stored is None:
-            return None
-        fidelity: Fidelity = "server" if self.baseline_kind == "live" else "emulated"
-        return Outcome(without_server_fields(stored.body), None, fidelity)
+    def _delete(self, stored: Object) -> Outcome:
+        if self._try_deletion is not None and is_from_server(stored):
+            return self._try_deletion(stored)
+        return Outcome(without_server_fields(stored), None, "emulated")
 
     def _result(self, address: Address) -> Resource | None:
         resource, change = self.submitted.by_address[address], self.change(address)

@@ -47,7 +47,11 @@ def remarks(change: Change) -> Iterator[Remark]:
         yield "warning", f"{conflict.path} is owned by {conflict.manager}."
     yield from _crossplane(change.details)
     yield from _terraform(change.details)
-    if change.action == "forget":
+    if "recreated" in change.details:
+        yield "warning", "The object is deleted, then created again."
+    if change.action == "forget" and change.producer.is_kubernetes:
+        yield "info", "The object stays in the cluster, and is no longer managed."
+    elif change.action == "forget":
         yield "info", "It leaves Terraform's state, and is not destroyed."
     if change.details.get("previous_kept"):
         yield "neutral", f"{change.details.get('previous_name')} is not deleted."

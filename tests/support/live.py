@@ -3,15 +3,18 @@
 import json
 import uuid
 
+from diffs.applying.apply import apply_plan
 from diffs.kube.connect import from_files
 from diffs.kube.discovery import Discovery
 from diffs.kube.live import LiveCluster
 from diffs.kube.reader import Reader
 from diffs.model.resource import Address
-from diffs.planning.planner import make_plan
-from diffs.planning.request import PlanOptions
+from diffs.planning.planner import Planner, make_plan
+from diffs.planning.request import PlanInputs, PlanOptions
 from tests.support.needs import wait_for
 from tests.support.plans import inputs_of
+
+KEY = b"k" * 32
 
 
 def make(api_version, kind, name, namespace=None, **fields):
@@ -101,3 +104,28 @@ class Site:
     def plan(self, desired, base=None, user="admin", connection=None, **options):
         inputs = self.inputs(desired, base, connection or self.connect(user))
         return make_plan(inputs, self.options(**options))
+
+
+class Approved:
+    def __init__(self, site, desired, base=None, **options):
+        self.site, self.journal = site, []
+        self.inputs, self.options = desired, site.options(**options)
+        if not isinstance(desired, PlanInputs):
+            self.inputs = site.inputs(desired, base)
+        planner = Planner(self.inputs, self.options)
+        self.effect = planner.digests([planner.run()], KEY).effect
+
+    def apply(self, connection=None, on_start=lambda: None):
+        def journal(step):
+            self.journal.append(step)
+            if step.state == "started":
+                on_start()
+
+        connection = connection or self.site.connect()
+        return apply_plan(
+            self.inputs, self.options, connection, effect=self.effect, key=KEY, journal=journal
+        )
+
+
+def states(result):
+    return [(step.address.rpartition("/")[2], step.state) for step in result.steps]

@@ -21,6 +21,7 @@ RULES: Final[tuple[ChangeRule, ...]] = (
     ChangeRule("definition-deleted", "critical", data_loss.definition_deleted),
     ChangeRule("volume-deleted", "critical", data_loss.volume_deleted),
     ChangeRule("volume-unprotected", "high", data_loss.volume_unprotected),
+    ChangeRule("recreated", "high", data_loss.recreated, only_if_unmentioned=True),
     ChangeRule("machines-scaled-down", "high", scaled_down),
     ChangeRule("scaled-to-zero", "high", workloads.scaled_to_zero),
     ChangeRule("field-overwritten", "high", workloads.field_overwritten),

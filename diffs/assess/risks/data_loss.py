@@ -2,15 +2,20 @@
 
 from diffs.assess.risks.rule import Sentence, is_a
 from diffs.model.change import Change
+from diffs.model.resource import group_of
 from diffs.model.values import dig
 from diffs.model.wording import some_of
 
 _RECLAIM = ("spec", "persistentVolumeReclaimPolicy")
 
 
+def _deletes(change: Change) -> str:
+    return "Deletes" if change.action == "delete" else "Deletes and recreates"
+
+
 def cluster_deleted(change: Change) -> Sentence | None:
-    if change.action == "delete" and is_a(change, "cluster.x-k8s.io", "Cluster"):
-        return Sentence("Deletes", ", with every machine and workload")
+    if change.deletes_object and is_a(change, "cluster.x-k8s.io", "Cluster"):
+        return Sentence(_deletes(change), ", with every machine and workload")
     return None
 
 
@@ -29,7 +34,8 @@ def cloud_resource_destroyed(change: Change) -> Sentence | None:
 
 def cloud_resource_orphaned(change: Change) -> Sentence | None:
     actions = (change.action, *change.details.get("replace_order", ()))
-    if "forget" in actions or change.details.get("external_resource") == "orphaned":
+    is_forgotten = "forget" in actions and not change.producer.is_kubernetes
+    if is_forgotten or change.details.get("external_resource") == "orphaned":
         return Sentence("Stops managing", "; the cloud resource stays")
     return None
 
@@ -41,28 +47,30 @@ def external_name_changed(change: Change) -> Sentence | None:
 
 
 def namespace_deleted(change: Change) -> Sentence | None:
-    if change.action == "delete" and is_a(change, "", "Namespace"):
-        return Sentence("Deletes", " and everything inside, also what this plan does not list")
+    if change.deletes_object and is_a(change, "", "Namespace"):
+        return Sentence(
+            _deletes(change), " and everything inside, also what this plan does not list"
+        )
     return None
 
 
 def definition_deleted(change: Change) -> Sentence | None:
     kinds = ("CustomResourceDefinition", "CompositeResourceDefinition")
-    if change.action == "delete" and change.kind in kinds:
-        return Sentence("Deletes", " and every object of that kind")
+    if change.deletes_object and change.kind in kinds:
+        return Sentence(_deletes(change), " and every object of that kind")
     return None
 
 
 def volume_deleted(change: Change) -> Sentence | None:
-    if change.action != "delete":
+    if not change.deletes_object:
         return None
     policy = dig(change.before, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
     if is_a(change, "apps", "StatefulSet") and policy == "Delete":
-        return Sentence("Deletes", " and the volume claims with it; their data can be lost")
+        return Sentence(_deletes(change), " and the volume claims with it; their data can be lost")
     if is_a(change, "", "PersistentVolumeClaim", "PersistentVolume") or is_a(
         change, "snapshot.storage.k8s.io", "VolumeSnapshot", "VolumeSnapshotContent"
     ):
-        return Sentence("Deletes", "; the stored data can be lost")
+        return Sentence(_deletes(change), "; the stored data can be lost")
     return None
 
 
@@ -70,6 +78,19 @@ def volume_unprotected(change: Change) -> Sentence | None:
     policies = dig(change.before, *_RECLAIM), dig(change.after, *_RECLAIM)
     if is_a(change, "", "PersistentVolume") and policies == ("Retain", "Delete"):
         return Sentence("Stops retaining the data of", " once the claim is gone")
+    return None
+
+
+def recreated(change: Change) -> Sentence | None:
+    if "recreated" not in change.details:
+        return None
+    if is_a(change, "apps", "Deployment", "StatefulSet", "DaemonSet"):
+        return Sentence(_deletes(change), "; all pods stop before new ones start")
+    if is_a(change, "", "Service"):
+        return Sentence(_deletes(change), "; the addresses can change")
+    group = group_of(change.api_version or "")
+    if "." in group and not group.endswith(".k8s.io"):
+        return Sentence(_deletes(change), "; whatever the controller made is deleted too")
     return None
 
 

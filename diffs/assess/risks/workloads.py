@@ -11,7 +11,11 @@ def pods_restarted(change: Change) -> Sentence | None:
     rolls = is_a(change, "apps", "Deployment", "StatefulSet", "DaemonSet") or (
         is_a(change, "argoproj.io", "Rollout") and pod_spec(change.after)
     )
-    if not rolls or not any(field.path[:2] == ("spec", "template") for field in change.fields):
+    if (
+        not rolls
+        or change.deletes_object
+        or not any(field.path[:2] == ("spec", "template") for field in change.fields)
+    ):
         return None
     spec = dig(change.after, "spec")
     if dig(spec, "replicas") == 0:

@@ -4,42 +4,15 @@ import json
 
 import pytest
 
-from diffs.applying.apply import apply_plan
 from diffs.kube.connect import from_text
 from diffs.model.resource import LAST_APPLIED
-from diffs.planning.planner import Planner
-from tests.support.live import Site, config_map, container, deployment, make
+from tests.support.live import Approved, Site, config_map, container, deployment, make, states
 from tests.support.loopback import proxying, status
-
-KEY = b"k" * 32
 
 
 @pytest.fixture
 def site(api_server):
     return Site(api_server)
-
-
-class Approved:
-    def __init__(self, site, desired, base=None, **options):
-        self.site, self.journal = site, []
-        self.inputs, self.options = site.inputs(desired, base), site.options(**options)
-        planner = Planner(self.inputs, self.options)
-        self.effect = planner.digests([planner.run()], KEY).effect
-
-    def apply(self, connection=None, on_start=lambda: None):
-        def journal(step):
-            self.journal.append(step)
-            if step.state == "started":
-                on_start()
-
-        connection = connection or self.site.connect()
-        return apply_plan(
-            self.inputs, self.options, connection, effect=self.effect, key=KEY, journal=journal
-        )
-
-
-def states(result):
-    return [(step.address.rpartition("/")[2], step.state) for step in result.steps]
 
 
 def test_everything_is_written_in_order_and_matches_its_plan(site):

@@ -85,7 +85,7 @@ def test_each_object_gets_the_servers_verdict_and_nothing_is_written(site):
         return events if len(patched) == 6 else None
 
     for event in wait_for(audited, "the audit log"):
-        is_dry_run = event["verb"] == "patch" and "dryRun=All" in event["requestURI"]
+        is_dry_run = event["verb"] in ("patch", "delete") and "dryRun=All" in event["requestURI"]
         assert event["verb"] in ("get", "list") or is_dry_run
     assert site.versions() == stored
 

@@ -1,0 +1,1 @@
+"""Predict what kubectl, Helm, Flux or Argo CD does with each submitted or removed object."""
