@@ -40,6 +40,6 @@ def find_scope(names: Container[str], address: str) -> str | None:
 
 def name_scopes(scopes: Iterable[str | None], most: int = 3) -> str:
     """List scopes for a sentence: `a and b`, or `9 scopes (a, b, c and 6 more)`."""
-    names = [scope for scope in dict.fromkeys(scopes) if scope is not None]
+    names = sorted({scope for scope in scopes if scope is not None})
     listed = some_of(names, most)
     return listed if len(names) <= most + 1 else f"{count(len(names), 'scope')} ({listed})"

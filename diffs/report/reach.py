@@ -35,7 +35,9 @@ def touched_scopes(plan: Plan) -> list[TouchedScope]:
     for scope in plan.touched_scopes:
         own = changes.get(scope.name, [])
         found.append(TouchedScope(scope, count_actions(own), errors[scope.name], applications(own)))
-    return sorted(found, key=lambda row: (row.scope.state != "failed", _worst(row.actions)))
+    return sorted(
+        found, key=lambda row: (row.scope.state != "failed", _worst(row.actions), row.scope.name)
+    )
 
 
 def other_scopes(plan: Plan) -> list[Scope]:

@@ -248,3 +248,23 @@ def test_print_drops_the_controls_and_unfolds_what_is_closed(site, visit):
     expect(page.locator(".topbar")).to_be_hidden()
     assert page.locator(".diff ins").evaluate("line => line.checkVisibility()")
     assert page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "light"
+
+
+def test_the_tree_loads_on_demand_and_filters_the_list_in_place(site, visit):
+    def side(version):
+        return [
+            *(config_map(f"c{n}", v=f"{version}.{n}") for n in range(12)),
+            deployment("web", version),
+        ]
+
+    page = visit(site.plan(side("2"), side("1")))
+    tree, cards = page.locator(".tree"), page.locator(".change")
+    expect(tree.get_by_text("shop/c7")).to_have_count(0)
+    tree.get_by_label("Contents of ConfigMap").click()
+    tree.get_by_role("link", name="shop/c7").click()
+    expect(cards).to_have_count(1)
+    expect(page).to_have_url(re.compile(r"address=ConfigMap%2Fshop%2Fc7"))
+    expect(tree.locator("[aria-current]")).to_contain_text("shop/c7")
+    assert_accessible(page)
+    page.go_back()
+    expect(cards).to_have_count(13)

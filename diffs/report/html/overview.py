@@ -30,11 +30,13 @@ class _Section(NamedTuple):
     hint: h.Node
     content: h.Node
     folded: bool = False
+    # What to show beside the title, if not the size.
+    tally: str | None = None
 
     @property
     def label(self) -> h.Node:
-        tally = self.key != "topology" and h.span(".tally")[f"{self.size:,}"]
-        return [self.title, " ", tally]
+        tally = f"{self.size:,}" if self.tally is None else self.tally
+        return [self.title, " ", tally and h.span(".tally")[tally]]
 
 
 class Review:
@@ -101,8 +103,9 @@ class Review:
         )
         touched = total(o["scopes"])
         size = touched + total(o["other_scopes"])
-        hint = f"{touched or 'None'} touched"
-        return _Section("scopes", "Scopes", size, hint, [canvas.ul(o["scopes"]), others])
+        content = [canvas.ul(o["scopes"]), others]
+        tally = f"{touched:,} of {size:,}"
+        return _Section("scopes", "Scopes", size, "Touched by this plan", content, tally=tally)
 
     def _ignored(self) -> h.Node:
         fields, objects = self._overview["ignored_fields"], self._overview["ignored"]
@@ -142,7 +145,7 @@ class Review:
             )
         yield self._listed("stages", "Rollout stages", o["stages"], "In order, within each cluster")
         yield self._listed("pending", "Pending", o["pending"], "Not created until a value exists")
-        yield self._listed("topology", "Topology", o["topology"], _LEGEND)
+        yield self._listed("topology", "Topology", o["topology"], _LEGEND)._replace(tally="")
         yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
         yield self._listed("images", "Images", o["images"])
         yield self._listed("moves", "Moves and imports", o["moves"])

@@ -33,7 +33,7 @@ def test_text_names_the_scopes_first_and_only_counts_the_untouched(plan):
         "  broken   could not be built; 1 error",
         "  dev      1 to delete, 1 to update",
         "      through HelmRelease shop/release",
-        "  staging  1 to update",
+        "  prod-eu  1 to update",
     ]
     assert "  1 scope built with no changes, and 300 scopes not reached by the edit." in lines
     assert not [line for line in lines if "idle" in line]
@@ -56,7 +56,7 @@ def test_a_shared_edit_is_shown_once_with_its_odd_ones_and_its_chain(plan, rende
 def test_the_file_groups_by_scope_and_its_links_all_land(plan):
     page = parse(render_html(plan))
     assert page.all(".section")[0]["id"] == "scopes"
-    assert page.texts("#scopes b") == ["broken", "dev", "staging", "prod-eu", "prod-us"]
+    assert page.texts("#scopes b") == ["broken", "dev", "prod-eu", "prod-us", "staging"]
     assert page.texts("#unread li") == ["README.md"]
     assert page.texts("h3")[:3] == ["In dev", "In dev, prod-eu and staging", "In prod-us"]
     assert sum("open" in card.attributes for card in page.all(".change")) == 3
