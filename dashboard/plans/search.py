@@ -14,7 +14,7 @@ _LONGEST_SEARCH: Final = 2000
 _PLAN_NUMBER = re.compile(r"#?([0-9]{1,18})")
 # What precedes the text on a line of a diff: indentation, a diff marker, and list dashes.
 _LINE_START = re.compile(r"\A\s*(?:\+|[-~<>]\s)?(?:\s*-\s)*\s*")
-_KEY_AND_VALUE = re.compile(r'"?([^"\s]+?|(?<=")[^"]+)"?:(?:\s+(.*?),?)?', re.DOTALL)
+_KEY_AND_VALUE = re.compile(r'"?([^"]+?)"?:(?:\s+(.*?),?)?', re.DOTALL)
 # A value that starts on the next line: a block of text, or a map or list of indented JSON.
 _OPENS_BLOCK = re.compile(r"\|2?[-+]?|[{\[]")
 

@@ -1,5 +1,6 @@
 """Applies to a real kube-apiserver."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -147,7 +148,8 @@ def test_drift_stops_it_as_stale_and_shows_the_difference(site, approved, author
     assert (apply["status"], apply["journal"], site.versions()) == ("stale", [], versions)
     (difference,) = apply["differences"]
     (field,) = difference["change"]["fields"]
-    assert (field["before"], field["after"]) == ("old", "hotfix")
+    assert (difference["kind"], field["before"], field["after"]) == ("drift", "old", "hotfix")
+    assert author.get(f"/plans/{plan.pk}").json()["state"] == "stale"
     assert "hotfix" in author.browser.get(f"/plans/{plan.pk}/applies/{apply['id']}").text
 
     site.apply(config_map("a", mode="old"))
@@ -188,6 +190,35 @@ def test_a_rejection_while_it_waits_stops_it(site, approved, author, cara):
     run_jobs()
     assert result(author, plan)["message"] == "The plan was rejected. Nothing was written."
     assert names(site) == []
+
+
+def test_a_rejection_of_the_same_input_stops_it_too(site, planned, approved, author, cara):
+    plan, twin = approved(), planned()
+    start(author, plan)
+    cara.review(twin, "reject", comment="Freeze.")
+    run_jobs()
+    assert f"rejected by cara in plan {twin.pk}" in result(author, plan)["message"]
+    assert (start(author, plan).status_code, names(site)) == (409, [])
+
+
+def test_a_second_attempt_does_not_hide_what_the_first_wrote(site, approved, admin, author):
+    def refuse_b(request, forward):
+        is_refused = request.is_write and json.loads(request.body)["metadata"]["name"] == "b"
+        return status(403, "no") if is_refused else forward(request)
+
+    with proxying(site.server, refuse_b) as kubeconfig:
+        admin.patch("/targets/prod", kubeconfig=kubeconfig)
+        plan = approved()
+        _, second = applied(author, plan), applied(author, plan)
+    url = plan.get_absolute_url()
+    attempts = author.get(f"{url}/applies").json()["items"]
+    assert [(a["status"], a["writes"]) for a in attempts] == [("failed", 1), ("stale", 0)]
+    assert "An earlier attempt wrote, or may have written, 1 object." in second["message"]
+    assert author.get(url).json()["state"] == "partly-applied"
+    for path in (url, f"{url}/applies/{second['id']}", f"{url}/record"):
+        text = author.browser.get(path).text
+        assert all(words in text for words in ("Partly applied", "Failed halfway", "Stale"))
+        assert "nothing was written" not in text.lower()
 
 
 @pytest.mark.parametrize(("answer", "state"), [(status(403, "no"), "failed"), (None, "unknown")])
@@ -235,6 +266,7 @@ def test_a_result_that_differs_from_the_plan_is_recorded(site, approved, admin, 
         apply = applied(author, approved(THREE[:1]))
     assert (apply["status"], apply["matches"]) == ("done", False)
     assert "data.mode" in apply["journal"][0]["message"]
+    assert [plan["state"] for plan in author.get("/plans").json()["items"]] == ["applied-differs"]
 
 
 def test_a_new_digest_key_stops_waiting_and_later_applies(approved, author, settings):

@@ -95,3 +95,14 @@ def test_a_link_opened_many_times_at_once_signs_in_once(author):
 def test_parallel_guesses_get_no_more_attempts():
     guess = partial(throttle.take_attempt, throttle.limits("192.0.2.1", "ann"))
     assert sum(together(*[guess] * 10)) == throttle.PER_NAME
+
+
+def test_revisions_sent_at_once_make_one_line_of_revisions(author):
+    plan = author.plan()
+    assert statuses(*[partial(author.post, f"/plans/{plan.pk}/again")] * 4) == [202, *[409] * 3]
+
+
+def test_twins_that_are_approved_and_rejected_at_once_both_end_rejected(admin, author, bob, cara):
+    plan, twin = author.plan(target=admin.add_target()), author.plan(target="prod")
+    together(partial(bob.review, plan), partial(cara.review, twin, "reject", comment="No."))
+    assert [author.state_of(each) for each in (plan, twin)] == ["rejected", "rejected"]

@@ -1,11 +1,9 @@
 import json
-from datetime import timedelta
 from unittest import mock
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
 from dashboard.accounts.demo import demo_users
 from dashboard.audit.models import Entry
@@ -13,17 +11,13 @@ from dashboard.plans.models import Plan
 from dashboard.plans.requests import PlanRequest
 from dashboard.plans.services import submit
 from dashboard.reviews.models import Review
+from tests.support.clock import hours_later
 from tests.support.team import Member, config_map, files
 
 pytestmark = pytest.mark.django_db
 
 KEPT, OTHER = config_map(mode="old"), config_map("other", mode="old")
 MARKUP = '<img src=x onerror="alert(1)">'
-
-
-def hours_later(hours):
-    later = timezone.now() + timedelta(hours=hours)
-    return mock.patch("django.utils.timezone.now", return_value=later)
 
 
 def marked(plan, **columns):
