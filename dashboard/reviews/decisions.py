@@ -38,6 +38,7 @@ def decide(
     require_result(plan)
     if digest != plan.digest:
         raise ConflictError("That digest is not this plan's. Read the plan again.")
+    now = timezone.now()
     review = Review(
         plan=plan,
         reviewer=user,
@@ -45,7 +46,8 @@ def decide(
         digest=digest,
         comment=clean_text(comment),
         accept_unknown=accept_unknown and plan.has_unknowns,
-        expires_at=timezone.now() + policy.lifetime(plan),
+        created_at=now,
+        expires_at=now + policy.lifetime(plan),
     )
     _check_complete(review)
     with transaction.atomic():
