@@ -10,7 +10,7 @@ from dashboard.plans.models import Plan
 from dashboard.targets.models import Target
 
 STALE = "stale"
-# The manifests were written, but not the Terraform plan that was uploaded with them in JSON.
+# A deleted object has not gone, or a Terraform plan that was uploaded in JSON is still to apply.
 PARTIAL = "partial"
 
 
@@ -57,6 +57,11 @@ class Apply(Job):
     @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
+
+    @property
+    def is_manifests_only(self) -> bool:
+        """Whether all manifests were applied, and only an uploaded Terraform plan is left."""
+        return self.status == PARTIAL and not self.journal.filter(state=StepState.PARTIAL).exists()
 
     @property
     def outcome(self) -> str:

@@ -54,7 +54,7 @@ def start_apply(user: User, plan: Plan) -> Apply:
         if earlier := plan.applies.filter(status__in=[*UNFINISHED, Status.DONE]).first():
             was = "has been" if earlier.is_finished else "is being"
             raise ConflictError(f"The plan {was} applied by {earlier.started_by}.")
-        if plan.applies.filter(status=PARTIAL).exists():
+        if any(attempt.is_manifests_only for attempt in plan.applies.filter(status=PARTIAL)):
             raise ConflictError("The manifests have been written. Apply the rest with Terraform.")
         standing = standing_of(plan)
         if reason := why_not_now(plan, standing):

@@ -9,7 +9,7 @@ from django.db import IntegrityError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.applies.models import PARTIAL, STALE, WROTE, Apply, JournalEntry, StepState
+from dashboard.applies.models import STALE, WROTE, Apply, JournalEntry, StepState
 from dashboard.applies.services import set_apply_state, why_not_now
 from dashboard.applies.terraform import apply_saved
 from dashboard.core.errors import ConflictError
@@ -81,11 +81,14 @@ def _apply_with_terraform(
 
 
 def _after_terraform(result: ApplyResult, message: str) -> ApplyResult:
-    """Reword the manifests' result. Terraform has run, so `stale` or `partial` would be untrue."""
-    if result.status in ("failed", "stale"):
+    """Reword the manifests' result. Terraform has run, so its plan is neither left nor stale."""
+    if result.has_stopped:
         message += f" As for the manifests: {result.message}"
-        return replace(result, status="failed", message=message)
-    message += f" Of the manifests, {count(len(result.steps), 'object')} written."
+        return replace(
+            result, status="failed" if result.status == STALE else result.status, message=message
+        )
+    written = sum(step.state == "written" for step in result.steps)
+    message += f" Of the manifests, {count(written, 'object')} written."
     return replace(result, status="done", message=message)
 
 
@@ -187,7 +190,7 @@ def _state_after(apply: Apply, *, has_written: bool) -> ApplyState:
     """Sum up all attempts. A later one that wrote nothing does not undo an earlier one's writes."""
     if apply.status == "done":
         return ApplyState.DIFFERS if apply.matches is False else ApplyState.APPLIED
-    if apply.status == PARTIAL:
+    if apply.is_manifests_only:
         return ApplyState.MANIFESTS_ONLY
     if has_written:
         return ApplyState.PARTLY

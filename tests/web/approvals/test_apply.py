@@ -15,6 +15,7 @@ from dashboard.core.jobs.sweeper import sweep
 from dashboard.core.rotation import check_keys
 from dashboard.plans.models import Plan
 from dashboard.reviews.standing import OLD_KEY
+from tests.support.appliers import HELM_KEEP, marked
 from tests.support.jobs import run_jobs
 from tests.support.live import Site, config_map, deployment, make
 from tests.support.loopback import proxying, status
@@ -279,3 +280,31 @@ def test_a_new_digest_key_stops_waiting_and_later_applies(approved, author, sett
     assert result(author, plan)["message"] == f"{OLD_KEY} Nothing was written."
     assert start(author, plan).status_code == 409
     assert applied(author, approved())["status"] == "done"
+
+
+def test_a_deletion_that_does_not_finish_ends_as_partial(site, approved, author, monkeypatch):
+    monkeypatch.setenv("TOPOPLAN_DELETION_TIMEOUT", "1")
+    held, kept = deployment("held"), marked(config_map("kept"), HELM_KEEP)
+    held["metadata"]["finalizers"] = ["example.com/cleanup"]
+    base = [held, kept, config_map("needed")]
+    site.apply(*base)
+    plan = approved([config_map("new")], base=base)
+    apply = applied(author, plan)
+    assert (apply["status"], names(site)) == ("partial", ["kept", "needed", "new"])
+    assert steps(apply) == [
+        ("new", "written"),
+        ("held", "partial"),
+        ("needed", "skipped"),
+        ("kept", "skipped"),
+    ]
+    plan.refresh_from_db()
+    assert (plan.apply_state, plan.applied_at) == ("partly-applied", None)
+
+
+def test_a_plan_is_applied_by_the_rules_of_its_applier(site, author, bob):
+    base = [config_map("c"), marked(config_map("kept"), HELM_KEEP)]
+    site.apply(*base)
+    options = {"namespace": site.namespace, "applier": "kubectl"}
+    plan = author.plan(base[:1], base=base, target="prod", options=options)
+    bob.review(plan)
+    assert (applied(author, plan)["status"], names(site)) == ("done", ["c"])

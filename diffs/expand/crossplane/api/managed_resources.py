@@ -57,7 +57,7 @@ def note_external_effects(change: Change, namespaced: bool = False) -> list[Diag
     """Adds the effects on the external resource to `change.details`, and returns any warnings."""
     if change.before is None or not is_managed(change.before):
         return []
-    if change.action == "delete":
+    if change.deletes_object:
         destroyed = destroys_external_resource(change.before, namespaced)
         change.details["external_resource"] = "destroyed" if destroyed else "orphaned"
         return []
