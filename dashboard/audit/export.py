@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from dashboard.audit.models import Entry
+from diffs.model.invisible import spell_out
 
 COLUMNS = (
     *("seq", "at", "actor", "action", "subject", "target", "plan", "reason", "details"),
@@ -26,7 +27,7 @@ def csv_lines(entries: Iterable[Entry]) -> Iterator[bytes]:
     yield "\ufeff".encode() + _csv_line(COLUMNS)
     for entry in entries:
         cells = {**entry.document(), "details": entry.details}
-        yield _csv_line(_inert(str(cells[column])) for column in COLUMNS)
+        yield _csv_line(_inert(spell_out(str(cells[column]))) for column in COLUMNS)
 
 
 def _csv_line(cells: Iterable[str]) -> bytes:

@@ -139,3 +139,8 @@ def test_csv_holds_no_live_formula(text):
     exported = b"".join(csv_lines(Entry.objects.all())).decode("utf-8-sig")
     (row,) = csv.DictReader(io.StringIO(exported, newline=""))
     assert (row["actor"], row["subject"], row["reason"]) == ("'-ann", 'a,"b"\nc', f"'{text}")
+
+
+def test_csv_spells_out_a_direction_override():
+    record("ann", "comment.added", reason="a\u202eb")
+    assert '"a\\u202eb"' in b"".join(csv_lines(Entry.objects.all())).decode()
