@@ -120,7 +120,7 @@ class Change:
 
     @property
     def is_notable(self) -> bool:
-        """Whether an apply has work to do. A Terraform move or import is `unchanged`, yet has."""
+        """Whether an apply does anything, which includes Terraform's moves and imports."""
         return (
             self.action != "unchanged"
             or "previous_address" in self.details

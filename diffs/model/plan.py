@@ -1,4 +1,4 @@
-"""The finished plan: redacted, ordered, and never changed again."""
+"""Define the finished plan, which is redacted and ordered, and never changes again."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -27,7 +27,8 @@ _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 
 def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str:
     """Write the plan. The dashboard adds `facts`: names and values, such as the target."""
-    said = outline.diagnostic_groups(plan)
+    # A sentence is cut at its end, so a long list of objects would push out the message.
+    said = outline.diagnostic_groups(plan, name_every_error=False)
     page = _Page()
     page.add(f"## {_text(plan.headline)}\n\n")
     if facts:

@@ -77,7 +77,7 @@ def totals(plan: Plan) -> str:
     return f"Plan: {', '.join(counts) or 'no objects'}.{hidden}"
 
 
-def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
+def diagnostic_groups(plan: Plan, name_every_error: bool = True) -> dict[str, list[str]]:
     """Sort sentences under `error`, `warning`, `no-effect` and `note`. Say each message once."""
     alike: dict[tuple[str, str], list[Diagnostic]] = {}
     for found in plan.diagnostics:
@@ -86,8 +86,8 @@ def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
         alike.setdefault((group, found.message), []).append(found)
     groups: dict[str, list[str]] = {"error": [], "warning": [], NO_EFFECT: [], "note": []}
     for (group, message), same in alike.items():
-        subjects = [subject for subject in map(_subject, same) if subject]
-        most = len(subjects) if group == "error" else 3
+        subjects = _subjects(plan, same)
+        most = len(subjects) if group == "error" and name_every_error else 3
         groups[group].append(f"{some_of(subjects, most)}: {message}" if subjects else message)
     notable = (change for change in plan.changes if change.is_notable)
     explained = dict.fromkeys(text for change in notable for text in placeholders(change))
@@ -95,9 +95,17 @@ def diagnostic_groups(plan: Plan) -> dict[str, list[str]]:
     return groups
 
 
-def _subject(found: Diagnostic) -> str:
-    where = "" if found.code == "skipped-file" else place(found.file, found.line)
-    return f"{found.address} ({where})" if found.address and where else found.address or where
+def _subjects(plan: Plan, diagnostics: list[Diagnostic]) -> list[str]:
+    """Name what the diagnostics are about. An object in several scopes is named once."""
+    scopes: dict[str, list[str | None]] = {}
+    for found in diagnostics:
+        scope = plan.scope_of(found.address)
+        address = without_scope(scope, found.address or "")
+        where = "" if found.code == "skipped-file" else place(found.file, found.line)
+        subject = f"{address} ({where})" if address and where else address or where
+        scopes.setdefault(subject, []).append(scope)
+    named = (filter(None, (subject, name_scopes(found))) for subject, found in scopes.items())
+    return list(filter(None, map(" in ".join, named)))
 
 
 def fleet_rows(plan: Plan) -> Iterator[tuple[tuple[str, ...], list[str]]]:

@@ -4,6 +4,7 @@ import orjson
 import pytest
 
 from diffs.model.diagnostic import Diagnostic
+from diffs.model.plan import Basis, Plan
 from diffs.model.scopes import Scope
 from diffs.report.grouping import group_changes
 from diffs.report.html import render_html, stream_html
@@ -149,3 +150,15 @@ def test_a_stored_overview_may_lack_sections_or_have_new_ones(plan):
     review = Review(load_overview({"headline": "Old"}), WithinFile())
     assert "Old" in str(review.verdict())
     assert f"{review.urgent()}{review.details()}{review.tree()}" == ""
+
+
+def test_an_error_names_its_object_once_and_markdown_keeps_the_message():
+    def failing(*names):
+        errors = (Diagnostic("error", "rejected", "No good.", f"Job/{name}") for name in names)
+        return Plan(Basis(), diagnostics=tuple(errors))
+
+    shared = joined({"a": failing("x"), "b": failing("x")})
+    assert "  Job/x in a and b: No good." in render_text(shared)
+    many = joined({"a": failing(*range(200)), "b": failing()})
+    assert "Job/199 in a: No good." in render_text(many)
+    assert "and 197 more: No good." in render_markdown(many)
