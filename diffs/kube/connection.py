@@ -6,19 +6,21 @@ import random
 import re
 import threading
 import time
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from ipaddress import ip_address
 from typing import Final, Literal, TypeAlias
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote_to_bytes, urlencode, urlsplit
 
 import orjson
 import urllib3
 from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject
 
-from diffs.kube.credentials import Credentials
-from diffs.kube.failures import DroppedError, explain_failure
+from diffs.kube.credentials import Credentials, Grant
+from diffs.kube.failures import DroppedError, explain_failure, proxy_refusal
 from diffs.kube.kubeconfig import Profile
 from diffs.model.errors import ClusterError, TopoplanError
 from diffs.model.values import Json, Object, as_map
@@ -104,6 +106,8 @@ class Connection:
         payload = None if body is None else _encode(body)
         repeatable = method == "GET" or not self._writable
         response = self._exchange(method, url, payload, content_type, repeatable)
+        if response.status == 407:
+            raise proxy_refusal(self.server)
         if response.status == 401:
             raise ClusterError(
                 f"The cluster at {self.server} did not accept the credentials: "
@@ -134,7 +138,7 @@ class Connection:
 
 
 class _Transport:
-    """Sends one request once. It follows no redirect, which could carry credentials away."""
+    """Sends one request. It follows no redirect, which could carry credentials away."""
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
@@ -147,13 +151,26 @@ class _Transport:
         self._lock = threading.Lock()
 
     def send(self, method: Method, url: str, payload: bytes | None, content_type: str) -> Response:
-        headers = self._credentials.headers() if self._private else urllib3.HTTPHeaderDict()
+        """Send once more after a 401 if there are new credentials. A 401 means no write."""
+        request = partial(self._send, method, url, payload, content_type)
+        grant = self._credentials.grant()
+        response = request(grant)
+        if response.status != 401:
+            return response
+        fresh = self._credentials.renew(grant)
+        is_same = (fresh.token, fresh.identity) == (grant.token, grant.identity)
+        return response if is_same else request(fresh)
+
+    def _send(
+        self, method: Method, url: str, payload: bytes | None, content_type: str, grant: Grant
+    ) -> Response:
+        headers = self._credentials.headers(grant) if self._private else urllib3.HTTPHeaderDict()
         headers.update({"Accept": JSON, "Content-Type": content_type, "User-Agent": "topoplan"})
         if not self._profile.cluster.get("disable-compression"):
             headers["Accept-Encoding"] = "gzip"
         timeout = urllib3.Timeout(connect=min(_CONNECT_SECONDS, self._seconds), read=self._seconds)
         try:
-            answer = self._pool().urlopen(
+            answer = self._pool(grant.identity).urlopen(
                 method,
                 url,
                 body=payload,
@@ -173,8 +190,7 @@ class _Transport:
             int(wait) if wait.isdecimal() else None,
         )
 
-    def _pool(self) -> urllib3.PoolManager:
-        identity = self._credentials.grant().identity
+    def _pool(self, identity: bytes | None) -> urllib3.PoolManager:
         with self._lock:
             if identity not in self._pools:
                 self._pools = {identity: self._open_pool(identity)}
@@ -189,12 +205,22 @@ class _Transport:
         if cluster.get("proxy-url") or _is_loopback(self._server):
             configuration.proxy, configuration.no_proxy = cluster.get("proxy-url"), None
         try:
+            configuration.proxy_headers = _proxy_headers(configuration.proxy or "")
             pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
         except (ValueError, ImportError, AttributeError):
             cause = "it must be an http or https URL, or socks5 with PySocks installed"
             raise ClusterError(f"The proxy for {self._server} cannot be used: {cause}.") from None
         pool.connection_pool_kw["ssl_context"] = self._profile.tls(identity)
         return pool
+
+
+def _proxy_headers(proxy: str) -> dict[str, str]:
+    """Turn the user and password in an HTTP proxy's URL into a header, as urllib3 does not."""
+    url = urlsplit(proxy)
+    if url.username is None or url.scheme not in ("http", "https"):
+        return {}
+    credentials = unquote_to_bytes(f"{url.username}:{url.password or ''}")
+    return {"Proxy-Authorization": f"Basic {b64encode(credentials).decode()}"}
 
 
 def _encode(body: Object) -> bytes:

@@ -2,9 +2,9 @@
 
 import os
 import subprocess
-import sys
 import threading
 import time
+from base64 import b64encode
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Final
@@ -23,6 +23,13 @@ from diffs.model.values import Object, as_list, as_map, dig
 _PLUGIN_SECONDS: Final = 300
 _REREAD_SECONDS: Final = 60
 _PLUGIN_EXTENSION: Final = "client.authentication.k8s.io/exec"
+_TOLD_TO_PLUGIN: Final = (
+    "server",
+    "tls-server-name",
+    "insecure-skip-tls-verify",
+    "proxy-url",
+    "disable-compression",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +53,17 @@ class Credentials:
                 self._grant = self._fetch()
             return self._grant
 
-    def headers(self) -> HTTPHeaderDict:
+    def renew(self, refused: Grant) -> Grant:
+        """Fetch a grant after a 401, unless another thread has done so since."""
+        with self._lock:
+            if self._grant is None or self._grant is refused:
+                self._grant = self._fetch()
+            return self._grant
+
+    def headers(self, grant: Grant) -> HTTPHeaderDict:
         user, headers = self._profile.user, HTTPHeaderDict()
-        if token := self.grant().token:
-            headers["Authorization"] = f"Bearer {token}"
+        if grant.token:
+            headers["Authorization"] = f"Bearer {grant.token}"
         elif user.get("username"):
             headers.update(make_headers(basic_auth=f"{user['username']}:{user.get('password')}"))
         impersonated = {
@@ -74,13 +88,15 @@ class Credentials:
 
 
 def _run_plugin(profile: Profile) -> Grant:
-    """The library's runner has no time limit, and only logs a failure."""
+    """Run an exec plugin. The library's runner has no time limit, and only logs a failure."""
     plugin = as_map(profile.user["exec"])
     command = [str(part) for part in (plugin.get("command"), *as_list(plugin.get("args")))]
-    interactive = plugin.get("interactiveMode") != "Never" and sys.stdin.isatty()
+    interactive = plugin.get("interactiveMode") != "Never" and os.isatty(0)
     environment = {str(dig(e, "name")): str(dig(e, "value")) for e in as_list(plugin.get("env"))}
     environment["KUBERNETES_EXEC_INFO"] = _plugin_request(profile, interactive)
     subject = f"The kubeconfig's credential command {command[0]}"
+    if plugin.get("interactiveMode") == "Always" and not interactive:
+        raise ClusterError(f"{subject} needs a terminal, as its interactiveMode is Always.")
     try:
         output = subprocess.check_output(
             command,
@@ -103,7 +119,11 @@ def _plugin_request(profile: Profile, interactive: bool) -> str:
     plugin = as_map(profile.user["exec"])
     spec: Object = {"interactive": interactive}
     if plugin.get("provideClusterInfo"):
-        spec["cluster"] = {k: v for k, v in profile.cluster.items() if k != "extensions"}
+        spec["cluster"] = {
+            key: value for key in _TOLD_TO_PLUGIN if (value := profile.cluster.get(key))
+        }
+        if authority := profile.authority():
+            spec["cluster"]["certificate-authority-data"] = b64encode(authority).decode()
         for extension in as_list(profile.cluster.get("extensions")):
             if dig(extension, "name") == _PLUGIN_EXTENSION:
                 spec["cluster"]["config"] = extension.get("extension")
@@ -123,7 +143,7 @@ def _plugin_grant(profile: Profile, status: Object) -> Grant:
 
 
 def _provider_token(profile: Profile) -> str | None:
-    """The older `auth-provider` section, which the library knows how to refresh."""
+    """Get a token from the older `auth-provider` section, which the library can refresh."""
     config = {
         "current-context": "only",
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],

@@ -17,6 +17,13 @@ class DroppedError(NoAnswerError):
     """The connection closed before the answer was complete."""
 
 
+def proxy_refusal(server: str) -> ClusterError:
+    return ClusterError(
+        f"Cannot reach the cluster at {server}: the proxy answered 407. Check the user and "
+        "password in the proxy's URL."
+    )
+
+
 def explain_failure(error: Exception, server: str, seconds: float) -> ClusterError:
     causes = list(_causes(error))
 
@@ -30,6 +37,8 @@ def explain_failure(error: Exception, server: str, seconds: float) -> ClusterErr
             "check the kubeconfig's server and certificate authority."
         )
     if caused_by(exceptions.ProxyError):
+        if any("Tunnel connection failed: 407" in str(cause) for cause in causes):
+            return proxy_refusal(server)
         return ClusterError(f"Cannot reach the cluster at {server}: the proxy did not connect.")
     if caused_by(exceptions.ConnectTimeoutError):
         refusal = caused_by(OSError)

@@ -76,9 +76,13 @@ class Profile:
             raise InputError("the token holds a space or a character outside ASCII", self.file)
         return token or None
 
+    def authority(self) -> bytes:
+        """Read the cluster's certificate authority, from its data or its file. It may be empty."""
+        return self._pem(self.cluster, "certificate-authority")
+
     def tls(self, identity: bytes | None = None) -> ssl.SSLContext:
         """`identity` is a certificate and its key, to use in place of the user's."""
-        authority = self._pem(self.cluster, "certificate-authority")
+        authority = self.authority()
         try:
             context = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
         except (ssl.SSLError, ValueError):
