@@ -12,6 +12,7 @@ NAMES = (
     "cluster_api",
     "crossplane",
     "terraform",
+    "redaction",
     "page",
     "dashboard",
     "idle",

@@ -1,6 +1,5 @@
 """Find the fields that hold a secret, going by their names and by the objects around them."""
 
-import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Final, NamedTuple
@@ -8,7 +7,8 @@ from typing import Final, NamedTuple
 from diffs.model.paths import Path, Step
 from diffs.model.values import Json, Object
 from diffs.secrets.names import Hint, hint_of
-from diffs.secrets.secret_objects import secret_parts
+from diffs.secrets.patterns import lazy
+from diffs.secrets.secret_objects import PART_KEYS, secret_parts
 from diffs.secrets.syntax.commands import secret_arguments
 from diffs.secrets.values import is_secret
 
@@ -20,8 +20,11 @@ _VALUE_FIELDS: Final = frozenset(
 _LABEL_FIELDS: Final = ("name", "key", "path", "Name", "Key", "ParameterKey")
 # Beside one of these, `secretKey` names a key of a Secret. Elsewhere it is half of an S3 login.
 _BESIDE_KEY_NAME: Final = frozenset({"remoteRef", "secretName", "name", "secret", "namespace"})
-_REFERENCE = re.compile(r"(Refs?|From|[sS]ecretKeys|^match)\Z|existing")
-_POSITION = re.compile(r"(/(\d+|-|value))+\Z")
+_REFERENCE = lazy(r"(Refs?|From|[sS]ecretKeys|^match)\Z|existing")
+_POSITION = lazy(r"(/(\d+|-|value))+\Z")
+# Reading a member of an enum is slow, and the walk does it for every key.
+_NONE: Final = Hint.NONE
+_UNLESS_NAME: Final = Hint.UNLESS_NAME
 
 
 class Field(NamedTuple):
@@ -70,47 +73,56 @@ class _Walk:
         for index, item in enumerate(value):
             if index in arguments:
                 self.found.secrets.append(Field((*path, index), item, Hint.CREDENTIAL))
-            elif isinstance(item, dict | list):
+            elif type(item) in (dict, list):
                 self.container(item, (*path, index), hint, floor)
             else:
                 self.scalar(item, (*path, index), hint)
 
     def scalar(self, value: Json, path: Path, hint: Hint) -> None:
-        if self._cautious and hint == Hint.UNLESS_NAME:
+        if self._cautious and hint == _UNLESS_NAME:
             hint = Hint.UNLESS_NUMBER
-        if is_secret(value, hint):
+        if hint > _NONE and is_secret(value, hint):
             self.found.secrets.append(Field(path, value, hint))
         elif isinstance(value, str):
             self.found.texts.append((path[:-1], path[-1] if path else "", value))
 
     def _map(self, mapping: Object, path: Path, hint: Hint, floor: Hint) -> None:
-        parts = secret_parts(mapping, path)
-        self.found.secrets += (Field((*path, *at), part, None) for at, part in parts)
-        taken = {at[0] for at, _ in parts if at[0] != "metadata"} if parts else ()
+        if not PART_KEYS.isdisjoint(mapping):
+            mapping = self._take_parts(mapping, path)
         unnamed = floor
-        if hint >= Hint.UNLESS_NAME:
+        if hint >= _UNLESS_NAME:
             floor = Hint.CREDENTIAL if self._hide_below else Hint.IF_RANDOM
             # The keys of `secrets: {stripe: ...}` are the names of secrets.
             unnamed = max(hint, floor) if path and str(path[-1]).endswith("s") else floor
         for key, child in mapping.items():
-            if key in taken or key == "managedFields":
-                continue
             own = _hint_of_value(mapping, hint) if key in _VALUE_FIELDS else hint_of(key)
-            is_container = isinstance(child, dict | list)
-            if own > Hint.NONE:
+            kind = type(child)
+            if own > _NONE:
                 own = _in_context(own, key, mapping, path)
-            elif own == Hint.NONE or (floor == Hint.CREDENTIAL and not key.startswith("name")):
-                own = floor if is_container else unnamed
-            if is_container:
-                self.container(child, (*path, key), own, floor)
-            elif own > Hint.NONE:
+            elif floor > _NONE and (own == _NONE or (self._hide_below and key[:4] != "name")):
+                own = floor if kind in (dict, list) else unnamed
+            if kind is dict:
+                self._map(child, (*path, key), own, floor)
+            elif kind is list:
+                if key != "managedFields":
+                    self.container(child, (*path, key), own, floor)
+            elif own > _NONE:
                 self.scalar(child, (*path, key), max(own, floor))
             elif isinstance(child, str):
                 self.found.texts.append((path, key, child))
 
+    def _take_parts(self, mapping: Object, path: Path) -> Object:
+        """Report the parts of a Secret object, and return the rest of the map."""
+        parts = secret_parts(mapping, path)
+        self.found.secrets += (Field((*path, *at), part, None) for at, part in parts)
+        taken = {at[0] for at, _ in parts} - {"metadata"}
+        return (
+            {key: child for key, child in mapping.items() if key not in taken} if taken else mapping
+        )
+
 
 def _hint_of_value(mapping: Object, parent: Hint) -> Hint:
-    hint = max(parent, Hint.NONE)
+    hint = max(parent, _NONE)
     for key in _LABEL_FIELDS:
         if isinstance(label := mapping.get(key), str):
             hint = max(hint, _hint_of_label(str(label)))
@@ -143,4 +155,6 @@ def _secret_arguments(items: list[Json]) -> set[int]:
     """Find `["--password", "..."]`. An argument that holds its own flag is scanned as text."""
     if len(items) < 2 or isinstance(items[0], dict):
         return set()
-    return {index for index, _ in secret_arguments([str(item) for item in items])}
+    words = list(map(str, items))
+    has_flags = "\n-" in "\n" + "\n".join(words)
+    return {index for index, _ in secret_arguments(words)} if has_flags else set()

@@ -13,14 +13,20 @@ from diffs.model.values import Json, Object
 from diffs.secrets.find_in_fields import Field, find_in_fields
 from diffs.secrets.find_in_text import find_in_text
 from diffs.secrets.names import TELLTALES, Hint, hint_of, mentions_secret
+from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 from diffs.secrets.values import is_harmless, is_name
 
-# `@` is for a URL's password. The others are for the parts of a Secret in an object of any kind.
-_TELLTALES: Final = tuple(
-    word.encode() for word in (*TELLTALES, "@", "stringdata", "securejson", '"sops"')
-)
-_VALID_KEY = re.compile(r"[\w.-]+", re.ASCII)
+_TELLTALES: Final = (*TELLTALES, "stringdata", "securejsondata")
+# Most uses of these words in Kubernetes objects only point to something.
+_POINTERS: Final = {
+    "key": lazy(r'key(?:ref"|(?<="key)":"[a-z]{1,12}(?:[_./-][a-z]{1,12})*+")'),
+    "secret": lazy(r'secret(?:keyref|ref|name)"'),
+    "auth": lazy(r"authorization\.k8s"),
+}
+# An argument such as `-p` may take a password, depending on the program.
+_SHORT_FLAG = lazy(r'"-(?:[apwu]|-(?:proxy-)?user")')
+_VALID_KEY = lazy(r"[\w.-]+", re.ASCII)
 
 
 @dataclass
@@ -84,9 +90,14 @@ def _may_hold_secrets(body: Object) -> bool:
     kind = body.get("kind")
     if kind == "CustomResourceDefinition":
         return False
-    if kind == "Secret" or ("data" in body and (kind != "ConfigMap" or "type" in body)):
+    has_odd_data = "data" in body and (kind != "ConfigMap" or "type" in body)
+    if kind == "Secret" or "sops" in body or has_odd_data:
         return True
-    return any(map(orjson.dumps(body).lower().__contains__, _TELLTALES))
+    text = orjson.dumps(body).decode().lower()
+    for word in filter(text.__contains__, _TELLTALES):
+        if word not in _POINTERS or text.count(word) > len(_POINTERS[word].findall(text)):
+            return True
+    return ("@" in text and "://" in text) or bool(_SHORT_FLAG.search(text))
 
 
 def _values_to_follow(secret: Field) -> Iterator[str]:

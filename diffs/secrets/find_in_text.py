@@ -13,6 +13,7 @@ from diffs.model.paths import leaves
 from diffs.model.values import Json
 from diffs.secrets.find_in_fields import find_in_fields
 from diffs.secrets.names import mentions_secret
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.assignments import in_assignments
 from diffs.secrets.syntax.base64_runs import base64_runs
 from diffs.secrets.syntax.commands import in_commands
@@ -23,6 +24,8 @@ from diffs.secrets.syntax.urls import in_urls
 from diffs.secrets.values import is_template
 
 _SHORTEST: Final = 6
+# Most strings of an object are names, paths, images and field names. None of those is searched.
+_PLAIN_NAME = lazy(r"(?:[a-z0-9]{1,15}+(?:[-_.:/]|(?=[A-Z][a-z]{2}).|\Z)|/(?!/))++")
 _LONGEST_CACHED: Final = 500
 # A file in a file in a file is still opened. Deeper ones are only scanned line by line.
 _DEEPEST: Final = 3
@@ -34,7 +37,7 @@ def find_in_text(text: str) -> tuple[Span, ...]:
 
 
 def _find(text: str, depth: int) -> tuple[Span, ...]:
-    if len(text) < _SHORTEST:
+    if len(text) < _SHORTEST or _PLAIN_NAME.fullmatch(text):
         return ()
     return (_cached_search if len(text) <= _LONGEST_CACHED else _search)(str(text), depth)
 

@@ -1,9 +1,10 @@
 """Judge how strongly the name of a field, variable or flag suggests a secret."""
 
-import re
 from enum import IntEnum
 from functools import lru_cache
 from typing import Final
+
+from diffs.secrets.patterns import lazy
 
 
 class Hint(IntEnum):
@@ -22,21 +23,18 @@ def _set_of(words: str) -> frozenset[str]:
 
 
 # Every name whose hint is above NONE contains one of these, so text without them can be skipped.
-TELLTALES: Final = (
-    *("pass", "token", "secret", "key", "cred", "auth", "pw", "dsn"),
-    *("salt", "sig", "hook", "slack", "bearer"),
-)
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PASSWORD = re.compile(r"(?<!one)(password|passwd|passphrase|passcode|pwd|pass|pw)\Z")
-_NOT_PASSWORD = re.compile(r"(by|com|sur|over|multi|ask|ssh)pass\Z")
-_CREDENTIAL = re.compile(
+TELLTALES: Final = tuple(sorted(_set_of("pass token secret key cred auth pw dsn salt sig hook")))
+_WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PASSWORD = lazy(r"(?<!one)(password|passwd|passphrase|passcode|pwd|pass|pw)\Z")
+_NOT_PASSWORD = lazy(r"(by|com|sur|over|multi|ask|ssh)pass\Z")
+_CREDENTIAL = lazy(
     r"(token|authorization|(basic|master)auth"
     r"|(api|access|private|secret|account|signing|encryption|master|licen[cs]e|client|auth)key"
     r"|(client|consumer|jwt|app|api|session|cookie|shared|signing|hmac|radius)secret)\Z"
 )
-_SOMETIMES_SECRET = re.compile(r"(key|auth|salt|\bsig|signature|bearer|\bdsn)s?\Z")
-_WEBHOOK = re.compile(r"(hook|slack(api)?)(ur[li])?s?\Z")
-_SECRET_WORD = re.compile(r"token|secret|cred(s|ential)|passw|passphrase|(api|access|private)key")
+_SOMETIMES_SECRET = lazy(r"(key|auth|salt|\bsig|signature)s?\Z")
+_WEBHOOK = lazy(r"hook(ur[li])?s?\Z")
+_SECRET_WORD = lazy(r"token|secret|cred(s|ential)|passw|passphrase|(api|access|private)key")
 # These add nothing at the end of a name: DB_PASSWORD_OLD is a password.
 _SUFFIXES: Final = _set_of(
     "value data string text plain content contents base b json pem txt hash old new"
@@ -65,8 +63,8 @@ _STRUCTURE_KEYS: Final = _set_of(
     "partition sort primary foreign cache routing label annotation topology taint toleration"
     " selector config map object secret password"
 )
-_FILE_NAME = re.compile(r"\.(ya?ml|json|toml|ini|conf|properties|xml|html|sh|py|js|sql|tpl)\Z")
-_NGINX_DIRECTIVE = re.compile(r"(proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass\Z")
+_FILE_NAME = lazy(r"\.(ya?ml|json|toml|ini|conf|properties|xml|html|sh|py|js|sql|tpl)\Z")
+_NGINX_DIRECTIVE = lazy(r"(proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass\Z")
 
 
 def mentions_secret(text: str) -> bool:

@@ -1,14 +1,14 @@
 """Recognise a value that says where a secret will come from: a variable, a template, a vault."""
 
-import re
-from functools import cache
 from typing import Final
+
+from diffs.secrets.patterns import lazy
 
 # The patterns are strict, since a random password may start with any of their characters.
 _NAME = r"(?:[A-Z][A-Z0-9]*(?:_+[A-Z0-9]+)+|[A-Z]{2,}\d?|[a-z]{2,}(?:[_.:-]?[A-Za-z][a-z]+)*+\d?)"
 # A default or a quoted literal in a template may be the secret itself.
-_LITERAL_IN_ACTION = re.compile(r"""\{\{-?\s*(?:b64enc\s+)?["'`][^{]|default\s+["'`][^"'`]""")
-_OPENING = re.compile(r"[${%`<]|__")
+_LITERAL_IN_ACTION = lazy(r"""\{\{-?\s*(?:b64enc\s+)?["'`][^{]|default\s+["'`][^"'`]""")
+_OPENING = lazy(r"[${%`<]|__")
 _FORMS: Final = (
     r"\$?\{\{[ .$-][^\n]{1,500}?\}\}",  # Go, Jinja, GitHub Actions
     rf"\$?\{{\{{{_NAME}(?:[ .(][^\n]{{0,500}}?)?\}}\}}",
@@ -22,21 +22,23 @@ _FORMS: Final = (
     r"<%=? [^\n]{1,500}?%>|#\{ENV[^}\n]{1,200}\}",  # Ruby
     rf"<(?:path|secret):[^>\n]{{1,500}}>|<{_NAME}(?: [a-z]+)*>",  # argocd-vault-plugin
 )
-_WHOLE_REFERENCE = re.compile(
+_REFERENCE = lazy("|".join(_FORMS))
+_WHOLE_REFERENCE = lazy(
     r"(?:ref\+\w+|op|sm|berglas)://[^\n]+|vault:[\w./-]+#[\w.#-]+|arn:aws[\w-]*:\S+"
     r"|projects/[\w-]+/(?:secrets|locations)/\S+|@Microsoft\.KeyVault\(.+\)"
     r"|(?:os\.environ/|process\.env\.|env:|!env_var |!ENV )[A-Z][A-Z0-9_]+|!secret \w+"
+    r"""|(?:os\.environ(?:\.get)?|os\.getenv|ENV)[\[(]["']\w+["'][\])]"""
     r"|file:/[\w./-]+|\*{3,}"
 )
 # What may stand around references: `Bearer {{ .token }}`, `{{ .user }}:{{ .password }}`.
-_GLUE = re.compile(r"(?:Bearer|Basic|Token|ref|[-_./:@\s\"'])*+")
+_GLUE = lazy(r"(?:Bearer|Basic|Token|ref|[-_./:@\s\"'])*+")
 
 
 def without_references(text: str) -> str:
     """Put the word `ref` in place of each reference."""
     if not _OPENING.search(text) or _LITERAL_IN_ACTION.search(text):
         return text
-    return _reference().sub("ref", text)
+    return _REFERENCE.sub("ref", text)
 
 
 def is_reference(text: str) -> bool:
@@ -45,8 +47,3 @@ def is_reference(text: str) -> bool:
         return True
     rest = without_references(text)
     return rest != text and bool(_GLUE.fullmatch(rest))
-
-
-@cache
-def _reference() -> re.Pattern[str]:
-    return re.compile("|".join(_FORMS))

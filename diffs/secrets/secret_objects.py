@@ -9,7 +9,9 @@ from diffs.model.values import Json, Object, as_map, dig
 
 # Maps whose values are all secret, in whatever object they are.
 _SECRET_MAPS: Final = ("stringData", "secureJsonData")
-_TRIGGERS: Final = frozenset({"kind", "sops", "patch", *_SECRET_MAPS})
+# A map with none of these keys has nothing to hide.
+PART_KEYS: Final = frozenset({"kind", "sops", "patch", *_SECRET_MAPS})
+_SOPS_KEYS: Final = frozenset({"mac", "lastmodified"})
 _OPEN_FIELDS: Final = frozenset({"apiVersion", "kind", "type", "immutable"})
 _METADATA: Final = SERVER_METADATA | {
     *("name", "generateName", "namespace", "ownerReferences", "finalizers", "selfLink"),
@@ -31,19 +33,17 @@ COPY_ANNOTATIONS: Final = frozenset(
 
 def secret_parts(mapping: Object, path: Path) -> list[tuple[Path, Json]]:
     """List what to hide in the map at `path`, with paths that start at that map."""
-    if _TRIGGERS.isdisjoint(mapping):
-        return []
     kind = str(mapping.get("kind")).lower()
     keys: set[str] = {key for key in _SECRET_MAPS if key in mapping}
-    if dig(mapping, "sops", "mac") or dig(mapping, "sops", "lastmodified"):
+    if "sops" in mapping and not _SOPS_KEYS.isdisjoint(as_map(mapping["sops"])):
         keys.add("sops")
-    if dig(mapping, "target", "kind") == "Secret" and "patch" in mapping:
+    if "patch" in mapping and dig(mapping, "target", "kind") == "Secret":
         keys.add("patch")
     parts: list[tuple[Path, Json]] = []
     if kind in ("secret", "secrets"):
         # A nested `kind: Secret` is often a reference, whose other fields are harmless.
         is_whole = not path or "metadata" in mapping
-        keys.update(key for key in mapping if is_whole or "data" in key.lower())
+        keys.update(key for key in mapping if is_whole or key.lower().endswith("data"))
         keys -= {key for key in _OPEN_FIELDS if not isinstance(mapping.get(key), dict | list)}
         keys.discard("metadata")
         parts += _in_metadata(as_map(mapping.get("metadata")))

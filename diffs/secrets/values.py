@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from diffs.model.values import SENSITIVE, UNKNOWN, Json
 from diffs.secrets.names import Hint, mentions_secret
+from diffs.secrets.patterns import lazy
 from diffs.secrets.references import is_reference, without_references
 
 _SWITCHES: Final = frozenset(
@@ -13,22 +14,22 @@ _SWITCHES: Final = frozenset(
     | {"null", "none", "nil", "~", "{}", "[]", "string", "required", "optional", "auto"}
     | {SENSITIVE, UNKNOWN, "(sensitive value)"}
 )
-_QUANTITY = re.compile(r"-?\d{1,7}(\.\d+)?([KMGT]i?B?|[k%])?|(\d{1,7}(ms|[smhdwy]))+")
+_QUANTITY = lazy(r"-?\d{1,7}(\.\d+)?([KMGT]i?B?|[k%])?|(\d{1,7}(ms|[smhdwy]))+")
 # One word of a name: `oauth2`, `AWS`, `caBundleV2`, `2024`.
-_WORD = re.compile(
+_WORD = lazy(
     r"[a-z]{1,24}(\d{1,3}([a-z]{1,8}\d?)?)?|[A-Z]{1,24}\d{0,3}|\d{1,5}[a-z]?"
     r"|([a-z]{2,16}|[A-Z]{0,4}[A-Z][a-z]{2,16})([A-Z]{1,4}[a-z]{2,16}){0,8}([A-Z]{1,4})?\d{0,3}"
 )
-_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{7}", re.IGNORECASE)
-_NAME_SEPARATORS = re.compile(r"[-_./:]+")
-_OBJECT_NAME = re.compile(r"[a-z0-9]+([-./][a-z0-9]+)+")
-_KUSTOMIZE_HASH = re.compile(r"-[2456789bcdfghkmt]{10}\Z")
-_LONG_RUN = re.compile(r"[A-Za-z0-9]{8,}")
-_CHARACTER_CLASSES = tuple(map(re.compile, ("[a-z]", "[A-Z]", r"\d")))
-_FILE_NAME = re.compile(r"[\w/-]\.[a-z]{2,5}\Z")
-_PUBLIC_KEY = re.compile(r"-----BEGIN (CERTIFICATE|[A-Z ]*PUBLIC KEY)|(ssh|ecdsa)-[\w-]+ AAAA")
-_PLAIN_PUNCTUATION = re.compile(r"""[-_./:@?=&;,%+() "']+""")
-_URL = re.compile(r"[a-z][a-z0-9+.:-]{1,30}://\S*")
+_UNPRONOUNCEABLE = lazy(r"[b-df-hj-np-tv-xz]{7}", re.IGNORECASE)
+_NAME_SEPARATORS = lazy(r"[-_./:]+")
+_OBJECT_NAME = lazy(r"[a-z0-9]+([-./][a-z0-9]+)+")
+_KUSTOMIZE_HASH = lazy(r"-[2456789bcdfghkmt]{10}\Z")
+_LONG_RUN = lazy(r"[A-Za-z0-9]{8,}")
+_CHARACTER_CLASSES = tuple(map(lazy, ("[a-z]", "[A-Z]", r"\d")))
+_FILE_NAME = lazy(r"[\w/-]\.[a-z]{2,5}\Z")
+_PUBLIC_KEY = lazy(r"-----BEGIN (CERTIFICATE|[A-Z ]*PUBLIC KEY)|(ssh|ecdsa)-[\w-]+ AAAA")
+_PLAIN_PUNCTUATION = lazy(r"""[-_./:@?=&;,%+() "']+""")
+_URL = lazy(r"[a-z][a-z0-9+.:-]{1,30}://\S*")
 
 
 def is_secret(value: Json, hint: Hint) -> bool:

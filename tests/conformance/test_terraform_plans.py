@@ -212,3 +212,60 @@ def test_a_copy_that_terraform_converted_is_hidden(secret, copy, telling):
     sides = {"before": {}, "after": {"given": secret, "copy": copy}}
     plan = plan_of(one_change(**sides, after_sensitive={"given": True}))
     assert not leaked([telling], every_format(plan))
+
+
+@pytest.mark.parametrize(
+    ("actions", "shown"), [(["delete"], "delete"), (["create"], "create"), (["no-op"], "update")]
+)
+def test_a_deferred_change_is_listed_as_unknown(actions, shown):
+    sides = {"before": {"a": "q7z-old"}, "after": {"a": "q7z-new"}, "after_sensitive": {"a": True}}
+    (entry,) = one_change(actions=actions, **sides)["resource_changes"]
+    deferred = [{"reason": "provider_config_unknown", "resource_change": entry}]
+    plan = plan_of({"format_version": "1.2", "planned_values": {}, "deferred_changes": deferred})
+    assert [(c.address, c.action, c.fidelity) for c in plan.changes] == [
+        ("a.b (deferred)", shown, "unknown")
+    ]
+    assert (plan.has_unknowns, plan.has_errors) == (True, False)
+    assert "q7z" not in every_format(plan)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "a:\n  licence: Lic-7Qx81\n  pin: 4821\n",
+        '{"a": {"licence": "Lic-7Qx81", "pin": 4821}}',
+        '[a]\nlicence = "Lic-7Qx81"\npin = 4821\n',
+    ],
+)
+def test_the_values_in_a_marked_document_are_hidden_in_unmarked_copies(document):
+    copies = {"json": '{"b":1,"a":{"pin":4821}}', "flag": "--a=Lic-7Qx81", "other": '{"b":2}'}
+    change = one_change(
+        before={}, after={"values": [document], **copies}, after_sensitive={"values": [True]}
+    )
+    assert plan_of(change).changes[0].after == {
+        "values": ["(sensitive)"],
+        "json": "(sensitive)",
+        "flag": "--a=(sensitive)",
+        "other": '{"b":2}',
+    }
+
+
+def test_a_short_password_in_a_changed_json_attribute_is_hidden():
+    before = {"a": '{"env":[]}'}
+    after = {"a": '{"env":[{"name":"PASSWORD","value":"qzx"}]}'}
+    assert "qzx" not in every_format(plan_of(one_change(before=before, after=after)))
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [("[command]tofu-bin show -json a\n%s\n", 1), ("%s\n::debug::exitcode: 0\n", 2)],
+)
+def test_the_lines_of_the_github_wrapper_are_named(text, line):
+    with pytest.raises(InputError, match="terraform_wrapper: false") as refused:
+        plan_of(text % json.dumps(one_change()))
+    assert refused.value.line == line
+
+
+def test_a_plan_of_terraform_1_0_asks_for_a_newer_version():
+    with pytest.raises(InputError, match=r"Terraform 1\.1 or later"):
+        plan_of(one_change() | {"format_version": "0.2"})

@@ -13,6 +13,7 @@ from typing import Final
 from urllib.parse import unquote
 
 from diffs.secrets.find_in_text import find_in_text
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.base64_runs import base64_runs
 from diffs.secrets.syntax.spans import Span
 
@@ -25,10 +26,10 @@ _FEW: Final = 40
 _DEEPEST: Final = 3
 _KEY_LINE: Final = 32
 
-_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]')
-_URL_ESCAPES = re.compile(r"%[0-7][0-9a-fA-F]|(?:%[89a-fA-F][0-9a-fA-F])+")
-_INDENTED_BREAK = re.compile(r"\r\n[ \t]*|\n[ \t]+")
-_BASE64_LINE = re.compile(rf"[A-Za-z0-9+/=]{{{_KEY_LINE},}}")
+_JSON_ESCAPES = lazy(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]')
+_URL_ESCAPES = lazy(r"%[0-7][0-9a-fA-F]|(?:%[89a-fA-F][0-9a-fA-F])+")
+_INDENTED_BREAK = lazy(r"\r\n[ \t]*|\n[ \t]+")
+_BASE64_LINE = lazy(rf"[A-Za-z0-9+/]{{{_KEY_LINE},}}=*")
 
 
 class _Index:
@@ -56,8 +57,8 @@ class _Index:
 class Copies:
     def __init__(self, secrets: Collection[str], public: Collection[str]) -> None:
         known = [*secrets, *(part for secret in secrets for part in _parts(secret))]
-        # The base64 of a short value is too short to be told from a word and decoded.
-        short = (value.encode(errors="replace") for value in known if _SHORTEST <= len(value) < 9)
+        # The base64 of a short value may pass for a word, which is not decoded.
+        short = (value.encode(errors="replace") for value in known if _SHORTEST <= len(value) < 24)
         known += [b64encode(value + end).decode() for value in short for end in (b"", b"\n")]
         self._files = [value for value in known if "\n" in value.rstrip()]
         lines = (value.strip() for value in known if "\n" not in value.rstrip())

@@ -1,7 +1,7 @@
 """Hide the secrets in a change's two sides, its patch and its changed fields."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Final
 
@@ -35,9 +35,9 @@ class _Side:
     """Redacts one side of a change, or any part of it."""
 
     def __init__(
-        self, body: Object | None, hidden: Iterable[Path], scrubber: Scrubber, is_object: bool
+        self, body: Object | None, hidden: set[Path], scrubber: Scrubber, is_object: bool
     ) -> None:
-        self.hidden = set(hidden)
+        self.hidden = hidden
         self._body = body
         self._embedded: dict[Path, set[str]] = {}
         self._scrubber = scrubber
@@ -84,8 +84,7 @@ class _Side:
         elif not isinstance(value, str) or self._is_prose:
             return value
         else:
-            names_something = path[-1] in _NAMING_FIELDS or not _NAMING_MAPS.isdisjoint(path[-2:])
-            shown = self._scrubber.text(value, names_something)
+            shown = self._scrubber.text(value, _is_structural(path))
         if shown == SENSITIVE:
             self.shown_as_sensitive.add(path)
         return shown
@@ -108,12 +107,11 @@ def redact_bodies(
     if is_empty and not (change.details or change.error or change.conflicts):
         return change
     is_object = change.origin.by != "terraform"
-    old, new = (
-        _Side(body, (*paths_in(body), *change.sensitive), scrubber, is_object)
-        for body in (change.before, change.after)
-    )
-    if not (old.hidden or new.hidden or change.error) and _is_surely_clean(change, scrubber):
+    hidden = [{*paths_in(body), *change.sensitive} for body in (change.before, change.after)]
+    if not (any(hidden) or change.error) and _is_surely_clean(change, scrubber):
         return change
+    old = _Side(change.before, hidden[0], scrubber, is_object)
+    new = _Side(change.after, hidden[1], scrubber, is_object)
     before, after = old.whole(change.before), new.whole(change.after)
     shown_as_sensitive = old.shown_as_sensitive | new.shown_as_sensitive
     sensitive = {_redact_path(path, scrubber) for path in shown_as_sensitive}
@@ -129,8 +127,12 @@ def redact_bodies(
         fields=tuple(_redact_field(field, old, new, scrubber) for field in change.fields),
         conflicts=scrub_fields(change.conflicts, scrubber),
         error=change.error and scrubber.message(change.error),
-        details=_Side(None, (), scrubber, is_object).value(change.details, ("details",)),
+        details=_Side(None, set(), scrubber, is_object).value(change.details, ("details",)),
     )
+
+
+def _is_structural(path: Path) -> bool:
+    return not (_NAMING_FIELDS.isdisjoint(path[-1:]) and _NAMING_MAPS.isdisjoint(path[-2:]))
 
 
 def _is_surely_clean(change: Change, scrubber: Scrubber) -> bool:

@@ -72,14 +72,16 @@ class Scrubber:
     def is_surely_clean(self, value: Json) -> bool:
         """Tell whether nothing in `value` needs scrubbing, far faster than a walk would."""
         dumped = orjson.dumps(value).decode()
-        if "\\" in dumped or SENSITIVE in dumped:
+        if SENSITIVE in dumped:
             return False
         numbers = self._copies.numbers
         if numbers and not numbers.isdisjoint(_NUMBER.findall(dumped)):
             return False
-        # With no escapes, every other piece between quotes is a key or a string.
-        unseen = set(dumped.split('"')[1::2]) - self._clean
-        if any(self._copies.find(text) or find_in_text(text) for text in unseen):
+        # Without escaped quotes, every other piece between quotes is a key or a string.
+        plain = dumped.replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
+        unseen = set(plain.split('"')[1::2]) - self._clean
+        texts = (orjson.loads(f'"{text}"') if "\\" in text else text for text in unseen)
+        if any(self._copies.find(text) or find_in_text(text) for text in texts):
             return False
         self._clean |= unseen
         return True

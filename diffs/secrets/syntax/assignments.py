@@ -1,6 +1,6 @@
 """Find a value after a secret's name, in text that no parser reads.
 
-That is shell, connection strings, XML, SQL, PHP, server configuration, comments, and files with a
+That is shell, connection strings, XML, PHP, server configuration, comments, and files with a
 syntax error.
 """
 
@@ -10,46 +10,44 @@ from collections.abc import Iterator
 from typing import Final
 
 from diffs.secrets.names import TELLTALES, Hint, hint_of
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_name, is_secret, looks_random
 
-_TELLTALE = re.compile("|".join(TELLTALES).encode())
+_TELLTALE = lazy("|".join(TELLTALES))
 _NAME_CHARACTERS: Final = f"{string.ascii_letters}{string.digits}_.-"
-_NAME = re.compile(r"[\w.-]+", re.ASCII)
-_OPERATOR = re.compile(
+_NAME = lazy(r"[\w.-]+", re.ASCII)
+_OPERATOR = lazy(
     r"""(?:\\?["'])?\]?[ \t]*(?P<equals>=>(?= |['"]\w)|:=|=(?!==? ))[ \t]*"""
     r"""|(?:\\?["'])?[ \t]*(?P<colon>:)(?:[ \t]+|(?=\\?["']))"""
     r"""|(?P<xml>>|</(?:name|key)>\s*<(?:value|string)>)"""
     r"""|["'](?P<attribute>\s+value=|, ?(?=(?:"[^"\n]{1,300}"|'[^'\n]{1,300}')\s?\);))"""
     r"""|(?P<space>[ \t]+)"""
 )
-_SCHEME = re.compile(r"(?:Bearer|Basic|[Tt]oken) (?=\S)")
+_SCHEME = lazy(r"(?:Bearer|Basic|[Tt]oken) (?=\S)")
 # A reference is one piece, whatever quotes and spaces it has.
 _REFERENCE: Final = r"\{\{[ -][^\n]{1,200}?\}\}|\$\([a-z]+ [^\n]{1,200}?\)|<%=? [^\n]{1,200}?%>"
-_QUOTED = re.compile(
+_QUOTED = lazy(
     rf"""(?:\\"(?P<escaped>[^\n]*?)\\"|"(?P<double>(?:{_REFERENCE}|[^"\\\n]|\\.|"")*+)\""""
     rf"""|'(?P<single>(?:{_REFERENCE}|''|\\'(?=[^\n]*')|[^'\n])*+)')"""
-    r"""(?=[)\]}/>"']*(?:[\s,;]|\\[nr"]|\Z)|/?><)"""
+    r"""(?=[)\]}/>]*+["']?[)\]}]*+(?:[\s,;]|\\[nr"]|\Z)|/?><)"""
 )
-_CLOSING_QUOTE = re.compile(r"""["'](?:[,)]?\s|\Z)""")
+_CLOSING_QUOTE = lazy(r"""["'](?:[,)]?\s|\Z)""")
 # A shell joins `'a'"b"c` into one word.
-_SHELL_WORD = re.compile(r"""(?=["'])(?:"[^"\n]*"|'[^'\n]*'|\S)++""")
-_BARE = re.compile(rf"(?:{_REFERENCE}|\((?:sensitive value|known after apply)\)|\S)++")
-_BRACED = re.compile(r"\{(?:[^}\n]|\}\}){1,400}+\}(?=;|\Z)")
-_XML_TEXT = re.compile(r"(?:<!\[CDATA\[)?([^\n]{1,2000}?)(?:\]\]>)?</")
-_REST_OF_LINE = re.compile(r"[^\r\n]*?(?=[ \t]+(?:--?[a-z]|&&|\| |# |\\$|\w+=)|[ \t\r]*$)", re.M)
-_NEXT_SETTING = re.compile(r"[;&,](?=(?:[A-Z]?[a-z]{2,}|[A-Z]{3,})(?:[ _.]?[A-Za-z]{2,})*+=)")
+_SHELL_WORD = lazy(r"""(?=["'])(?:"[^"\n]*"|'[^'\n]*'|\S)++""")
+_BARE = lazy(rf"(?:{_REFERENCE}|\((?:sensitive value|known after apply)\)|\S)++")
+_BRACED = lazy(r"\{(?:[^}\n]|\}\}){1,400}+\}(?=;|\Z)")
+_XML_TEXT = lazy(r"(?:<!\[CDATA\[)?((?<=\[)[^\n]{1,2000}?|[^<\n]++)(?:\]\]>)?</")
+_REST_OF_LINE = lazy(r"[^\r\n]*?(?=[ \t]+(?:--?[a-z]|&&|\| |# |\\$|\w+=)|[ \t\r]*$)", re.M)
+_NEXT_SETTING = lazy(r"[;&,](?=(?:[A-Z]?[a-z]{2,}|[A-Z]{3,})(?:[ _.]?[A-Za-z]{2,})*+=)")
 # The separator of settings is the one before the name. A connection string may start with it.
 _SEPARATORS: Final = {";": ";", "": ";", "&": "&", "?": "&", ",": ","}
-_LINE_START = re.compile(r"\s*(?:[#;/-]+\s*)?")
+_LINE_START = lazy(r"\s*(?:[#;/-]+\s*)?")
 # Code and YAML syntax in the place of a value.
-_NOT_A_VALUE = re.compile(
+_NOT_A_VALUE = lazy(
     r"""[a-z_]{3,}(?:\.[a-z_]+)*[(\[](?:[\w"'.,()\[\]/-]*[,)\]])?"""
     r"|(?:var|local|self|this|args|config)\.[a-z_.]+,?"
     r"|[|>][+-]?\d?|[{\[(]{1,2}|\[?\{(?:[A-Za-z]{3,}:|\"\w+\":.*)|\*[a-z_-]+|![a-z_]+"
-)
-_SQL = re.compile(
-    r"IDENTIFIED (?:WITH \w+ )?BY '((?:[^'\n]|'')+)'|\bPASSWORD ?\(?'((?:[^'\n]|'')+)'", re.I
 )
 _LONGEST_JUDGED: Final = 400
 
@@ -66,14 +64,11 @@ def in_assignments(text: str) -> Iterator[Span]:
             span = _value(text, name, operator, len(text)) or span
             yield span
             done = span[1]
-    for statement in _SQL.finditer(text) if "'" in text else ():
-        if is_secret(statement[1] or statement[2], Hint.CREDENTIAL):
-            yield statement.span(1 if statement[1] else 2)
 
 
 def _names(text: str) -> Iterator[re.Match[str]]:
-    # As bytes, since lowering some letters makes a text longer.
-    lowered = text.encode("ascii", "replace").lower()
+    # Through ASCII, since lowering some other letters makes a text longer.
+    lowered = text.encode("ascii", "replace").lower().decode()
     position = 0
     while telltale := _TELLTALE.search(lowered, position):
         before = text[max(telltale.start() - 100, position) : telltale.start()]

@@ -6,11 +6,15 @@ import zlib
 from collections.abc import Iterator
 from typing import Final
 
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 
 # A run goes on after a line break if its line is as long as `base64` and PEM make them.
-_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n[ \t]*+(?![\w.-]+:))*+[A-Za-z0-9+/]++={0,2}")
-_CANDIDATE = re.compile(r"[A-Za-z0-9+/]{10}")
+_RUN = lazy(
+    r"(?:[A-Za-z0-9+/]{60,}+\r?\n[ \t]*+(?=[^\W_]|[+/])(?![\w.-]+:))*+[A-Za-z0-9+/]*+={0,2}"
+)
+_CANDIDATE = lazy(r"[A-Za-z0-9+/]{10}")
+_CAMEL_CASE = lazy(r"[a-z/]*+(?:[A-Z][a-z/]{2,}+)++")
 _PRINTABLE = re.compile(rb"[\t\n\r -~]{6,}")
 _NOT_DIGITS: Final = b"= \t\r\n"
 _GZIP: Final = b"\x1f\x8b"
@@ -23,8 +27,9 @@ def base64_runs(text: str) -> Iterator[tuple[Span, str]]:
     while candidate := _CANDIDATE.search(text, position):
         run = _RUN.match(text, candidate.start()) or candidate
         position = run.end()
-        # Words, paths and hexadecimal digests have letters of one case.
-        if not (run[0].islower() or run[0].isupper()) and (decoded := _decode(run[0])):
+        # Paths and hexadecimal digests have letters of one case.
+        is_words = run[0].islower() or run[0].isupper() or _CAMEL_CASE.fullmatch(run[0])
+        if not is_words and (decoded := _decode(run[0])):
             yield run.span(), decoded
 
 

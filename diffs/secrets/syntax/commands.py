@@ -1,10 +1,11 @@
-"""Find the secrets among a command's arguments, in a list or on a shell line."""
+"""Find the secrets among a command's arguments: in a list, on a shell line, or in SQL."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Final
 
 from diffs.secrets.names import Hint, hint_of
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_secret
 
@@ -17,17 +18,20 @@ _PASSWORD_FLAGS: Final = {
 }
 _MYSQL: Final = frozenset({"mysql", "mysqladmin", "mysqldump", "mariadb", "mariadb-dump"})
 _LOGIN_FLAGS: Final = frozenset({"-u", "--user", "--proxy-user", "--creds"})
-_FLAG = re.compile(r"--?[A-Za-z][\w.-]+")
-_IS_FLAG = re.compile(r"--[a-z][a-z.-]*(=.*)?|-[A-Za-z]|&&|\|\|?|\\", re.DOTALL)
-_WORD = re.compile(
+_FLAG = lazy(r"--?[A-Za-z][\w.-]+")
+_IS_FLAG = lazy(r"--[a-z][a-z.-]*(=.*)?|-[A-Za-z]|&&|\|\|?|\\", re.DOTALL)
+_WORD = lazy(
     r"""(?:\{\{ [^\n{}]{1,200}\}\}|\$\([a-z]+ [^\n()]{1,200}\)"""
     r"""|"(?:[^"\\\n]|\\.){0,2000}+"|'[^'\n]{0,2000}+'|\\[^\r\n]|[^\s\\])++"""
 )
-_LINE = re.compile(r"(?:[^\n\\]|\\\r?\n|\\)++")
+_LINE = lazy(r"(?:[^\n\\]|\\\r?\n|\\)++")
 # `echo PASSWORD | docker login --password-stdin`, `echo user:PASSWORD | chpasswd`.
-_PIPED = re.compile(
+_PIPED = lazy(
     r"""echo (?:-\w )?(?P<quote>["']?)(?P<value>[^\n]{1,300}?)(?P=quote) ?\| ?"""
     r"(?:(?:sudo )?(?P<chpasswd>chpasswd)|[^|\n]{1,200}--password-stdin|passwd --stdin)"
+)
+_SQL = lazy(
+    r"IDENTIFIED (?:WITH \w+ )?BY '((?:[^'\n]|'')+)'|\bPASSWORD ?\(?'((?:[^'\n]|'')+)'", re.I
 )
 
 
@@ -66,6 +70,9 @@ def _after_flag(flag: str, word: str, programs: set[str]) -> int | None:
 
 
 def in_commands(text: str) -> Iterator[Span]:
+    for statement in _SQL.finditer(text) if "'" in text else ():
+        if is_secret(statement[1] or statement[2], Hint.CREDENTIAL):
+            yield statement.span(1 if statement[1] else 2)
     if "echo " in text and "|" in text:
         for piped in _PIPED.finditer(text):
             start, end = piped.span("value")

@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 
 from diffs.model.values import Json
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Located
 from diffs.secrets.syntax.yaml_files import parse_yaml
 
-_YAML_LINE = re.compile(r"\A\s*[{\[]|^[ \t-]*[^\s#=][^\n=]{0,200}:(?:\s|$)", re.MULTILINE)
-_SECTION = re.compile(r"^[ \t]*\[[^\n]+\][ \t\r]*$", re.MULTILINE)
-_PROPERTY_KEY = re.compile(r"\s*(?:export )?[\w.\\/@\[\]-]+[ \t]*[=:][ \t]*|\s*\w+\.[\w.-]+[ \t]+")
+_YAML_LINE = lazy(r"\A\s*[{\[]|^[ \t-]*[^\s#=][^\n=]{0,200}:(?:\s|$)", re.MULTILINE)
+_SECTION = lazy(r"^[ \t]*\[[^\n]+\][ \t\r]*$", re.MULTILINE)
+_PROPERTY_KEY = lazy(r"\s*(?:export )?[\w.\\/@\[\]-]+[ \t]*[=:][ \t]*|\s*\w+\.[\w.-]+[ \t]+")
 
 
 def parse_config(text: str) -> list[Json]:
@@ -57,7 +58,8 @@ def _ini(text: str) -> Json:
 def _properties(text: str) -> Json:
     """Any text is a valid properties file, so each entry must also look like a setting."""
     first = next((line for line in text.split("\n", 200) if line.strip()[:1] not in "#!"), "")
-    if not _PROPERTY_KEY.match(first):
+    # The parser's time grows with the square of the number of continued lines.
+    if not _PROPERTY_KEY.match(first) or text.count("\\\n") + text.count("\\\r") > 500:
         return None
     import javaproperties
 

@@ -3,11 +3,10 @@
 A scanner library would know more vendors. docs/performance.md has what the libraries cost.
 """
 
-import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Final
 
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import looks_random
 
@@ -38,18 +37,20 @@ _OTHER_SHAPES: Final = (
     r"(?:AKIA|ASIA)[A-Z2-7]{16}\b",  # An AWS access key ID
     r"\$(?:2[abxy]|apr1|[156y]|argon2i?d?|scrypt)\$[\w./$=,+]{20,}",  # A password hash
 )
+_PREFIXED: Final = rf"(?:{'|'.join(_PREFIXES.values())})[\w.=-]{{19,}}[\w=-]"
+_TOKEN = lazy(rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{'|'.join((_PREFIXED, *_OTHER_SHAPES))})")
 _SHORTEST: Final = 20
-_SOPS = re.compile(r"ENC\[[^\]\n]+\]")
-_PRIVATE_KEY = re.compile(
+_SOPS = lazy(r"ENC\[[^\[\]\n]+\]")
+_PRIVATE_KEY = lazy(
     r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*+((?:[^-]|-(?!---))++)"
 )
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{16}")
-_HEADER = re.compile(r"\b(?:[Bb]earer|Basic) ([\w.~+/=-]{8,})")
+_BASE64 = lazy(r"[A-Za-z0-9+/]{16}")
+_HEADER = lazy(r"\b(?:[Bb]earer|Basic) ([\w.~+/=-]{8,})")
 
 
 def token_shapes(text: str) -> Iterator[Span]:
     if len(text) >= _SHORTEST and looks_random(text):
-        yield from (token.span() for token in _tokens().finditer(text) if _is_token(token[0]))
+        yield from (token.span() for token in _TOKEN.finditer(text) if _is_token(token[0]))
     if "ENC[" in text:
         yield from (encrypted.span() for encrypted in _SOPS.finditer(text))
     if "PRIVATE KEY" in text:
@@ -64,9 +65,3 @@ def _is_token(text: str) -> bool:
     """Rule out a name that only starts like a token, such as `sk-learn-model-server-canary`."""
     is_name = text.islower() and text.count("-") > 2 and not text.startswith(("xox", "xapp"))
     return looks_random(text) and not is_name
-
-
-@cache
-def _tokens() -> re.Pattern[str]:
-    prefixed = rf"(?:{'|'.join(_PREFIXES.values())})[\w.=-]{{19,}}[\w=-]"
-    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{'|'.join((prefixed, *_OTHER_SHAPES))})")

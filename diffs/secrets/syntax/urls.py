@@ -5,21 +5,22 @@ from collections.abc import Iterator
 from urllib.parse import unquote_plus, urlsplit
 
 from diffs.secrets.names import hint_of
+from diffs.secrets.patterns import lazy
 from diffs.secrets.references import is_reference, without_references
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_plain, is_secret, looks_random
 
 # What follows `://`, up to a space or the next URL. A template action may have spaces.
-_REST = re.compile(r"://((?:\{\{ [^\n{}]{1,200}\}\}|(?!://)\S)++)")
-_SCHEME = re.compile(r"""(["']?)[\w+.:-]*\Z""")
-_PORT = re.compile(r"(?:\d{1,5}|\$\{?\(?\w+\}?\)?)(?:[/?#]|[,;][a-z]{2})")
-_WEBHOOK = re.compile(
+_REST = lazy(r"""://((?:\{\{ [^\n{}]{1,200}\}\}|(?![,;="'(>][a-z][\w+.:-]{1,30}://)\S)++)""")
+_SCHEME = lazy(r"""(["']?)[\w+.:-]*\Z""")
+_PORT = lazy(r"(?:\d{1,5}|\$\{?\(?\w+\}?\)?)(?:[/?#]|[,;][a-z]{2})")
+_WEBHOOK = lazy(
     r"hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.office\.com/webhook\w*/"
     r"|hc-ping\.com/|hooks\.zapier\.com/hooks/"
 )
-_PATH = re.compile(r"[\w/@-]+")
+_PATH = lazy(r"[\w/@-]+")
 # Database addresses that are not URLs: Go's MySQL driver and Oracle's JDBC driver.
-_OTHER_LOGINS = re.compile(r"(?<![\w.-])[\w.-]++:(\S{1,200})@(?:tcp|unix)\(|:thin:\w+/(\S{1,200})@")
+_OTHER_LOGINS = lazy(r"(?<![\w.-])[\w.-]++:(\S{1,200})@(?:tcp|unix)\(|:thin:\w+/(\S{1,200})@")
 
 
 def in_urls(text: str) -> Iterator[Span]:

@@ -10,13 +10,14 @@ from typing import Final
 import yaml
 
 from diffs.model.values import Json, Object
+from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Located
 
-_SEPARATOR = re.compile(r"^---.*$|\A\ufeff", re.MULTILINE)
-_ACTION = re.compile(r"\{\{(?!\s*\")(?:[^{}]|\}(?!\})){0,2000}+\}\}|\{\{ \"[^\n]{0,500}?\}\}")
-_LINE_OF_ACTIONS = re.compile(r"^[ \t]*(?:\$_+[ \t]*)++\r?$", re.MULTILINE)
-_SECRET_KIND = re.compile(r"""kind["']?: *["']?Secret\b""")
-_SECRET_DATA = re.compile(r"""\b(?:stringData|data)["']?:\s*(\S.*\S)""", re.DOTALL)
+_SEPARATOR = lazy(r"^---.*$|\A\ufeff", re.MULTILINE)
+_ACTION = lazy(r"\{\{(?!\s*\")(?:[^{}]|\}(?!\})){0,2000}+\}\}|\{\{ \"[^\n]{0,500}?\}\}")
+_LINE_OF_ACTIONS = lazy(r"^[ \t]*(?:\$_+[ \t]*)++\r?$", re.MULTILINE)
+_SECRET_KIND = lazy(r"""kind["']?: *["']?Secret\b""")
+_SECRET_DATA = lazy(r"""\b(?:stringData|data)["']?:\s*(\S.*\S)""", re.DOTALL)
 _DEEPEST: Final = 100
 
 

@@ -1,0 +1,163 @@
+"""Places where a secret must be found. Every value here is made up."""
+
+import base64
+import json
+
+import pytest
+
+from diffs.model.errors import InputError
+from tests.support.leaks import every_format
+from tests.support.objects import config_map, deployment, env, named
+from tests.support.plans import plan_of
+from tests.support.redaction import redacted
+
+RANDOM = "Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe"
+WEAK = "swordfish"
+
+
+def chart(values):
+    return named("a.example/v1", "Release", "r", spec={"values": values})
+
+
+def assert_hidden(secret, body):
+    assert secret not in json.dumps(redacted(body))
+
+
+@pytest.mark.parametrize(
+    "name",
+    """password adminPassword PGPASSWORD DB_PASS db.pwd Pwd bindpw storepass passphrase token
+    GITHUB_TOKEN TOKEN_2 apiKey API_KEY X-Api-Key secretKey secret_key_base cookieSecret jwt-secret
+    client_secret accountKey licenseKey encryptionKey STRIPE_KEY PASSWORD_MYSQL DB_PASSWORD_OLD
+    secret credentials Authorization dsn passwordHash client-key-data""".split(),  # noqa: SIM905
+)
+def test_a_weak_password_under_a_telling_name(name):
+    assert_hidden(WEAK, chart({name: WEAK}))
+    assert_hidden(WEAK, deployment(env=env(**{name: WEAK})))
+    assert_hidden(WEAK, config_map(file=f"a: 1\n{name}: {WEAK}\n"))
+    assert_hidden(WEAK, config_map(file=f"a=1\n{name}={WEAK}\n"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    """key appKey fernetKey routing_key auth salt secretId tokenGithub webhookUrl tlsSecret
+    tls.key""".split(),  # noqa: SIM905
+)
+def test_a_random_value_under_a_doubtful_name(name):
+    assert_hidden(RANDOM, chart({name: RANDOM}))
+    assert redacted(chart({name: "app-main"})) == [chart({name: "app-main"})]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"password": {"value": WEAK}},
+        {"secrets": {"stripe": WEAK}},
+        {"tokens": [WEAK]},
+        {"license": {"key": WEAK}, "auth": True},
+        {"templates": [{"stringData": {"a": WEAK}}]},
+        {"clients": [{"id": "a", "secret": f"{WEAK}-one"}]},
+        {"users": [{"name": "a", "accessKey": "a", "secretKey": WEAK}]},
+        {"data": [{"key": "/db/password", "value": WEAK}]},
+        {"patches": [{"op": "add", "path": "/a/passwords/-", "value": WEAK}]},
+        {"patches": [{"op": "add", "path": "/stringData/a", "value": WEAK}]},
+        {"patches": [{"target": {"kind": "Secret"}, "patch": f"- path: /data/a\n  value: {WEAK}"}]},
+        {"files": [{"path": "/etc/db-password", "content": WEAK}]},
+        {"password": f"${{DB_PASSWORD:-{WEAK}}}"},
+        {"password": f"${{PREFIX}}-{WEAK}"},
+        {"password": f'{{{{ .a | default "{WEAK}" }}}}'},
+        {"password": f'{{{{ "{WEAK}" | b64enc }}}}'},
+        {"password": f"https://a:{WEAK}@b.example"},
+        {"command": ["redis-cli", "-a", WEAK]},
+        {"command": ["mysql", f"-p{WEAK}"]},
+        {"a": f"ENC[AES256_GCM,data:{WEAK},type:str]"},
+    ],
+    ids=json.dumps,
+)
+def test_a_secret_that_its_surroundings_mark(values):
+    assert_hidden(WEAK, chart(values))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "docker login -u a -p @S@ r.example",
+        'sh -c "sshpass -p @S@ ssh a"',
+        "echo 'root:@S@' | chpasswd",
+        "echo @S@ | helm registry login --password-stdin",
+        "helm install a b --set db.password=@S@,b=1",
+        "kubectl create secret generic a --from-literal=password=@S@",
+        "curl -H 'X-Api-Key: @S@' https://a.example",
+        'curl -d "{\\"password\\": \\"@S@\\"}" https://a.example',
+        "curl -H 'Authorization: token @S@'",
+        'proxy_set_header Authorization "Basic @S@";',
+        "aws configure set aws_secret_access_key @S@",
+        "machine a.example login b password @S@",
+        "define('DB_PASSWORD', '@S@');",
+        "<property><name>db.password</name><value>@S@</value></property>",
+        "<password><![CDATA[@S@]]></password>",
+        "CREATE USER a IDENTIFIED BY '@S@';",
+        "jdbc:oracle:thin:app/@S@@db:1521/a",
+        "https://@S@@git.example/a.git",
+        "https://a.example/c?sv=1&sig=@S@",
+        "https://discord.com/api/webhooks/1/@S@",
+        "postgres://a://@S@@db",
+        "mongodb://a:@S@@one:1,two:2/a",
+        "a=redis://one:6379,b=redis://:@S@@two",
+        "[secrets]\nstripe = @S@\n",
+        "[db]\npassword = one\n  @S@\n",
+        "a: &shared @S@\npassword: *shared\n",
+        "password: @S@\npassword: ''\n",
+        "- name: DB_PASSWORD\n  value: >-\n    @S@\n    two\n",
+        '{"icon": "\\ud83d\\ude00", "env": [{"name": "TOKEN", "value": "@S@"}]}',
+        "kind: Secret\nstringData:\n  a: @S@\n b: [\n",
+        "kind: Secret\nstringData:\n  a: @S@\nkind: ConfigMap\n",
+        "-----BEGIN OPENSSH PRIVATE KEY-----\r\n@S@\r\n-----END OPENSSH PRIVATE KEY-----",
+        *("ghp_@S@", "github_pat_@S@", "glpat-@S@", "xoxb-1-2-@S@", "sk_live_@S@", "sk-ant-@S@"),
+        *("AIza@S@", "hvs.@S@", "npm_@S@", "SG.a.@S@", "AGE-SECRET-KEY-1@S@", "123456789:AA@S@"),
+        "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.@S@",
+        "admin:$2y$10$@S@",
+    ],
+)
+def test_a_secret_in_a_text(text):
+    text = text.replace("@S@", RANDOM)
+    assert_hidden(RANDOM, config_map(a=text))
+    encoded = base64.b64encode(text.encode()).decode()
+    assert redacted(config_map(a=encoded))[0]["data"]["a"] == "(sensitive)"
+
+
+SECRET = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n"
+OTHER = "apiVersion: v1\nkind: %s\nmetadata:\n  name: b\n"
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        SECRET + "  data:\n    a: @S@\n",
+        SECRET + "  stringData:\n  a: @S@\n",
+        SECRET + "  labels:\n    b: c\n    data:\n      a: @S@\n",
+        SECRET + "  annotations:\n    b: c\n    stringData:\n    a: @S@\n",
+        SECRET + "stringData:\na: @S@\n",
+        SECRET + "type:\n  data:\n    a: @S@\n",
+        SECRET + "spec:\n  data:\n    a: @S@\n",
+        SECRET + "stringData: {a:@S@}\n",
+        SECRET + "stringData: {a @S@}\n",
+        SECRET + "stringData: {a: b,@S@}\n",
+        SECRET + "stringData:\n  a: {@S@}\n",
+        SECRET + "stringData:\n  a: {{ @S@ }}\n",
+        SECRET + "stringData:\n  a:@S@\n",
+        SECRET + "stringData:\n  - a=@S@\n",
+        SECRET + "data:\n  a: @S@\n" + OTHER % "ServiceAccount",
+        SECRET + "type: Opaque\ndata:\n  a: @S@\n" + OTHER % "ConfigMap",
+        SECRET + "stringData:\n  a: @S@\n" + OTHER % "ConfigMap",
+        SECRET.replace("Secret", "Secert") + "data:\n  a: @S@\n",
+        SECRET + "stringData:\n  a: ENC[x]\nsops:\n  mac: a\n  age: [{enc: @S@}]\n",
+    ],
+)
+def test_a_secret_object_with_a_slip(manifest):
+    manifest = manifest.replace("@S@", "Slip7Zq81")
+    try:
+        plans = [plan_of(manifest), plan_of(manifest, SECRET), plan_of(config_map(), manifest)]
+        shown = "".join(map(every_format, plans))
+    except InputError as error:
+        shown = str(error)
+    assert "Slip7Zq81" not in shown
