@@ -2,7 +2,8 @@
 
 from diffs.applying.terraformers import TerraformerFactory
 from diffs.assess.ignore import parse_rules
-from diffs.inputs.builder import build
+from diffs.inputs.builder import build, build_sides
+from diffs.inputs.options import BuildOptions
 from diffs.kube.connect import from_files as connect
 from diffs.kube.live import LiveCluster
 from diffs.load.sources import open_path, open_upload
@@ -30,6 +31,7 @@ from diffs.terraform.terraformer.errors import (
 )
 
 __all__ = [
+    "BuildOptions",
     "EmulatedApply",
     "InputError",
     "Limits",
@@ -51,6 +53,7 @@ __all__ = [
     "TwoWayMerge",
     "VariablesNotFoundError",
     "build",
+    "build_sides",
     "connect",
     "make_plan",
     "open_path",

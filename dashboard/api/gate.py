@@ -39,6 +39,9 @@ class ApprovalOut(Schema):
 
 class GateForm(Schema):
     root: list[str] = []
+    all_roots: bool = False
+    no_follow: bool = False
+    repo_url: list[str] = []
     namespace: str = "default"
 
 
@@ -55,8 +58,15 @@ def check_input(request: ApiRequest, name: str, form: Form[GateForm]) -> dict[st
     # A misspelt field would otherwise find the approval of something else.
     texts = request.POST.keys() - GateForm.model_fields
     if stray := {*texts, *request.FILES} - {"desired"}:
-        raise InvalidError(f"Send `desired`, `root` and `namespace`, not {min(stray)!r}.")
-    options = Options(namespace=form.namespace, roots=[root for root in form.root if root])
+        fields = ", ".join(GateForm.model_fields)
+        raise InvalidError(f"Send `desired` and any of {fields}; not {min(stray)!r}.")
+    options = Options(
+        namespace=form.namespace,
+        roots=[root for root in form.root if root],
+        all_roots=form.all_roots,
+        no_follow=form.no_follow,
+        repo_urls=[url for url in form.repo_url if url],
+    )
     digest = gate.digest_input(request.auth, uploaded_files(request, "desired"), options)
     return _approval(request, target, digest)
 

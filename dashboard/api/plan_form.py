@@ -38,6 +38,13 @@ class _Fields(BaseModel):
     root: list[str] = Field([], description="The overlay, folder or file of `desired` to read.")
     base_root: list[str] = Field([], description="The same for `base`. By default, `root`.")
     current_root: list[str] = Field([], description="The same for `current`.")
+    all_roots: bool = Field(
+        False,
+        description="Plan every root that the edit reaches, each as a scope. "
+        "Without it, an upload that holds several roots is refused.",
+    )
+    no_follow: bool = Field(False, description="Plan Flux and Argo CD objects as plain objects.")
+    repo_url: list[str] = Field([], description="The upload's URL in Flux and Argo CD objects.")
     namespace: str = Field("default", description="For objects that name none.")
     strategy: Literal["auto", "two-way", "server-side"] = "auto"
     applier: Literal["auto", "kubectl", "helm", "flux", "argo-cd"] = Field(
@@ -49,7 +56,7 @@ class _Fields(BaseModel):
     destroy: bool = Field(False, description="Destroy the target's Terraform workspace.")
 
 
-_REPEATED = ("root", "base_root", "current_root")
+_REPEATED = ("root", "base_root", "current_root", "repo_url")
 _UPLOADS = (*SIDES, TERRAFORM)
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _SCHEMA = {
@@ -87,6 +94,9 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         roots=form.root,
         base_roots=form.base_root,
         current_roots=form.current_root,
+        all_roots=form.all_roots,
+        no_follow=form.no_follow,
+        repo_urls=form.repo_url,
         destroy=form.destroy,
         applier=form.applier,
         **form.model_dump(

@@ -7,7 +7,7 @@ import click
 
 from dashboard.cli import options
 from dashboard.cli.client import ApiError, Client, url_option
-from dashboard.cli.packing import pack
+from dashboard.cli.packing import pack_inputs
 from diffs.model.limits import Limits
 
 
@@ -21,10 +21,9 @@ def command(namespace: str, target: str, url: str, **given: Any) -> None:
 
     Exits 1 if it has none, and 2 if the question could not be answered.
     """
-    client, limits = Client(url), Limits.from_environment()
-    paths = options.InputPaths(**given)
-    packed = pack(paths.open(limits)["desired"], limits, paths.root)
-    form = [*packed.form("desired"), ("namespace", namespace)]
+    client, paths = Client(url), options.InputPaths(**given)
+    sides = paths.open(Limits.from_environment())
+    form = [*pack_inputs(paths, sides, namespace), ("namespace", namespace)]
     try:
         approval = client.post(f"/targets/{quote(target, safe='')}/gate", form)
     except ApiError as refusal:

@@ -1,17 +1,20 @@
 """The options that name a plan's inputs, shared by the commands that take them."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from diffs.inputs.builder import Builder, RootChoiceError
+from diffs.inputs.builder import Builder
+from diffs.inputs.options import BuildOptions
+from diffs.inputs.roots import RootChoiceError
 from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
-from diffs.model.errors import InputError
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError, TopoplanError
 from diffs.model.limits import Limits
 from diffs.planning.request import APPLIERS, STRATEGIES, PlanInputs
 
@@ -41,7 +44,25 @@ def files_options(*, required: bool) -> Callable[[F], F]:
         ),
         # A shell expands `-f *.yaml` to one option and many arguments.
         click.argument("more_files", nargs=-1, metavar="[PATH]..."),
-        click.option("--root", metavar="FOLDER", help="The overlay to build, within PATH."),
+        click.option(
+            "--root",
+            "roots",
+            multiple=True,
+            metavar="FOLDER",
+            help="An overlay, chart or entry point to build, within PATH. Default: every root.",
+        ),
+        click.option(
+            "--follow/--no-follow",
+            default=True,
+            help="Plan what Flux and Argo CD objects deploy, or only those objects.",
+        ),
+        click.option(
+            "--repo-url",
+            "repo_urls",
+            multiple=True,
+            metavar="URL",
+            help="This repository's URL in Flux and Argo CD objects. Default: its remotes.",
+        ),
     )
 
 
@@ -51,7 +72,14 @@ namespace_option = click.option(
 )
 base_options = _together(
     _paths("--base", about="The previous revision. What it has and PATH lacks is deleted."),
-    click.option("--base-ref", metavar="GITREF", help="Take the previous revision from Git."),
+    click.option(
+        "--base-ref",
+        metavar="GITREF",
+        help="Take the previous revision from Git. With `REF...`, from the merge base.",
+    ),
+)
+accept_unknown_option = click.option(
+    "--accept-unknown", is_flag=True, help="Do not exit 3 for parts that cannot be predicted."
 )
 current_option = _paths("--current", about="A snapshot: kubectl get -o yaml --show-managed-fields.")
 cluster_options = _together(
@@ -76,10 +104,14 @@ apply_options = _together(
 class InputPaths:
     files: tuple[str, ...]
     more_files: tuple[str, ...] = ()
-    root: str | None = None
+    roots: tuple[str, ...] = ()
+    follow: bool = True
+    repo_urls: tuple[str, ...] = ()
     base: tuple[str, ...] = ()
     base_ref: str | None = None
     current: tuple[str, ...] = ()
+    # About the choice of base. `open` adds them.
+    warnings: list[Diagnostic] = field(default_factory=list)
 
     def in_name_order(self) -> "InputPaths":
         """As a dashboard reads an upload, so that both give the same bytes."""
@@ -99,30 +131,47 @@ class InputPaths:
         named = {"desired": files, "base": self.base, "current": self.current}
         sides = {side: _open(paths, limits) for side, paths in named.items() if paths}
         if self.base_ref is not None:
-            from diffs.load.git import open_revision
-
-            # What did not exist then is all new.
-            earlier = ((f, open_revision(self.base_ref, f, limits)) for f in files)
-            sides["base"] = [s for f, s in earlier if s and not self._is_root_new(f, s)]
+            sides["base"] = self._open_revision(self.base_ref, files, limits)
         return sides
 
-    def _is_root_new(self, path: str, earlier: Source) -> bool:
-        if not (self.root and Path(path, self.root).is_dir()):
-            return False
-        found = earlier.tree.resolve(earlier.path, self.root)
-        return found is not None and not earlier.tree.is_folder(found)
+    def _open_revision(self, ref: str, files: list[str], limits: Limits) -> list[Source]:
+        from diffs.load.git import Revision
 
-    def read(self, cluster: "Cluster | None" = None) -> PlanInputs:
-        limits = Limits.from_environment()
-        builder = Builder(limits)
+        if not ref:
+            raise TopoplanError("--base-ref is empty")
         try:
-            built = {
-                side: builder.build(sources, None if side == "current" else self.root)
-                for side, sources in self.open(limits).items()
-            }
-        except RootChoiceError as error:
-            raise InputError(f"{error}. Name it with --root.") from None
+            return list(map(Revision(ref, limits, self.warnings).open, files))
+        except TopoplanError as error:
+            raise TopoplanError(f"--base-ref: {error}") from None
+
+    def build_options(self, namespace: str, cluster: "Cluster | None" = None) -> BuildOptions:
+        return BuildOptions(
+            roots=self.roots,
+            follow=self.follow,
+            repo_urls=self.repo_urls,
+            namespace=namespace,
+            stored=cluster,
+            limits=Limits.from_environment(),
+        )
+
+    def read(self, namespace: str, cluster: "Cluster | None" = None) -> PlanInputs:
+        options = self.build_options(namespace, cluster)
+        with asking_for_root():
+            built = Builder(options.limits).build_all(self.open(options.limits), options)
+        built["desired"].diagnostics += self.warnings
         return PlanInputs(**built, cluster=cluster)
+
+
+@contextmanager
+def asking_for_root() -> Iterator[None]:
+    try:
+        yield
+    except RootChoiceError as error:
+        raise InputError(f"{error}. Name it with --root.") from None
+
+
+def exit_status(has_changes: bool, has_errors: bool, has_unknowns: bool, accept: bool) -> int:
+    return 3 if has_errors or (has_unknowns and not accept) else int(has_changes)
 
 
 def _open(paths: Iterable[str], limits: Limits) -> list[Source]:

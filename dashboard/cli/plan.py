@@ -30,6 +30,7 @@ FORMATS: Final = ("text", "json", "markdown", "html")
 @options.cluster_options
 @options.namespace_option
 @options.apply_options
+@options.accept_unknown_option
 @click.option("--ignore-file", metavar="FILE", help="Ignore rules, as YAML.")
 @click.option("--cluster", multiple=True, metavar="NAME", help="Show only this Cluster's part.")
 @click.option("-o", "--output", type=click.Choice(FORMATS), default="text", show_default=True)
@@ -42,6 +43,7 @@ def command(
     field_manager: str | None,
     force_conflicts: bool,
     applier: str,
+    accept_unknown: bool,
     ignore_file: str | None,
     cluster: tuple[str, ...],
     output: str,
@@ -59,12 +61,14 @@ def command(
     chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, rules, applier)
     with progress_line() as progress, nullcontext() if is_live else _without_pydantic():
         connection = options.live_cluster(kubeconfig, context) if is_live else None
-        inputs = options.InputPaths(**paths).in_name_order().read(connection)
+        inputs = options.InputPaths(**paths).in_name_order().read(namespace, connection)
         plan = make_plan(inputs, chosen, progress)
     write(_render(only_clusters(plan, cluster) if cluster else plan, output))
     gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
     # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.
-    sys.exit(3 if plan.blocked else int(plan.has_changes))
+    sys.exit(
+        options.exit_status(plan.has_changes, plan.has_errors, plan.has_unknowns, accept_unknown)
+    )
 
 
 @contextmanager

@@ -25,22 +25,29 @@ from diffs.report.yaml_lines import to_yaml
 def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     """Print the objects that would be submitted. Secrets are not hidden."""
     collect_rarely()
-    inputs = options.InputPaths(**paths).read()
-    for found in inputs.desired.diagnostics:
+    paths["follow"] = paths["follow"] and generated
+    inputs = options.InputPaths(**paths).read(namespace)
+    desired = inputs.desired
+    if desired.by_scope is not None:
+        names = ", ".join(scope.name for scope in desired.scopes)
+        raise InputError(f"there are several roots; choose one with --root from: {names}")
+    for found in desired.diagnostics:
         if found.severity != "note":
             _say(found.severity, place(found.file, found.line), found.message)
-    for plan in inputs.desired.terraform:
+    for pointer in desired.unfollowed if generated else ():
+        _say("warning", str(pointer.pointer.address), pointer.reason)
+    for plan in desired.terraform:
         _say("warning", plan.file, "a Terraform plan is not rendered")
     failures: list[InputError] = []
+    bodies = [r.body for r in desired.resources if bool(r.applier and r.applier.owner) == generated]
     if generated:
         from diffs.planning.planner import render_generated
 
-        bodies = render_generated(inputs, PlanOptions(namespace), failures.append)
-    else:
-        bodies = [resource.body for resource in inputs.desired.resources]
+        bodies += render_generated(inputs, PlanOptions(namespace), failures.append)
+    has_failed = failures or any(found.severity == "error" for found in desired.diagnostics)
     for failure in failures:
         _say("error", str(failure))
-    if failures and not bodies:
+    if has_failed and not bodies:
         sys.exit(2)
     if output == "json":
         style = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
@@ -48,7 +55,7 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     else:
         write("---\n".join(map(to_yaml, bodies)).encode())
     gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
-    if failures:
+    if has_failed:
         sys.exit(3)
 
 

@@ -28,7 +28,9 @@ def command(kubeconfig: str | None, context: str | None, namespace: str, **paths
 
     cluster = RecordingCluster(from_files(kubeconfig, context))
     with progress_line() as progress:
-        make_plan(options.InputPaths(**paths).read(cluster), PlanOptions(namespace), progress)
+        make_plan(
+            options.InputPaths(**paths).read(namespace, cluster), PlanOptions(namespace), progress
+        )
     write(to_yaml(cluster.snapshot()).encode())
     for warning in cluster.warnings():
         click.echo(printable(f"warning: {warning}"), err=True)

@@ -10,7 +10,7 @@ import click
 from dashboard.cli import options
 from dashboard.cli.client import Client, Form, url_option
 from dashboard.cli.output import progress_line, wants_colour, write
-from dashboard.cli.packing import pack, pack_configuration
+from dashboard.cli.packing import pack_configuration, pack_inputs
 from diffs.load.sources import open_path
 from diffs.load.text import decode
 from diffs.load.trees import DiskTree
@@ -50,6 +50,7 @@ _LONGEST_PAUSE = 1.0
 @click.option("--supersedes", metavar="ID", type=int, help="The plan that this one revises.")
 @options.namespace_option
 @options.apply_options
+@options.accept_unknown_option
 @click.option("--ignore-file", "--ignore", metavar="FILE", help="Ignore rules, without --target.")
 @click.option(
     "-o",
@@ -75,7 +76,7 @@ def command(url: str, ignore_file: str | None, output: str, timeout: int, **give
     fields = {name: given.pop(name) for name in (*_FIELDS, *_PLAN_OPTIONS)}
     if fields["applier"] == "auto":
         del fields["applier"]  # A dashboard of an earlier version refuses a field that it lacks.
-    configuration = given.pop("configuration")
+    configuration, accept_unknown = given.pop("configuration"), given.pop("accept_unknown")
     paths = options.InputPaths(**given)
     if not (paths.files or configuration or fields["destroy"]):
         raise click.UsageError("Name what to plan, with -f, --terraform or --destroy.")
@@ -84,33 +85,42 @@ def command(url: str, ignore_file: str | None, output: str, timeout: int, **give
     if not (fields["title"] or fields["supersedes"] or fields["destroy"]):
         fields["title"] = _title(paths, configuration)
     texts = [(name, str(value)) for name, value in fields.items() if value is not None]
-    files = _files(paths, configuration, has_target=bool(fields["target"] or fields["supersedes"]))
+    has_target = bool(fields["target"] or fields["supersedes"])
+    files = _files(paths, configuration, fields["namespace"], has_target=has_target)
     plan = _wait(client, client.post("/plans", [*texts, *files]), timeout)
     if plan["status"] == "failed":
         raise TopoplanError(f"{plan['error']} ({plan['url']})")
     _show(client, plan, output)
-    sys.exit(3 if plan["blocked"] else int(plan["has_changes"]))
+    has_errors, has_unknowns = plan.get("has_errors", plan["blocked"]), plan.get("has_unknowns")
+    sys.exit(
+        options.exit_status(plan["has_changes"], has_errors, bool(has_unknowns), accept_unknown)
+    )
 
 
 def _title(paths: options.InputPaths, configuration: tuple[str, ...]) -> str:
     named = (*configuration, *paths.files)
     names = [Path(path).resolve().name if path == "." else path for path in named]
-    return printable(paths.root or ", ".join([*names, *paths.more_files]))[:200]
+    return printable(", ".join(paths.roots or [*names, *paths.more_files]))[:200]
 
 
-def _files(paths: options.InputPaths, configuration: tuple[str, ...], *, has_target: bool) -> Form:
+def _files(
+    paths: options.InputPaths, configuration: tuple[str, ...], namespace: str, *, has_target: bool
+) -> Form:
     limits = Limits.from_environment()
     sources = [open_path(path, limits) for path in configuration]
     form = list(pack_configuration(sources)) if sources else []
-    for side, sources in paths.open(limits).items():
-        try:
-            form += pack(sources, limits, None if side == "current" else paths.root).form(side)
-        except InputError as error:
-            # Configuration alone can be named with -f. The server says if the target takes it.
-            if error.cause != HCL or side != "desired" or form or paths.root or not has_target:
-                raise
-            form += pack_configuration(sources)
-    return form
+    if not paths.files and (paths.base or paths.base_ref or paths.current):
+        raise click.UsageError(
+            "A base or a snapshot is for manifests: Terraform has its own state."
+        )
+    sides = paths.open(limits)
+    try:
+        return [*form, *pack_inputs(paths, sides, namespace)] if sides else form
+    except InputError as error:
+        # Configuration alone can be named with -f. The server says if the target takes it.
+        if error.cause != HCL or len(sides) > 1 or form or paths.roots or not has_target:
+            raise
+        return pack_configuration(sides["desired"])
 
 
 def _wait(client: Client, accepted: dict[str, Any], timeout: int) -> dict[str, Any]:

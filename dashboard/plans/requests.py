@@ -29,6 +29,10 @@ class Options:
     roots: list[str] = field(default_factory=list)
     base_roots: list[str] = field(default_factory=list)
     current_roots: list[str] = field(default_factory=list)
+    # Whether each root is a scope. If not, an upload that holds several is refused.
+    all_roots: bool = False
+    no_follow: bool = False
+    repo_urls: list[str] = field(default_factory=list)
     # Rules in the format of `--ignore`. A plan with a target takes that target's instead.
     ignore: str = ""
     # Plan the destruction of the target's Terraform workspace.

@@ -1,118 +1,150 @@
-"""Sources into a Submission, building Kustomize trees on the way."""
+"""Build the sides of a plan: every root that the edit reaches, and the plain files beside them."""
 
-import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Final
 
-from diffs.inputs.files import Reader
+from diffs.inputs.assembly import Assembly
+from diffs.inputs.builds import SideBuilds
+from diffs.inputs.files import SKIPPED, skipped, skipped_by_name
+from diffs.inputs.intent import find_intent
+from diffs.inputs.options import BuildOptions
+from diffs.inputs.roots import Layout, RootChoiceError
+from diffs.inputs.side import Side
 from diffs.inputs.submission import Submission
+from diffs.inputs.survey import Survey, open_slots
+from diffs.inputs.terraform_plans import add_terraform_plans
 from diffs.load.documents import Parser
-from diffs.load.trees import KUSTOMIZATION_FILES, Source
-from diffs.model.errors import InputError, LimitError
+from diffs.load.trees import Source
+from diffs.model.baseline import Store
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError, on_side
 from diffs.model.limits import DEFAULT_LIMITS, Limits
+from diffs.model.wording import count
+from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
 
-_MOST_ROOTS_NAMED: Final = 20
-
-
-class RootChoiceError(InputError):
-    """The input does not say which overlay to build. `roots` are the values that `root` takes."""
-
-    def __init__(self, cause: str, roots: Sequence[str]) -> None:
-        super().__init__(f"{cause}; choose a root from: {', '.join(roots[:_MOST_ROOTS_NAMED])}")
-        self.roots = list(roots)
-
-
-class Builder:
-    """Builds the sides of one plan. A document that both sides have is parsed only once."""
-
-    def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
-        self._limits = limits
-        self._parser = Parser(limits, share=True)
-
-    def build(self, sources: Iterable[Source], root: str | None = None) -> Submission:
-        """`root` names a folder, relative to a source that is one, to build in its place."""
-        submission = Submission()
-        reader = Reader(self._parser, submission)
-        for source in sources:
-            if source.tree.is_folder(source.path):
-                self._folder(_descend(source, root) if root else source, reader, submission)
-                if root:
-                    self.add_plans(source, submission)
-            elif posixpath.basename(source.path) in KUSTOMIZATION_FILES:
-                self._kustomize(source, posixpath.dirname(source.path), submission)
-            else:
-                reader.named_file(source)
-        return submission
-
-    def add_plans(self, source: Source, into: Submission) -> None:
-        """The Terraform plans of a folder, of which only some parts were built.
-
-        A plan in the folder of an overlay that was not chosen belongs to that overlay.
-        """
-        Reader(self._parser, into).overlooked_plans(source, not_beside=KUSTOMIZATION_FILES)
-
-    def _folder(self, source: Source, reader: Reader, into: Submission) -> None:
-        tree = source.tree
-        if any(tree.is_file(posixpath.join(source.path, name)) for name in KUSTOMIZATION_FILES):
-            used = self._kustomize(source, source.path, into)
-            reader.terraform_plans(source, sorted(source.picked - used))
-            reader.overlooked_plans(source)
-            return
-        paths = list(tree.walk(source.path))
-        trees = _kustomize_folders(paths)
-        if trees:
-            roots = _roots(source)
-            if len(roots) != 1:
-                choices = roots or [posixpath.relpath(folder, source.path) for folder in trees]
-                raise RootChoiceError("there are several kustomizations", choices)
-            used = self._kustomize(source, posixpath.join(source.path, roots[0]), into)
-            inside = tuple(f"{folder}/" for folder in trees)
-            paths = [p for p in paths if not p.startswith(inside) and p not in used]
-        reader.folder(source, paths)
-        if trees:
-            reader.overlooked_plans(source)
-
-    def _kustomize(self, source: Source, folder: str, into: Submission) -> set[str]:
-        """Build a folder, and return the files that have been read."""
-        from diffs.kustomize.build import build as build_kustomization
-
-        built = build_kustomization(source.tree, posixpath.normpath(folder), self._limits)
-        into.resources += built.resources
-        into.diagnostics += built.diagnostics
-        if len(into.resources) > self._limits.max_objects:
-            cause = f"more than {self._limits.max_objects:,} objects (TOPOPLAN_MAX_OBJECTS)"
-            raise LimitError(cause, source.tree.display(folder))
-        return set(source.tree.files_read)
+_MOST_SKIP_NOTES: Final = 50
+_DEFAULT_OPTIONS: Final = BuildOptions()
 
 
 def build(
     sources: Iterable[Source], root: str | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Submission:
-    return Builder(limits).build(sources, root)
+    """Build one side alone, as one scope, without following Flux or Argo CD."""
+    return Builder(limits).build_alone(sources, (root,) if root else ())
 
 
-def _kustomize_folders(paths: Iterable[str]) -> list[str]:
-    return [posixpath.dirname(p) for p in paths if posixpath.basename(p) in KUSTOMIZATION_FILES]
+def build_sides(
+    desired: Iterable[Source],
+    base: Iterable[Source] | None = None,
+    options: BuildOptions = _DEFAULT_OPTIONS,
+) -> tuple[Submission, Submission | None]:
+    """Build what the edit from `base` to `desired` reaches. Without a base, build everything."""
+    sides = {"desired": desired} | ({} if base is None else {"base": base})
+    built = Builder(options.limits).build_all(sides, options)
+    return built["desired"], built.get("base")
 
 
-def _roots(source: Source) -> list[str]:
-    from diffs.kustomize.roots import find_roots
+class Builder:
+    """Builds the sides of one plan. A document that several sides have is parsed only once."""
 
-    return [posixpath.relpath(root, source.path) for root in find_roots(source.tree, source.path)]
+    def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
+        self._limits = limits
+        self._parser = Parser(limits, share=True)
+
+    def build_alone(
+        self, sources: Iterable[Source], roots: tuple[str, ...] = (), side: str | None = None
+    ) -> Submission:
+        """Build one scope, following nothing. Any failure is an error."""
+        options = BuildOptions(roots=roots, all_roots=False, follow=False, limits=self._limits)
+        return self._build(self._sides(sources, side, options), None, options, True)[0]
+
+    def build_all(
+        self, sides: Mapping[str, Iterable[Source]], options: BuildOptions
+    ) -> dict[str, Submission]:
+        """Build the sides that are given, under `desired`, `base` and `current`."""
+        built = {}
+        if "current" in sides:
+            built["current"] = self.build_alone(sides["current"], options.current_roots, "current")
+            options = replace(options, stored=Store(built["current"].resources))
+        if "desired" in sides:
+            new = self._sides(sides["desired"], "desired" if len(sides) > 1 else None, options)
+            old = self._sides(sides["base"], "base", options) if "base" in sides else None
+            built["desired"], base = self._build(new, old, options, False)
+            built |= {} if base is None else {"base": base}
+        return built
+
+    def _sides(
+        self, sources: Iterable[Source], side: str | None, options: BuildOptions
+    ) -> list[Side]:
+        builds = SideBuilds(side, options, self._parser)
+        return [Side(source, builds) for source in sources]
+
+    def _build(
+        self, new: list[Side], old: list[Side] | None, options: BuildOptions, is_strict: bool
+    ) -> tuple[Submission, Submission | None]:
+        slots, edits = open_slots(new, old or (), options)
+        survey = Survey(slots, options)
+        if len(survey.groups) > 1:
+            _require_one_scope(survey, options)
+        assembly = Assembly(survey, new, old, edits, options, is_strict)
+        desired, base = assembly.submissions()
+        for sides, into, layouts in (
+            (new, desired, [slot.new for slot in slots if slot.new]),
+            (old, base, [slot.old for slot in slots if slot.old]),
+        ):
+            if sides and into:
+                with on_side(sides[0].builds.side):
+                    _add_other_files(sides, layouts, into, survey)
+        plans = list(desired.terraform)
+        if not is_strict:
+            desired.intent = cache(lambda: find_intent(survey.alone(), plans))
+        if desired.by_scope is not None and base and edits:
+            # In a repository, a plan that is the same in the base is an old one, or a test's.
+            earlier = [plan.content for plan in base.terraform]
+            desired.terraform = [plan for plan in plans if plan.content not in earlier]
+            base.terraform = []
+        return desired, base
 
 
-def _descend(source: Source, root: str) -> Source:
-    """Archives of two revisions often differ in their one top folder, so look inside that too."""
-    tree, root = source.tree, root.replace("\\", "/").strip("/")
-    if (found := tree.resolve(source.path, root)) and tree.is_folder(found):
-        return Source(tree, found, source.picked if found == source.path else frozenset())
-    paths = list(tree.walk(source.path))
-    tops = {posixpath.relpath(path, source.path).partition("/")[0] for path in paths}
-    if len(tops := tops - {"__MACOSX"}) == 1:
-        top = tops.pop()
-        for inner in filter(None, (root, root.partition("/")[2])):
-            if (found := tree.resolve(source.path, f"{top}/{inner}")) and tree.is_folder(found):
-                return Source(tree, found)
-    if not _kustomize_folders(paths):
-        raise InputError(f"there is no folder {root!r} to build", tree.display(source.path))
-    raise RootChoiceError(f"there is no folder {root!r}", _roots(source))
+def _require_one_scope(survey: Survey, options: BuildOptions) -> None:
+    if options.stored is not None:
+        cause = "several roots cannot be compared with one cluster or snapshot"
+        raise RootChoiceError(cause, list(survey.root_names()))
+    if not options.all_roots and len(survey.slots) < len(survey.groups):
+        raise RootChoiceError("there are several kustomizations", list(survey.root_names()))
+
+
+def _add_other_files(
+    sides: Sequence[Side], layouts: Sequence[Layout], into: Submission, survey: Survey
+) -> None:
+    """Take the Terraform plans, and name the files that are neither those nor manifests."""
+    grouped = {part for group in survey.groups for part in group.parts}
+    notes: list[Diagnostic] = []
+    for part in (part for layout in layouts for part in layout.plain):
+        is_loose = part not in grouped and part.is_built and not part.built.resources
+        notes += part.built.diagnostics if is_loose else ()
+        if part in grouped or is_loose:
+            into.terraform += (p for p in part.built.terraform if p not in into.terraform)
+    for side in sides:
+        add_terraform_plans(side, into)
+    others = [layout.side.tree.display(path) for layout in layouts for path in layout.others]
+    notes += (skipped_by_name(name) for name in others if not name.endswith(HCL_SUFFIXES))
+    for layout in layouts:
+        why = "it is in a hidden folder; name that folder to plan it"
+        notes += (skipped(layout.side.tree.display(p), why) for p in layout.hidden_manifests())
+    hcl = next((name for name in others if name.endswith(HCL_SUFFIXES)), None)
+    if hcl and not into.terraform:
+        if not (into.resources or any(layout.roots for layout in layouts) or survey.groups[1:]):
+            raise InputError(HCL, hcl)
+        notes.append(skipped(hcl, HCL, "warning"))
+    into.diagnostics = _with_few_notes([*into.diagnostics, *notes])
+
+
+def _with_few_notes(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    notes = [found for found in diagnostics if (found.code, found.severity) == (SKIPPED, "note")]
+    if not (dropped := set(notes[_MOST_SKIP_NOTES:])):
+        return diagnostics
+    more = Diagnostic("note", SKIPPED, f"Skipped {count(len(dropped), 'more unrelated file')}.")
+    return [*(found for found in diagnostics if found not in dropped), more]

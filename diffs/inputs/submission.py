@@ -1,10 +1,53 @@
 """Hold one side of a plan, once it is read and built."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
+from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.resource import Resource
+from diffs.model.scopes import Scope
 from diffs.terraform.plan_file import PlanFile
+
+
+@dataclass(frozen=True)
+class Unfollowed:
+    """A pointer whose objects are not in the plan. If it is edited, its effect is unknown."""
+
+    pointer: Resource
+    # Completes "Its objects are not planned: …".
+    reason: str
+    needs: Sequence[Resource] = ()
+    scope: str | None = None
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What an approval covers. It depends on the desired side alone, as the gate has no other."""
+
+    objects: Sequence[Resource] = ()
+    plans: Sequence[PlanFile] = ()
+    files: Sequence[Source] = ()
+    # The paths of the roots and manifests among those files that the user submits.
+    submitted: Sequence[str] = ()
+
+
+@dataclass
+class Unread:
+    """The files that differ from the base and reached no object."""
+
+    # By name: the file on each side that has it, and whether it holds objects there.
+    files: dict[str, list[tuple[Source, bool]]] = field(default_factory=dict)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    # The other files that reached no object. They are no part of the edit.
+    unchanged: set[str] = field(default_factory=set)
+
+
+class Ledger(Protocol):
+    """Remembers which files a build used. diffs.inputs.unread implements it."""
+
+    def unread_since(self, base: "Ledger") -> Unread: ...
 
 
 @dataclass
@@ -14,3 +57,14 @@ class Submission:
     resources: list[Resource] = field(default_factory=list)
     terraform: list[PlanFile] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    # Values that went into a build, and must be hidden wherever they appear.
+    secrets: set[str] = field(default_factory=set, repr=False)
+    scopes: list[Scope] = field(default_factory=list)
+    # The resources again, by scope. None unless there are several scopes.
+    by_scope: dict[str, list[Resource]] | None = None
+    unfollowed: list[Unfollowed] = field(default_factory=list)
+    # The URLs by which Flux and Argo CD objects name this repository.
+    repo_urls: list[str] = field(default_factory=list)
+    ledger: Ledger | None = None
+    # None: the resources are all there is to cover.
+    intent: Callable[[], Intent] | None = None

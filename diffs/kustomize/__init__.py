@@ -1,1 +1,9 @@
-"""Kustomize trees, built in memory as `kustomize build` 5.8.1 builds them."""
+"""Build Kustomize trees in memory, as `kustomize build` 5.8.1 builds them."""
+
+import re
+from typing import Final
+
+KUSTOMIZATION_FILES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+REMOTE: Final = re.compile(
+    r"(git::)?([a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[/:])", re.IGNORECASE
+)

@@ -1,7 +1,7 @@
 """Build a kustomization folder."""
 
 from functools import partial
-from typing import Final, NamedTuple
+from typing import Final
 
 from diffs.kustomize.build_metadata import BuildMetadata
 from diffs.kustomize.builtins.generators import add_hashes
@@ -9,7 +9,8 @@ from diffs.kustomize.builtins.hasher import content_hash
 from diffs.kustomize.builtins.references import follow_references
 from diffs.kustomize.builtins.variables import expand_variables
 from diffs.kustomize.config.context import Context, blamed_on
-from diffs.kustomize.config.kustomization import read_kustomization
+from diffs.kustomize.config.entries import Entry
+from diffs.kustomize.config.kustomization import edit_kustomization, read_kustomization
 from diffs.kustomize.config.loader import TreeLoader
 from diffs.kustomize.config.order import in_output_order
 from diffs.kustomize.config.reading import Reader
@@ -19,30 +20,32 @@ from diffs.kustomize.resources.budget import Budget
 from diffs.kustomize.resources.collection import Collection, nodes_of
 from diffs.kustomize.resources.identity import meta_map, meta_text
 from diffs.kustomize.resources.nodes import text_of, to_json
+from diffs.kustomize.resources.places import Place, Sheet
 from diffs.kustomize.resources.schema import Schema
 from diffs.kustomize.resources.validator import KubernetesValidator, problems
-from diffs.load.trees import Tree
-from diffs.model.diagnostic import Diagnostic
+from diffs.load.renderer import BuildRequest, Builds, Built
 from diffs.model.errors import place
-from diffs.model.limits import DEFAULT_LIMITS, Limits
+from diffs.model.limits import Limits
 from diffs.model.paths import describe
 from diffs.model.resource import Resource
 
 _LOCAL: Final = "config.kubernetes.io/local-config"
 
 
-class Built(NamedTuple):
-    resources: list[Resource]
-    diagnostics: list[Diagnostic]
-
-
-def build(tree: Tree, folder: str, limits: Limits = DEFAULT_LIMITS) -> Built:
-    """What `kustomize build` prints, in its order. Raises InputError where that would fail."""
+def build(request: BuildRequest, builds: Builds) -> Built:
+    """Give what `kustomize build` prints, in its order. Raise InputError where that would fail."""
+    tree, folder, limits = request.source.tree, request.source.path, builds.limits
     budget = Budget(limits)
     objects = Collection(Schema(), budget)
-    loader = TreeLoader(tree, tree.resolve(folder, ".") or folder, budget)
+    edits = dict(request.settings)
+    is_restricted = edits.pop("loadRestrictions", None) != "none"
+    loader = TreeLoader(tree, tree.resolve(folder, ".") or folder, budget, None, is_restricted)
     context = Context(objects, loader, Reader(budget), [])
-    settings = read_kustomization(loader, context.reader, None)
+    if "resources" in edits:
+        settings = Entry({}, Place(Sheet(tree.display(folder))))
+    else:
+        settings = read_kustomization(loader, context.reader, None)
+    settings = edit_kustomization(settings, edits, request.explain)
     gathered, metadata = Gathered(objects), BuildMetadata(settings)
     with blamed_on(settings.place):
         Layer(settings, context, metadata).run(gathered)

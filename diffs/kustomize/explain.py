@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Final
 
+from diffs.kustomize import KUSTOMIZATION_FILES
 from diffs.kustomize.resources.nodes import Map, Node, Scalar, Seq
 from diffs.kustomize.resources.places import Place
-from diffs.load.trees import KUSTOMIZATION_FILES
 from diffs.model.paths import Key, Member, Path, Step, describe, get_at, locate
 from diffs.model.provenance import Cause
 

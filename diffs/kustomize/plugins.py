@@ -35,6 +35,7 @@ from diffs.kustomize.config.loader import RENDER_FIRST
 from diffs.kustomize.resources.budget import Budget
 from diffs.kustomize.resources.nodes import UNTAGGED, Map, Scalar, expect, scalar, to_json, to_node
 from diffs.kustomize.resources.places import StepError
+from diffs.model.errors import UnsupportedError
 from diffs.model.resource import Resource
 
 _VALUE_TARGETS: Final = {
@@ -70,9 +71,10 @@ def read_plugin(body: Map, role: str) -> Entry:
     """`role` is Generator or Transformer."""
     kind = str(body.get("kind"))
     if kind == "HelmChartInflationGenerator":
-        raise StepError(f"{kind}: topoplan does not run Helm; {RENDER_FIRST}")
+        raise UnsupportedError(f"{kind}: topoplan does not run Helm; {RENDER_FIRST}")
     if body.get("apiVersion") != "builtin":
-        raise StepError(f"{kind} is an exec or container plugin, and is not run; {RENDER_FIRST}")
+        cause = f"{kind} is an exec or container plugin, and is not run; {RENDER_FIRST}"
+        raise UnsupportedError(cause)
     if kind not in _SHAPES or not kind.endswith(role):
         raise StepError(f"{kind} is not a built-in {role.lower()}")
     config = read_entry(to_json(body), _COMMON | _SHAPES[kind], body.place, strict=False)

@@ -1,42 +1,110 @@
-"""Which folders of an upload are meant to be built."""
+"""Find, without building, which folders are roots and which files a root may read."""
 
 import posixpath
+from collections.abc import Iterator, Sequence
+from typing import Final
+from weakref import WeakKeyDictionary
 
+from diffs.kustomize import KUSTOMIZATION_FILES, REMOTE
 from diffs.load.documents import parse_documents
+from diffs.load.renderer import Reach
 from diffs.load.text import decode
-from diffs.load.trees import KUSTOMIZATION_FILES, Tree
+from diffs.load.trees import Tree, is_prose
 from diffs.model.errors import InputError
 from diffs.model.values import Object, as_list, as_map
 
-_FOLDER_LISTS = ("resources", "bases", "components", "generators", "transformers", "validators")
+_PLUGIN_LISTS: Final = ("generators", "transformers", "validators")
+_FOLDER_LISTS: Final = ("resources", "bases", "components", *_PLUGIN_LISTS)
+_FILE_LISTS: Final = ("crds", "configurations", "patchesstrategicmerge")
+_ENTRY_LISTS: Final = (
+    "patches",
+    "patchesjson6902",
+    "replacements",
+    "configmapgenerator",
+    "secretgenerator",
+    "helmcharts",
+    "openapi",
+)
+_PATHS_IN_ENTRY: Final = ("path", "env", "envs", "files", "valuesfile", "additionalvaluesfiles")
+# Many roots share their bases.
+_PARSED: Final[WeakKeyDictionary[Tree, dict[str, Object | None]]] = WeakKeyDictionary()
 
 
-def find_roots(tree: Tree, folder: str) -> list[str]:
-    """The kustomization folders below `folder` that no other one uses, without components."""
+def find_roots(tree: Tree, folders: Sequence[str]) -> list[str]:
+    """Pick the kustomization folders that no other one uses, without components."""
     found, used = [], set()
-    for file in tree.walk(folder):
-        parent, name = posixpath.split(file)
-        if name not in KUSTOMIZATION_FILES:
-            continue
-        settings = _settings(tree, file)
+    for folder in folders:
+        settings = _settings(tree, folder) or {}
         if settings.get("kind") != "Component":
-            found.append(parent)
-        paths = [path for field in _FOLDER_LISTS for path in as_list(settings.get(field))]
-        used |= {tree.resolve(parent, path) for path in paths if isinstance(path, str)}
+            found.append(folder)
+        used |= {tree.resolve(folder, path) for path in _texts(settings, _FOLDER_LISTS)}
     roots = [root for root in found if tree.resolve(root, ".") not in used]
-    # In a cycle every folder is used. Building any of them reports it.
-    return list(dict.fromkeys(roots or found[:1]))
+    # In a cycle every folder is used. Building any of them reports the cycle.
+    return roots or found[:1]
 
 
-def _settings(tree: Tree, file: str) -> Object:
-    """A broken file still marks a root; building it says what is wrong."""
-    read_before = file in tree.files_read
-    try:
-        documents = parse_documents(decode(tree.read(file)))
-    except InputError:
-        return {}
-    finally:
-        if not read_before:
-            tree.files_read.pop(file, None)
-    value = as_map(documents[0].value) if documents else {}
-    return {key.lower(): item for key, item in value.items()}
+def find_reach(tree: Tree, root: str, edits: Object) -> Reach:
+    files: set[str] = set()
+    is_self_contained = True
+    root = tree.resolve(root, ".") or root
+    waiting, seen = [(root, _settings(tree, root)), (root, _lowered(edits))], {root}
+    while waiting:
+        folder, settings = waiting.pop()
+        files.update(posixpath.join(folder, name) for name in KUSTOMIZATION_FILES)
+        files.update(_unlisted_files(tree, folder, settings))
+        for path in _named_paths(settings or {}):
+            found = None if REMOTE.match(path) else tree.resolve(folder, path)
+            if found is None:
+                is_self_contained = False
+            elif not tree.is_folder(found):
+                files.add(found)
+            elif found not in seen:
+                seen.add(found)
+                waiting.append((found, _settings(tree, found)))
+        is_self_contained &= not (settings or {}).get("helmcharts")
+    return Reach(frozenset(files), is_self_contained)
+
+
+def _named_paths(settings: Object) -> Iterator[str]:
+    named = [*_texts(settings, (*_FOLDER_LISTS, *_FILE_LISTS))]
+    for name in _ENTRY_LISTS:
+        for entry in as_list(settings.get(name)) or [settings.get(name)]:
+            paths = [*_texts(_lowered(as_map(entry)), _PATHS_IN_ENTRY)]
+            # A generator's file can be given as KEY=PATH.
+            named += [*paths, *(path.partition("=")[2] for path in paths if "=" in path)]
+    return (path for path in named if path and "\n" not in path)
+
+
+def _unlisted_files(tree: Tree, folder: str, settings: Object | None) -> Iterator[str]:
+    """Yield what charts, plugin configs or a broken kustomization may read without naming it."""
+    if settings is None or any(settings.get(name) for name in _PLUGIN_LISTS):
+        yield from (path for path in tree.walk(folder) if not is_prose(path))
+    if settings and settings.get("helmcharts"):
+        home = _lowered(as_map(settings.get("helmglobals"))).get("charthome") or "charts"
+        if (charts := tree.resolve(folder, str(home))) and tree.is_folder(charts):
+            yield from tree.walk(charts)
+
+
+def _texts(settings: Object, names: Sequence[str]) -> Iterator[str]:
+    for name in names:
+        values = as_list(settings.get(name)) or [settings.get(name)]
+        yield from (value for value in values if isinstance(value, str))
+
+
+def _settings(tree: Tree, folder: str) -> Object | None:
+    """Give None for a broken file. It still marks a root, and building says what is wrong."""
+    parsed = _PARSED.setdefault(tree, {})
+    if folder not in parsed:
+        files = (tree.resolve(folder, name) for name in KUSTOMIZATION_FILES)
+        file = next((file for file in files if file and tree.is_file(file)), None)
+        try:
+            documents = parse_documents(decode(tree.peek(file))) if file else []
+            parsed[folder] = _lowered(as_map(documents[0].value)) if documents else {}
+        except InputError:
+            parsed[folder] = None
+    return parsed[folder]
+
+
+def _lowered(settings: Object) -> Object:
+    """Kustomize matches field names in any case."""
+    return {key.lower(): value for key, value in settings.items()}

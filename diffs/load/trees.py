@@ -1,27 +1,37 @@
 """Read-only file trees: a real folder, or files held in memory."""
 
+import hashlib
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from io import BufferedReader
 from pathlib import Path
 from typing import Final, Protocol
 
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, MEGABYTE, Limits
 
-KUSTOMIZATION_FILES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+MANIFEST_SUFFIXES: Final = (".yaml", ".yml", ".json")
+# A walk stays out of folders that tools fill with thousands of files of their own.
+_TOOL_FOLDERS: Final = frozenset({".git", ".terraform", "node_modules"})
+_TOOL_FOLDER_MARKERS: Final = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
 
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def is_prose(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown", ".rst", ".adoc", ".html"))
+
+
 class Tree(Protocol):
     """Paths are absolute and use slashes. In memory, `/` is the top of the upload."""
 
-    # Every file read so far, by path. `topoplan submit` packs these.
+    # Every file that a build has read, by path. `topoplan submit` packs these.
     files_read: dict[str, bytes]
 
     def resolve(self, folder: str, relative: str) -> str | None:
@@ -32,9 +42,16 @@ class Tree(Protocol):
     def is_folder(self, path: str) -> bool: ...
 
     def walk(self, folder: str) -> Iterator[str]:
-        """Every file below a folder, sorted, except in `.git`."""
+        """List every file below a folder, sorted, except in `.git` and its like."""
 
-    def read(self, path: str) -> bytes: ...
+    def read(self, path: str) -> bytes:
+        """Read a file as input, and record it in `files_read`."""
+
+    def peek(self, path: str) -> bytes:
+        """Read a file to find out what it is, without recording it."""
+
+    def fingerprint(self, path: str) -> bytes:
+        """Hash a file's content, whatever its size."""
 
     def display(self, path: str) -> str:
         """The name to show for a path."""
@@ -55,6 +72,7 @@ class MemoryTree:
         self.files = {posixpath.normpath("/" + name): data for name, data in files.items()}
         self.files_read: dict[str, bytes] = {}
         self._shown_from = shown_from
+        self._sorted = sorted(self.files)
         self._folders = {"/"}
         for path in self.files:
             while (path := posixpath.dirname(path)) not in self._folders:
@@ -76,13 +94,22 @@ class MemoryTree:
 
     def walk(self, folder: str) -> Iterator[str]:
         prefix = folder.rstrip("/") + "/"
-        return (p for p in sorted(self.files) if p.startswith(prefix) and "/.git/" not in p)
+        # "0" is the character that follows "/".
+        start, stop = (bisect_left(self._sorted, bound) for bound in (prefix, prefix[:-1] + "0"))
+        below = self._sorted[start:stop]
+        return (p for p in below if _TOOL_FOLDERS.isdisjoint(p[len(prefix) :].split("/")))
 
     def read(self, path: str) -> bytes:
+        self.files_read[path] = self.peek(path)
+        return self.files_read[path]
+
+    def peek(self, path: str) -> bytes:
         if path not in self.files:
             raise InputError("no such file", self.display(path))
-        self.files_read[path] = self.files[path]
         return self.files[path]
+
+    def fingerprint(self, path: str) -> bytes:
+        return hashlib.sha256(self.peek(path)).digest()
 
     def display(self, path: str) -> str:
         return posixpath.relpath(path, self._shown_from)
@@ -95,6 +122,7 @@ class DiskTree:
         self.files_read: dict[str, bytes] = {}
         self._limits = limits
         self._show_absolute = show_absolute
+        self._contents: dict[str, bytes] = {}
         self._bytes_read = 0
         self._real_path = cache(os.path.realpath)
 
@@ -109,34 +137,49 @@ class DiskTree:
 
     def walk(self, folder: str) -> Iterator[str]:
         found: list[str] = []
+        manifests = 0
         visited = {os.path.realpath(folder)}
         for parent, folders, files in os.walk(folder, onerror=self._refuse, followlinks=True):
+            if parent != folder and not _TOOL_FOLDER_MARKERS.isdisjoint(files):
+                folders.clear()
+                continue
             unvisited = []
             # A folder is known by its own name in preference to that of a link to it.
             for name in sorted(folders, key=lambda name: (Path(parent, name).is_symlink(), name)):
                 real = os.path.realpath(Path(parent, name))
-                if name != ".git" and real not in visited:
+                if name not in _TOOL_FOLDERS and real not in visited:
                     visited.add(real)
                     unvisited.append(name)
             folders[:] = unvisited
-            found += (posixpath.join(parent, name) for name in files)
-            if len(found) > self._limits.max_files:
+            found += (posixpath.join(parent, name) for name in files if name != ".git")
+            manifests += sum(name.endswith(MANIFEST_SUFFIXES) for name in files)
+            if manifests > self._limits.max_files:
                 cause = f"more than {self._limits.max_files:,} files (TOPOPLAN_MAX_FILES)"
                 raise LimitError(cause, self.display(folder))
         return iter(sorted(found))
 
     def read(self, path: str) -> bytes:
-        if path in self.files_read:
-            return self.files_read[path]
+        self.files_read[path] = self.peek(path)
+        return self.files_read[path]
+
+    def peek(self, path: str) -> bytes:
+        if path not in self._contents:
+            with self._open(path) as file:
+                self._count(path, os.fstat(file.fileno()).st_size)
+                self._contents[path] = file.read()
+        return self._contents[path]
+
+    def fingerprint(self, path: str) -> bytes:
+        with self._open(path) as file:
+            return hashlib.file_digest(file, "sha256").digest()
+
+    def _open(self, path: str) -> BufferedReader:
         if not self.is_file(path) and Path(path).exists():
             raise InputError("not a regular file", self.display(path))
         try:
-            self._count(path, Path(path).stat().st_size)
-            data = Path(path).read_bytes()
+            return Path(path).open("rb")
         except OSError as error:
             raise InputError(str(error.strerror).lower(), self.display(path)) from None
-        self.files_read[path] = data
-        return data
 
     def display(self, path: str) -> str:
         return path if self._show_absolute else os.path.relpath(path)

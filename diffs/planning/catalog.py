@@ -15,7 +15,7 @@ from diffs.model.errors import InputError, place
 from diffs.model.producers import role_of
 from diffs.model.resource import Address, Resource
 from diffs.model.values import RANDOM_SUFFIX, Object, dig, same
-from diffs.model.wording import capitalised
+from diffs.model.wording import capitalised, some_of
 from diffs.planning.request import PlanInputs
 from diffs.planning.scopes import ScopeGuesser
 
@@ -116,6 +116,13 @@ def _named(resource: Resource, is_stored: bool) -> Resource:
 def _duplicate(first: Resource, second: Resource) -> Diagnostic:
     where = place(first.origin.file, first.origin.line)
     cause = f"duplicate object {second.address}, first defined at {where}"
+    if owners := [r.applier.owner for r in (first, second) if r.applier and r.applier.owner]:
+        owners += ["the submitted files"] * (2 - len(owners))
+        message = (
+            f"{second.address} is applied by {some_of(owners)}. The last one to apply it wins; "
+            f"the plan shows the copy at {where}. Leave the object to one of them."
+        )
+        return Diagnostic.about(second, "warning", "duplicate-object", message)
     if not same(first.body, second.body):
         raise InputError(cause, second.origin.file, second.origin.line)
     message = f"{capitalised(cause)}. The copies are equal, so it is planned once."

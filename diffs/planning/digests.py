@@ -1,10 +1,11 @@
 """Digests of a plan. They are keyed, so that none can confirm a guess at a secret."""
 
 import hmac
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from diffs.inputs.submission import Submission
+from diffs.inputs.submission import Intent, Submission
 from diffs.model.change import Change
 from diffs.model.findings import Findings
 from diffs.model.paths import describe
@@ -19,13 +20,27 @@ class Digests(NamedTuple):
 
 
 def intent_digest(submission: Submission, key: bytes, namespace: str = "default") -> str:
-    """Covers what would be applied, however it is formatted, ordered or split into files."""
-    unplaced = any(resource.namespace is None for resource in submission.resources)
-    objects = (resource.body for resource in submission.resources)
-    plans = (plan.content for plan in submission.terraform)
-    return _digest(
-        key, "intent", [{"namespace": namespace if unplaced else None}, *objects, *plans]
-    )
+    """Cover what would be applied: the objects however they are written, or else the files."""
+    intent = submission.intent() if submission.intent else Intent(submission.resources)
+    found = (plan for plan in submission.terraform if plan not in intent.plans)
+    plans = (plan.content for plan in (*intent.plans, *found))
+    unplaced = intent.files or any(resource.namespace is None for resource in intent.objects)
+    objects = (resource.body for resource in intent.objects)
+    placing = {"namespace": namespace if unplaced else None}
+    return _digest(key, "intent", [placing, *objects, *plans, *_files(intent)])
+
+
+def _files(intent: Intent) -> Iterator[Json]:
+    """Name the files from the folder that holds them all, which every upload has somewhere."""
+    if intent.files:
+        top = posixpath.commonpath([posixpath.dirname(file.path) for file in intent.files])
+        for file in intent.files:
+            yield [
+                "file",
+                ascii(posixpath.relpath(file.path, top)),
+                file.tree.fingerprint(file.path).hex(),
+            ]
+        yield from (["root", ascii(posixpath.relpath(path, top))] for path in intent.submitted)
 
 
 def baseline_digest(stored: Iterable[Json], key: bytes) -> str:

@@ -10,6 +10,7 @@ from diffs.appliers.removals import Removals
 from diffs.appliers.runs import Runs, may_run_again
 from diffs.appliers.world import Verdict
 from diffs.appliers.writes import PlannedWrite, adopt
+from diffs.inputs.submission import Submission
 from diffs.merge.builtin.retired import in_submitted_groups, removal_notices
 from diffs.merge.emulated import EmulatedApply
 from diffs.merge.fields.shape import Shape
@@ -20,7 +21,7 @@ from diffs.merge.write import is_from_server
 from diffs.model.baseline import Baseline, BaselineKind, Store
 from diffs.model.change import Change, Fidelity
 from diffs.model.diagnostic import Diagnostic
-from diffs.model.errors import UnreadableError
+from diffs.model.errors import UnreadableError, on_side
 from diffs.model.findings import Findings
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import SERVER_METADATA, Address, Resource, without_server_fields
@@ -41,12 +42,11 @@ class PlanWorld:
         self.diagnostics: list[Diagnostic] = []
         self.expanders = load_expanders(inputs)
         self.catalog = catalog = Catalog(inputs, self.expanders)
-        self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
+        with on_side("desired" if inputs.base or inputs.current else None):
+            self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
         self.base, saved = (
-            in_submitted_groups(catalog.place(side, options.namespace, []), self.submitted)
-            if side
-            else None
-            for side in (inputs.base, inputs.current)
+            self._placed(inputs.base, "base"),
+            self._placed(inputs.current, "current"),
         )
         self.diagnostics += catalog.scopes.diagnostics(options.namespace)
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
@@ -128,6 +128,13 @@ class PlanWorld:
         self, resource: Resource, stored: Object | None, apply: Callable[[Object | None], Outcome]
     ) -> Outcome:
         return self._autoscalers.outcome(resource, stored, apply)
+
+    def _placed(self, side: Submission | None, name: str) -> Store | None:
+        if side is None:
+            return None
+        with on_side(name):
+            placed = self.catalog.place(side, self.options.namespace, [])
+        return in_submitted_groups(placed, self.submitted)
 
     def _verdict(self, address: Address) -> Verdict:
         submitted = self.submitted.get(address)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from diffs.kustomize.build import build
 from diffs.load.trees import DiskTree
 from diffs.model.errors import InputError
 from tests.support.needs import program, shared_cases
 from tests.support.overlays import (
     RandomTree,
+    build,
     built,
     comparable,
     ours,

@@ -5,9 +5,11 @@ import subprocess
 
 import yaml
 
-from diffs.kustomize.build import build
-from diffs.load.documents import parse_documents
-from diffs.load.trees import MemoryTree
+from diffs.inputs.builds import SideBuilds
+from diffs.inputs.options import BuildOptions
+from diffs.load.documents import Parser, parse_documents
+from diffs.load.renderer import BuildRequest
+from diffs.load.trees import MemoryTree, Source
 from diffs.model.errors import InputError
 from diffs.model.limits import DEFAULT_LIMITS
 
@@ -18,6 +20,11 @@ def as_bytes(files):
     return {
         name: text if isinstance(text, bytes) else text.encode() for name, text in files.items()
     }
+
+
+def build(tree, folder, limits=DEFAULT_LIMITS):
+    builds = SideBuilds(None, BuildOptions(limits=limits), Parser(limits))
+    return builds.build(BuildRequest(Source(tree, folder), "kustomize"))
 
 
 def built(files, folder="/", limits=DEFAULT_LIMITS):

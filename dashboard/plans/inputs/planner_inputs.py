@@ -12,13 +12,14 @@ from dashboard.plans.inputs import saved_plans
 from dashboard.plans.inputs.uploads import stored_uploads
 from dashboard.plans.models import Plan
 from dashboard.plans.requests import SIDES, Options
-from dashboard.plans.roots import build_roots
 from dashboard.targets.baseline import connect, snapshot_sources
 from diffs.assess.ignore import parse_rules
 from diffs.inputs.builder import Builder
+from diffs.inputs.options import BuildOptions
 from diffs.inputs.submission import Submission
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source
+from diffs.model.baseline import Baseline
 from diffs.planning.request import PlanInputs, PlanOptions
 
 
@@ -41,7 +42,7 @@ def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
             options = replace(options, current_roots=[])  # All of it counts.
         else:
             raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
-    sides = build_sides(sources, options)
+    sides = build_sides(sources, options, cluster)
     if plan.workspace:
         saved_plans.add_to(sides.setdefault("desired", Submission()), plan)
     inputs = PlanInputs(
@@ -65,11 +66,18 @@ def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
     return {side: open_upload(uploads[side], settings.LIMITS) for side in SIDES if side in uploads}
 
 
-def build_sides(sides: Mapping[str, list[Source]], options: Options) -> dict[str, Submission]:
-    roots = {
-        "desired": options.roots,
-        "base": options.base_roots or options.roots,
-        "current": options.current_roots,
-    }
-    builder = Builder(settings.LIMITS)
-    return {side: build_roots(builder, sides[side], roots[side]) for side in SIDES if side in sides}
+def build_sides(
+    sides: Mapping[str, list[Source]], options: Options, cluster: Baseline | None = None
+) -> dict[str, Submission]:
+    chosen = BuildOptions(
+        roots=tuple(options.roots),
+        base_roots=tuple(options.base_roots),
+        current_roots=tuple(options.current_roots),
+        all_roots=options.all_roots,
+        follow=not options.no_follow,
+        repo_urls=tuple(options.repo_urls),
+        namespace=options.namespace or "default",
+        stored=cluster,
+        limits=settings.LIMITS,
+    )
+    return Builder(settings.LIMITS).build_all(sides, chosen)

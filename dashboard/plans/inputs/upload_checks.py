@@ -68,7 +68,7 @@ def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
         open_sides,
         plan_options,
     )
-    from diffs.inputs.builder import RootChoiceError
+    from diffs.inputs.roots import RootChoiceError
 
     plan_options(request.options, ignore_rules)
     sides = open_sides(request.uploads)
@@ -96,7 +96,7 @@ def _count_objects(files: list[bytes]) -> int:
 
 
 def _contents(sources: list[Source]) -> list[bytes]:
-    return [source.tree.read(path) for source in sources for path in source.tree.walk("/")]
+    return [source.tree.peek(path) for source in sources for path in source.tree.walk("/")]
 
 
 def _may_pass_a_limit(files: list[bytes]) -> bool:

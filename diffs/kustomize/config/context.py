@@ -9,7 +9,7 @@ from diffs.kustomize.config.reading import Reader
 from diffs.kustomize.resources.collection import Collection
 from diffs.kustomize.resources.places import Place, StepError
 from diffs.model.diagnostic import Diagnostic
-from diffs.model.errors import LimitError
+from diffs.model.errors import LimitError, UnsupportedError
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def blamed_on(place: Place) -> Iterator[None]:
         yield
     except StepError as error:
         raise place.error(str(error)) from None
-    except LimitError as error:
-        raise (error if error.file else place.error(error.cause, LimitError)) from None
+    except (LimitError, UnsupportedError) as error:
+        raise (error if error.file else place.error(error.cause, type(error))) from None
     except RecursionError:
         raise place.error("values or folders are nested too deeply", LimitError) from None

@@ -2,12 +2,14 @@
 
 from typing import Final
 
+from diffs.kustomize import KUSTOMIZATION_FILES
 from diffs.kustomize.config.entries import Entry, read_entry
 from diffs.kustomize.config.loader import RENDER_FIRST, Loader
 from diffs.kustomize.config.reading import Reader
-from diffs.kustomize.resources.places import Place
-from diffs.load.trees import KUSTOMIZATION_FILES
-from diffs.model.errors import InputError
+from diffs.kustomize.resources.places import Place, Sheet
+from diffs.model.errors import InputError, UnsupportedError
+from diffs.model.provenance import Cause, Explainer
+from diffs.model.values import Object
 
 _VERSIONS: Final = {
     "Kustomization": "kustomize.config.k8s.io/v1beta1",
@@ -75,6 +77,28 @@ _KUSTOMIZATION: Final = {
     "helmChartInflationGenerator": [object],
 }
 
+_REPLACED_WHOLE: Final = ("namespace", "namePrefix", "nameSuffix")
+_REPLACED_BY_NAME: Final = ("images", "replicas")
+
+
+def edit_kustomization(settings: Entry, edits: Object, explain: Explainer) -> Entry:
+    """Change a kustomization as `kustomize edit` would, which is what Flux and Argo CD do."""
+    fields = dict(settings.fields)
+    for name, value in edits.items():
+        cause = next(iter(explain((name,))), Cause())
+        sheet = Sheet(cause.file or settings.place.sheet.file, line=cause.line, edits=True)
+        new = read_entry({name: value}, _KUSTOMIZATION, Place(sheet)).fields.get(name)
+        old = fields.get(name)
+        if not new:
+            continue
+        if old is None or name in _REPLACED_WHOLE:
+            fields[name] = new
+        elif name in _REPLACED_BY_NAME:
+            fields[name] = list({entry.text("name"): entry for entry in old + new}.values())
+        else:
+            fields[name] = old | new if isinstance(old, dict) else old + new
+    return Entry(fields, settings.place)
+
 
 def read_kustomization(loader: Loader, reader: Reader, named_by: Place | None) -> Entry:
     names = [name for name in KUSTOMIZATION_FILES if loader.has_file(name)]
@@ -96,5 +120,7 @@ def read_kustomization(loader: Loader, reader: Reader, named_by: Place | None) -
         raise version.place.error(f"must be {wanted}")
     for name in ("helmCharts", "helmChartInflationGenerator"):
         if settings.flag(name):
-            raise place.child(name).error(f"topoplan does not run Helm; {RENDER_FIRST}")
+            raise place.child(name).error(
+                f"topoplan does not run Helm; {RENDER_FIRST}", UnsupportedError
+            )
     return settings

@@ -1,15 +1,14 @@
 """File access for one kustomization: files below its folder, and bases anywhere in the tree."""
 
-import re
 from typing import Final, NamedTuple, Protocol
 
+from diffs.kustomize import REMOTE
 from diffs.kustomize.resources.budget import Budget
 from diffs.kustomize.resources.places import Place
 from diffs.load.trees import Tree, is_within
-from diffs.model.errors import InputError
+from diffs.model.errors import InputError, UnsupportedError
 
 RENDER_FIRST: Final = "render first with `kustomize build` and upload the result"
-_REMOTE = re.compile(r"(git::)?([a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[/:])", re.I)
 
 
 class File(NamedTuple):
@@ -40,9 +39,15 @@ class Loader(Protocol):
 
 class TreeLoader:
     def __init__(
-        self, tree: Tree, root: str, budget: Budget, parent: "TreeLoader | None" = None
+        self,
+        tree: Tree,
+        root: str,
+        budget: Budget,
+        parent: "TreeLoader | None" = None,
+        is_restricted: bool = True,
     ) -> None:
         self.root = root
+        self._is_restricted: bool = parent._is_restricted if parent else is_restricted
         self._tree = tree
         self._budget = budget
         self._open: list[str] = parent._open if parent else []
@@ -65,7 +70,7 @@ class TreeLoader:
         if not self._tree.is_file(file):
             cause = "is a folder, not a file" if self._tree.is_folder(file) else "does not exist"
             raise self._error(f"{_shown(path)} {cause}", named_by)
-        if not is_within(file, self.root):
+        if self._is_restricted and not is_within(file, self.root):
             cause = "is outside the kustomization's folder; only folders may be, not files"
             raise self._error(f"{path} {cause}", named_by)
         data = self._tree.read(file)
@@ -89,9 +94,10 @@ class TreeLoader:
         return self._tree.display(self._tree.resolve(self.root, path) or self.root)
 
     def _resolve(self, path: str, named_by: Place | None) -> str:
-        if _REMOTE.match(path):
+        if REMOTE.match(path):
             # The address is left out: it may hold a token.
-            raise self._error(f"remote bases and files are not fetched; {RENDER_FIRST}", named_by)
+            cause = f"remote bases and files are not fetched; {RENDER_FIRST}"
+            raise named_by.error(cause, UnsupportedError) if named_by else UnsupportedError(cause)
         found = self._tree.resolve(self.root, path)
         if found is None:
             cause = f"{_shown(path)} is outside the upload; upload a folder that holds it too"

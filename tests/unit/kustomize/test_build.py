@@ -1,17 +1,17 @@
 import random
 from contextlib import suppress
+from posixpath import dirname
 
 import pytest
 import yaml
 
-from diffs.kustomize.build import build
 from diffs.kustomize.builtins.selectors import LabelSelector
 from diffs.kustomize.roots import find_roots
 from diffs.load.trees import DiskTree, MemoryTree
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
 from diffs.model.paths import leaves
-from tests.support.overlays import RandomTree, as_bytes, built, ours, write_tree
+from tests.support.overlays import RandomTree, as_bytes, build, built, ours, write_tree
 
 APP = """\
 apiVersion: apps/v1
@@ -166,7 +166,9 @@ def test_roots_are_the_kustomizations_that_nothing_uses():
         "dev/kustomization.yml": "bases: [../base]",
         "prod/Kustomization": "resources: [",
     }
-    assert find_roots(MemoryTree(as_bytes(files)), "/") == ["/dev", "/prod"]
+    assert find_roots(
+        MemoryTree(as_bytes(files)), sorted({f"/{dirname(name)}" for name in files})
+    ) == ["/dev", "/prod"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from diffs.inputs.builder import build
-from diffs.load.git import open_revision
+from diffs.load.git import Revision
 from diffs.load.sources import open_path
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs
@@ -101,7 +101,7 @@ def test_a_git_revision_is_built_with_its_own_bases(tmp_path):
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
         subprocess.run([*git, *arguments], check=True)
     (tmp_path / "base/app.yaml").write_text(APP.replace("nginx", "caddy"))
-    base = build([open_revision("HEAD", str(tmp_path / "top"))])
+    base = build([Revision("HEAD").open(str(tmp_path / "top"))])
     plan = make_plan(PlanInputs(build([open_path(tmp_path / "top")]), base))
     (field,) = changes(plan)["Deployment"].fields
     assert (field.before, field.after) == ("nginx", "caddy")

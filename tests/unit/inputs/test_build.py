@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from dashboard.plans.roots import build_roots
-from diffs.inputs.builder import Builder, RootChoiceError, build
+from diffs.inputs.builder import build
+from diffs.inputs.roots import RootChoiceError
 from diffs.load.sources import open_path, open_upload
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
@@ -132,8 +132,10 @@ def test_a_chosen_root_keeps_the_plans_of_no_other_overlay_and_reads_nothing_unr
     files = overlay("dev") | overlay("prod") | {"prod/keys.json": "{}"}
     files |= dict.fromkeys(["dev/plan.json", "prod/plan.json", "infra/plan.json"], PLAN)
     upload = open_upload((name, text.encode()) for name, text in files.items())
-    for submission in (build(upload, "prod"), build_roots(Builder(), upload, ["prod"])):
-        assert [plan.file for plan in submission.terraform] == ["prod/plan.json", "infra/plan.json"]
+    assert [plan.file for plan in build(upload, "prod").terraform] == [
+        "prod/plan.json",
+        "infra/plan.json",
+    ]
     assert "/prod/keys.json" not in upload[0].tree.files_read
 
 

@@ -1,0 +1,1 @@
+"""Follow Flux and Argo CD objects to the objects that they deploy."""

@@ -1,0 +1,36 @@
+"""Follow Flux's Kustomizations and HelmReleases."""
+
+import re
+from typing import Final
+
+from diffs.load.follower import Follower, FollowerInfo
+
+KUSTOMIZATION: Final = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+HELM_RELEASE: Final = ("helm.toolkit.fluxcd.io", "HelmRelease")
+_POINTS_HERE: Final = re.compile(
+    r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
+)
+_CHART_IN_GIT: Final = re.compile(
+    r"""kind["']?:\s*["']?(GitRepository|ExternalArtifact|HelmChart)\b"""
+)
+
+
+def _may_point_here(text: str) -> bool:
+    return ".fluxcd.io/" in text and bool(
+        _POINTS_HERE.search(text) or (f"{HELM_RELEASE[0]}/" in text and _CHART_IN_GIT.search(text))
+    )
+
+
+def _load() -> Follower:
+    from diffs.gitops.flux.follower import Flux
+
+    return Flux()
+
+
+INFO: Final = FollowerInfo(
+    "Flux",
+    frozenset({KUSTOMIZATION, HELM_RELEASE}),
+    _may_point_here,
+    _load,
+    entry_markers=("flux-system/gotk-sync.yaml",),
+)

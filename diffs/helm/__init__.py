@@ -1,0 +1,1 @@
+"""Render Helm charts."""

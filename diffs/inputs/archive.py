@@ -1,0 +1,177 @@
+"""Pack the files that a plan needs, so that a dashboard makes the same plan from them."""
+
+import io
+import os
+import posixpath
+import tarfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Final
+
+import orjson
+
+from diffs.inputs.builder import Builder
+from diffs.inputs.options import BuildOptions
+from diffs.inputs.submission import Submission
+from diffs.inputs.unread import FileLedger
+from diffs.load.sources import open_upload
+from diffs.load.trees import MemoryTree, Source, Tree, is_within
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError, LimitError
+from diffs.model.values import canonical
+
+# An unread file may be anything, such as a key. These go in its place, so that the dashboard
+# still names the file. The side's name makes the two versions differ.
+_STAND_IN: Final = "# Not sent: {side}\n"
+_STAND_IN_FOR_OBJECTS: Final = "# Not sent: {side}\n# apiVersion: kind: metadata:\n"
+
+
+@dataclass(frozen=True)
+class Pack:
+    """An archive, and the paths in it that stand for the paths that the user named."""
+
+    archive: bytes
+    roots: list[str]
+
+
+@dataclass(frozen=True)
+class Packs:
+    by_side: dict[str, Pack]
+    # The options under which the archives give the same plan.
+    options: BuildOptions
+    warnings: list[Diagnostic]
+
+
+def pack(sides: dict[str, list[Source]], options: BuildOptions) -> Packs:
+    """Build the sides, then rehearse the dashboard's build to prove that the packs are complete."""
+    builder = Builder(options.limits)
+    built = builder.build_all(sides, options)
+    desired = built["desired"]
+    contents = _contents_to_send(built)
+    packs = {side: _pack_files(one, contents) for side, one in built.items()}
+    # A dashboard of an earlier version knows neither option, so each is set only if needed.
+    is_followed = any(_ledger(desired).followed.values()) and len(packs["desired"].roots) == 1
+    options = replace(
+        options,
+        all_roots=desired.by_scope is not None or is_followed,
+        repo_urls=options.repo_urls or tuple(desired.repo_urls),
+    )
+    warnings = [
+        note
+        for one in built.values()
+        for note in one.diagnostics
+        if note.code == "skipped-file" and note.severity != "note"
+    ]
+    if _builds_alike(packs, built, options):
+        return Packs(packs, options, warnings)
+    cause = "these files build differently inside an archive, as they do through a symbolic link"
+    if desired.by_scope is not None or (desired.intent and desired.intent().files):
+        raise InputError(f"{cause}; replace the link with a copy, or choose a root without it")
+    message = f"T{cause[1:]}. Sending the built objects instead; "
+    message += "the plan will not name their source lines."
+    warnings.append(Diagnostic("warning", "skipped-file", message))
+    return Packs({side: _pack_objects(one) for side, one in built.items()}, options, warnings)
+
+
+def pack_files(files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=3) as archive:
+        for name, data in sorted(files.items()):
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def _ledger(built: Submission) -> FileLedger:
+    assert isinstance(built.ledger, FileLedger)
+    return built.ledger
+
+
+def _contents_to_send(built: dict[str, Submission]) -> dict[Source, bytes]:
+    desired, base = built["desired"], built.get("base")
+    needed = {file for one in built.values() for file in _needed_files(_ledger(one))}
+    needed.update(desired.intent().files if desired.intent else ())
+    stand_ins = {}
+    # A file that is sent for one side only would look edited.
+    for edit in _ledger(desired).edits or ():
+        for one, other in ((edit.new, edit.old), (edit.old, edit.new)):
+            twins = [other.file(one.key(file.path)) for file in needed if file.tree is one.tree]
+            needed.update(Source(other.tree, path) for path in twins if path)
+    new_trees = {side.tree for side in _ledger(desired).sides}
+    for versions in _ledger(desired).unread_since(_ledger(base)).files.values() if base else ():
+        for file, holds_objects in versions:
+            text = _STAND_IN_FOR_OBJECTS if holds_objects else _STAND_IN
+            stand_ins[file] = text.format(side="new" if file.tree in new_trees else "old").encode()
+    return stand_ins | {file: file.tree.peek(file.path) for file in needed}
+
+
+def _needed_files(ledger: FileLedger) -> Iterator[Source]:
+    """Yield what the builds read, and what the builds that did not run may read."""
+    for side in ledger.sides:
+        paths = {*side.tree.files_read, *ledger.followed[side]}
+        for part in ledger.parts:
+            if part.side is side and (part.renderer or part.error or part.built.resources):
+                paths |= part.reach.files
+        for reader in ledger.readers:
+            paths.update(reader.files() if reader.side is side else ())
+        yield from (Source(side.tree, path) for path in paths if side.tree.is_file(path))
+
+
+def _pack_files(built: Submission, contents: dict[Source, bytes]) -> Pack:
+    ledger = _ledger(built)
+    # Archives and standard input have no place of their own among the other paths.
+    folders: dict[Tree, str] = {
+        side.tree: f"input-{number}"
+        if len(ledger.sides) > 1 and type(side.tree) is MemoryTree
+        else ""
+        for number, side in enumerate(ledger.sides, 1)
+    }
+
+    def place(tree: Tree, path: str) -> str:
+        return posixpath.abspath(posixpath.join(folders[tree], tree.display(path)))
+
+    files = {place(f.tree, f.path): data for f, data in contents.items() if f.tree in folders}
+    roots = [place(side.tree, path) for side in ledger.sides for path in side.targets]
+    roots = [root for root in roots if any(is_within(name, root) for name in files)]
+    # Names stay as the command line shows them, unless some lie outside the current folder.
+    places, here = [*map(posixpath.dirname, files), *roots], os.getcwd()  # noqa: PTH109
+    inside = all(is_within(one, here) for one in places)
+    ancestor = here if inside else posixpath.commonpath(places)
+    archive = pack_files({posixpath.relpath(name, ancestor): data for name, data in files.items()})
+    return Pack(archive, [posixpath.relpath(root, ancestor) for root in roots] or ["."])
+
+
+def _builds_alike(
+    packs: dict[str, Pack], built: dict[str, Submission], options: BuildOptions
+) -> bool:
+    roots = {side: tuple(one.roots) for side, one in packs.items()}
+    options = replace(
+        options,
+        roots=roots["desired"],
+        base_roots=roots.get("base", ()),
+        current_roots=roots.get("current", ()),
+    )
+    try:
+        sides = {
+            s: open_upload([("pack.tar.gz", p.archive)], options.limits) for s, p in packs.items()
+        }
+        again = Builder(options.limits).build_all(sides, options)
+    except LimitError:
+        raise
+    except InputError:
+        return False
+    return all(_contents(again[side]) == _contents(one) for side, one in built.items())
+
+
+def _contents(built: Submission) -> list[bytes]:
+    bodies = [*(r.body for r in built.resources), *(plan.content for plan in built.terraform)]
+    return sorted(map(canonical, bodies))
+
+
+def _pack_objects(built: Submission) -> Pack:
+    files = {f"terraform-{n}.json": orjson.dumps(p.content) for n, p in enumerate(built.terraform)}
+    items: Sequence[object] = [resource.body for resource in built.resources]
+    listing = {"apiVersion": "v1", "kind": "List", "items": items}
+    files["built.json"] = orjson.dumps(listing, option=orjson.OPT_INDENT_2)
+    return Pack(pack_files(files), list(files))

@@ -1,0 +1,242 @@
+"""Build each group that the edit reaches, and gather the objects into scopes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from diffs.inputs.following import Following, Outcome
+from diffs.inputs.grouping import Group
+from diffs.inputs.options import BuildOptions
+from diffs.inputs.parts import Part
+from diffs.inputs.roots import Layout
+from diffs.inputs.side import Edit, Side
+from diffs.inputs.submission import Submission, Unfollowed
+from diffs.inputs.survey import Survey
+from diffs.inputs.unread import FileLedger, PossibleReader
+from diffs.inputs.walk import Node, Walk
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import UnavailableError, UnsupportedError
+from diffs.model.resource import Resource
+from diffs.model.scopes import Scope, ScopeState, in_scope
+from diffs.model.wording import some_of
+
+
+@dataclass
+class _Draft:
+    """One scope. A followed object comes with the scope and address of its owner."""
+
+    state: ScopeState = "untouched"
+    roots: list[str] = field(default_factory=list)
+    new: list[tuple[Resource, tuple[str, str] | None]] = field(default_factory=list)
+    old: list[tuple[Resource, tuple[str, str] | None]] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    unfollowed: list[Unfollowed] = field(default_factory=list)
+
+
+class Assembly:
+    def __init__(
+        self,
+        survey: Survey,
+        new: list[Side],
+        old: list[Side] | None,
+        edits: list[Edit],
+        options: BuildOptions,
+        is_strict: bool,
+    ) -> None:
+        self._survey, self._options, self._is_strict = survey, options, is_strict
+        self._has_base = old is not None
+        self._new_ledger = FileLedger(new, edits if self._has_base else None)
+        self._old_ledger = FileLedger(old or [])
+        self._desired = Submission(ledger=self._new_ledger)
+        self._base = Submission(ledger=self._old_ledger)
+        self._drafts: dict[str, _Draft] = defaultdict(_Draft)
+
+    def submissions(self) -> tuple[Submission, Submission | None]:
+        for group in self._survey.groups:
+            self._add_group(group)
+        if guessed := sorted(self._survey.urls.guessed):
+            message = (
+                f"Took {some_of(guessed)} for this repository, as the paths fit. "
+                "--repo-url names the repository."
+            )
+            self._desired.diagnostics.append(Diagnostic("note", "repository-url", message))
+        self._desired.repo_urls = sorted(self._survey.urls.accepted - self._survey.urls.guessed)
+        self._fill_submissions()
+        return self._desired, self._base if self._has_base else None
+
+    def _ledger(self, side: Side) -> FileLedger:
+        return self._new_ledger if side in self._new_ledger.sides else self._old_ledger
+
+    def _add_group(self, group: Group) -> None:
+        draft, survey = self._drafts[group.name], self._survey
+        roots = (part for part in group.new or group.old if part.renderer)
+        is_entry = group.is_entry_point
+        draft.roots += [group.name] if is_entry else [self._name(part) for part in roots]
+        is_alone = len(survey.groups) == 1
+        for part in group.parts:
+            self._ledger(part.side).parts.append(part)
+        is_edited = self._edited(group)
+        is_touched = is_alone or any(map(is_edited, group.parts))
+        if not (is_touched or any(map(survey.may_point, group.parts))):
+            return
+        failures = [p for p in group.parts if p.error and self._blocks(p, is_alone, is_edited(p))]
+        for part in group.parts:
+            if part.error and survey.may_point(part):
+                self._note_failed_branch(survey.grouper.layout_of[part], self._name(part))
+        outcome = self._follow(group, draft)
+        if is_touched or outcome.reached:
+            draft.state = "compared"
+            if self._has_base and not (is_alone or (group.new and group.old)):
+                draft.state = "created" if group.new else "deleted"
+            self._add_objects(group, outcome)
+        if failures:
+            self._add_failures(group, failures, draft)
+
+    def _name(self, part: Part) -> str:
+        return self._survey.grouper.name(part)
+
+    def _edited(self, group: Group) -> Callable[[Part], bool]:
+        identity = self._survey.identity
+        new, old = ({identity(part): part for part in side} for side in (group.new, group.old))
+
+        @cache
+        def is_edited(part: Part) -> bool:
+            one, other = new.get(identity(part)), old.get(identity(part))
+            edit = self._survey.grouper.slot_of[part].edit
+            return not (one and other and edit) or edit.touches(one.reach.files, other.reach.files)
+
+        return is_edited
+
+    def _blocks(self, part: Part, is_alone: bool, is_edited: bool) -> bool:
+        """Raise the error of a plan's only scope. Otherwise only an edited part can block."""
+        error = part.error
+        assert error
+        is_unknown = isinstance(error, UnavailableError) or (
+            isinstance(error, UnsupportedError) and not part.is_named
+        )
+        if self._is_strict or (is_alone and not is_unknown):
+            raise error
+        return is_edited
+
+    def _add_failures(self, group: Group, failures: Sequence[Part], draft: _Draft) -> None:
+        draft.state = "failed"
+        identity = self._survey.identity
+        failed_before = {identity(part) for part in group.old if part.error}
+        for part in {identity(part): part for part in reversed(failures)}.values():
+            error = part.error
+            assert error
+            # An error that the edit did not bring may be ours, or the root is never built alone.
+            is_unknown = isinstance(error, UnsupportedError) or identity(part) in failed_before
+            message = f"{self._name(part)} cannot be built, so its changes are not shown: {error}."
+            code = "unknown-build" if is_unknown else "build-failed"
+            draft.diagnostics.append(
+                Diagnostic("error", code, message, None, error.file, error.line)
+            )
+        dropped = set(map(identity, failures))
+        for part in group.parts:
+            if identity(part) in dropped:
+                self._ledger(part.side).failed |= part.reach.files
+        # What is missing may have moved into the part that failed.
+        kept = {resource.address for resource, _ in draft.new}
+        draft.old = [pair for pair in draft.old if pair[0].address in kept or pair[1]]
+
+    def _follow(self, group: Group, draft: _Draft) -> Outcome:
+        new, old = self._survey.walks(group)
+        walks = [walk for walk in (new, old) if walk]
+        if not walks:
+            return Outcome()
+        outcome = Outcome()
+        if self._options.follow:
+            edit = next(
+                (e for e in self._new_ledger.edits or () if walks[0].side in (e.new, e.old)), None
+            )
+            following = Following(new, old, edit)
+            following.build(*(_resources(parts) for parts in self._survey.usable(group)))
+            outcome = following.outcome(self._has_base)
+        for walk in walks:
+            for node in walk.nodes.values():
+                self._account_for(walk, node, outcome, draft)
+        return outcome
+
+    def _account_for(self, walk: Walk, node: Node, outcome: Outcome, draft: _Draft) -> None:
+        ledger, files, pointer = self._ledger(walk.side), node.link.reach.files, node.key.pointer
+        ledger.followed[walk.side] |= files
+        name = f"{pointer.kind} {pointer.name}"
+        if node.link.build is None:
+            description = f"a program that {name} uses and topoplan does not run"
+            ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
+        elif not self._options.follow:
+            description = f"{name}, which was not followed"
+            ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
+            if node.parent is None or node.parent.is_own:
+                why = f"{node.follower.label} objects are not followed"
+                draft.unfollowed.append(Unfollowed(node.pointer, why, node.link.needs))
+        elif node.key in outcome.failed:
+            ledger.failed |= files
+        elif node.key in outcome.reached:
+            ledger.planned_links |= files
+        if node.error and node.is_branch:
+            self._note_failed_branch(walk.layout, name)
+
+    def _note_failed_branch(self, layout: Layout, name: str) -> None:
+        description = f"what {name} leads to, and {name} cannot be built"
+        files = partial(layout.search.may_read, layout.top)
+        self._ledger(layout.side).readers.append(PossibleReader(layout.side, files, description))
+
+    def _add_objects(self, group: Group, outcome: Outcome) -> None:
+        draft = self._drafts[group.name]
+        new, old = self._survey.usable(group)
+        taken = self._survey.taken_in(group, group.parts, False) if self._options.follow else set()
+        for parts, into, side in ((new, draft.new, self._desired), (old, draft.old, self._base)):
+            for part in parts:
+                if part not in taken:
+                    into += ((resource, None) for resource in part.built.resources)
+                    side.diagnostics += part.built.diagnostics
+                    side.secrets |= part.built.secrets
+                    self._ledger(part.side).planned.append(part)
+        for objects, is_new in ((outcome.new, True), (outcome.old, False)):
+            for node, resource in objects:
+                target = self._drafts[node.cluster or group.name]
+                if node.key in outcome.reached and target.state == "untouched":
+                    target.state = "compared"
+                # A pointer that keeps its own folder applies what the user submitted.
+                owner = (
+                    None if node.is_own else (node.key.cluster or group.name, str(node.key.pointer))
+                )
+                (target.new if is_new else target.old).append((resource, owner))
+        for cluster, found in outcome.diagnostics:
+            self._drafts[cluster or group.name].diagnostics.append(found)
+        for pointer in outcome.unfollowed:
+            self._drafts[pointer.scope or group.name].unfollowed.append(pointer)
+        self._desired.secrets |= outcome.secrets
+
+    def _fill_submissions(self) -> None:
+        desired, base, several = self._desired, self._base, len(self._drafts) > 1
+
+        def owned(resource: Resource, owner: tuple[str, str] | None) -> Resource:
+            if owner is None or resource.applier is None:
+                return resource
+            address = in_scope(owner[0] if several else None, owner[1])
+            return replace(resource, applier=replace(resource.applier, owner=address))
+
+        if several:
+            desired.by_scope, base.by_scope = {}, {}
+        for name, draft in sorted(self._drafts.items()):
+            scope = name if several else None
+            if several or draft.roots:
+                desired.scopes.append(Scope(name, draft.state, tuple(draft.roots)))
+            for side, objects in ((desired, draft.new), (base, draft.old)):
+                resources = [owned(*pair) for pair in objects]
+                side.resources += resources
+                if side.by_scope is not None and (draft.new or draft.old):
+                    side.by_scope[name] = resources
+            desired.diagnostics += (
+                replace(found, address=found.address and in_scope(scope, found.address))
+                for found in draft.diagnostics
+            )
+            desired.unfollowed += (replace(pointer, scope=scope) for pointer in draft.unfollowed)
+
+
+def _resources(parts: Iterable[Part]) -> list[Resource]:
+    return [resource for part in parts for resource in part.built.resources]

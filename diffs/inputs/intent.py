@@ -1,0 +1,44 @@
+"""Work out what an approval of the desired side covers."""
+
+from collections.abc import Iterator
+
+from diffs.inputs.files import may_hold_objects
+from diffs.inputs.side import Side
+from diffs.inputs.submission import Intent
+from diffs.inputs.survey import Survey
+from diffs.load.trees import Source
+from diffs.terraform.plan_file import PlanFile
+
+
+def find_intent(survey: Survey, plans: list[PlanFile]) -> Intent:
+    """Cover the objects if they can be built from the input alone, and otherwise the files.
+
+    Files stand in for objects where building every root would be slow, or could fail at the gate.
+    """
+    parts = [part for group in survey.groups for part in group.new]
+    beyond = list(_files_beyond_the_parts(survey))
+    is_simple = len(survey.groups) <= 1 and not beyond
+    if is_simple and all(part.reach.is_self_contained and not part.error for part in parts):
+        return Intent([resource for part in parts for resource in part.built.resources], plans)
+    parts = [part for part in parts if part.renderer or part.built.resources or part.error]
+    covered = [*beyond, *((part.side, file) for part in parts for file in part.reach.files)]
+    files = {Source(side.tree, path) for side, path in covered if side.tree.is_file(path)}
+    return Intent((), plans, list(files), [part.path for part in parts])
+
+
+def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:
+    for layout in survey.layouts:
+        yield from ((layout.side, path) for path in layout.hidden_manifests())
+    yield from ((p.side, p.path) for p in survey.strays if may_hold_objects(p.side.tree, p.path))
+    for group in survey.groups:
+        holders = [part for part in group.new if survey.may_point(part)]
+        if not holders:
+            continue
+        walk, _ = survey.walks(group)
+        nodes = list(walk.nodes.values()) if walk else []
+        layout = survey.grouper.layout_of[holders[0]]
+        side = walk.side if walk else layout.side
+        files = {file for node in nodes if node.is_early for file in node.link.reach.files}
+        if any(part.error for part in holders) or any(n.error and n.is_branch for n in nodes):
+            files.update(layout.search.may_read(layout.top))
+        yield from ((side, file) for file in files if side.tree.is_file(file))

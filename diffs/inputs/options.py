@@ -1,0 +1,26 @@
+"""Hold the choices that decide what is built."""
+
+from dataclasses import dataclass
+
+from diffs.model.baseline import Baseline
+from diffs.model.limits import DEFAULT_LIMITS, Limits
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions:
+    # The folders or files to build, within each named folder. With none, all of it is searched.
+    roots: tuple[str, ...] = ()
+    # Where the base has them, if it has them elsewhere, and what to read of a snapshot.
+    base_roots: tuple[str, ...] = ()
+    current_roots: tuple[str, ...] = ()
+    # Whether each root is a scope. If not, the chosen roots are planned together, and a folder
+    # that holds several is refused.
+    all_roots: bool = True
+    # Whether Flux and Argo CD objects are followed.
+    follow: bool = True
+    # The URLs of this repository. With none, the checkout's remotes are.
+    repo_urls: tuple[str, ...] = ()
+    namespace: str = "default"
+    # The snapshot or cluster. It answers for objects that pointers need and the input lacks.
+    stored: Baseline | None = None
+    limits: Limits = DEFAULT_LIMITS

@@ -1,0 +1,62 @@
+"""Hold the pieces that a scope is built from: roots and plain files."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from diffs.inputs.builds import TooManyObjectsError
+from diffs.inputs.files import read_found_file, read_named_file
+from diffs.inputs.side import Side
+from diffs.inputs.submission import Submission
+from diffs.load.renderer import BuildRequest, Reach
+from diffs.load.trees import Source
+from diffs.model.errors import InputError, on_side
+
+
+@dataclass(eq=False)
+class Part:
+    """A root, or a plain file. It is built at most once, and only when asked."""
+
+    side: Side
+    path: str
+    # None for a plain file.
+    renderer: str | None = None
+    # Whether the user named the part, and did not just name a folder above it.
+    is_named: bool = False
+
+    @cached_property
+    def reach(self) -> Reach:
+        if self.renderer is None:
+            return Reach(frozenset([self.side.tree.resolve("/", self.path[1:]) or self.path]))
+        return self.side.builds.reach(self._request)
+
+    @property
+    def built(self) -> Submission:
+        """Give the objects, or none if the part failed."""
+        return self._result if isinstance(self._result, Submission) else Submission()
+
+    @property
+    def is_built(self) -> bool:
+        return "_result" in vars(self)
+
+    @property
+    def error(self) -> InputError | None:
+        return self._result if isinstance(self._result, InputError) else None
+
+    @property
+    def _request(self) -> BuildRequest:
+        return BuildRequest(Source(self.side.tree, self.path), self.renderer)
+
+    @cached_property
+    def _result(self) -> Submission | InputError:
+        builds = self.side.builds
+        try:
+            with on_side(builds.side):
+                if self.renderer is None:
+                    read = read_named_file if self.is_named else read_found_file
+                    return read(self._request.source, builds)
+                built = builds.build(self._request)
+        except TooManyObjectsError:
+            raise
+        except InputError as error:
+            return error
+        return Submission(built.resources, [], built.diagnostics, built.secrets)

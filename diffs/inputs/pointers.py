@@ -1,0 +1,118 @@
+"""Guess, from files as they are written, where Flux and Argo CD objects lead."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from typing import Final
+
+from diffs.inputs.registry import FOLLOWERS
+from diffs.inputs.side import Side, relative
+from diffs.load.follower import FollowerInfo
+from diffs.load.text import peek_text
+from diffs.load.trees import is_prose, is_within
+from diffs.model.errors import InputError
+from diffs.model.values import as_map
+
+_PLACEHOLDER: Final = re.compile(r"\$\{[^}]*\}|\{\{.*?\}\}")
+_MOST_LEVELS_UP: Final = 8
+
+
+@dataclass(frozen=True)
+class Guess:
+    file: str
+    follower: FollowerInfo
+    # From the repository's top. None: the file cannot be parsed, so it may lead anywhere.
+    pattern: str | None
+
+    def covers(self, path: str) -> bool:
+        """Say whether a path, from the repository's top, is at or below the pattern."""
+        pattern = self.pattern or "."
+        return pattern == "." or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+
+
+class PointerSearch:
+    """Searches one side's files for pointers, and finds the repository's top by them."""
+
+    def __init__(self, side: Side) -> None:
+        self._side, self._tree = side, side.tree
+        self.text = cache(self._text)
+        self.followers_in = cache(self._followers_in)
+        self.may_read = cache(self._may_read)
+        self._guesses = cache(lambda file: list(self._parse(file)))
+
+    def may_point(self, files: Iterable[str]) -> bool:
+        return any(map(self.followers_in, files))
+
+    def guesses(self, files: Iterable[str]) -> list[Guess]:
+        return [guess for file in sorted(files) for guess in self._guesses(file)]
+
+    def top(self, guesses: Iterable[Guess]) -> str:
+        """Choose the folder, around the named one, that has the most of the guessed paths."""
+        stems = {posixpath.dirname(f"{g.pattern}/".partition("*")[0]) for g in guesses if g.pattern}
+
+        def found_in(folder: str) -> int:
+            paths = (self._tree.resolve(folder, stem) for stem in stems - {"", "."})
+            return sum(self._tree.is_folder(p) or self._tree.is_file(p) for p in paths if p)
+
+        return max(self._possible_tops, key=found_in)
+
+    def _may_read(self, top: str) -> list[str]:
+        """List all that any pointer in the repository may read, for when a build failed."""
+        files = [path for path in self._tree.walk(top) if not is_prose(path)]
+        files = [path for path in files if not is_hidden(path, top)]
+        guesses = self.guesses(files)
+        return [path for path in files if any(g.covers(relative(path, top)) for g in guesses)]
+
+    @cached_property
+    def _possible_tops(self) -> list[str]:
+        """List the candidates, the most likely first."""
+        side = self._side
+        named = side.source.path if side.is_folder else posixpath.dirname(side.source.path)
+        around = [named]
+        while not self._is_checkout(around[-1]) and len(around) <= _MOST_LEVELS_UP:
+            around.append(posixpath.dirname(around[-1]))
+        # An upload can hold the repository in a folder, anywhere above the chosen root.
+        inside = [folder for target in side.targets for folder in _folders_down(named, target)]
+        return [*filter(None, [side.wrapper]), named, *inside, *around]
+
+    def _is_checkout(self, folder: str) -> bool:
+        git = posixpath.join(folder, ".git")
+        return folder == "/" or self._tree.is_folder(git) or self._tree.is_file(git)
+
+    def _text(self, file: str) -> str:
+        if not self._tree.is_file(file):
+            return ""
+        try:
+            return peek_text(self._tree.peek(file))
+        except InputError:  # A build that needs the file will say so.
+            return ""
+
+    def _followers_in(self, file: str) -> tuple[FollowerInfo, ...]:
+        text = self._text(file) if file.endswith((".yaml", ".yml", ".json", ".tpl")) else ""
+        return tuple(info for info in FOLLOWERS if text and info.may_point_here(text))
+
+    def _parse(self, file: str) -> Iterator[Guess]:
+        for info in self.followers_in(file):
+            try:
+                documents = self._side.builds.parser.parse(self.text(file).replace("\r\n", "\n"))
+            except InputError:
+                yield Guess(file, info, None)
+                continue
+            for document in documents:
+                for path in info.load().paths(as_map(document.value)):
+                    pattern = posixpath.normpath(_PLACEHOLDER.sub("*", path).strip("/") or ".")
+                    yield Guess(file, info, pattern)
+
+
+def is_hidden(path: str, top: str) -> bool:
+    """Say whether a file is in a hidden folder below `top`."""
+    return any(name.startswith(".") for name in relative(path, top).split("/")[:-1])
+
+
+def _folders_down(top: str, path: str) -> Iterator[str]:
+    if path != top and is_within(path, top):
+        yield from _folders_down(top, posixpath.dirname(path))
+        yield path

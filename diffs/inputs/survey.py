@@ -1,0 +1,209 @@
+"""Decide what the scopes of a plan are, by following pointers as far as that takes."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from diffs.inputs.grouping import Group, Grouper, Slot
+from diffs.inputs.options import BuildOptions
+from diffs.inputs.parts import Part
+from diffs.inputs.pointers import PointerSearch
+from diffs.inputs.registry import follower_of
+from diffs.inputs.roots import Layout, RootChoiceError, holds, locate_root
+from diffs.inputs.side import Edit, Side, pair_sides, relative
+from diffs.inputs.urls import RepositoryUrls
+from diffs.inputs.walk import Walk
+from diffs.model.errors import InputError, on_side
+
+
+def open_slots(
+    new: Sequence[Side], old: Sequence[Side], options: BuildOptions
+) -> tuple[list[Slot], list[Edit]]:
+    """Find the chosen roots on each side, and search the folders for their parts."""
+    edits = {edit.new: edit for edit in pair_sides(new, old)}
+    paired = {edit.old for edit in edits.values()}
+    pairs: list[tuple[Side | None, Side | None]] = [
+        *((side, edits[side].old if side in edits else None) for side in new),
+        *((None, side) for side in old if side not in paired),
+    ]
+    slots = []
+    for pair in pairs:
+        if pair[0] and pair[0].wrapper and not (pair[1] or options.roots):
+            pair[0].anchor = pair[0].wrapper
+        targets = _targets(pair, options)
+        edit = edits.get(pair[0]) if pair[0] else None
+        if edit and options.base_roots and (both := next(filter(all, targets), None)):
+            edit.new.anchor, edit.old.anchor = map(str, both)  # The sides lie in different folders.
+            edits[edit.new] = edit = Edit(edit.new, edit.old)
+        searches = [PointerSearch(side) if side else None for side in pair]
+        for paths in targets:
+            layouts = map(_layout, pair, searches, paths)
+            slots.append(Slot(next(layouts), next(layouts), edit, ""))
+    slots = [slot for slot in slots if slot.layouts]
+    for slot in slots:
+        slot.prefix = _prefix(slot.layouts[0], is_alone=len(slots) == 1, one_path=len(pairs) == 1)
+    return slots, list(edits.values())
+
+
+def _layout(side: Side | None, search: PointerSearch | None, path: str | None) -> Layout | None:
+    if not (side and search and path):
+        return None
+    with on_side(side.builds.side):
+        return Layout(side, search, path)
+
+
+def _targets(
+    pair: tuple[Side | None, Side | None], options: BuildOptions
+) -> list[tuple[str | None, str | None]]:
+    """Give each chosen root's path on both sides. A side may lack it, but not both."""
+    new, old = pair
+    if not (options.roots or options.base_roots) or not any(s and s.is_folder for s in pair):
+        return [(_whole(new), _whole(old))]
+    roots = options.roots or (".",)
+    base_roots = options.base_roots or roots
+    named: list[tuple[str | None, str | None]] = [
+        *((root, root if root in base_roots else None) for root in roots),
+        *((None, root) for root in base_roots if root not in roots),
+    ]
+    if len(roots) == len(base_roots):
+        named = [*zip(roots, base_roots, strict=True)]
+    targets = []
+    for root, base_root in named:
+        targets.append((_chosen(new, root), _chosen(old, base_root)))
+        side, asked = (new, root) if new and root else (old, base_root)
+        if targets[-1] == (None, None) and side and asked:
+            raise _no_such_root(side, asked)
+    targets = sorted(set(targets), key=lambda paths: str(paths[0] or paths[1]))
+    for side, paths in zip(pair, zip(*targets, strict=True), strict=True):
+        if side:
+            side.targets = list(filter(None, paths))
+    return targets
+
+
+def _whole(side: Side | None) -> str | None:
+    return side.targets[0] if side and side.targets else None
+
+
+def _chosen(side: Side | None, root: str | None) -> str | None:
+    if side and root and side.is_folder:
+        return locate_root(side, root)
+    return _whole(side) if root else None
+
+
+def _no_such_root(side: Side, root: str) -> InputError:
+    layout = Layout(side, PointerSearch(side), side.source.path)
+    found = sorted({*layout.entry_points} or {part.path for part in layout.roots})
+    if not found:
+        where = side.tree.display(side.source.path)
+        return InputError(f"there is no file or folder {root!r} to build", where)
+    choices = [relative(path, side.source.path) for path in found]
+    return RootChoiceError(f"there is no folder {root!r}", choices)
+
+
+def _prefix(layout: Layout, is_alone: bool, one_path: bool) -> str:
+    """Give what the names of a slot's scopes start with."""
+    side = layout.side
+    is_root = layout.target in layout.entry_points or any(p.is_named for p in layout.roots)
+    if is_alone and not is_root:
+        return "."
+    if side.wrapper == side.anchor and not side.builds.options.base_roots:
+        return relative(layout.folder, side.anchor)
+    if one_path and not is_alone:
+        return relative(layout.target, side.source.path)
+    return side.tree.display(layout.target)
+
+
+class Survey:
+    """The groups of a plan, without the parts that pointers in other groups lead to."""
+
+    def __init__(self, slots: Sequence[Slot], options: BuildOptions) -> None:
+        self.slots, self._options = slots, options
+        self.layouts = [layout for slot in slots for layout in slot.layouts]
+        self.grouper = Grouper(slots, options.namespace)
+        self.urls = RepositoryUrls(options.repo_urls, self.layouts)
+        self._walk = cache(self._make_walk)
+        self.strays = self.grouper.strays() if options.follow else set()
+        led_to = {p for layout in self.layouts if options.follow for p in layout.may_be_followed()}
+        led_to -= {part for part in led_to if self._is_in_entry_point(part)}
+        self.groups = self._group(self._on_both_sides(led_to))
+
+    def usable(self, group: Group) -> tuple[list[Part], list[Part]]:
+        """Give each side's parts, without those that failed on either side."""
+        failed = {self.identity(part) for part in group.parts if part.error}
+        new, old = (
+            [p for p in side if self.identity(p) not in failed] for side in (group.new, group.old)
+        )
+        return new, old
+
+    def walks(self, group: Group) -> tuple[Walk | None, Walk | None]:
+        new, old = self.usable(group)
+        return self._walk(tuple(new)), self._walk(tuple(old))
+
+    def may_point(self, part: Part) -> bool:
+        return self.grouper.layout_of[part].search.may_point(part.reach.files)
+
+    def taken_in(self, group: Group, parts: Sequence[Part], failed_too: bool) -> set[Part]:
+        """Pick the parts that the group's pointers lead to, on either side."""
+        found = set()
+        for walk in filter(None, self.walks(group)):
+            nodes = (n for n in walk.nodes.values() if n.link.build and (failed_too or not n.error))
+            files = {file for node in nodes for file in node.link.reach.files}
+            found |= {part for part in parts if part.side is walk.side and holds(files, part)}
+        return self._on_both_sides(found)
+
+    def _group(self, led_to: set[Part]) -> list[Group]:
+        """Follow the other parts' pointers first, then see which parts nothing led to after all."""
+        options, everything = self._options, list(self.grouper.slot_of)
+        keep_apart = options.all_roots and len(options.roots) > 1
+        left_out = led_to | self.strays
+        groups = self.grouper.group(left_out, keep_apart, options.all_roots)
+        if not options.follow or (len(groups) == 1 and not led_to):
+            return groups
+        for _ in range(2):
+            taken: set[Part] = set()
+            for group in sorted(groups, key=lambda group: (not group.is_entry_point, group.name)):
+                own = set(group.parts)
+                if any(part not in taken and self.may_point(part) for part in own):
+                    others = self.taken_in(group, everything, failed_too=True) - own
+                    taken |= {part for part in others if not self._is_in_entry_point(part)}
+            if taken | self.strays == left_out:
+                break
+            left_out = taken | self.strays
+            groups = self.grouper.group(left_out, keep_apart, options.all_roots)
+        return groups
+
+    def _is_in_entry_point(self, part: Part) -> bool:
+        place = self.grouper.place(part)
+        folders = self.grouper.slot_of[part].entry_points
+        return any(folder == "." or f"{place}/".startswith(f"{folder}/") for folder in folders)
+
+    def identity(self, part: Part) -> tuple[Slot, str]:
+        """Give what a part has in common with its other version."""
+        return self.grouper.slot_of[part], self.grouper.place(part)
+
+    def _on_both_sides(self, parts: set[Part]) -> set[Part]:
+        wanted = set(map(self.identity, parts))
+        return {part for part in self.grouper.slot_of if wanted and self.identity(part) in wanted}
+
+    def _make_walk(self, parts: tuple[Part, ...]) -> Walk | None:
+        holder = next((p for p in parts if any(map(follower_of, p.built.resources))), None)
+        # A snapshot has pointers too, but no repository for them to lead into.
+        if holder is None or holder.side.builds.side == "current":
+            return None
+        resources = (resource for part in parts for resource in part.built.resources)
+        return Walk(self.grouper.layout_of[holder], self.urls, resources)
+
+    def alone(self) -> "Survey":
+        """Survey the desired side as the gate does, which has no base."""
+        if all(slot.old is None for slot in self.slots):
+            return self
+        return Survey([replace(s, old=None, edit=None) for s in self.slots if s.new], self._options)
+
+    def root_names(self) -> Iterator[str]:
+        """Yield what `root` takes to choose each group."""
+        for group in self.groups:
+            part = group.parts[0]
+            layout, prefix = self.grouper.layout_of[part], self.grouper.slot_of[part].prefix
+            path = posixpath.join(layout.folder, posixpath.relpath(f"/{group.name}", f"/{prefix}"))
+            yield relative(posixpath.normpath(path), layout.side.source.path)

@@ -1,0 +1,224 @@
+"""Account for every file that differs from the base: it reached an object, or the plan names it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Final
+
+from diffs.inputs.files import may_hold_objects
+from diffs.inputs.parts import Part
+from diffs.inputs.pointers import PointerSearch
+from diffs.inputs.registry import MARKER_FILES, RENDERERS
+from diffs.inputs.roots import folders_above
+from diffs.inputs.side import Edit, Side, pair_sides, relative
+from diffs.inputs.submission import Ledger, Unread
+from diffs.load.trees import Source, is_within
+from diffs.model.diagnostic import Diagnostic, Severity
+from diffs.model.errors import InputError
+from diffs.model.wording import count, some_of
+from diffs.terraform.plan_file import HCL_SUFFIXES
+
+_MOST_NAMED: Final = 8
+_MOST_WARNINGS: Final = 20
+# Programs that topoplan does not run make infrastructure from such files.
+_OTHER_TOOLS: Final = (*HCL_SUFFIXES, ".jsonnet", ".libsonnet", ".cue", ".gotmpl", ".yaml.j2")
+
+
+@dataclass(frozen=True)
+class PossibleReader:
+    """Something that was not followed or run, and the files that it may read."""
+
+    side: Side
+    files: Callable[[], Iterable[str]]
+    # Completes "… may be read by".
+    description: str
+    address: str | None = None
+
+
+@dataclass
+class FileLedger:
+    """What the builds of one side did with its files."""
+
+    sides: list[Side]
+    # Set when both sides were built together.
+    edits: list[Edit] | None = None
+    # Every part of a scope, and those among them whose objects are in the plan.
+    parts: list[Part] = field(default_factory=list)
+    planned: list[Part] = field(default_factory=list)
+    # The files that links may read, by side, and those of the links that are in the plan.
+    followed: dict[Side, set[str]] = field(default_factory=lambda: defaultdict(set))
+    planned_links: set[str] = field(default_factory=set)
+    # The files of builds that failed. Another diagnostic speaks of those builds.
+    failed: set[str] = field(default_factory=set)
+    readers: list[PossibleReader] = field(default_factory=list)
+
+    @cached_property
+    def reach(self) -> dict[Side, set[str]]:
+        """List, by side, the files that some build may read, whether or not the build ran."""
+        found = {side: set(self.followed[side]) for side in self.sides}
+        for part in self.parts:
+            found[part.side] |= part.reach.files
+        return found
+
+    @cached_property
+    def used(self) -> set[str]:
+        """List the files that went into the plan's objects, or are a Terraform plan."""
+        read = {path for side in self.sides for path in side.tree.files_read}
+        planned = self.planned_links.union(*(part.reach.files for part in self.planned))
+        return read - (self.failed.union(*self.followed.values()) - planned)
+
+    def unread_since(self, base: Ledger) -> Unread:
+        assert isinstance(base, FileLedger)
+        found = Unread()
+        verdicts: dict[tuple[Severity, str, str | None], list[str]] = defaultdict(list)
+        for edit in pair_sides(self.sides, base.sides) if self.edits is None else self.edits:
+            account = _Account(edit, self, base)
+            for key in account.unused_keys():
+                name = account.name(key)
+                if not edit.is_changed(key) or edit.is_ignored(key):
+                    found.unchanged.add(name)
+                elif name not in found.files:
+                    found.files[name] = account.locate(key)
+                    if verdict := account.judge(key):
+                        verdicts[verdict].append(name)
+        for (severity, why, address), names in verdicts.items():
+            found.diagnostics += _diagnostics(severity, why, address, names)
+        return found
+
+
+class _Account:
+    """Judges the files of one pair of sides."""
+
+    def __init__(self, edit: Edit, new: FileLedger, old: FileLedger) -> None:
+        self._edit = edit
+        self._pairs = ((edit.new, new), (edit.old, old))
+
+    def unused_keys(self) -> list[str]:
+        keys: set[str] = set()
+        for side, ledger in self._pairs:
+            keys.update(map(side.key, self._files_to_account_for(side, ledger)))
+        opaque = self._edit.incomparable
+        named = self._edit.old.key(self._edit.old.source.path)
+        keys |= {k for k in opaque if self._is_needed(k) or not relative(k, named).startswith("..")}
+        return sorted(key for key in keys if key in opaque or not self._is_used(key))
+
+    def name(self, key: str) -> str:
+        side = self._edit.new if self._edit.new.file(key) else self._edit.old
+        return side.tree.display(posixpath.normpath(posixpath.join(side.anchor, key)))
+
+    def locate(self, key: str) -> list[tuple[Source, bool]]:
+        """Give the file on each side that has it, and whether it holds objects there."""
+        found = ((side.tree, side.file(key)) for side, _ in self._pairs)
+        return [
+            (Source(tree, path), _holds_objects(Source(tree, path))) for tree, path in found if path
+        ]
+
+    def judge(self, key: str) -> tuple[Severity, str, str | None] | None:
+        """Give the severity, the reason and the address of what to say about an unread file."""
+        if any(side.path(key) in ledger.failed for side, ledger in self._pairs):
+            return None
+        if (reason := self._edit.incomparable.get(key)) and self._is_needed(key):
+            return "error", f"cannot be compared with the base: {reason}", None
+        for reader, keys in self._readers:
+            if key in keys:
+                return "error", f"may be read by {reader.description}", reader.address
+        side, ledger = self._pairs[0 if self._edit.new.file(key) else 1]
+        path = side.file(key)
+        if path is None or self._is_another_roots(side, ledger, path):
+            return "note", "", None
+        for name in sorted({part.renderer for part in ledger.parts if part.renderer}):
+            if advice := RENDERERS[name].may_also_read(key, side.builds):
+                return "error", f"may be passed to {name}. To plan that, {advice}", None
+        if any(holds for _, holds in self.locate(key)):
+            return "warning", "objects", None
+        return ("warning", "tool", None) if path.endswith(_OTHER_TOOLS) else ("note", "", None)
+
+    @cached_property
+    def _readers(self) -> list[tuple[PossibleReader, set[str]]]:
+        return [
+            (reader, set(map(side.key, reader.files())))
+            for side, ledger in self._pairs
+            for reader in ledger.readers
+            if reader.side is side
+        ]
+
+    def _files_to_account_for(self, side: Side, ledger: FileLedger) -> Iterator[str]:
+        """Yield the named folder's files, and those around it that a build could have read."""
+        yield from side.files
+        outside = {p for p in ledger.reach[side] if not is_within(p, side.source.path)}
+        for path in filter(side.tree.is_file, outside):
+            yield path
+            if posixpath.basename(path) in MARKER_FILES:
+                folder = posixpath.dirname(path)
+                yield from (p for p in side.tree.walk(folder) if posixpath.dirname(p) == folder)
+        for reader in ledger.readers:
+            if reader.side is side:
+                yield from filter(side.tree.is_file, reader.files())
+
+    def _is_used(self, key: str) -> bool:
+        return any(
+            posixpath.join(side.anchor, key) in ledger.used or side.path(key) in ledger.used
+            for side, ledger in self._pairs
+        )
+
+    def _is_needed(self, key: str) -> bool:
+        files = (side.key(path) for side, ledger in self._pairs for path in ledger.reach[side])
+        return any(is_within(other, key) for other in files)
+
+    def _is_another_roots(self, side: Side, ledger: FileLedger, path: str) -> bool:
+        """Say whether a file belongs to a root that the user did not ask for."""
+        if any(is_within(path, target) for target in side.targets):
+            return False
+        for folder in folders_above(path):
+            markers = {posixpath.join(folder, name) for name in MARKER_FILES}
+            if any(map(side.tree.is_file, markers)):
+                return markers.isdisjoint(ledger.reach[side])
+        return path in self._followed_elsewhere(side)
+
+    def _followed_elsewhere(self, side: Side) -> set[str]:
+        if side not in self._elsewhere:
+            search = PointerSearch(side)
+            guesses = search.guesses(side.files)
+            found = {*search.may_read(search.top(guesses)), *(guess.file for guess in guesses)}
+            self._elsewhere[side] = found
+        return self._elsewhere[side]
+
+    @cached_property
+    def _elsewhere(self) -> dict[Side, set[str]]:
+        return {}
+
+
+def _holds_objects(file: Source) -> bool:
+    try:
+        is_marker = posixpath.basename(file.path) in MARKER_FILES
+        return is_marker or may_hold_objects(file.tree, file.path)
+    except InputError:
+        return False
+
+
+def _diagnostics(
+    severity: Severity, why: str, address: str | None, names: list[str]
+) -> Iterator[Diagnostic]:
+    listed = some_of(names, _MOST_NAMED)
+    if severity == "error":
+        message = f"The effect of the edit to {listed} is unknown: it {why}."
+        yield Diagnostic(severity, "unknown-unread", message, address, names[0])
+    elif why == "objects":
+        advice = "If they should be applied, list the file under `resources:` or name its root."
+        for name in names[:_MOST_WARNINGS]:
+            message = f"{name} changed, but no root includes its objects. {advice}"
+            yield Diagnostic(severity, "unread-manifest", message, None, name)
+        if more := names[_MOST_WARNINGS:]:
+            message = f"No root includes the objects of {count(len(more), 'more changed file')}."
+            yield Diagnostic(severity, "unread-manifest", message, None, more[0])
+    elif why == "tool":
+        message = (
+            f"{listed} changed, but topoplan does not run the program that reads such files. "
+            "Plan that program's output, such as manifests or a Terraform plan in JSON."
+        )
+        yield Diagnostic(severity, "unread-source", message, None, names[0])
+    else:
+        message = f"{count(len(names), 'changed file')} reached no object: {listed}."
+        yield Diagnostic(severity, "unread", message)

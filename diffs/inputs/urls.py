@@ -1,0 +1,56 @@
+"""Decide which URL in a Flux or Argo CD object is the repository that is being planned."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from diffs.inputs.roots import Layout
+from diffs.load.git import remote_urls
+from diffs.load.git_urls import plain_url
+from diffs.load.trees import DiskTree
+from diffs.model.errors import TopoplanError
+
+
+class RepositoryUrls:
+    """Both sides share one, so that they agree."""
+
+    def __init__(self, given: Sequence[str], layouts: Sequence[Layout]) -> None:
+        self._given = set(map(plain_url, given))
+        self._layouts = layouts
+        # The URLs that were taken for this repository's, and those among them that are a guess.
+        self.accepted: set[str] = set()
+        self.guessed: set[str] = set()
+
+    def is_at(self, url: str, paths: Iterable[str], own_url: str | None = None) -> bool:
+        url = plain_url(url)
+        known = self._given or {*self._remotes, *([plain_url(own_url)] if own_url else [])}
+        if not known and url not in self.guessed and any(map(self._exists, paths)):
+            self.guessed.add(url)
+        if is_here := url in known or url in self.guessed:
+            self.accepted.add(url)
+        return is_here
+
+    @cached_property
+    def _remotes(self) -> set[str]:
+        """Give the checkout's remotes that a pointer names. A fork's or a mirror's say nothing."""
+        found: set[str] = set()
+        for layout in self._layouts:
+            if isinstance(layout.side.tree, DiskTree):
+                try:
+                    urls = set(map(plain_url, remote_urls(layout.top)))
+                except TopoplanError:  # Git is not installed.
+                    continue
+                files = {guess.file for guess in layout.guesses}
+                texts = [layout.search.text(file).lower() for file in files]
+                found |= {u for u in urls if any(u.partition("/")[2] in text for text in texts)}
+        return found
+
+    def _exists(self, path: str) -> bool:
+        stem = posixpath.normpath(path.strip("/") or ".")
+        stem = posixpath.dirname(stem.partition("*")[0]) if "*" in stem else stem
+        for layout in self._layouts if stem not in ("", ".") else ():
+            tree = layout.side.tree
+            found = tree.resolve(layout.top, stem)
+            if found and (tree.is_folder(found) or tree.is_file(found)):
+                return True
+        return False

@@ -1,0 +1,120 @@
+"""Define a follower: whatever leads from an object to further builds, as Flux and Argo CD do.
+
+A *pointer* is such an object: a Flux Kustomization, a HelmRelease, an Application. A *link* is one
+build that a pointer asks for.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from diffs.load.renderer import Builds, Built, Reach
+from diffs.load.trees import Source
+from diffs.model.applier import Applier
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.resource import Address, Resource
+from diffs.model.values import Json, Object
+
+
+@dataclass
+class Link:
+    """Making a link is cheap. `build` runs only if the edit reaches the link."""
+
+    # Raises InputError if the objects cannot be known. None: there is nothing to build, and the
+    # link only says which files a program that topoplan does not run may read.
+    build: Callable[[], Built] | None
+    # The builder fills in the owner.
+    applier: Applier
+    # The files of this repository that the build may read.
+    reach: Reach = field(default_factory=Reach)
+    # All else that decides the objects. If it and the files are the same, the objects are too.
+    inputs: Json = None
+    # The other objects that went into `inputs`.
+    needs: Sequence[Resource] = ()
+    # The cluster that gets the objects, which becomes their scope. None: the pointer's own.
+    destination: str | None = None
+    # Tells apart several links of one pointer. A link is compared with its namesake.
+    name: str = ""
+    # Whether the build gives pointers, although its files do not show any.
+    gives_pointers: bool = False
+
+
+@dataclass
+class Verdict:
+    """What the tool does about the difference between two versions of a link."""
+
+    # Who applied the old objects. It says what becomes of those that are gone.
+    old_applier: Applier | None = None
+    # Who applies the new objects, if that depends on there being old ones.
+    new_applier: Applier | None = None
+    # The tool applies nothing, so the old objects stay as they are.
+    is_held_back: bool = False
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Followed:
+    """One version of a link, after it was built."""
+
+    pointer: Resource
+    link: Link
+    built: Built
+
+
+class Repository(Protocol):
+    """What a follower may ask about one side of a plan."""
+
+    @property
+    def builds(self) -> Builds: ...
+
+    @property
+    def top(self) -> Source:
+        """Give the folder that the paths in pointers start from."""
+
+    def is_at(self, url: str, paths: Iterable[str], own_url: str | None = None) -> bool:
+        """Say whether a URL is this repository's.
+
+        `own_url` is the URL that the tool itself was installed from. If nothing says where this
+        repository is, the answer goes by whether it has one of `paths`.
+        """
+
+    def namespace_of(self, resource: Resource) -> str: ...
+
+    def find(self, address: Address, search: bool = True) -> Resource | None:
+        """Find an object in the input, or else in the snapshot or cluster.
+
+        With `search`, links that may hold the object are built to look for it.
+        """
+
+    def find_all(self, group: str, kind: str, mentioning: str) -> list[Resource]:
+        """Find every object of a kind. Links whose files hold `mentioning` are built first."""
+
+
+class Follower(Protocol):
+    def paths(self, body: Object) -> Iterable[str]:
+        """Guess, from an object as written, the paths in a repository that it leads to.
+
+        `*` stands for what is not known yet. The guess only finds the repository's top, and
+        which roots to follow first.
+        """
+
+    def follow(self, pointer: Resource, repository: Repository) -> Iterable[Link]:
+        """Leave to `Link.build` whatever can fail, so that an unreached link cannot block."""
+
+    def compare(self, old: Followed | None, new: Followed | None) -> Verdict:
+        """Judge a link that the edit reaches. A side is None if it lacks the link."""
+
+
+@dataclass(frozen=True)
+class FollowerInfo:
+    """What every plan must know of a follower. It is cheap to import."""
+
+    label: str
+    # The pointers, by group and kind.
+    kinds: frozenset[tuple[str, str]]
+    # Whether a file's text may hold a pointer into its own repository.
+    may_point_here: Callable[[str], bool]
+    load: Callable[[], Follower]
+    # Set if a folder that the tool keeps itself in is a cluster's entry point. These paths,
+    # from such a folder, mark one as well.
+    entry_markers: tuple[str, ...] = ()

@@ -1,0 +1,85 @@
+"""Define a renderer: whatever turns a folder of files into objects, as Kustomize and Helm do."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from diffs.load.trees import Source, Tree
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.limits import Limits
+from diffs.model.provenance import Explainer
+from diffs.model.resource import Resource
+from diffs.model.values import Object
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    source: Source
+    # The name of a renderer. None: the renderer whose marker file the folder has.
+    renderer: str | None = None
+    # What the caller adds to the folder's own files. Each renderer lists the keys that it takes.
+    settings: Object = field(default_factory=dict)
+    # Finds the line behind a path in `settings`.
+    explain: Explainer = lambda path: ()
+
+
+@dataclass
+class Built:
+    resources: list[Resource] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    # Values that went into the objects, and must be hidden wherever they appear.
+    secrets: set[str] = field(default_factory=set, repr=False)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The files that a build may read, found without building. It errs towards too many.
+
+    A file that is named but missing is listed too, so that adding the file reaches the build.
+    """
+
+    files: frozenset[str] = frozenset()
+    # False if the result also depends on a program or a download. An approval then covers the
+    # files, because the gate could not count on building the same objects.
+    is_self_contained: bool = True
+
+    @classmethod
+    def of(cls, parts: Iterable["Reach"]) -> "Reach":
+        listed = list(parts)
+        files = frozenset(file for part in listed for file in part.files)
+        return cls(files, all(part.is_self_contained for part in listed))
+
+
+class Builds(Protocol):
+    """What a renderer or follower may ask of the builder. Each side of a plan has its own."""
+
+    limits: Limits
+
+    def build(self, request: BuildRequest) -> Built:
+        """Run a renderer, with checks on depth and on the number of objects."""
+
+    def reach(self, request: BuildRequest) -> Reach: ...
+
+    def renderer_of(self, source: Source) -> str | None:
+        """Name the renderer whose marker file a folder has."""
+
+
+class Renderer(Protocol):
+    """Importing a renderer must be cheap: every plan does it."""
+
+    name: str
+    marker_files: tuple[str, ...]
+
+    def accepts(self, tree: Tree, folder: str) -> bool:
+        """Say whether a folder that has a marker file really is this renderer's."""
+
+    def roots(self, tree: Tree, folders: Sequence[str]) -> list[str]:
+        """Pick, from the folders that have a marker file, those that are meant to be built."""
+
+    def reach(self, request: BuildRequest, builds: Builds) -> Reach: ...
+
+    def may_also_read(self, path: str, builds: Builds) -> str | None:
+        """Say how to plan a file that no build read, if a user may well pass it to the program."""
+
+    def render(self, request: BuildRequest, builds: Builds) -> Built:
+        """Raise InputError where the real program would fail."""

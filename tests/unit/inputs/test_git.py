@@ -1,0 +1,147 @@
+"""`--base-ref` on checkouts as people have them."""
+
+import json
+
+import pytest
+
+from tests.support.repositories import CLAIM, commit, flux_kustomization, git, run, settings, write
+
+APP = {
+    "app/kustomization.yaml": "resources: [a.yaml]\n"
+    "configMapGenerator: [{name: c, files: [c.conf]}]\n",
+    "app/a.yaml": settings(a="1"),
+    "app/c.conf": "one\ntwo\n",
+}
+
+
+def plan(folder, ref="HEAD", *more, path=".", **environment):
+    done = run(folder, "plan", "-f", path, "--base-ref", ref, "-o", "json", *more, **environment)
+    assert done.returncode != 2, done.stderr
+    found = json.loads(done.stdout)
+    found["status"] = done.returncode
+    found["actions"] = {
+        c["name"]: c["action"] for c in found["changes"] if c["action"] != "unchanged"
+    }
+    found["codes"] = [diagnostic["code"] for diagnostic in found["diagnostics"]]
+    return found
+
+
+def test_three_dots_leave_out_what_the_main_branch_gained(tmp_path):
+    commit(tmp_path, {"a.yaml": settings(a="1")})
+    git(tmp_path, "branch", "mine")
+    commit(tmp_path, {"volume.yaml": CLAIM})
+    git(tmp_path, "switch", "-q", "mine")
+    commit(tmp_path, {"a.yaml": settings(a="2")})
+    behind, merged = plan(tmp_path, "main"), plan(tmp_path, "main...")
+    assert (behind["actions"]["uploads"], behind["codes"]) == ("delete", ["base-not-ancestor"])
+    assert (merged["actions"], merged["codes"]) == ({"settings": "update"}, [])
+
+
+def test_the_base_gets_the_line_endings_of_a_checkout(tmp_path):
+    commit(tmp_path / "origin", APP | {".gitattributes": "* text eol=crlf\n"})
+    git(tmp_path, "clone", "-q", "origin", "clone")
+    clone = tmp_path / "clone"
+    assert plan(clone)["status"] == 0
+    write(clone, {"app/c.conf": "one\r\nthree\r\n"})
+    (change,) = (c for c in plan(clone)["changes"] if c["action"] != "unchanged")
+    assert change["before"]["data"] == {"c.conf": "one\r\ntwo\r\n"}
+
+
+@pytest.mark.parametrize("rule_goes_too", [False, True])
+def test_deleting_a_file_that_a_filter_keeps_is_a_deletion(tmp_path, rule_goes_too):
+    commit(tmp_path)
+    git(tmp_path, "config", "filter.keep.clean", "base64")
+    git(tmp_path, "config", "filter.keep.smudge", "base64 -d")
+    commit(
+        tmp_path,
+        {".gitattributes": "big.yaml filter=keep\n", "big.yaml": CLAIM, "a.yaml": settings()},
+    )
+    commit(tmp_path, {"big.yaml": None} | ({".gitattributes": None} if rule_goes_too else {}))
+    assert plan(tmp_path, "HEAD~1")["actions"] == {"uploads": "delete"}
+
+
+def test_an_lfs_pointer_is_not_taken_for_an_unrelated_file(tmp_path):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
+    commit(tmp_path, {"big.yaml": pointer, "a.yaml": settings()})
+    write(tmp_path, {"big.yaml": None})
+    assert (
+        "big.yaml: the file is kept by Git LFS"
+        in run(tmp_path, "plan", "-f", ".", "--base-ref", "HEAD").stderr
+    )
+
+
+def test_a_missing_blob_matters_only_if_it_is_needed(tmp_path):
+    commit(tmp_path, APP | {"notes.txt": "old"})
+    blobs = {
+        name: git(tmp_path, "rev-parse", f"HEAD:{name}").strip()
+        for name in ("notes.txt", "app/a.yaml")
+    }
+    commit(tmp_path, {"notes.txt": "new", "app/a.yaml": settings(a="2")})
+
+    def lose(name):
+        (tmp_path / ".git/objects" / blobs[name][:2] / blobs[name][2:]).unlink()
+
+    lose("notes.txt")
+    found = plan(tmp_path, "HEAD~1")
+    assert (found["actions"], found["unread"]) == ({"settings": "update"}, ["notes.txt"])
+    lose("app/a.yaml")
+    assert (
+        "app/a.yaml: Git lacks the file's content"
+        in run(tmp_path, "plan", "-f", ".", "--base-ref", "HEAD~1").stderr
+    )
+
+
+def test_a_partial_clone_fetches_the_edited_manifests_at_once_and_nothing_else(tmp_path):
+    origin, clone, trace = tmp_path / "origin", tmp_path / "clone", tmp_path / "trace"
+    for version in "12":
+        manifests = {f"app-{n}/a.yaml": settings(f"a{n}", v=version) for n in range(5)}
+        commit(origin, manifests | {"large.bin": version})
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", origin.as_uri(), clone)
+    assert len(plan(clone, "HEAD~1", GIT_TRACE=str(trace), GIT_NO_LAZY_FETCH="0")["actions"]) == 5
+    assert trace.read_text().count("built-in: git fetch") == 1
+    assert git(clone, "rev-list", "--objects", "--missing=print", "HEAD~1").count("?") == 1
+
+
+def test_submodules_are_compared_or_named(tmp_path):
+    library, origin = tmp_path / "library", tmp_path / "origin"
+    commit(library, {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": settings("lib", v="1")})
+    commit(origin, APP | {"user/kustomization.yaml": "resources: [../vendor]"})
+    git(origin, "submodule", "add", "-q", library, "vendor")
+    commit(origin)
+    commit(origin / "vendor", {"a.yaml": settings("lib", v="2")})
+    commit(origin)
+    assert plan(origin, "HEAD~1")["actions"] == {"lib": "update"}
+
+    git(tmp_path, "clone", "-q", "origin", "clone")
+    assert plan(tmp_path / "clone", "HEAD~1")["status"] == 3
+    unrelated = plan(tmp_path / "clone", "HEAD~1", "--root", "app")
+    assert (unrelated["status"], unrelated["unread"]) == (0, ["vendor"])
+
+
+def test_an_edit_that_git_is_told_to_overlook_is_planned(tmp_path):
+    commit(tmp_path, APP)
+    git(tmp_path, "update-index", "--assume-unchanged", "app/a.yaml")
+    write(tmp_path, {"app/a.yaml": settings(a="2")})
+    assert plan(tmp_path)["actions"] == {"settings": "update"}
+
+
+def test_ignored_files_and_a_sparse_checkout_are_no_edit(tmp_path):
+    commit(tmp_path, APP | {".gitignore": "*.log\n", "far/claim.yaml": CLAIM})
+    git(tmp_path, "sparse-checkout", "set", "app")
+    write(tmp_path, {"build.log": "", "node_modules/x/a.yaml": CLAIM})
+    found = plan(tmp_path)
+    assert (found["status"], found["unread"]) == (0, [])
+
+
+def test_a_subfolder_of_a_flux_repository_sees_the_edit_outside_it(tmp_path):
+    apps = flux_kustomization("apps", "./apps")
+    commit(
+        tmp_path,
+        {"clusters/prod/apps.yaml": apps, "apps/claim.yaml": CLAIM, "apps/a.yaml": settings()},
+    )
+    write(tmp_path, {"apps/claim.yaml": None})
+    assert plan(tmp_path, path="clusters/prod")["actions"] == {"uploads": "delete"}
+    unfollowed = plan(tmp_path / "clusters/prod", "HEAD", "--no-follow")
+    assert (unfollowed["status"], unfollowed["unread"]) == (3, ["../../apps/claim.yaml"])
+    assert plan(tmp_path, "HEAD", "--no-follow", "--accept-unknown", path="clusters")["status"] == 1
