@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Final
 
 from diffs.appliers import manifests, sops
@@ -82,16 +82,12 @@ class PlannedWrite:
             return self._recreate(why)
         if handling.always_recreated:
             return self._run(handling.always_recreated)
-        outcome, request = self._update
+        outcome, request = self._compare(self._stored)
         if outcome.error and handling.forced and self._stored and _INVALID.search(outcome.error):
             return self._recreate(f"{handling.forced} The update is refused: {outcome.error}.")
         if handling.is_overwritten and self._stored is not None and _differs(outcome):
             outcome, request = self._compare(self._stored, Takeover(everything=True))
         return self._conclude(outcome, request)
-
-    @cached_property
-    def _update(self) -> tuple[Outcome, Request]:
-        return self._compare(self._stored)
 
     def _is_edited(self) -> bool:
         return not (self._previous and same(self._previous.body, self._resource.body))
@@ -130,7 +126,10 @@ class PlannedWrite:
         """Plan an object that is created anew whenever its release or Application is applied."""
         resource, is_hook = self._resource, self._handling.is_hook
         # A hook is often deleted once it has run, so only the base can say that it is unedited.
-        differs = self._is_edited() if is_hook and self._previous else _differs(self._update[0])
+        if is_hook and self._previous:
+            differs = self._is_edited()
+        else:
+            differs = self._stored is None or _differs(self._compare(self._stored)[0])
         if not differs:
             if not (may_run_again(resource) and self._runs.happens(self._choice.applier.owner)):
                 return self._leave([])
@@ -139,7 +138,7 @@ class PlannedWrite:
                 return self._leave([Notice("note", "hook", f"This hook is unedited. {why}")])
         if self._stored is not None:
             return self._recreate(why)
-        outcome, request = self._update
+        outcome, request = self._compare(None)
         notices = (Notice("note", "hook", why),) if is_hook else ()
         return self._conclude(replace(outcome, notices=outcome.notices + notices), request)
 

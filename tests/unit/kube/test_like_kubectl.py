@@ -20,7 +20,7 @@ PLUGIN = """
 import json, os, pathlib
 log = pathlib.Path(os.environ["LOG"])
 with log.open("a") as file:
-    print(os.environ["KUBERNETES_EXEC_INFO"], file=file)
+    print(os.environ["KUBERNETES_EXEC_INFO"].strip(), file=file)
 status = {"token": f"token-{len(log.read_text().splitlines())}"}
 kind = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"}
 print(json.dumps({**kind, "status": status}))
