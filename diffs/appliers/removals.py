@@ -76,7 +76,8 @@ class Removals:
         outcome = Outcome(without_server_fields(stored), None, "emulated", notices=(notice,))
         findings = describe(resource, outcome, self._world, force=False)
         change = findings.changes[0]
-        change.action = "forget"
+        # The object stays as it is, so no report may draw its fields as removed.
+        change.action, change.after, change.patch = "forget", change.before, {}
         change.has_changes = change.has_spec_changes = change.has_content_changes = False
         return findings
 

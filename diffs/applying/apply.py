@@ -33,7 +33,7 @@ def apply_plan(
     key: bytes,
     journal: Journal,
 ) -> ApplyResult:
-    """`effect` is the approved digest and `key` its key. A TopoplanError means no write."""
+    """Apply if the effect digest under `key` is `effect`. A TopoplanError means no write."""
     again = _Replan(inputs, options, connection)
     if refusal := again.refusal(effect, key):
         return refusal
@@ -54,7 +54,7 @@ def apply_plan(
 def why_not_apply(
     inputs: PlanInputs, options: PlanOptions, connection: Connection, *, effect: str, key: bytes
 ) -> ApplyResult | None:
-    """The refusal that `apply_plan` would give now, if any. It writes nothing."""
+    """Give the refusal that `apply_plan` would give now, if any, without writing."""
     return _Replan(inputs, options, connection).refusal(effect, key)
 
 

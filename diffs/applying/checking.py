@@ -1,4 +1,4 @@
-"""Whether an object that was read back is what the plan showed."""
+"""Check that an object that was read back is what the plan showed."""
 
 from collections.abc import Iterable
 from typing import Final
@@ -19,9 +19,9 @@ _LISTED: Final = 8
 
 
 def check_written(work: Work, written: Object, current: Object | None) -> Check:
-    """`written` is the answer to the write, which must be as planned in every known value.
+    """Compare `written`, the server's answer to the write, with every known value of the plan.
 
-    Controllers then add to an object at once. That counts only where it undoes the change.
+    A controller's later edit counts only if the edit undoes the planned change.
     """
     change = work.change
     if current is None:
@@ -59,7 +59,7 @@ def _renamed(body: Object, name: str) -> Object:
 
 
 def _filled_in(planned: Json, stored: Json) -> Json:
-    """The plan, with what it could not know taken from the result."""
+    """Fill in the unknown values of the planned object from the stored object."""
     if isinstance(planned, dict) and isinstance(stored, dict):
         known = (key for key, value in planned.items() if key in stored or value != UNKNOWN)
         return {key: _filled_in(planned[key], stored.get(key)) for key in known}

@@ -43,7 +43,7 @@ _BUILT_IN_FINALIZERS: Final = ("kubernetes.io/", "customresourcecleanup.apiexten
 
 
 class Execution:
-    """Without `emulated`, objects are written as two-way merges."""
+    """Writes to one cluster. Without `emulated`, objects are written as two-way merges."""
 
     def __init__(
         self, connection: Connection, submitted: Store, emulated: PatchHelperFactory | None
@@ -59,7 +59,7 @@ class Execution:
         self._writer = ClusterWriter(self._connection, self._reader)
 
     def perform(self, work: Work) -> None:
-        """Raises UnknownFateError or PartialError. After any other error, nothing was written."""
+        """Write one object. After any error but UnknownFateError or PartialError, it is intact."""
         address = work.resource.address
         if work.change.action == "delete":
             self._writer.delete(work.resource.body)
@@ -132,11 +132,11 @@ class Execution:
                 yield Check(work.change.address, None, f"It could not be read back: {error}")
 
     def _write(self, work: Work) -> Object:
-        """A refused precondition wrote nothing. If the edit is still the same one, it goes on."""
+        """Write the object. If it changed meanwhile, retry while the edit is still as planned."""
         if not work.resource.metadata.get("name"):  # An apply request needs a name.
             body = filter_intent(work.resource.body, work.options)
             return self._writer.create(body, work.options.field_manager)
-        helper = self._settled_helper(work)
+        helper = self._helper_when_ready(work)
         for _ in range(_RECHECKS):
             try:
                 return helper.patch()
@@ -157,8 +157,8 @@ class Execution:
             return False
         return _edits(work.change.fields) == _edits(field_changes(outcome.before, outcome.after))
 
-    def _settled_helper(self, work: Work) -> PatchHelper:
-        """Only dry runs are repeated, while the server may not have seen an earlier write."""
+    def _helper_when_ready(self, work: Work) -> PatchHelper:
+        """Repeat the dry run until the server's caches have seen what this object needs."""
         resource = work.resource
         needed = [
             self._upload.definition_of(resource.address),
@@ -187,7 +187,9 @@ class Execution:
             return False
 
         if definition and not _poll(is_served, SERVED_SECONDS):
-            raise WriteError(f"{definition.address} gave no kind {resource.kind} in time.")
+            raise WriteError(
+                f"{definition.address} did not start to serve {resource.kind} in time."
+            )
 
     def _await_established(self, definition: Resource) -> None:
         conditions: dict[str, Object] = {}

@@ -1,4 +1,4 @@
-"""The record of an apply. Nothing in it holds a secret."""
+"""Record the steps and the result of an apply. No field holds a secret."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

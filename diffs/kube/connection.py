@@ -1,4 +1,4 @@
-"""The one door through which every request to a cluster passes."""
+"""Send requests to a cluster, with retries, and as dry runs unless told otherwise."""
 
 import copy
 import os
@@ -96,7 +96,7 @@ class Connection:
         body: Object | None = None,
         content_type: str = JSON,
     ) -> Response:
-        """Any answer but 401 and lasting 429s is returned. No answer is a ClusterError."""
+        """Send a request. No answer, a 401, a 407 or repeated 429s raise a ClusterError."""
         query = dict(query or {})
         if method != "GET" and not self._writable:
             query["dryRun"] = "All"
@@ -118,7 +118,7 @@ class Connection:
     def _exchange(
         self, method: Method, url: str, payload: bytes | None, content_type: str, repeatable: bool
     ) -> Response:
-        """A 429 was not acted on, so even a write is sent again. Nothing else repeats a write."""
+        """Retry reads and dry runs. Retry a write only after a 429, which changed nothing."""
         for attempt in range(1, _THROTTLED_ATTEMPTS + 1):
             may_repeat = repeatable and attempt < _FLAKY_ATTEMPTS
             try:

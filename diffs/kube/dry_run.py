@@ -1,4 +1,4 @@
-"""The PatchHelper that asks the API server, and emulates only where the server cannot know."""
+"""Compare objects by a server-side dry run, and emulate only where that is impossible."""
 
 import re
 from collections.abc import Callable
@@ -104,7 +104,7 @@ class ServerDryRun:
             return self._reject(original, modified, options, str(refusal))
 
     def _can_ask(self, original: Object | None, modified: Object, options: PatchOptions) -> bool:
-        """A dry run speaks only of the stored object, and needs every value to be known."""
+        """Tell whether a dry run can help: `original` must be stored, and every value known."""
         address = Address.of(modified)
         if original is None and options.topology_dry_run:
             return False  # Nor does the topology controller ask about a new object.
@@ -137,7 +137,7 @@ class ServerDryRun:
         return _Helper(outcome, lambda: result)
 
     def _excuse(self, refusal: RefusedError, modified: Object) -> Notice | None:
-        """Why a refused dry run does not mean that the real apply would be refused."""
+        """Say why the real apply might succeed although the dry run was refused, if it might."""
         address, kind = Address.of(modified), classify(refusal.response)
         if kind == "no-rights":
             return emulated_notice("these credentials may not write it, so they may not dry-run it")
@@ -186,7 +186,7 @@ class ServerDryRun:
     def _reject(
         self, original: Object | None, modified: Object, options: PatchOptions, error: str
     ) -> PatchHelper:
-        """Emulation supplies the attempted edit, which the server does not return."""
+        """Report a rejection. Emulation shows the attempted edit, as the server returns none."""
         emulated = self._fallback(original, modified, options).outcome
         before = original and without_server_fields(original)
         after = emulated.after or apply_merge_patch(before, filter_intent(modified, options))

@@ -1,4 +1,4 @@
-"""One sentence for each way in which a request gets no answer."""
+"""Explain in one sentence why a request got no answer."""
 
 import socket
 import ssl

@@ -1,4 +1,4 @@
-"""A live cluster as the baseline of one plan."""
+"""Use a live cluster as the baseline of one plan."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Reads and dry runs: all that planning does to a cluster."""
+"""Read objects and send dry runs, which is all that planning does to a cluster."""
 
 from collections.abc import Mapping
 from typing import Final
@@ -15,7 +15,7 @@ DELETE_OPTIONS: Final = {"propagationPolicy": "Background"}
 
 
 class Reader:
-    """After one failure to connect it fails at once, so that queued work does not wait in turn."""
+    """After one failed connection, every request fails at once instead of timing out again."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection.read_only()

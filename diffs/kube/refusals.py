@@ -1,4 +1,4 @@
-"""What the API server means when it refuses a write or a dry run."""
+"""Interpret the API server's refusal of a write or a dry run."""
 
 import re
 from typing import Literal, TypeAlias

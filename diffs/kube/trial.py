@@ -1,4 +1,4 @@
-"""The dry runs for one object, and what they add up to."""
+"""Send the dry runs for one object, and combine their results into an outcome."""
 
 from typing import Final
 
@@ -66,7 +66,7 @@ class Trial:
         self._is_takeover = False
 
     def run(self, original: Object | None) -> tuple[Outcome, Object]:
-        """The outcome, and the object as it would be stored. Raises RefusedError."""
+        """Give the outcome, and the object as it would be stored. Raises RefusedError."""
         original, result = self._on_current_state(original)
         if original is not None and self._options.topology_dry_run:
             return self._topology_outcome(original, result)
@@ -86,7 +86,7 @@ class Trial:
         return Outcome(before, after, self._fidelity, self._conflicts, notices=notices)
 
     def _on_current_state(self, original: Object | None) -> tuple[Object | None, Object]:
-        """A result, and the very state that it came from: another writer's edit is not ours."""
+        """Pair a dry run with the state it ran on, so that others' edits do not show as ours."""
         for _ in range(_ATTEMPTS):
             result = self._take_over(original) or self._apply()
             if _version(result) == _version(original):
@@ -136,7 +136,7 @@ class Trial:
         return self._outcome(before, result), result
 
     def _explain_idle_edits(self, original: Object, result: Object) -> None:
-        """Emulation can say why an edit does nothing. It is asked only where there was an edit."""
+        """Ask the emulation why an edit has no effect, if the manifest was edited."""
         previous = self._options.previous
         edited = previous is not None and not same(previous, self._modified)
         if edited or self._owned(original) != self._owned(result):
@@ -156,7 +156,7 @@ class Trial:
         return [entry.get("fieldsV1") for entry in entries if wrote_by(entry, APPLY)]
 
     def _after_migration(self, original: Object, result: Object) -> Object:
-        """Emulation finds what a real apply goes on to remove, and the server checks the rest."""
+        """Emulate kubectl's client-side migration, and dry-run the result as a merge patch."""
         emulated = self._emulate(result, self._modified, self._options).outcome
         if emulated.error is not None:
             raise UnreadableError("what a real apply drops from its client-side history is unclear")

@@ -1,4 +1,4 @@
-"""The only code that changes a cluster's objects on behalf of a plan."""
+"""Write and delete a plan's objects. No other module changes a cluster for a plan."""
 
 import random
 import time
@@ -44,7 +44,7 @@ class PartialError(TopoplanError):
 
 
 class ClusterWriter:
-    """A Writer. Only a change of status since the original was read is let through."""
+    """A Writer that refuses if more than the status has changed since the original was read."""
 
     def __init__(self, connection: Connection, reader: Reader) -> None:
         self._connection = connection.for_writing()
@@ -99,7 +99,7 @@ class ClusterWriter:
         return self._patch(stored, stored, new_owners, query, MERGE_PATCH, strict=False)
 
     def _keep_annotation(self, stored: Object, text: str) -> Object:
-        """kubectl holds it under a manager of its own, so that one can go back to client-side."""
+        """Keep last-applied under a separate manager, as kubectl does for client-side apply."""
         note = {key: stored[key] for key in ("apiVersion", "kind")}
         note["metadata"] = {"name": Address.of(stored).name, "annotations": {LAST_APPLIED: text}}
         query = write_query(LAST_APPLIED_KEEPER, force=True)
@@ -114,7 +114,7 @@ class ClusterWriter:
         content_type: str,
         strict: bool = True,
     ) -> Object:
-        """Unless `strict`, the object need only be the same one: controllers react to our write."""
+        """Patch if the object is unchanged or, without `strict`, if it still has the same uid."""
         path = self._endpoint(target).path(Address.of(target))
         compared = _substance if strict else _uid
         for attempt in range(_CHURN_ATTEMPTS):
@@ -170,7 +170,7 @@ def _uid(body: Object | None) -> Json:
 
 
 def _substance(body: Object | None) -> Json:
-    """All that the result of a write depends on: identity, content and who owns it."""
+    """Collect what a write's result depends on: the uid, the content and the field owners."""
     owners = {
         f"{entry.get('manager')} {entry.get('operation')} {entry.get('subresource')}": fields
         for entry in managed.entries_of(body)

@@ -1,4 +1,4 @@
-"""What kubectl and the server do for an object that was last applied client-side."""
+"""Emulate a server-side apply to an object that kubectl last applied client-side."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ ANNOTATION_PATH = ("metadata", "annotations", LAST_APPLIED)
 
 
 def uncontested_fields(stored: Object, shape: Shape) -> FieldSet:
-    """What kubectl may take without a conflict: fields that are still as it last applied them."""
+    """Find the fields that still match last-applied, which kubectl takes without a conflict."""
     manifest = last_applied(stored)
     if manifest is None or manifest.get("apiVersion") != stored["apiVersion"]:
         return set()
@@ -27,13 +27,13 @@ def uncontested_fields(stored: Object, shape: Shape) -> FieldSet:
 
 
 def refresh_annotation(body: Object, intent: Object) -> None:
-    """The server does this when the manager is kubectl, so that one can go back to client-side."""
+    """Rewrite last-applied, as the server does for kubectl so that client-side apply works."""
     if dig(body, *ANNOTATION_PATH):
         body["metadata"]["annotations"][LAST_APPLIED] = encode_last_applied(intent)
 
 
 def without_respelling(outcome: Outcome) -> Outcome:
-    """No change, if the server would only record the same manifest in its own spelling."""
+    """Report no change if only the formatting of the last-applied annotation would differ."""
     before, after = outcome.before, outcome.after
     if not (before and after and dig(after, *ANNOTATION_PATH)) or outcome.error:
         return outcome
@@ -64,7 +64,7 @@ def client_side_managers(owners: list[Owner]) -> list[str]:
 
 
 def migrate(owners: list[Owner]) -> list[Owner]:
-    """After its apply, kubectl gives the applier, which is first, every client-side field."""
+    """Give every client-side field to the applier, which is the first owner, as kubectl does."""
     ours, *others = owners
     names, api_version = client_side_managers(others), ours.record["apiVersion"]
     fields = set(ours.fields)
@@ -80,7 +80,7 @@ def migrate(owners: list[Owner]) -> list[Owner]:
 
 
 def losses(managers: list[str], change: Comparison) -> Iterator[Notice]:
-    """`change` is what kubectl's second apply does to the result of its first."""
+    """Warn of fields lost in migration. `change` is the effect of kubectl's second apply."""
     paths = outermost((change.removed | change.written) - {ANNOTATION_PATH[:2]})
     if paths:
         yield Notice(

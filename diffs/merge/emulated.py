@@ -1,4 +1,4 @@
-"""Server-side apply without a server."""
+"""Emulate server-side apply without an API server."""
 
 from diffs.merge.builtin.preparation import forget_history
 from diffs.merge.fields.managed import Owner, write_owners

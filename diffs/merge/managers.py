@@ -1,4 +1,4 @@
-"""Field managers: who applied an object, and what kubectl does with client-side history."""
+"""Find which field manager applied an object, and read and write last-applied."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from diffs.model.values import GO_JSON_ESCAPES, Object, as_map, canonical, dig
 
 # The manager of `kubectl apply --server-side`. The server keeps the annotation current for it.
 KUBECTL: Final = "kubectl"
-# Holds the annotation for it, so that giving up client-side fields does not remove that too.
+# Owns last-applied, so that the annotation survives when kubectl gives up its client-side fields.
 LAST_APPLIED_KEEPER: Final = "kubectl-last-applied"
 ARGO_CD: Final = "argocd-controller"
 HELM_RELEASE_NAME: Final = "meta.helm.sh/release-name"
@@ -30,7 +30,7 @@ _CONTROLLERS: Final = (
 
 
 def detect_field_manager(stored: Iterable[Object]) -> str | None:
-    """The manager that applied most of these objects, or None if nobody applied any.
+    """Find the manager that applied most of these objects, or None if nobody applied any.
 
     An object counts for the applier that owns most of it. A client-side apply counts for kubectl,
     unless Argo CD or Helm made it.
@@ -65,13 +65,13 @@ def applies_server_side(body: Object | None, manager: str) -> bool:
 
 
 def owns_annotation(entry: Object, operation: str) -> bool:
-    """Whether an entry owns the last-applied annotation. By an update, it applied client-side."""
+    """Tell whether an entry owns last-applied. If by an Update, the manager is client-side."""
     owned = dig(entry, "fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
     return wrote_by(entry, operation) and owned is not None
 
 
 def last_applied(body: Object) -> Object | None:
-    """The manifest that a client-side apply recorded, if it can be read."""
+    """Read the manifest that a client-side apply recorded. None if it is missing or broken."""
     text = dig(body, "metadata", "annotations", LAST_APPLIED)
     try:
         manifest = orjson.loads(text) if isinstance(text, str) else None
@@ -83,7 +83,7 @@ def last_applied(body: Object) -> Object | None:
 
 
 def encode_last_applied(manifest: Object) -> str:
-    """The annotation as the server rewrites it for kubectl, byte for byte."""
+    """Encode the last-applied annotation as the server does for kubectl, byte for byte."""
     metadata = dict(manifest["metadata"])
     annotations = as_map(metadata.pop("annotations", None))
     if annotations or "annotations" in manifest["metadata"]:

@@ -1,4 +1,4 @@
-"""An object with its owners, and what an apply does to both."""
+"""Work out what an apply does to an object's fields and to their owners."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,7 +30,7 @@ def owned_fields(manifest: Object, shape: Shape) -> FieldSet:
 
 
 def in_scope(paths: FieldSet, options: PatchOptions) -> FieldSet:
-    """The paths that the options leave the sender an opinion on."""
+    """Keep the paths that the options allow and do not ignore."""
     if options.allowed_paths is None and not options.ignored_paths:
         return paths
     return {path for path in paths if _is_in_scope(path, options)}

@@ -30,7 +30,7 @@ STATUS_APPLIED: Final = "status-applied"
 
 
 def created(kind: Kind, intent: Object, admission: AdmissionContext) -> Object:
-    """What creating an object would store, were it valid."""
+    """Work out what creating the object would store, without validating it."""
     problems: list[Problem] = []
     body = kind.default_and_normalise(intent, problems)
     if not problems:
@@ -86,7 +86,7 @@ class Prediction:
         )
 
     def _as_read(self, stored: Object) -> Object:
-        """The stored object as the server would read it for this request."""
+        """Convert and default the stored object, as the server does when it reads it."""
         wanted = self.intent["apiVersion"]
         if stored.get("apiVersion") != wanted:
             if not (self.kind.converts_trivially and is_from_server(self.original)):
@@ -117,7 +117,7 @@ class Prediction:
         return filter_intent(manifest, self.options) if manifest and self.before else None
 
     def _presumed_owners(self) -> list[Owner]:
-        """We own what we last applied. Someone else owns the rest, but for its defaults."""
+        """Guess the owners: we own what we last applied, and others own the rest but defaults."""
         ours: FieldSet = set()
         theirs = owned_fields(self.before, self.shape)
         if self.previous is not None:
@@ -189,7 +189,7 @@ class Prediction:
         return self.merger.conflicts(excused)
 
     def _migrate(self) -> None:
-        """kubectl takes over client-side fields and applies again. A dry run does neither."""
+        """Take over client-side fields and apply again, as kubectl does outside a dry run."""
         if not self.is_recorded or self.options.topology_dry_run or self.options.takeover:
             return
         if not client_side.client_side_managers(self.merger.others):

@@ -1,4 +1,4 @@
-"""Baselines that are worked out from others, one object at a time."""
+"""Derive baselines from other baselines, one object at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from diffs.model.values import Object
 
 
 class Adopted:
-    """A base revision as it would be stored, had we applied it."""
+    """Presents a base revision as the API server would have stored it."""
 
     def __init__(self, base: Store, adopt: Callable[[Resource], Object]) -> None:
         self._base = base
@@ -25,7 +25,7 @@ class Adopted:
 
 
 class Applied:
-    """A baseline with a submission laid over it. `result` gives None for what is then absent."""
+    """Presents a baseline after the apply. `result` gives None for an object that is absent."""
 
     def __init__(
         self,
