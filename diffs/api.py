@@ -29,6 +29,7 @@ from diffs.terraform.terraformer.errors import (
     StateNotSavedError,
     VariablesNotFoundError,
 )
+from diffs.terraform.terraformer.run import Runtime
 
 __all__ = [
     "BuildOptions",
@@ -44,6 +45,7 @@ __all__ = [
     "PlanInputs",
     "PlanOptions",
     "RunError",
+    "Runtime",
     "Schemas",
     "StalePlanError",
     "StateNotFoundError",

@@ -32,6 +32,7 @@ class LiveCluster:
     concurrency: int = CONCURRENCY
 
     def __init__(self, connection: Connection) -> None:
+        self.context_namespace = connection.namespace
         self._reader = Reader(connection)
         self._discovery = self._reader.discovery
         self._objects: Once[tuple[Endpoint, Address], Resource | None] = Once()

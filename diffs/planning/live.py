@@ -5,13 +5,17 @@ from typing import Protocol
 
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Baseline, Store
+from diffs.model.diagnostic import Diagnostic
 from diffs.model.outcome import Outcome
 from diffs.model.resource import Address, Resource
 from diffs.model.values import Object
+from diffs.model.wording import count
 
 
 class Cluster(Baseline, Protocol):
     concurrency: int
+    # The namespace of the kubeconfig's context, which kubectl would use and a plan does not.
+    context_namespace: str | None
 
     def prefetch(self, resources: Iterable[Resource]) -> None: ...
 
@@ -25,3 +29,18 @@ class Cluster(Baseline, Protocol):
         self, deleted: Store, is_edited: Callable[[Address], bool], submitted: Store
     ) -> Callable[[Object], Outcome] | None:
         """Give a function that dry-runs the deletion of a stored object, if the server is asked."""
+
+
+def ignored_namespace(
+    cluster: Cluster, used: str, unplaced: Iterable[Resource]
+) -> list[Diagnostic]:
+    """Warn if objects that kubectl would put in the context's namespace go to `default`."""
+    ignored = cluster.context_namespace
+    if used != "default" or ignored in (None, used) or not (number := len(list(unplaced))):
+        return []
+    message = (
+        f"The kubeconfig's context has the namespace {ignored}, which a plan ignores: it puts "
+        f"{count(number, 'object')} without a namespace in default. Give the namespace {ignored} "
+        "(-n) to plan as kubectl would apply."
+    )
+    return [Diagnostic("warning", "context-namespace", message)]

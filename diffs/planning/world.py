@@ -31,6 +31,7 @@ from diffs.planning.autoscaled import Autoscalers
 from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
 from diffs.planning.expanders import load_expanders
+from diffs.planning.live import ignored_namespace
 from diffs.planning.request import PlanInputs, PlanOptions
 
 
@@ -56,6 +57,8 @@ class PlanWorld:
         self.baseline_kind = _baseline_kind(inputs)
         if inputs.cluster:
             inputs.cluster.prefetch([*self.submitted, *gone])
+            unplaced = filter(self._takes_default_namespace, inputs.desired.resources)
+            self.diagnostics += ignored_namespace(inputs.cluster, options.namespace, unplaced)
         stored: Baseline | None = inputs.cluster or self.snapshot
         context = self.base if stored is None else stored
         emulated = EmulatedApply(catalog.schemas, context, submitted=self.submitted)
@@ -135,6 +138,10 @@ class PlanWorld:
         with on_side(name):
             placed = self.catalog.place(side, self.options.namespace, [])
         return in_submitted_groups(placed, self.submitted)
+
+    def _takes_default_namespace(self, resource: Resource) -> bool:
+        is_placed = resource.namespace or (resource.applier and resource.applier.namespace)
+        return not is_placed and self.is_namespaced(resource.group, resource.kind) is not False
 
     def _verdict(self, address: Address) -> Verdict:
         submitted = self.submitted.get(address)

@@ -8,7 +8,7 @@ from tests.support.needs import REPOSITORY
 MANUAL = (REPOSITORY / "docs" / "python.md").read_text()
 NAMES = """
 BuildOptions EmulatedApply InputError Limits LiveCluster LockedError PatchHelper
-PatchHelperFactory PatchOptions Plan PlanInputs PlanOptions RunError Schemas StalePlanError
+PatchHelperFactory PatchOptions Plan PlanInputs PlanOptions RunError Runtime Schemas StalePlanError
 StateNotFoundError StateNotSavedError TerraformerFactory TopoplanError TwoWayMerge
 VariablesNotFoundError build build_sides connect make_plan open_path open_upload parse_rules
 plan_from_json plan_to_json render_html render_markdown render_text

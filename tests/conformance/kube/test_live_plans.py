@@ -20,6 +20,8 @@ from diffs.model.errors import ClusterError
 from diffs.model.paths import describe
 from diffs.model.resource import Address
 from diffs.model.values import UNKNOWN
+from diffs.planning.planner import make_plan
+from diffs.planning.request import PlanOptions
 from diffs.report.document import dump
 from tests.support.live import Site, config_map, container, deployment, make
 from tests.support.loopback import proxying, self_signed, serving, status, tls_context
@@ -314,3 +316,17 @@ def test_a_manifest_that_was_applied_client_side_is_no_change(site):
     assert updates(applied, field_manager="kubectl") == {2}
     # The object stays as it is, but a later client-side apply goes by the new record.
     assert updates([deployment("web", imagePullPolicy="IfNotPresent")]) == {1}
+
+
+def test_a_plan_says_when_it_ignores_the_contexts_namespace(site):
+    config = json.loads(site.server.kubeconfig().read_text())
+    config["contexts"][0]["context"]["namespace"] = site.namespace
+    connection = from_text(json.dumps(config))
+
+    def warning(*desired, **options):
+        plan = make_plan(site.inputs(list(desired), None, connection), PlanOptions(**options))
+        return messages(plan, "context-namespace")
+
+    assert f"namespace {site.namespace}, which a plan ignores" in warning(config_map("c"))
+    assert not warning(config_map("c"), namespace=site.namespace)
+    assert not warning(make("v1", "ConfigMap", "c", "default"), make("v1", "Namespace", "n"))
