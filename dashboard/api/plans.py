@@ -71,6 +71,7 @@ class PlanOut(Accepted):
     headline: str | None = None
     has_changes: bool | None = None
     has_spec_changes: bool | None = None
+    has_errors: bool | None = Field(None, description="Blocked by more than unknown parts.")
     has_unknowns: bool | None = None
     blocked: bool | None = None
     summary: dict[str, int] | None = None

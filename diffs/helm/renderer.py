@@ -25,6 +25,9 @@ class Helm:
     def roots(self, tree: Tree, folders: Sequence[str]) -> list[str]:
         return [f for f in folders if not any(o != f and is_within(f, o) for o in folders)]
 
+    def bases(self, tree: Tree, folder: str) -> list[str]:
+        return []
+
     def reach(self, request: BuildRequest, builds: Builds) -> Reach:
         files = request.source.tree.walk(request.source.path)
         return Reach(frozenset(file for file in files if not is_prose(file)), False)

@@ -23,7 +23,7 @@ from diffs.model.values import canonical
 # An unread file may be anything, such as a key. These go in its place, so that the dashboard
 # still names the file. The side's name makes the two versions differ.
 _STAND_IN: Final = "# Not sent: {side}\n"
-_STAND_IN_FOR_OBJECTS: Final = "# Not sent: {side}\n# apiVersion: kind: metadata:\n"
+_STAND_IN_FOR_OBJECTS: Final = "# Not sent: {side}\n# {{apiVersion: , kind: , metadata: }}\n"
 
 
 @dataclass(frozen=True)

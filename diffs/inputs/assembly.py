@@ -54,7 +54,7 @@ class Assembly:
 
     def submissions(self) -> tuple[Submission, Submission | None]:
         for group in self._survey.groups:
-            self._add_group(group)
+            self._add_group(group, is_alone=len(self._survey.groups) == 1)
         if guessed := sorted(self._survey.urls.guessed):
             message = (
                 f"Took {some_of(guessed)} for this repository, as the paths fit. "
@@ -68,12 +68,11 @@ class Assembly:
     def _ledger(self, side: Side) -> FileLedger:
         return self._new_ledger if side in self._new_ledger.sides else self._old_ledger
 
-    def _add_group(self, group: Group) -> None:
+    def _add_group(self, group: Group, is_alone: bool) -> None:
         draft, survey = self._drafts[group.name], self._survey
         roots = (part for part in group.new or group.old if part.renderer)
         is_entry = group.is_entry_point
         draft.roots += [group.name] if is_entry else [self._name(part) for part in roots]
-        is_alone = len(survey.groups) == 1
         for part in group.parts:
             self._ledger(part.side).parts.append(part)
         is_edited = self._edited(group)
@@ -92,6 +91,19 @@ class Assembly:
             self._add_objects(group, outcome)
         if failures:
             self._add_failures(group, failures, draft)
+            self._add_bases(failures)
+
+    def _add_bases(self, failures: Sequence[Part]) -> None:
+        """Plan the edited bases of a root that topoplan cannot build, to show what is known."""
+        if self._options.stored is not None or not self._options.all_roots or not self._has_base:
+            return
+        for part in failures:
+            if part.renderer and isinstance(part.error, UnsupportedError):
+                for group in self._survey.grouper.bases_of(part):
+                    if group.name not in self._drafts and any(
+                        map(self._edited(group), group.parts)
+                    ):
+                        self._add_group(group, is_alone=False)
 
     def _name(self, part: Part) -> str:
         return self._survey.grouper.name(part)

@@ -20,9 +20,9 @@ SKIPPED: Final = "skipped-file"
 _ARCHIVES: Final = (".zip", ".tar", ".gz", ".tgz")
 _UNOPENED: Final = "an archive inside a folder is not opened"
 _MEANT_FOR_US = re.compile(r'(?m)^[ \t\-{]*(apiVersion|kind)[ \t]*:|"(apiVersion|format_version)"')
-_OBJECT_KEYS = [
-    re.compile(rf"""\b{key}["']?[ \t]*:""") for key in ("apiVersion", "kind", "metadata")
-]
+_OBJECT_KEYS = [re.compile(rf"""\b{key}["']?[ \t]*:""") for key in ("kind", "metadata")]
+# At the margin, or in JSON or flow style. A CI file can hold an indented manifest in a script.
+_OBJECT_START = re.compile(r"""(?m)^(- )?["']?apiVersion["']?[ \t]*:|[{,]\s*"?apiVersion"?\s*:""")
 
 
 def read_named_file(source: Source, builds: SideBuilds) -> Submission:
@@ -98,7 +98,7 @@ def may_hold_objects(tree: Tree, path: str) -> bool:
     if not (path.lower().endswith(MANIFEST_SUFFIXES) and tree.is_file(path)):
         return False
     text = peek_text(tree.peek(path))
-    return all(key.search(text) for key in _OBJECT_KEYS)
+    return all(pattern.search(text) for pattern in (*_OBJECT_KEYS, _OBJECT_START))
 
 
 def is_desktop_litter(path: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffs.inputs.parts import Part
+from diffs.inputs.registry import RENDERERS
 from diffs.inputs.roots import Layout, folders_above
 from diffs.inputs.side import Edit, relative
 from diffs.load.trees import Source
@@ -51,7 +52,7 @@ class Grouper:
         self._namespace = namespace
         self.slot_of = {p: s for s in slots for layout in s.layouts for p in layout.parts}
         self.layout_of = {p: lay for s in slots for lay in s.layouts for p in lay.parts}
-        self._counterparts: dict[tuple[Layout, str], Part] = {}
+        self._used_roots: dict[tuple[Layout, str], Part] = {}
 
     def place(self, part: Part) -> str:
         """Name a part within its slot, in the same way on both sides."""
@@ -78,6 +79,15 @@ class Grouper:
         for group in groups:
             self._add_counterpart(group)
         return sorted(groups, key=lambda group: group.name)
+
+    def bases_of(self, part: Part) -> Iterator[Group]:
+        """Make a group of each base that a root uses."""
+        slot, layout = self.slot_of[part], self.layout_of[part]
+        for path in RENDERERS[str(part.renderer)].bases(part.side.tree, part.path):
+            place = relative(path, layout.folder)
+            new, old = (self._root_at(slot, side, place) for side in (slot.new, slot.old))
+            if new or old:
+                yield Group(self.name([*new, *old][0]), new, old)
 
     def strays(self) -> set[Part]:
         """Pick the plain files outside the entry points. Flux applies only those it is led to."""
@@ -129,7 +139,11 @@ class Grouper:
         sides = [[p for p in files if self._is_new(p) == is_new] for is_new in (True, False)]
         may_split = may_split and len(set(folders.values())) > 1
         if not (may_split and any(self._collide(side, folders, equal_too) for side in sides)):
-            if files:
+            # Among many roots, a folder of samples may well have held one object twice all along.
+            places = {part: self.place(part) for part in files}
+            if equal_too and self._collide(sides[1] or sides[0], places, equal_too=False):
+                yield from ((place, [part]) for part, place in places.items())
+            elif files:
                 yield posixpath.commonpath(list(folders.values())) or ".", files
             return
         below: dict[tuple[str, ...], list[Part]] = defaultdict(list)
@@ -160,15 +174,18 @@ class Grouper:
             return
         slot = self.slot_of[part]
         other, members = (slot.old, group.old) if group.new else (slot.new, group.new)
-        path = other and other.side.tree.resolve(other.folder, self.place(part))
-        if (
-            other
-            and path
-            and (name := other.side.builds.renderer_of(Source(other.side.tree, path)))
-        ):
-            twin = self._counterparts.setdefault((other, path), Part(other.side, path, name))
-            self.slot_of[twin], self.layout_of[twin] = slot, other
-            members.append(twin)
+        members += self._root_at(slot, other, self.place(part))
+
+    def _root_at(self, slot: Slot, layout: Layout | None, place: str) -> list[Part]:
+        """Give a folder as a root, although something else uses it. Give none if it is not one."""
+        path = layout and layout.side.tree.resolve(layout.folder, place)
+        if not (layout and path):
+            return []
+        if not (renderer := layout.side.builds.renderer_of(Source(layout.side.tree, path))):
+            return []
+        part = self._used_roots.setdefault((layout, path), Part(layout.side, path, renderer))
+        self.slot_of[part], self.layout_of[part] = slot, layout
+        return [part]
 
 
 def _is_root(group: Group) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from diffs.kustomize import KUSTOMIZATION_FILES
-from diffs.kustomize.roots import find_reach, find_roots
+from diffs.kustomize.roots import find_bases, find_reach, find_roots
 from diffs.load.renderer import BuildRequest, Builds, Built, Reach
 from diffs.load.trees import Tree
 
@@ -23,6 +23,9 @@ class Kustomize:
 
     def roots(self, tree: Tree, folders: Sequence[str]) -> list[str]:
         return find_roots(tree, folders)
+
+    def bases(self, tree: Tree, folder: str) -> list[str]:
+        return find_bases(tree, folder)
 
     def reach(self, request: BuildRequest, builds: Builds) -> Reach:
         return find_reach(request.source.tree, request.source.path, request.settings)

@@ -43,6 +43,12 @@ def find_roots(tree: Tree, folders: Sequence[str]) -> list[str]:
     return roots or found[:1]
 
 
+def find_bases(tree: Tree, folder: str) -> list[str]:
+    named = _texts(_settings(tree, folder) or {}, ("resources", "bases"))
+    found = (tree.resolve(folder, path) for path in named if not REMOTE.match(path))
+    return [path for path in found if path and tree.is_folder(path)]
+
+
 def find_reach(tree: Tree, root: str, edits: Object) -> Reach:
     files: set[str] = set()
     is_self_contained = True

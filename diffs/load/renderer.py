@@ -76,6 +76,9 @@ class Renderer(Protocol):
     def roots(self, tree: Tree, folders: Sequence[str]) -> list[str]:
         """Pick, from the folders that have a marker file, those that are meant to be built."""
 
+    def bases(self, tree: Tree, folder: str) -> list[str]:
+        """List the folders that a root uses and that can be built alone."""
+
     def reach(self, request: BuildRequest, builds: Builds) -> Reach: ...
 
     def may_also_read(self, path: str, builds: Builds) -> str | None:

@@ -76,6 +76,7 @@ class Planner:
         findings = self._join(parts)
         live = self._compared_bodies() if self._inputs.cluster else ()
         world = self.world
+        failed = {scope.name for scope in self._scopes if scope.failure}
         strategy = "two-way" if world.options.strategy == "two-way" else "server-side"
         plan = Plan(
             Basis(
@@ -86,7 +87,10 @@ class Planner:
             owners=tuple(findings.owners),
             diagnostics=tuple(findings.diagnostics),
             drift=tuple(findings.drift),
-            scopes=tuple(self._inputs.desired.scopes),
+            scopes=tuple(
+                replace(s, state="failed") if s.name in failed else s
+                for s in self._inputs.desired.scopes
+            ),
             unread=tuple(sorted(self._unread.files)) if self._unread else (),
         )
         plan = self.hash_mask(findings).everywhere(Redactor(findings, live).plan(plan))

@@ -11,7 +11,8 @@ from typing import Final
 from diffs.expand.world import Unit
 from diffs.inputs.submission import Submission, Unfollowed
 from diffs.model.change import Change
-from diffs.model.errors import UnreadableError
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError, UnreadableError
 from diffs.model.findings import Findings
 from diffs.model.resource import Address, Resource
 from diffs.model.scopes import in_scope
@@ -29,11 +30,19 @@ def plan_scopes(inputs: PlanInputs, options: PlanOptions) -> "list[ScopePlanner]
     if new is None:
         return [ScopePlanner(None, inputs, options)]
 
-    def inputs_of(name: str) -> PlanInputs:
+    def planner_of(name: str) -> ScopePlanner:
         base = None if old is None else Submission(old.get(name, []))
-        return replace(inputs, desired=Submission(new.get(name, [])), base=base)
+        try:
+            return ScopePlanner(name, PlanInputs(Submission(new.get(name, [])), base), options)
+        except InputError as error:  # One scope's bad input must not hide the others.
+            failed = ScopePlanner(name, PlanInputs(Submission(), base and Submission()), options)
+            message = f"{name} cannot be planned, so its changes are not shown: {error}."
+            failed.failure = Diagnostic(
+                "error", "build-failed", message, None, error.file, error.line
+            )
+            return failed
 
-    return [ScopePlanner(name, inputs_of(name), options) for name in new or [""]]
+    return list(map(planner_of, new or [""]))
 
 
 class ScopePlanner:
@@ -41,6 +50,7 @@ class ScopePlanner:
 
     def __init__(self, name: str | None, inputs: PlanInputs, options: PlanOptions) -> None:
         self.name = name
+        self.failure: Diagnostic | None = None
         self._cluster = inputs.cluster
         self.world = PlanWorld(inputs, options)
 
@@ -57,7 +67,7 @@ class ScopePlanner:
 
     def join(self, parts: Iterable[Findings]) -> Findings:
         """Join what this scope's units found, wherever the units ran."""
-        joined = Findings(diagnostics=list(self.world.diagnostics))
+        joined = Findings(diagnostics=[*filter(None, [self.failure]), *self.world.diagnostics])
         for part in parts:
             joined.extend(part)
         for expander in self.world.expanders:

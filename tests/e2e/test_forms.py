@@ -136,11 +136,13 @@ def test_enter_in_the_title_picks_no_overlay(visit, tmp_path):
         write(tmp_path / "tree" / overlay / "kustomization.yaml", generator)
     page = visit("/plans/new")
     choose(page, tmp_path / "tree")
+    page.get_by_label("A snapshot of the cluster").check()
+    page.get_by_label("Or paste the snapshot").fill(json.dumps(config_map("stored")))
     button(page, "Make the plan").click()
     expect(page.locator(".roots button")).to_have_count(2)
     with page.expect_response("**/plans/new") as answer:
         page.get_by_label("Title").press("Enter")
-    assert "Which Kustomize root" in answer.value.text()
+    assert "Which root" in answer.value.text()
 
 
 def send_after_the_sign_in_has_ended(site, page, user, name):

@@ -138,12 +138,12 @@ def test_a_failure_in_the_worker_shows_under_the_form(visit):
     expect(page.get_by_role("button", name="Make the plan")).to_be_visible()
 
 
-def test_a_folder_with_several_overlays_asks_which_to_build(visit):
+def test_a_folder_with_several_overlays_is_planned_with_no_question(visit):
     page = visit("/plans/new")
     page.locator("input[name=desired]").last.set_input_files(EXAMPLES / "40-kustomize/desired")
     drop_folder(page, "base", EXAMPLES / "40-kustomize/base")
     page.get_by_role("button", name="Make the plan").click()
-    page.get_by_role("button", name="overlays/production").click()
+    expect(page.get_by_role("heading", level=1).first).not_to_have_text("New plan")
 
     renamed = page.locator(".change", has_text="restarts the pods of").first
     expect(renamed.locator(".action")).to_contain_text("replace")

@@ -8,7 +8,7 @@ from django import forms
 from django.http import QueryDict
 
 from dashboard.plans.models import Plan
-from dashboard.plans.pages.forms import NewPlanForm
+from dashboard.plans.pages.forms import NewPlanForm, split_roots
 from dashboard.plans.requests import Options
 from dashboard.targets.models import Source
 
@@ -33,5 +33,5 @@ class PlanAgainForm(forms.Form):
         """Return the arguments of `services.plan_again`. An emptied field gets its default."""
         data, defaults = dict(self.cleaned_data), asdict(Options())
         if "root" in data:
-            data["roots"] = [root] if (root := data.pop("root")) else []
+            data["roots"] = split_roots(data.pop("root"))
         return {name: defaults[name] if value == "" else value for name, value in data.items()}

@@ -73,10 +73,10 @@ class NewPlanForm(forms.Form):
     drop_base = forms.BooleanField(label="Do not use that old version", required=False)
 
     root = forms.CharField(
-        label="Kustomize root",
+        label="Roots",
         required=False,
         max_length=1000,
-        help_text="The overlay to build. If there are several, you are asked which.",
+        help_text="Overlays, charts or entry points, with commas between. Left empty, all are.",
     )
     chosen_root = forms.CharField(required=False, max_length=1000)
     namespace = forms.CharField(
@@ -112,7 +112,19 @@ class NewPlanForm(forms.Form):
         label="Take over fields that another manager owns", required=False
     )
 
-    OPTIONS = ("root", "namespace", "strategy", "applier", "field_manager", "force_conflicts")
+    no_follow = forms.BooleanField(
+        label="Do not follow Flux and Argo CD objects to what they deploy", required=False
+    )
+
+    OPTIONS = (
+        "root",
+        "namespace",
+        "strategy",
+        "applier",
+        "field_manager",
+        "force_conflicts",
+        "no_follow",
+    )
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -148,7 +160,7 @@ class NewPlanForm(forms.Form):
 
     @contextmanager
     def asking_for_root(self) -> Iterator[None]:
-        """An upload with several Kustomize roots is a question to the user, not an error."""
+        """Ask which root to compare with a cluster, if the upload has several."""
         try:
             yield
         except ServiceError as error:
@@ -159,7 +171,7 @@ class NewPlanForm(forms.Form):
     def plan_request(self, request: HttpRequest) -> PlanRequest:
         """Whatever was supplied is used. The choice of baseline only settles what is missing."""
         data = self.cleaned_data
-        root = data["chosen_root"] or data["root"]
+        roots = [data["chosen_root"]] if data["chosen_root"] else split_roots(data["root"])
         desired, base, current = (self._files(request, side) for side in SIDES)
         terraform = self._files(request, TERRAFORM, "main.tf")
         if not (desired or terraform or data["destroy"]):
@@ -186,7 +198,9 @@ class NewPlanForm(forms.Form):
                 applier=data["applier"] or Options.applier,
                 field_manager=data["field_manager"],
                 force_conflicts=data["force_conflicts"],
-                roots=[root] if root else [],
+                roots=roots,
+                all_roots=True,
+                no_follow=data["no_follow"],
                 destroy=data["destroy"],
             ),
         )
@@ -194,6 +208,10 @@ class NewPlanForm(forms.Form):
     def _files(self, request: HttpRequest, side: str, pasted: str = "pasted.yaml") -> Files:
         files, text = uploaded_files(request, side), self.cleaned_data[f"{side}_text"]
         return [*files, (pasted, text.encode())] if text.strip() else files
+
+
+def split_roots(text: str) -> list[str]:
+    return [root for piece in text.split(",") if (root := piece.strip())]
 
 
 def _stored_sides(user: User, plan_id: str) -> list[str]:
@@ -214,7 +232,8 @@ def revision_of(plan: Plan) -> dict[str, Any]:
         "ticket": plan.ticket,
         "target": plan.target.name if plan.target else "",
         "compare": "target" if plan.uses_target_baseline else uploaded,
-        "root": options.roots[0] if len(options.roots) == 1 else "",
+        "root": ", ".join(options.roots),
+        "no_follow": options.no_follow,
         "namespace": options.namespace,
         "strategy": options.strategy,
         "applier": options.applier,

@@ -238,3 +238,23 @@ def test_the_whole_plan_agrees_with_a_plan_of_each_root(seed):
     }
     assert actions(whole) == expected
     assert whole.unread == ()
+
+
+def test_the_edited_bases_of_a_root_with_a_remote_base_are_planned_alone():
+    remote = {"prod/kustomization.yaml": "resources: ['https://git.example/a', ../base]"}
+    plan = plan_edit(*(without(side | remote, "staging/") for side in (SHARED_EDIT, REPOSITORY)))
+    assert actions(plan) == {"base::ConfigMap/default/settings": "update"}
+    assert (states(plan), plan.has_unknowns) == ({"base": "compared", "prod": "failed"}, True)
+
+
+def test_a_duplicate_blocks_only_its_scope_and_only_if_the_edit_brought_it():
+    one = REPOSITORY | {"samples/a.yaml": settings(a="1")}
+    two = one | {"samples/b.yaml": settings(a="2")}
+    plan = plan_edit(two | STAGING_EDIT, one)
+    assert (len(actions(plan)), codes(plan)) == (1, [("error", "build-failed")])
+    assert states(plan)["samples"] == "failed"
+    plan = plan_edit(two | {"samples/b.yaml": settings(a="3")}, two)
+    assert (actions(plan), codes(plan)) == (
+        {"samples/b.yaml::ConfigMap/default/settings": "update"},
+        [],
+    )

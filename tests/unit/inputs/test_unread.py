@@ -63,6 +63,7 @@ ARGO = {"app.yaml": APPLICATION, "settings/till.yaml": "replicas: 1"}
         ({"base/forgotten.yaml": CLAIM}, ("prod",), ("warning", "unread-manifest")),
         ({"loose.yaml": CLAIM}, ("prod",), ("warning", "unread-manifest")),
         ({".hidden/a.yaml": CLAIM}, (), ("warning", "unread-manifest")),
+        ({".github/ci.yaml": "run: |\n  " + CLAIM.replace("\n", "\n  ")}, (), ("note", "unread")),
         ({"lib/app.jsonnet": "{}"}, (), ("warning", "unread-source")),
     ],
 )
