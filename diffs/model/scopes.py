@@ -9,6 +9,8 @@ from diffs.model.wording import count, some_of
 # `untouched`: the edit does not reach the scope, so it was not built.
 ScopeState: TypeAlias = Literal["compared", "created", "deleted", "failed", "untouched"]
 _SEPARATOR: Final = "::"
+# In a list of scopes that is longer than this, scopes in one folder share its name.
+_LONGEST_PLAIN_LIST: Final = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,24 @@ def find_scope(names: Container[str], address: str) -> str | None:
 
 
 def name_scopes(scopes: Iterable[str | None], most: int = 3) -> str:
-    """List scopes for a sentence: `a and b`, or `9 scopes (a, b, c and 6 more)`."""
+    """List scopes: `a and b`, `overlays/{a, b, c}`, or `9 scopes (a, b, c and 6 more)`."""
     names = sorted({scope for scope in scopes if scope is not None})
-    listed = some_of(names, most)
-    return listed if len(names) <= most + 1 else f"{count(len(names), 'scope')} ({listed})"
+    shown = names if len(names) <= most + 1 else names[:most]
+    parts = _by_folder(shown) if len(", ".join(shown)) > _LONGEST_PLAIN_LIST else shown
+    if len(shown) == len(names):
+        return some_of(parts, len(parts))
+    return f"{count(len(names), 'scope')} ({', '.join(parts)} and {len(names) - most:,} more)"
+
+
+def _by_folder(names: list[str]) -> list[str]:
+    folders: dict[str, list[str]] = {}
+    for name in names:
+        folder, slash, last = name.rpartition("/")
+        folders.setdefault(folder + slash, []).append(last)
+    parts = []
+    for folder, lasts in folders.items():
+        if folder and len(lasts) > 2:
+            parts.append(f"{folder}{{{', '.join(lasts)}}}")
+        else:
+            parts += (folder + last for last in lasts)
+    return parts

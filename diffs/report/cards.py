@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from diffs.model.change import Change
 from diffs.model.plan import Plan
+from diffs.model.wording import some_of
 from diffs.report import sharing
 from diffs.report.appliers import Appliers
 from diffs.report.grouping import Grouping
@@ -30,7 +31,8 @@ class CardContexts:
             if edit.scopes != scopes:
                 scopes, context["heading"] = edit.scopes, sharing.scope_heading(edit)
             if repetition := sharing.repetition(edit):
-                context["repetition"] = f"{repetition}."
+                others = some_of(list(edit.objects)[1:], 2)
+                context["repetition"] = f"{repetition}: {others}." if others else f"{repetition}."
                 context["exceptions"] = [(s, odd.address) for s, odd in sharing.exceptions(edit)]
 
     def of(self, change: Change) -> CardContext:

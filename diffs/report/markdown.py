@@ -34,8 +34,10 @@ def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str
     if facts:
         page.add("".join(f"- **{name}:** {_text(value)}\n" for name, value in facts) + "\n")
     page.add(f"{outline.totals(plan)} {_text(outline.basis(plan))}\n")
-    scopes = [_row((name, what, some_of(apps, 6))) for name, what, apps in outline.scope_rows(plan)]
-    page.section("Scopes", "scope", scopes, _table_head(outline.SCOPE_COLUMNS))
+    scopes = [(name, what, some_of(apps, 6)) for name, what, apps in outline.scope_rows(plan)]
+    width = 3 if any(applications for _, _, applications in scopes) else 2
+    head = _table_head(outline.SCOPE_COLUMNS[:width])
+    page.section("Scopes", "scope", [_row(cells[:width]) for cells in scopes], head)
     for sentence in outline.other_scopes(plan):
         page.add(f"\n{sentence}\n")
     page.bullets("Applications", "application", outline.application_lines(plan))
@@ -110,8 +112,8 @@ def _edit(edit: Edit, appliers: Appliers) -> str:
         facts[_MOST_FACTS:] = [f"{count(len(facts) - _MOST_FACTS, 'more remark')} cut."]
     if others := sharing.object_names(edit)[1:]:
         title += f" and {len(others):,} more"
-        facts.append(f"{sharing.likeness(edit)} in {some_of(others, 5)}.")
-    elif repetition := sharing.repetition(edit):
+        facts.append(f"{sharing.likeness(edit)} in {some_of(others, 2 if edit.scopes else 5)}.")
+    elif repetition := sharing.repetition(edit, below_heading=True):
         facts.append(f"{repetition}.")
     # In the title, because the rest is folded.
     title = ". ".join([title, *(sentence[:-1] for sentence, _ in sharing.exceptions(edit))])

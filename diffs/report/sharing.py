@@ -1,6 +1,7 @@
 """Say which objects and scopes share an edit, and which copy of an object is the odd one out."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from diffs.model.change import Change
 from diffs.model.scopes import name_scopes, without_scope
@@ -8,10 +9,13 @@ from diffs.model.values import ABSENT, SENSITIVE, canonical
 from diffs.model.wording import count, some_of
 from diffs.report.grouping import Edit
 
+_MOST_IN_HEADING: Final = 6
+_MOST_IN_SENTENCE: Final = 50
+
 
 def scope_heading(edit: Edit) -> str:
     """Title the edits that have the same scopes. The title is empty in a plan of one scope."""
-    return f"In {name_scopes(edit.scopes, 6)}" if edit.scopes else ""
+    return f"In {name_scopes(edit.scopes, _MOST_IN_HEADING)}" if edit.scopes else ""
 
 
 def likeness(edit: Edit) -> str:
@@ -22,15 +26,18 @@ def likeness(edit: Edit) -> str:
     return "The same edit, apart from hidden values," if is_hidden else "The same edit"
 
 
-def repetition(edit: Edit) -> str:
+def repetition(edit: Edit, below_heading: bool = False) -> str:
     """Say where else the edit is made, without a full stop. Empty if it is made once."""
     if len(edit.changes) == 1:
         return ""
     if len(edit.objects) == 1:
-        return f"{likeness(edit)} in {name_scopes(edit.scopes, 20)}"
+        if below_heading and len(edit.scopes) <= _MOST_IN_HEADING + 1:
+            return f"{likeness(edit)} in each of these {len(edit.scopes)} scopes"
+        return f"{likeness(edit)} in {name_scopes(edit.scopes, _MOST_IN_SENTENCE)}"
     kinds = len({change.kind for change in edit.changes})
     of_kinds = f" ({kinds:,} kinds in all)" if kinds > 1 else ""
-    return f"{likeness(edit)} in {count(len(edit.objects) - 1, 'more object')}{of_kinds}"
+    across = f", across {len(edit.scopes):,} scopes" if len(edit.scopes) > 1 else ""
+    return f"{likeness(edit)} in {count(len(edit.objects) - 1, 'more object')}{of_kinds}{across}"
 
 
 def object_names(edit: Edit) -> list[str]:

@@ -92,7 +92,7 @@ def _edit(edit: Edit, appliers: Appliers) -> Iterator[_Line]:
     for line in outline.diff_lines(change, _LINES_OF_A_NEW_OBJECT):
         yield _BY_SIGN.get(line[0], ""), f"    {line}"
     others = sharing.object_names(edit)[1:]
-    if repetition := sharing.repetition(edit):
+    if repetition := sharing.repetition(edit, below_heading=True):
         yield "", f"    {repetition}{':' if others else '.'}"
     yield from ((_DIM, f"      {name}") for name in others)
     yield from ((_YELLOW, f"    {sentence}") for sentence, _ in sharing.exceptions(edit))

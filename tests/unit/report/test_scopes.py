@@ -5,7 +5,7 @@ import pytest
 
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.plan import Basis, Plan
-from diffs.model.scopes import Scope
+from diffs.model.scopes import Scope, name_scopes
 from diffs.report.grouping import group_changes
 from diffs.report.html import render_html, stream_html
 from diffs.report.html.links import WithinFile
@@ -77,7 +77,9 @@ def test_an_object_created_alike_in_two_scopes_is_one_edit():
 
 def test_secrets_that_only_look_alike_are_not_called_the_same():
     plans = {name: plan_of(secret("s", password=f"hunter2-{name}")) for name in "ab"}
-    assert "The same edit, apart from hidden values, in a and b." in render_text(joined(plans))
+    assert "The same edit, apart from hidden values, in each of these 2" in render_text(
+        joined(plans)
+    )
 
 
 def test_an_object_that_is_in_fewer_scopes_than_its_edit_says_where():
@@ -86,7 +88,7 @@ def test_an_object_that_is_in_fewer_scopes_than_its_edit_says_where():
 
     text = render_text(joined({"a": edited("x", "y"), "b": edited("y")}))
     assert "~ update ConfigMap/shop/x in a (" in text
-    assert "The same edit in 1 more object:\n      ConfigMap/shop/y\n" in text
+    assert "The same edit in 1 more object, across 2 scopes:\n      ConfigMap/shop/y\n" in text
 
 
 def test_a_cluster_in_two_scopes_has_two_rows_with_its_own_reasons():
@@ -162,3 +164,13 @@ def test_an_error_names_its_object_once_and_markdown_keeps_the_message():
     many = joined({"a": failing(*range(200)), "b": failing()})
     assert "Job/199 in a: No good." in render_text(many)
     assert "and 197 more: No good." in render_markdown(many)
+
+
+def test_a_long_list_of_scopes_names_their_folder_once():
+    names = [f"common/istio-install/overlays/{name}" for name in "abcdef"]
+    assert (
+        name_scopes(["base", *names], 6)
+        == "base and common/istio-install/overlays/{a, b, c, d, e, f}"
+    )
+    assert name_scopes(names) == "6 scopes (common/istio-install/overlays/{a, b, c} and 3 more)"
+    assert name_scopes(["x/c", "x/a", None, "x/b"]) == "x/a, x/b and x/c"
