@@ -24,7 +24,7 @@ from tests.support.compositions import (
     verdicts,
     xrd,
 )
-from tests.support.live import Site, make
+from tests.support.live import Approved, Site, make, states
 from tests.support.needs import wait_for
 from tests.support.plans import inputs_of, plan_of
 
@@ -145,3 +145,16 @@ spec: {forProvider: {zone: {{ .resource.data.zone }}}}
         site.apply(OLD)
     assert provider(composed(plan)["mirror"]) == {"zone": "b"}
     assert (actions(unrelated), unrelated.blocked) == ({}, False)
+
+
+def test_an_apply_keeps_the_credentials_until_the_composed_resources_have_gone(site, monkeypatch):
+    """This deletes the module's composite, so it comes last."""
+    monkeypatch.setenv("TOPOPLAN_DELETION_TIMEOUT", "1")
+    credentials = make("v1", "Secret", "credentials")
+    site.apply(credentials)
+    result = Approved(site, [OLD], [OLD, credentials, composite(size=1)]).apply()
+    assert (result.status, states(result)) == (
+        "partial",
+        [("shop", "partial"), ("credentials", "pending")],
+    )
+    assert f"Bucket.cloud.example.org/{site.namespace}/shop-" in result.message
