@@ -25,7 +25,9 @@ def install(folder: Path) -> Path:
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, REPOSITORY], check=True)
     (wheel,) = folder.glob("topoplan-*.whl")
     constraints = REPOSITORY / "constraints.txt"
-    subprocess.run([*pip, "install", "--constraint", constraints, wheel], check=True)
+    subprocess.run(
+        [*pip, "install", "--no-compile", "--constraint", constraints, wheel], check=True
+    )
     return folder / "venv/bin/topoplan"
 
 
@@ -34,24 +36,22 @@ def check_plan(topoplan: Path) -> None:
     plan = [topoplan, "plan", "-f", example / "desired", "--base", example / "base", "-o"]
     for output in ("html", "json"):
         done = subprocess.run([*plan, output], stdout=subprocess.PIPE, text=True)
-        assert done.returncode == 1, f"-o {output} exited with {done.returncode}"
+        assert (done.returncode, bool(done.stdout)) == (1, True), f"-o {output} failed"
     assert json.loads(done.stdout)["rollouts"]
 
 
 def check_pages(topoplan: Path) -> None:
-    """Sign in to the demo, and load its first plan's page with every script and style sheet."""
+    """Sign in to the demo, and load its newest plan's page with every script and style sheet."""
     browser = build_opener(HTTPCookieProcessor, ProxyHandler({}))
     serve = [topoplan, "serve", "--demo", "--port", "0"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             link = next(line.strip() for line in server.stdout if line.startswith("http"))
             site = link.partition("/login")[0]
-            browser.open(link)
+            newest = re.search(r'"(/plans/\d+)"', browser.open(link).read().decode())[1]
             deadline = time.monotonic() + PLAN_SECONDS
-            while "MachineDeployment" not in (
-                page := browser.open(f"{site}/plans/1").read().decode()
-            ):
-                assert time.monotonic() < deadline, "the first example was not planned"
+            while "MachineDeployment" not in (page := browser.open(site + newest).read().decode()):
+                assert time.monotonic() < deadline, "the Cluster API example was not planned"
                 time.sleep(0.5)
             assets = set(re.findall(r'"(/static/[^"]+)"', page))
             assert assets

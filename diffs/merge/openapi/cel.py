@@ -60,7 +60,10 @@ def _environment() -> Any:
         from cel_expr_python import cel
         from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
     except ImportError:
-        raise NotEvaluatedError("there is no CEL library for this platform") from None
+        raise NotEvaluatedError(
+            "the CEL library, cel-expr-python, is not installed; it needs Python 3.11 to 3.14, "
+            "on macOS or on Linux with glibc"
+        ) from None
     from diffs.merge.openapi.cel_library import declarations
 
     return cel.NewEnv(

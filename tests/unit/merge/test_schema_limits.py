@@ -100,6 +100,16 @@ def test_the_sandbox_imports_nothing_from_the_working_folder(monkeypatch, tmp_pa
     assert not (tmp_path / "imported").exists()
 
 
+def test_without_the_cel_library_a_rule_is_reported_as_not_evaluated(monkeypatch, tmp_path):
+    (tmp_path / "cel_expr_python.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    sandbox._stop()
+    verdict = validate(1, ruled("self > 1"))
+    sandbox._stop()
+    assert verdict.problems == []
+    assert "cel-expr-python, is not installed" in verdict.unevaluated[0].message
+
+
 def test_without_a_sandbox_a_rule_is_reported_as_not_evaluated(monkeypatch, tmp_path):
     sandbox._stop()
     monkeypatch.setattr("sys.executable", str(tmp_path / "missing"))
