@@ -12,7 +12,7 @@ import orjson
 
 from diffs.inputs.builder import Builder
 from diffs.inputs.options import BuildOptions
-from diffs.inputs.submission import Submission
+from diffs.inputs.submission import Submission, Unread
 from diffs.inputs.unread import FileLedger
 from diffs.load.sources import open_upload
 from diffs.load.trees import MemoryTree, Source, Tree, is_within
@@ -99,9 +99,10 @@ def _contents_to_send(built: dict[str, Submission]) -> dict[Source, bytes]:
             twins = [other.file(one.key(file.path)) for file in needed if file.tree is one.tree]
             needed.update(Source(other.tree, path) for path in twins if path)
     new_trees = {side.tree for side in _ledger(desired).sides}
-    for versions in _ledger(desired).unread_since(_ledger(base)).files.values() if base else ():
-        for file, holds_objects in versions:
-            text = _STAND_IN_FOR_OBJECTS if holds_objects else _STAND_IN
+    unread = _ledger(desired).unread_since(_ledger(base)) if base else Unread()
+    for name, versions in unread.files.items():
+        text = _STAND_IN_FOR_OBJECTS if name in unread.forgotten else _STAND_IN
+        for file in versions:
             stand_ins[file] = text.format(side="new" if file.tree in new_trees else "old").encode()
     return stand_ins | {file: file.tree.peek(file.path) for file in needed}
 

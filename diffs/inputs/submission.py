@@ -37,9 +37,11 @@ class Intent:
 class Unread:
     """The files that differ from the base and reached no object."""
 
-    # By name: the file on each side that has it, and whether it holds objects there.
-    files: dict[str, list[tuple[Source, bool]]] = field(default_factory=dict)
+    # By name: the file on each side that has it.
+    files: dict[str, list[Source]] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    # The names of those that hold objects which no root includes.
+    forgotten: set[str] = field(default_factory=set)
     # The other files that reached no object. They are no part of the edit.
     unchanged: set[str] = field(default_factory=set)
 

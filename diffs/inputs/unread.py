@@ -84,6 +84,7 @@ class FileLedger:
                     if verdict := account.judge(key):
                         verdicts[verdict].append(name)
         for (severity, why, address), names in verdicts.items():
+            found.forgotten.update(names if why == "objects" else ())
             found.diagnostics += _diagnostics(severity, why, address, names)
         return found
 
@@ -108,12 +109,9 @@ class _Account:
         side = self._edit.new if self._edit.new.file(key) else self._edit.old
         return side.tree.display(posixpath.normpath(posixpath.join(side.anchor, key)))
 
-    def locate(self, key: str) -> list[tuple[Source, bool]]:
-        """Give the file on each side that has it, and whether it holds objects there."""
-        found = ((side.tree, side.file(key)) for side, _ in self._pairs)
-        return [
-            (Source(tree, path), _holds_objects(Source(tree, path))) for tree, path in found if path
-        ]
+    def locate(self, key: str) -> list[Source]:
+        """Give the file on each side that has it."""
+        return [Source(side.tree, path) for side, _ in self._pairs if (path := side.file(key))]
 
     def judge(self, key: str) -> tuple[Severity, str, str | None] | None:
         """Give the severity, the reason and the address of what to say about an unread file."""
@@ -131,7 +129,7 @@ class _Account:
         for name in sorted({part.renderer for part in ledger.parts if part.renderer}):
             if advice := RENDERERS[name].may_also_read(key, side.builds):
                 return "error", f"may be passed to {name}. To plan that, {advice}", None
-        if any(holds for _, holds in self.locate(key)):
+        if any(map(_holds_objects, self.locate(key))):
             return "warning", "objects", None
         return ("warning", "tool", None) if path.endswith(_OTHER_TOOLS) else ("note", "", None)
 

@@ -12,6 +12,7 @@ from functools import partial
 from typing import IO, cast
 
 from diffs.load.archives import BINARY_PLAN, LONGEST_NAME, is_tar, is_zip, safe_name
+from diffs.load.trees import MemoryTree, is_within
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import MEGABYTE, Limits
 
@@ -19,6 +20,7 @@ _ZIP_ENTRY = b"PK\x01\x02"
 _ZIP_ENCRYPTED = 0x1
 # Folders are entries too, and cost as much to read as empty files.
 _ENTRIES_PER_FILE = 3
+_MOST_LINKS = 40
 _DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
 
@@ -30,6 +32,8 @@ class Unpacker:
         self._limits = limits
         self._bytes_left = limits.max_unpacked_mb * MEGABYTE
         self._entries_left = limits.max_files * _ENTRIES_PER_FILE
+        # The symbolic links of the archive that is being unpacked, with their targets.
+        self._links: dict[str, str] = {}
 
     def add(self, name: str, size: int, read: Callable[[], bytes], container: str) -> None:
         if len(self.files) >= self._limits.max_files:
@@ -50,6 +54,27 @@ class Unpacker:
                 self._gunzip(data, archive, prefix)
         except (*_DAMAGED, NotImplementedError, RecursionError) as error:
             raise InputError(f"the archive cannot be read: {error}", archive) from None
+        self._copy_links(archive, prefix)
+
+    def _copy_links(self, archive: str, prefix: str) -> None:
+        """Put a copy in place of each link. It must lead to something in the same archive."""
+        links, self._links = self._links, {}
+        listed = MemoryTree(self.files) if links else MemoryTree({})
+        for name, target in links.items():
+            path = name
+            for _ in range(_MOST_LINKS):
+                path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+                if path not in links:
+                    break
+                target = links[path]
+            top = posixpath.normpath(f"/{prefix}{path}")
+            found = [top] if listed.is_file(top) else list(listed.walk(top))
+            if not found or path.partition("/")[0] in ("", ".."):
+                raise _link(name, archive)
+            # A link to a folder above it holds nothing that the archive lacks.
+            for file in () if is_within(f"/{prefix}{name}", top) else found:
+                data, copy = listed.files[file], prefix + name + file.removeprefix(top)
+                self.add(copy, len(data), partial(bytes, data), archive)
 
     def _unzip(self, data: bytes, archive: str, prefix: str) -> None:
         if data.count(_ZIP_ENTRY) > self._entries_left:
@@ -60,14 +85,15 @@ class Unpacker:
             self._require_room(sum(entry.file_size for entry in opened.infolist()), archive)
             for entry in opened.infolist():
                 name = safe_name(entry.filename, archive)
-                if stat.S_ISLNK(entry.external_attr >> 16):
-                    raise _link(name, archive)
                 if entry.flag_bits & _ZIP_ENCRYPTED:
                     raise InputError("the archive is protected by a password", archive)
                 # Python cannot bound how much one read of the other methods inflates.
                 if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise InputError("only stored and deflated zip entries are read", archive)
-                if not entry.filename.endswith(("/", "\\")):
+                if stat.S_ISLNK(entry.external_attr >> 16):
+                    with opened.open(entry) as member:
+                        self._links[name] = member.read(LONGEST_NAME).decode(errors="replace")
+                elif not entry.filename.endswith(("/", "\\")):
                     with opened.open(entry) as member:
                         read = partial(member.read, entry.file_size)
                         self.add(prefix + name, entry.file_size, read, archive)
@@ -100,6 +126,8 @@ class Unpacker:
                     files.append((name, entry))
                     size += entry.size
                     self._require_room(size, archive)
+                elif entry.issym():
+                    self._links[name] = entry.linkname
                 elif not entry.isdir():
                     raise _link(name, archive)
             # tarfile takes a missing or damaged header for the end of the archive.
@@ -134,4 +162,5 @@ class _SmallHeaders(tarfile.TarInfo):
 
 
 def _link(name: str, archive: str) -> InputError:
-    return InputError(f"{name!r} is a link or special file; archives may hold only files", archive)
+    cause = f"{name!r} is a link to something that the archive lacks, or a special file; remove it"
+    return InputError(cause, archive)

@@ -14,7 +14,7 @@ from diffs.model.limits import MEGABYTE, Limits
 SMALL = Limits(max_upload_mb=1, max_unpacked_mb=2, max_files=5)
 
 
-def zipped(files, link=None):
+def zipped(files, link=None, target="elsewhere"):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in files.items():
@@ -22,11 +22,11 @@ def zipped(files, link=None):
         if link:
             entry = zipfile.ZipInfo(link)
             entry.external_attr = stat.S_IFLNK << 16
-            archive.writestr(entry, "elsewhere")
+            archive.writestr(entry, target)
     return buffer.getvalue()
 
 
-def tarred(files, link=None):
+def tarred(files, link=None, target="elsewhere"):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
         for name, data in files.items():
@@ -35,7 +35,7 @@ def tarred(files, link=None):
             archive.addfile(entry, io.BytesIO(data))
         if link:
             entry = tarfile.TarInfo(link)
-            entry.type, entry.linkname = tarfile.SYMTYPE, "elsewhere"
+            entry.type, entry.linkname = tarfile.SYMTYPE, target
             archive.addfile(entry)
     return buffer.getvalue()
 
@@ -61,9 +61,20 @@ def test_a_path_that_escapes_is_refused(pack, name):
 
 
 @each_format
-def test_a_link_is_refused(pack):
+@pytest.mark.parametrize("target", ["elsewhere", "/b.yaml", "../b.yaml", "a.yaml"])
+def test_a_link_that_leads_to_nothing_in_the_archive_is_refused(pack, target):
     with pytest.raises(InputError, match=r"'a\.yaml' is a link"):
-        files_of(("in", pack({}, link="a.yaml")))
+        files_of(("in", pack({"b.yaml": b""}, link="a.yaml", target=target)))
+
+
+@each_format
+@pytest.mark.parametrize(
+    ("target", "copies"), [("../b/c", {"/a/l": b"1"}), ("../b", {"/a/l/c": b"1"}), ("..", {})]
+)
+def test_a_link_within_the_archive_is_a_copy(pack, target, copies):
+    assert (
+        files_of(("in", pack({"b/c": b"1"}, link="a/l", target=target))) == {"/b/c": b"1"} | copies
+    )
 
 
 @each_format
