@@ -74,7 +74,8 @@ def start_apply(user: User, plan: Plan) -> Apply:
 def attempts(plan: Plan) -> QuerySet[Apply]:
     """Return every attempt to apply the plan, oldest first."""
     found = plan.applies.select_related("started_by").defer("differences").order_by("pk")
-    return found.annotate(writes=Count("journal", filter=Q(journal__state__in=WROTE)))
+    writes = Count("journal", filter=Q(journal__state__in=WROTE))
+    return found.annotate(writes=writes)  # type: ignore[no-redef]
 
 
 def get_apply(plan: Plan, apply_id: int | None = None) -> Apply:

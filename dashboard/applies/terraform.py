@@ -41,7 +41,7 @@ _STAGES: Final = {
 def apply_saved(
     apply: Apply, plan: Plan, desired: Submission, still_allowed: Callable[[], object]
 ) -> tuple[str, str]:
-    """The status and a message. The journal, the log and the outputs are stored by then."""
+    """Run the saved plan, store its journal, log and outputs, and return a status and a message."""
     data, shown = saved_plans.load(plan)
     digest = intent_digest(desired, digest_key(), plan.options["namespace"] or "default")
     if [shown] != desired.terraform or not hmac.compare_digest(digest, plan.intent_digest):
@@ -75,14 +75,14 @@ def apply_saved(
 
 
 def _read_back(terraformer: Terraformer) -> tuple[dict[str, Output] | None, set[str]]:
-    """The outputs and the state's secrets. Failing to read them does not undo the run."""
+    """Read the outputs and the state's secrets. A failure to read them does not fail the apply."""
     with suppress(TopoplanError):
         return terraformer.outputs(), terraformer.secrets()
     return None, set()
 
 
 def _entries(apply: Apply, plan: Plan) -> Iterator[JournalEntry]:
-    """Terraform chooses the order, so all count as started from the first moment."""
+    """Yield the journal. Terraform chooses the order, so every step counts as started at once."""
     changes = (c for c in stored_changes(plan) if c.origin.by == "terraform" and c.kind != "output")
     for position, change in enumerate(c for c in changes if c.is_notable):
         yield JournalEntry(
@@ -98,7 +98,7 @@ def _entries(apply: Apply, plan: Plan) -> Iterator[JournalEntry]:
 def _record(
     apply: Apply, log: str, secrets: Set[str], *, is_complete: bool, **fields: object
 ) -> None:
-    """What the log does not show as finished stays `started`, and so ends as `unknown`."""
+    """Mark the steps that the log shows as finished. The others stay `started`, then `unknown`."""
     completed = defaultdict(set)
     for address, stage in _COMPLETED.findall(log):
         completed[address].add(stage)

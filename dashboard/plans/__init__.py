@@ -1,1 +1,1 @@
-"""Plans: submitting them, making them in a worker, and reading them back."""
+"""Accepts uploads, makes their plans in a worker, and stores and shows the results."""

@@ -197,7 +197,7 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         author=user,
         target=target,
         supersedes=previous,
-        first_revision=previous and (previous.first_revision or previous.pk),
+        first_revision=(previous.first_revision or previous.pk) if previous else None,
         co_authors=sorted(earlier_authors - {user.pk}),
         ignore_rules=storable(target.ignore_rules if target else request.options.ignore),
     )

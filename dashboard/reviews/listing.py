@@ -22,6 +22,8 @@ RiskFilter: TypeAlias = Literal["critical", "high", "medium", "low", "none"]
 # How long a plan stays in the inbox after it finished, or after an approval of it expired.
 RECENT: Final = timedelta(days=30)
 _BATCH: Final = 200
+# A state is worked out for each plan, so one request looks at no more than this many batches.
+_MOST_BATCHES: Final = 5
 _OPEN: Final = Q(status=Status.DONE, superseded_by=None, applied_at=None)
 
 
@@ -82,11 +84,14 @@ def _page_where(
     cursor: str | None,
     limit: int,
 ) -> Page[Plan]:
+    """Return the wanted plans. A page that is short or empty can still have a next page."""
     wanted: list[Plan] = []
-    while len(wanted) <= limit:
+    for _ in range(_MOST_BATCHES):
         batch = paginate(candidates, "-pk", cursor, _BATCH)
         found = standings(batch.items)
         wanted += [plan for plan in batch.items if is_wanted(plan, found[plan.pk])]
+        if len(wanted) > limit:
+            return Page(wanted[:limit], str(wanted[limit - 1].pk))
         if (cursor := batch.cursor) is None:
             break
-    return Page(wanted[:limit], str(wanted[limit - 1].pk) if len(wanted) > limit else None)
+    return Page(wanted, cursor)

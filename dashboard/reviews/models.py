@@ -14,7 +14,7 @@ class Decision(models.TextChoices):
 
 
 class Review(models.Model):
-    """One person's decision on one plan. It is never changed."""
+    """Records one person's decision on one plan. A stored decision is never changed."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="reviews")
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="reviews")
@@ -35,7 +35,7 @@ class Review(models.Model):
 class Comment(models.Model):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="comments")
     author = models.ForeignKey(User, models.PROTECT, related_name="comments")
-    # The change that it is about. Empty for the plan as a whole.
+    # The address of the change that the comment is about. Empty for the plan as a whole.
     address = models.TextField(blank=True)
     text = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)

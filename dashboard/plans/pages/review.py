@@ -27,6 +27,8 @@ from diffs.report.html.links import anchor
 from diffs.report.html.overview import Review, later_items
 from diffs.report.html.side_by_side import Diff
 from diffs.report.overview.build import Overview, load_overview
+from diffs.report.overview.findings import Finding
+from diffs.report.overview.listing import Listing
 from diffs.report.overview.navigation import SHORT_LIST
 from diffs.report.sections import OVERVIEW
 
@@ -42,6 +44,7 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
     if plan.status != Status.DONE:
         return render(request, "plans/unfinished.html", {"plan": plan})
     overview = _overview(plan)
+    _reword_conflicts(overview["blockers"])
     review = Review(overview, PlanLinks(plan))
     parts = {
         "jump": review.jump(),
@@ -100,6 +103,8 @@ def more(request: HttpRequest, plan_id: int, name: str, page: int) -> HttpRespon
     section = Section.objects.filter(plan=plan, name=name, page=page).exclude(name=OVERVIEW).first()
     if section is None:
         raise NotFoundError("This list has no such page.")
+    if name == "findings":
+        _reword_conflicts(section.data)
     return HttpResponse(str(later_items(section.data, PlanLinks(plan))))
 
 
@@ -129,6 +134,14 @@ def _has_conflicts(plan: Plan, overview: Overview) -> bool:
     """Tell whether fields that another manager owns block the plan, so that forcing would help."""
     blockers = overview["blockers"]["items"]
     return not plan.superseded_by and any(blocker["label"] == "conflict" for blocker in blockers)
+
+
+def _reword_conflicts(findings: Listing[Finding]) -> None:
+    """Take the command line's flag out of the engine's advice. The page has a button for it."""
+    for finding in findings["items"]:
+        if finding["label"] == "conflict":
+            message = finding["message"]
+            finding["message"] = message.replace("with --force-conflicts", "by forcing conflicts")
 
 
 def _is_unified(request: HttpRequest) -> bool:

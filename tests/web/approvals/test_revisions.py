@@ -101,7 +101,8 @@ def conflicted(author):
 
 def test_a_plan_blocked_by_a_conflict_offers_to_force_it(conflicted, author, bob):
     url = conflicted.get_absolute_url()
-    assert "without uploading again" in bob.browser.get(url).text
+    text = bob.browser.get(url).text
+    assert ("without uploading again" in text, "--force" in text) == (True, False)
     buttons = parse(author.browser.get(url).content).all("button")
     (button,) = (each for each in buttons if "force conflicts" in each.text)
     author.browser.post(f"{url}/again", {button["name"]: button["value"]})

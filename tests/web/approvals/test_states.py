@@ -149,6 +149,10 @@ def test_a_filter_by_state_pages_through_every_match(author, bob, monkeypatch):
     assert [p["id"] for p in first["items"] + rest["items"]] == [p.pk for p in made[::-3]]
     assert rest["next"] is None
 
+    monkeypatch.setattr(listing, "_MOST_BATCHES", 1)
+    (older,) = page(bob, f"/?state=approved&cursor={made[-1].pk}").all(".empty a")
+    assert list(bob.browser.get(older["href"]).context["plans"]) == [made[3]]
+
 
 def test_the_panel_counts_what_is_missing_and_lists_names_in_a_sentence(admin, author, bob, cara):
     plan = author.plan(target=admin.add_target(required_approvals=3))
