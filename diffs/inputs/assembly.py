@@ -51,6 +51,7 @@ class Assembly:
         self._desired = Submission(ledger=self._new_ledger)
         self._base = Submission(ledger=self._old_ledger)
         self._drafts: dict[str, _Draft] = defaultdict(_Draft)
+        self._tried = {group.name for group in survey.groups}
 
     def submissions(self) -> tuple[Submission, Submission | None]:
         for group in self._survey.groups:
@@ -91,19 +92,22 @@ class Assembly:
             self._add_objects(group, outcome)
         if failures:
             self._add_failures(group, failures, draft)
-            self._add_bases(failures)
+            if self._options.stored is None and self._options.all_roots and self._has_base:
+                self._add_bases(failures)
 
-    def _add_bases(self, failures: Sequence[Part]) -> None:
+    def _add_bases(self, failures: Iterable[Part]) -> None:
         """Plan the edited bases of a root that topoplan cannot build, to show what is known."""
-        if self._options.stored is not None or not self._options.all_roots or not self._has_base:
-            return
         for part in failures:
-            if part.renderer and isinstance(part.error, UnsupportedError):
-                for group in self._survey.grouper.bases_of(part):
-                    if group.name not in self._drafts and any(
-                        map(self._edited(group), group.parts)
-                    ):
-                        self._add_group(group, is_alone=False)
+            if not (part.renderer and isinstance(part.error, UnsupportedError)):
+                continue
+            for group in self._survey.grouper.bases_of(part):
+                if group.name in self._tried or not any(map(self._edited(group), group.parts)):
+                    continue
+                self._tried.add(group.name)
+                if failed := [base for base in group.parts if base.error]:
+                    self._add_bases(failed)  # The root's own error speaks for these.
+                else:
+                    self._add_group(group, is_alone=False)
 
     def _name(self, part: Part) -> str:
         return self._survey.grouper.name(part)

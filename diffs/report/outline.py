@@ -101,7 +101,8 @@ def _subjects(plan: Plan, diagnostics: list[Diagnostic]) -> list[str]:
     for found in diagnostics:
         scope = plan.scope_of(found.address)
         address = without_scope(scope, found.address or "")
-        where = "" if found.code == "skipped-file" else place(found.file, found.line)
+        is_named = found.file is not None and place(found.file, found.line) in found.message
+        where = "" if is_named or found.code == "skipped-file" else place(found.file, found.line)
         subject = f"{address} ({where})" if address and where else address or where
         scopes.setdefault(subject, []).append(scope)
     named = (filter(None, (subject, name_scopes(found))) for subject, found in scopes.items())
