@@ -17,6 +17,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, TopoplanError
 from diffs.model.limits import Limits
 from diffs.planning.request import APPLIERS, STRATEGIES, PlanInputs
+from diffs.remote.local import LocalSources
 
 if TYPE_CHECKING:
     from diffs.planning.live import Cluster
@@ -63,6 +64,13 @@ def files_options(*, required: bool) -> Callable[[F], F]:
             metavar="URL",
             help="This repository's URL in Flux and Argo CD objects. Default: its remotes.",
         ),
+        click.option(
+            "--source",
+            "stand_ins",
+            multiple=True,
+            metavar="URL=PATH",
+            help="A local stand-in for a remote source: a folder of files, or of NAME-VERSION.tgz.",
+        ),
     )
 
 
@@ -107,6 +115,7 @@ class InputPaths:
     roots: tuple[str, ...] = ()
     follow: bool = True
     repo_urls: tuple[str, ...] = ()
+    stand_ins: tuple[str, ...] = ()
     base: tuple[str, ...] = ()
     base_ref: str | None = None
     current: tuple[str, ...] = ()
@@ -145,13 +154,15 @@ class InputPaths:
             raise TopoplanError(f"--base-ref: {error}") from None
 
     def build_options(self, namespace: str, cluster: "Cluster | None" = None) -> BuildOptions:
+        limits = Limits.from_environment()
         return BuildOptions(
             roots=self.roots,
             follow=self.follow,
             repo_urls=self.repo_urls,
+            sources=(LocalSources(self.stand_ins, limits),),
             namespace=namespace,
             stored=cluster,
-            limits=Limits.from_environment(),
+            limits=limits,
         )
 
     def read(self, namespace: str, cluster: "Cluster | None" = None) -> PlanInputs:

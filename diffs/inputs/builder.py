@@ -22,6 +22,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, on_side
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.model.wording import count
+from diffs.remote.resolver import Resolver
 from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
 
 _MOST_SKIP_NOTES: Final = 50
@@ -52,6 +53,7 @@ class Builder:
     def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
         self._limits = limits
         self._parser = Parser(limits, share=True)
+        self._resolver = Resolver((), limits)
 
     def build_alone(
         self, sources: Iterable[Source], roots: tuple[str, ...] = (), side: str | None = None
@@ -65,6 +67,7 @@ class Builder:
     ) -> dict[str, Submission]:
         """Build the sides that are given, under `desired`, `base` and `current`."""
         built = {}
+        self._resolver = Resolver(options.sources, self._limits)
         if "current" in sides:
             built["current"] = self.build_alone(sides["current"], options.current_roots, "current")
             options = replace(options, stored=Store(built["current"].resources))
@@ -78,7 +81,7 @@ class Builder:
     def _sides(
         self, sources: Iterable[Source], side: str | None, options: BuildOptions
     ) -> list[Side]:
-        builds = SideBuilds(side, options, self._parser)
+        builds = SideBuilds(side, options, self._parser, self._resolver)
         return [Side(source, builds) for source in sources]
 
     def _build(

@@ -6,9 +6,11 @@ from typing import Final
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.registry import RENDERERS
 from diffs.load.documents import Parser
+from diffs.load.references import Opened, Reference
 from diffs.load.renderer import BuildRequest, Built, Reach, Renderer
 from diffs.load.trees import Source
 from diffs.model.errors import InputError, LimitError
+from diffs.remote.resolver import Resolver
 
 _DEEPEST: Final = 20
 
@@ -20,12 +22,17 @@ class TooManyObjectsError(LimitError):
 class SideBuilds:
     """The Builds of one side. The sides share a parser, so a document is parsed only once."""
 
-    def __init__(self, side: str | None, options: BuildOptions, parser: Parser) -> None:
+    def __init__(
+        self, side: str | None, options: BuildOptions, parser: Parser, resolver: Resolver
+    ) -> None:
         # What errors call the side. None: the plan has no other.
         self.side = side
         self.options = options
         self.limits = options.limits
         self.parser = parser
+        self.resolver = resolver
+        # The remote sources that this side's builds asked for.
+        self.asked: set[Reference] = set()
         self._objects = 0
         self._depth = 0
 
@@ -52,6 +59,10 @@ class SideBuilds:
             if any(map(tree.is_file, markers)) and renderer.accepts(tree, folder):
                 return name
         return None
+
+    def open(self, reference: Reference, checkout: Source | None = None) -> Opened:
+        self.asked.add(reference)
+        return self.resolver.open(reference, checkout)
 
     def count(self, objects: int, name: str) -> None:
         self.require_room(objects, name)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from diffs.model.baseline import Baseline
 from diffs.model.limits import DEFAULT_LIMITS, Limits
+from diffs.remote.content import Provider
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,8 @@ class BuildOptions:
     follow: bool = True
     # The URLs of this repository. With none, the checkout's remotes are.
     repo_urls: tuple[str, ...] = ()
+    # Where charts and other repositories come from. The first that has a source gives it.
+    sources: tuple[Provider, ...] = ()
     namespace: str = "default"
     # The snapshot or cluster. It answers for objects that pointers need and the input lacks.
     stored: Baseline | None = None

@@ -4,16 +4,16 @@ import os
 import posixpath
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from diffs.load.trees import MANIFEST_SUFFIXES, DiskTree, MemoryTree, is_within
+from diffs.load.linked_tree import LinkedTree
+from diffs.load.trees import MANIFEST_SUFFIXES, DiskTree, MemoryTree
 from diffs.model.errors import InputError, LimitError, TopoplanError
 from diffs.model.limits import MEGABYTE, Limits
 
 _LINK, _SUBMODULE = "120000", "160000"
-_MOST_LINKS: Final = 40
 _LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
 
 
@@ -40,7 +40,7 @@ class _Entry(NamedTuple):
     object_id: str
 
 
-class GitTree(MemoryTree):
+class GitTree(LinkedTree):
     """Lists a revision at once, and reads files when they are needed.
 
     A file that Git knows to be the same in the checkout is read from there, so only the blobs of
@@ -104,39 +104,8 @@ class GitTree(MemoryTree):
 
     def expect_reads(self, folder: str) -> None:
         """Have the edited manifests of a folder loaded together, once any blob is needed."""
-        edited = (path for path in super().walk(folder) if path not in self.unedited)
+        edited = (path for path in MemoryTree.walk(self, folder) if path not in self.unedited)
         self._expected += (path for path in edited if path.endswith(MANIFEST_SUFFIXES))
-
-    def resolve(self, folder: str, relative: str) -> str | None:
-        if relative.startswith("/"):
-            return None
-        here: list[str] = []
-        ahead = f"{folder}/{relative}".split("/")[::-1]
-        links = 0
-        while ahead:
-            part = ahead.pop()
-            if part == ".." and not here:
-                return None
-            here = here[:-1] if part == ".." else here + [part] * (part not in ("", "."))
-            if self._is_link(path := "/" + "/".join(here)):
-                target, links = self._link_target(path), links + 1
-                if target.startswith("/") or links > _MOST_LINKS:
-                    return None
-                here.pop()
-                ahead += target.split("/")[::-1]
-        return "/" + "/".join(here)
-
-    def walk(self, folder: str) -> Iterator[str]:
-        return self._walk(folder, folder, {folder})
-
-    def _walk(self, folder: str, top: str, visited: set[str]) -> Iterator[str]:
-        for path in super().walk(folder):
-            target = self.resolve("/", path[1:]) if self._is_link(path) else path
-            if target is None or not self.is_folder(target):
-                yield path
-            elif target not in visited and not is_within(target, top):
-                visited.add(target)
-                yield from self._walk(target, top, visited)
 
     def peek(self, path: str) -> bytes:
         target = self.resolve("/", path[1:]) if self._is_link(path) else path

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from diffs.load.references import Opened, Reference
 from diffs.load.trees import Source, Tree
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.limits import Limits
@@ -62,6 +63,13 @@ class Builds(Protocol):
 
     def renderer_of(self, source: Source) -> str | None:
         """Name the renderer whose marker file a folder has."""
+
+    def open(self, reference: Reference, checkout: Source | None = None) -> Opened:
+        """Open a remote source, or raise UnavailableError. Threads may call this.
+
+        If the reference is to this very repository, give the repository's top as `checkout`. Its
+        history is then searched first. Call this only in a build, as it may download.
+        """
 
 
 class Renderer(Protocol):

@@ -12,6 +12,7 @@ from diffs.load.renderer import BuildRequest
 from diffs.load.trees import MemoryTree, Source
 from diffs.model.errors import InputError
 from diffs.model.limits import DEFAULT_LIMITS
+from diffs.remote.resolver import Resolver
 
 NAMES = ["web", "api", "db"]
 
@@ -23,7 +24,7 @@ def as_bytes(files):
 
 
 def build(tree, folder, limits=DEFAULT_LIMITS):
-    builds = SideBuilds(None, BuildOptions(limits=limits), Parser(limits))
+    builds = SideBuilds(None, BuildOptions(limits=limits), Parser(limits), Resolver((), limits))
     return builds.build(BuildRequest(Source(tree, folder), "kustomize"))
 
 

@@ -1,0 +1,1 @@
+"""Find the charts, repositories and files that a build needs from outside its input."""
