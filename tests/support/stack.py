@@ -16,7 +16,7 @@ from tests.support.needs import free_port, program, wait_for
 _numbers = itertools.count()
 
 
-class _Daemon:
+class Daemon:
     stop_signal = signal.SIGTERM
 
     def __init__(self):
@@ -42,7 +42,7 @@ class _Daemon:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-class Postgres(_Daemon):
+class Postgres(Daemon):
     stop_signal = signal.SIGQUIT  # As a crash would: the next start recovers from the log.
 
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
@@ -83,7 +83,7 @@ class Postgres(_Daemon):
             return None
 
 
-class PgBouncer(_Daemon):
+class PgBouncer(Daemon):
     """Pools the connections to a Postgres by transaction, with few of them to go round."""
 
     stop_signal = signal.SIGQUIT
@@ -107,7 +107,7 @@ class PgBouncer(_Daemon):
         return url.replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
-class Redis(_Daemon):
+class Redis(Daemon):
     """It saves nothing, so a restart loses every message."""
 
     def __init__(self, *options):
