@@ -43,20 +43,28 @@ def check_plan(topoplan: Path) -> None:
 def check_pages(topoplan: Path) -> None:
     """Sign in to the demo, and load its newest plan's page with every script and style sheet."""
     browser = build_opener(HTTPCookieProcessor, ProxyHandler({}))
+
+    def load(url: str, form: bytes | None = None) -> str:
+        with browser.open(url, form) as response:
+            return response.read().decode()
+
     serve = [topoplan, "serve", "--demo", "--port", "0"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             link = next(line.strip() for line in server.stdout if line.startswith("http"))
             site = link.partition("/login")[0]
-            newest = re.search(r'"(/plans/\d+)"', browser.open(link).read().decode())[1]
+            token = re.search(r'csrfmiddlewaretoken" value="(\w+)', load(link))[1]
+            newest = re.search(
+                r'"(/plans/\d+)"', load(link, f"csrfmiddlewaretoken={token}".encode())
+            )[1]
             deadline = time.monotonic() + PLAN_SECONDS
-            while "MachineDeployment" not in (page := browser.open(site + newest).read().decode()):
+            while "MachineDeployment" not in (page := load(site + newest)):
                 assert time.monotonic() < deadline, "the Cluster API example was not planned"
                 time.sleep(0.5)
             assets = set(re.findall(r'"(/static/[^"]+)"', page))
             assert assets
             for asset in assets:
-                assert browser.open(site + asset).read(), asset
+                assert load(site + asset), asset
         finally:
             server.terminate()
 
