@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("dashboard.reviews.urls")),
     path("", include("dashboard.reviews.trail_pages")),
     path("", include("dashboard.applies.urls")),
+    path("", include("dashboard.erasure.views")),
 ]
 if settings.OIDC:
     urlpatterns.append(path("", include("dashboard.accounts.sso")))

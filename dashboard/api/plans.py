@@ -44,6 +44,12 @@ class RejectionOut(Schema):
     at: datetime = Field(alias="created_at")
 
 
+class ErasedOut(Schema):
+    by: str
+    at: datetime
+    reason: str
+
+
 class PlanOut(Accepted):
     """What describes the result is null until the status is `done`."""
 
@@ -68,6 +74,7 @@ class PlanOut(Accepted):
     risk: Level | None = Field(description="The level of its worst risk.")
     override_reason: str | None
     applied_at: datetime | None
+    erasure: ErasedOut | None = Field(description="Set if an admin has erased its content.")
     headline: str | None = None
     has_changes: bool | None = None
     has_spec_changes: bool | None = None
@@ -240,6 +247,7 @@ def _describe(request: ApiRequest, plans: list[Plan]) -> list[dict[str, Any]]:
             "risk": plan.risk or None,
             "override_reason": plan.override_reason or None,
             "applied_at": plan.applied_at,
+            "erasure": plan.erased_at and {**plan.erasure, "at": plan.erased_at},
             **{name: getattr(plan, name) for name in _RESULT if plan.status == jobs.Status.DONE},
         }
         for plan in plans

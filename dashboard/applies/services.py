@@ -11,6 +11,7 @@ from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.core.jobs.queues import DEFAULT_QUEUE, TERRAFORM_QUEUE
 from dashboard.plans.lifecycle import lock, log
 from dashboard.plans.models import ApplyState, Plan
+from dashboard.plans.services import require_not_erased
 from dashboard.reviews.standing import Standing, standing_of
 from dashboard.workspaces.access import require_allowed, why_not_allowed
 
@@ -50,7 +51,8 @@ def start_apply(user: User, plan: Plan) -> Apply:
         require_allowed(user)
     with transaction.atomic():
         lock(plan.pk)
-        plan.refresh_from_db(fields=["superseded_by"])
+        plan.refresh_from_db(fields=["superseded_by", "erased_at", "erasure"])
+        require_not_erased(plan)
         if earlier := plan.applies.filter(status__in=[*UNFINISHED, Status.DONE]).first():
             was = "has been" if earlier.is_finished else "is being"
             raise ConflictError(f"The plan {was} applied by {earlier.started_by}.")

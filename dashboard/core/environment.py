@@ -132,6 +132,10 @@ def database(folder: Path) -> dict[str, Any]:
             # A deferred transaction that turns into a write fails at once instead of waiting.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=67108864",
+            # With secure_delete, an erased plan does not linger in the file's free pages.
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=67108864; "
+                "PRAGMA secure_delete=ON"
+            ),
         },
     }

@@ -89,6 +89,9 @@ class Plan(models.Model):
     # What all attempts to apply the plan amount to. Empty before the first attempt.
     apply_state = models.CharField(max_length=20, choices=ApplyState, default="", db_default="")
     applied_at = models.DateTimeField(null=True)
+    # Set when an admin erased the content. `erasure` has `by`, `reason`, and the `uploads` it had.
+    erased_at = models.DateTimeField(null=True)
+    erasure = JsonTextField(default=dict, db_default={})
 
     class Meta:
         constraints = [

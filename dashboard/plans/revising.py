@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dashboard.core.errors import ConflictError
+from dashboard.core.errors import ConflictError, InvalidError
 from dashboard.plans.inputs.uploads import stored_upload
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
@@ -16,6 +16,11 @@ def with_kept_baseline(request: PlanRequest, previous: Plan) -> PlanRequest:
     """
     if not request.desired:
         return request
+    for side in previous.erasure.get("uploads", ()):
+        is_unneeded = side == "current" and request.live
+        if side in request.keep and not (getattr(request, side) or is_unneeded):
+            message = f"The `{side}` upload of plan {previous.pk} was erased. Send it again."
+            raise InvalidError(message, field=side)
     earlier, options = Options(**previous.options), request.options
     base, current = request.base, request.current
     if "base" in request.keep and not base and (base := stored_upload(previous, "base")):

@@ -43,7 +43,17 @@ def get_plan(user: User, plan_id: int) -> Plan:
     return plan
 
 
+def require_not_erased(plan: Plan) -> None:
+    if plan.erased_at:
+        when, erasure = f"{plan.erased_at:%Y-%m-%d %H:%M} UTC", plan.erasure
+        raise ConflictError(
+            f"The content of plan {plan.pk} was erased by {erasure['by']} on {when}: "
+            f"{erasure['reason']}"
+        )
+
+
 def require_result(plan: Plan) -> None:
+    require_not_erased(plan)
     if plan.status == Status.FAILED:
         raise ConflictError(f"The plan failed: {plan.error}")
     if plan.status != Status.DONE:
@@ -136,6 +146,7 @@ def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any)
     cluster or snapshot, and by default is as before.
     """
     require_author(user, plan)
+    require_not_erased(plan)
     options, uploads = Options(**plan.options), stored_uploads(plan)
     if changed.get("roots", options.roots) != options.roots:
         changed["base_roots"] = []

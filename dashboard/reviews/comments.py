@@ -6,9 +6,9 @@ from django.db.models import QuerySet
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
 from dashboard.core.errors import ForbiddenError, InvalidError
-from dashboard.plans.lifecycle import log
+from dashboard.plans.lifecycle import lock, log
 from dashboard.plans.models import ChangeRow, Plan
-from dashboard.plans.services import checked_ticket, find_changes
+from dashboard.plans.services import checked_ticket, find_changes, require_not_erased
 from dashboard.reviews.decisions import clean_text
 from dashboard.reviews.history import related
 from dashboard.reviews.models import Comment
@@ -33,8 +33,12 @@ def add_comment(user: User, plan: Plan, text: str, address: str = "") -> Comment
     if address and not find_changes(plan, address=address).exists():
         raise InvalidError("The plan has no change at that address.", field="address")
     with transaction.atomic():
+        lock(plan.pk)
+        plan.refresh_from_db(fields=["erased_at", "erasure"])
+        require_not_erased(plan)
         comment = Comment.objects.create(plan=plan, author=user, address=address, text=text)
-        log(user.username, "comment.added", plan, text, address=address)
+        # The text may quote a secret, and an audit entry can never be erased.
+        log(user.username, "comment.added", plan, comment=comment.pk)
     return comment
 
 

@@ -9,7 +9,7 @@ from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError
 from dashboard.core.fields import storable
 from dashboard.plans.lifecycle import lock, log
 from dashboard.plans.models import Plan
-from dashboard.plans.services import require_result
+from dashboard.plans.services import require_not_erased, require_result
 from dashboard.reviews import events, history, policy
 from dashboard.reviews.models import MAX_TEXT, Decision, Review
 from dashboard.reviews.standing import OLD_KEY, Standing, standing_of, standings
@@ -52,7 +52,10 @@ def decide(
     _check_complete(review)
     with transaction.atomic():
         lock(plan.pk)
-        plan.refresh_from_db(fields=["applied_at", "apply_state", "superseded_by"])
+        plan.refresh_from_db(
+            fields=["applied_at", "apply_state", "superseded_by", "erased_at", "erasure"]
+        )
+        require_not_erased(plan)
         before = standing_of(plan)
         _check_open(review, before)
         others = _open_plans_of_same_input(plan) if decision == Decision.REJECT else []

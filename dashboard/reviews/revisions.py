@@ -25,7 +25,8 @@ def last_seen(user: User, plan: Plan) -> tuple[Plan, bool] | None:
 
     If there is none, return the latest earlier revision that has a result, and False.
     """
-    finished = list(plan.revisions().filter(pk__lt=plan.pk, status=Status.DONE)[:_MOST_REVISIONS])
+    earlier = plan.revisions().filter(pk__lt=plan.pk, status=Status.DONE, erased_at=None)
+    finished = list(earlier[:_MOST_REVISIONS])
     if not finished:
         return None
     seen = {

@@ -28,6 +28,7 @@ ReviewState: TypeAlias = Literal["pending", "approved", "rejected", "superseded"
 Basis: TypeAlias = Literal["reviews", "override", "waiver"]
 
 OLD_KEY = "The server's digest key has changed since this plan was made. Plan again."
+ERASED = "An admin has erased the plan's content. Submit a new plan."
 
 
 @dataclass(frozen=True)
@@ -230,6 +231,8 @@ def _end(plan: Plan, review: Review) -> datetime:
 
 
 def _why_outdated(plan: Plan, key_changed_at: datetime | None) -> str:
+    if plan.erased_at:
+        return ERASED
     if plan.target is None:
         return ""
     if plan.uses_target_baseline and plan.created_at < plan.target.server_changed_at:
@@ -251,6 +254,8 @@ def _why_waiver_ended(plan: Plan) -> str | None:
         reviews__decision__in=[Decision.APPROVE, Decision.OVERRIDE],
     )
     later = Plan.objects.filter(approved_since | Q(applied_at__gt=plan.created_at), target=target)
+    if later.filter(has_changes=True).exclude(erased_at=None).exists():
+        return "an erased plan, which may have changed its objects, has been approved or applied"
     edits = ChangeRow.objects.filter(plan__in=later).exclude(action="unchanged")
     if edits.filter(address_key__in=plan.changes.values("address_key")).exists():
         return "a change to its objects has been approved or applied"

@@ -17,6 +17,7 @@ class State(StrEnum):
     PENDING = "pending"
     EXPIRED = "expired"
     OUTDATED = "outdated"
+    ERASED = "erased"
     APPROVED = "approved"
     REJECTED = "rejected"
     SUPERSEDED = "superseded"
@@ -49,6 +50,7 @@ _LOOKS: Final = {
     State.PENDING: ("Needs review", "info", ""),
     State.EXPIRED: ("Approval expired", "warning", ""),
     State.OUTDATED: ("Outdated", "warning", "! Outdated: it must be planned again"),
+    State.ERASED: ("Erased", "neutral", ""),
     State.APPROVED: ("Approved", "success", ""),
     State.REJECTED: ("Rejected", "danger", "✕ Rejected: this plan will not be applied"),
     State.SUPERSEDED: ("Superseded", "neutral", "Superseded by a newer revision"),
@@ -69,7 +71,7 @@ def state_of(plan: Plan, standing: Standing) -> State:
     if plan.apply_state not in ("", ApplyState.STALE, ApplyState.FAILED):
         return State(plan.apply_state)
     if standing.outdated:
-        return State.OUTDATED
+        return State.ERASED if plan.erased_at else State.OUTDATED
     if plan.apply_state == ApplyState.STALE and standing.state in ("approved", "expired"):
         return State.STALE  # It needs a new plan, not a new approval.
     if plan.apply_state and standing.state == "approved":

@@ -14,6 +14,8 @@ from dashboard.audit.models import Entry
 from dashboard.core.errors import InvalidError
 from dashboard.core.paging import paginate
 from dashboard.reviews import trail
+from dashboard.reviews.models import Comment
+from diffs.model.values import dig
 
 _PAGE_SIZE = 50
 _ACTIONS = [
@@ -49,8 +51,21 @@ def log(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         entries = trail.find_entries(signed_in(request), **form.cleaned_data)
     page = paginate(entries, "-seq", request.GET.get("cursor"), _PAGE_SIZE)
+    _show_comments(page.items)
     context = {"form": form, "entries": page.items, "older": page.next_path(request)}
     return render(request, "audit/log.html", context)
+
+
+def _show_comments(entries: list[Entry]) -> None:
+    """Show each comment that still exists. Its entry has only its id, so that it can be erased."""
+    added = {
+        (dig(entry.facts, "comment"), entry.plan): entry
+        for entry in entries
+        if entry.action == "comment.added" and isinstance(dig(entry.facts, "comment"), int)
+    }
+    for comment in Comment.objects.filter(pk__in=[pk for pk, _ in added]):
+        if entry := added.get((comment.pk, str(comment.plan_id))):
+            entry.reason = comment.text
 
 
 @require_safe

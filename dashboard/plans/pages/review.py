@@ -41,6 +41,8 @@ _OLD_BASELINE: Final = timedelta(days=1)
 @require_safe
 def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
     plan = services.get_plan(signed_in(request), plan_id)
+    if plan.erased_at:
+        return render(request, "erasure/erased.html", {"plan": plan})
     if plan.status != Status.DONE:
         return render(request, "plans/unfinished.html", {"plan": plan})
     overview = _overview(plan)

@@ -71,6 +71,7 @@ def again(request: HttpRequest, plan_id: int) -> HttpResponse:
     user = signed_in(request)
     plan = services.get_plan(user, plan_id)
     services.require_author(user, plan)
+    services.require_not_erased(plan)
     if newer := plan.newer_revision():
         return _go_to_newer(request, plan, newer)
     form = PlanAgainForm(plan, posted(request))
