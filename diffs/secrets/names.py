@@ -51,7 +51,7 @@ _SETTINGS: Final = _set_of(
     " image repository tag version arn description message level enabled disabled required"
     " optional through length len size count limit cost rounds attempts retries ttl timeout age"
     " expiry expiration expires in lifetime validity duration interval period seconds minutes"
-    " hours days"
+    " hours days complexity strength rotation manager"
 )
 # `--disable-token` and `ALLOW_EMPTY_PASSWORD` switch something, and `maxTokens` bounds it.
 _VERBS: Final = _set_of("allow disable enable use skip no automount create hide show max min num")

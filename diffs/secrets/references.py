@@ -28,7 +28,7 @@ _WHOLE_REFERENCE = lazy(
     r"|projects/[\w-]+/(?:secrets|locations)/\S+|@Microsoft\.KeyVault\(.+\)"
     r"|(?:os\.environ/|process\.env\.|env:|!env_var |!ENV )[A-Z][A-Z0-9_]+|!secret \w+"
     r"""|(?:os\.environ(?:\.get)?|os\.getenv|ENV)[\[(]["']\w+["'][\])]"""
-    r"|file:/[\w./-]+|\*{3,}"
+    r"|file:/[\w./-]+|\*{3,}|={3,}|-{3,}"
 )
 # What may stand around references: `Bearer {{ .token }}`, `{{ .user }}:{{ .password }}`.
 _GLUE = lazy(r"(?:Bearer|Basic|Token|ref|[-_./:@\s\"'])*+")

@@ -23,6 +23,8 @@ _WORD = lazy(
 _UNPRONOUNCEABLE = lazy(r"[b-df-hj-np-tv-xz]{7}", re.IGNORECASE)
 _NAME_SEPARATORS = lazy(r"[-_./:]+")
 _OBJECT_NAME = lazy(r"[a-z0-9]+([-./][a-z0-9]+)+")
+# What Secrets and their keys are usually called.
+_SECRET_NAME = lazy(r"[a-z][a-z-]*(-(credentials|creds|tls|certs?|auth)|\.(key|pem|json|ya?ml))")
 _KUSTOMIZE_HASH = lazy(r"-[2456789bcdfghkmt]{10}\Z")
 _LONG_RUN = lazy(r"[A-Za-z0-9]{8,}")
 _CHARACTER_CLASSES = tuple(map(lazy, ("[a-z]", "[A-Z]", r"\d")))
@@ -39,7 +41,7 @@ def is_secret(value: Json, hint: Hint) -> bool:
     text = str(value).strip()
     if hint == Hint.IF_RANDOM:
         return _is_random_word(text) and not is_harmless(text)
-    if hint < Hint.CREDENTIAL and _QUANTITY.fullmatch(text):
+    if hint < Hint.CREDENTIAL and (_QUANTITY.fullmatch(text) or _SECRET_NAME.fullmatch(text)):
         return False
     if hint == Hint.UNLESS_NAME and _is_object_name(without_references(text)):
         return False

@@ -22,7 +22,7 @@ _OPERATOR = lazy(
     r"""|(?:\\?["'])?[ \t]*(?P<colon>:)(?:[ \t]+|(?=\\?["']))"""
     r"""|(?P<xml>>|</(?:name|key)>\s*<(?:value|string)>)"""
     r"""|["'](?P<attribute>\s+value=|, ?(?=(?:"[^"\n]{1,300}"|'[^'\n]{1,300}')\s?\);))"""
-    r"""|(?P<space>[ \t]+)"""
+    r"""|(?P<space>[ \t]+|:(?=[^\s@]{0,40}?[A-Z]))"""
 )
 _SCHEME = lazy(r"(?:Bearer|Basic|[Tt]oken) (?=\S)")
 # A reference is one piece, whatever quotes and spaces it has.
@@ -105,7 +105,7 @@ def _value(text: str, name: re.Match[str], operator: re.Match[str], limit: int) 
     is_last = text[end:line_end].strip("\"';,\\") == ""
     value = text[start:end]
     if kind == "space":
-        is_directive = is_first and is_last and _is_directive(name[0], value)
+        is_directive = is_first and is_last and operator[0] != ":" and _is_directive(name[0], value)
         return (start, end) if is_directive or _follows_in_command(name[0], value, before) else None
     if kind == "colon" and not (quoted or is_last or scheme) and is_name(value.strip("\"'(),.:")):
         return None  # Prose, such as "spec.password: Invalid value".
@@ -143,6 +143,6 @@ def _is_directive(name: str, value: str) -> bool:
 
 
 def _follows_in_command(name: str, value: str, before: str) -> bool:
-    """Accept `configure set secret_access_key VALUE`, where only the value tells it from prose."""
+    """Accept `set secret_access_key VALUE` and `token:VALUE` only if the value looks random."""
     is_credential = hint_of(name) == Hint.CREDENTIAL and not before.endswith("/")
     return is_credential and looks_random(value) and not value.startswith(("-", "/"))

@@ -14,10 +14,7 @@ from diffs.secrets.values import is_plain, is_secret, looks_random
 _REST = lazy(r"""://((?:\{\{ [^\n{}]{1,200}\}\}|(?![,;="'(>][a-z][\w+.:-]{1,30}://)\S)++)""")
 _SCHEME = lazy(r"""(["']?)[\w+.:-]*\Z""")
 _PORT = lazy(r"(?:\d{1,5}|\$\{?\(?\w+\}?\)?)(?:[/?#]|[,;][a-z]{2})")
-_WEBHOOK = lazy(
-    r"hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.office\.com/webhook\w*/"
-    r"|hc-ping\.com/|hooks\.zapier\.com/hooks/"
-)
+_WEBHOOK = lazy(r"hooks\.slack\.com/\w+/|hc-ping\.com/|/(?:web)?hook(?:s|b2)?/")
 _PATH = lazy(r"[\w/@-]+")
 # Database addresses that are not URLs: Go's MySQL driver and Oracle's JDBC driver.
 _OTHER_LOGINS = lazy(r"(?<![\w.-])[\w.-]++:(\S{1,200})@(?:tcp|unix)\(|:thin:\w+/(\S{1,200})@")
@@ -46,7 +43,8 @@ def _in_url(rest: str) -> Iterator[Span]:
         if len(user) >= 16 and looks_random(user) and not is_reference(user):
             yield 0, len(user)
     webhook = _WEBHOOK.search(rest)
-    if webhook and (path := _PATH.match(rest, webhook.end())):
+    path = webhook and _PATH.match(rest, webhook.end())
+    if path and looks_random(path[0]):
         yield path.span()
     try:
         query = urlsplit(f"//{rest[host:]}").query

@@ -101,6 +101,8 @@ def test_a_secret_that_its_surroundings_mark(values):
         "https://a.example/c?sv=1&sig=@S@",
         "https://discord.com/api/webhooks/1/@S@",
         "postgres://a://@S@@db",
+        "https://chat.example/hooks/@S@",
+        "a: 1\npassword:@S@\n",
         "mongodb://a:@S@@one:1,two:2/a",
         "a=redis://one:6379,b=redis://:@S@@two",
         "[secrets]\nstripe = @S@\n",
