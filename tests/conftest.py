@@ -10,6 +10,7 @@ pytest_plugins = ["tests.support.browser", "tests.support.gitea", "tests.support
 @pytest.fixture(scope="session", autouse=True)
 def _keep_out_of_the_users_data_directory(tmp_path_factory):
     os.environ["TOPOPLAN_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
+    os.environ["TOPOPLAN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
 def _fail_a_skip_in_ci(report):

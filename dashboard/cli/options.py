@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from diffs.inputs.builder import Builder
+from diffs.inputs.chart_options import ChartOptions, GivenValues
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.roots import RootChoiceError
 from diffs.load.sources import STDIN, open_path
@@ -20,6 +22,7 @@ from diffs.planning.request import APPLIERS, STRATEGIES, PlanInputs
 from diffs.remote.local import LocalSources
 
 if TYPE_CHECKING:
+    from diffs.load.git import Revision
     from diffs.planning.live import Cluster
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -86,6 +89,31 @@ base_options = _together(
         help="Take the previous revision from Git. With `REF...`, from the merge base.",
     ),
 )
+chart_options = _together(
+    click.option("--values", multiple=True, metavar="FILE", help="A values file for the chart."),
+    click.option("--set", "sets", multiple=True, metavar="K=V", help="A value, as in helm."),
+    click.option("--release", default="", metavar="NAME", help="Default: release-name."),
+    click.option(
+        "--kube-version", default="", metavar="VERSION", help="For charts. Default: the baseline's."
+    ),
+    click.option(
+        "--api-versions",
+        multiple=True,
+        metavar="GROUP/VERSION",
+        help="An API that charts are told of, beside the baseline's.",
+    ),
+)
+base_chart_options = _together(
+    click.option(
+        "--base-values",
+        multiple=True,
+        metavar="FILE",
+        help="The base's values files, in place of --values and --set.",
+    ),
+    click.option(
+        "--base-set", "base_sets", multiple=True, metavar="K=V", help="The base's --set items."
+    ),
+)
 accept_unknown_option = click.option(
     "--accept-unknown", is_flag=True, help="Do not exit 3 for parts that cannot be predicted."
 )
@@ -119,6 +147,13 @@ class InputPaths:
     base: tuple[str, ...] = ()
     base_ref: str | None = None
     current: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    sets: tuple[str, ...] = field(default=(), repr=False)
+    base_values: tuple[str, ...] = ()
+    base_sets: tuple[str, ...] = field(default=(), repr=False)
+    release: str = ""
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
     # About the choice of base. `open` adds them.
     warnings: list[Diagnostic] = field(default_factory=list)
 
@@ -133,25 +168,58 @@ class InputPaths:
     def open(self, limits: Limits) -> dict[str, list[Source]]:
         """The sides that were named, under `desired`, `base` and `current`."""
         files = list(dict.fromkeys([*self.files, *self.more_files]))
-        if [*files, *self.base, *self.current].count(STDIN) > 1:
+        if [*files, *self.base, *self.current, *self.values, *self.base_values].count(STDIN) > 1:
             raise click.UsageError("Standard input (-) can be used only once.")
         if self.base and self.base_ref is not None:
             raise click.UsageError("Use --base or --base-ref, not both.")
         named = {"desired": files, "base": self.base, "current": self.current}
         sides = {side: _open(paths, limits) for side, paths in named.items() if paths}
         if self.base_ref is not None:
-            sides["base"] = self._open_revision(self.base_ref, files, limits)
+            sides["base"] = self._open_revision(files)
         return sides
 
-    def _open_revision(self, ref: str, files: list[str], limits: Limits) -> list[Source]:
+    @cached_property
+    def _revision(self) -> "Revision":
         from diffs.load.git import Revision
 
-        if not ref:
+        if not self.base_ref:
             raise TopoplanError("--base-ref is empty")
+        return Revision(self.base_ref, Limits.from_environment(), self.warnings)
+
+    def _open_revision(self, files: list[str]) -> list[Source]:
+        revision = self._revision
         try:
-            return list(map(Revision(ref, limits, self.warnings).open, files))
+            return list(map(revision.open, files))
         except TopoplanError as error:
             raise TopoplanError(f"--base-ref: {error}") from None
+
+    def _charts(self, limits: Limits) -> ChartOptions:
+        has_base = bool(self.base) or self.base_ref is not None
+        if (self.base_values or self.base_sets) and not has_base:
+            raise click.UsageError("--base-values and --base-set need --base or --base-ref.")
+        new, old = self._values_files(limits) if self.values or self.base_values else ((), ())
+        old_sets = self.base_sets if self.base_values or self.base_sets else self.sets
+        return ChartOptions(
+            GivenValues(new, self.sets),
+            GivenValues(old, tuple(filter(None, old_sets))) if has_base else None,
+            self.release,
+            self.kube_version,
+            tuple(version for given in self.api_versions for version in given.split(",")),
+        )
+
+    def _values_files(self, limits: Limits) -> tuple[tuple[Source, ...], tuple[Source, ...]]:
+        from dashboard.cli.chart_values import in_base_folder, in_revision, open_values
+
+        new = [(path, open_values(path, limits)) for path in self.values]
+        folders = list(zip(self.files, self.base, strict=False))
+        old: list[Source | None]
+        if self.base_values:
+            old = [open_values(path, limits) for path in self.base_values]
+        elif self.base_ref is not None:
+            old = [in_revision(path, file, self._revision) for path, file in new]
+        else:
+            old = [in_base_folder(path, file, folders, limits) for path, file in new]
+        return tuple(file for _, file in new), tuple(filter(None, old))
 
     def build_options(self, namespace: str, cluster: "Cluster | None" = None) -> BuildOptions:
         limits = Limits.from_environment()
@@ -161,6 +229,7 @@ class InputPaths:
             repo_urls=self.repo_urls,
             sources=(LocalSources(self.stand_ins, limits),),
             namespace=namespace,
+            charts=self._charts(limits),
             stored=cluster,
             limits=limits,
         )

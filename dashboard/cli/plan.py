@@ -25,6 +25,8 @@ FORMATS: Final = ("text", "json", "markdown", "html")
 @click.command("plan")
 @options.desired_options
 @options.base_options
+@options.chart_options
+@options.base_chart_options
 @options.current_option
 @click.option("--live", is_flag=True, help="Compare with the cluster that kubectl would use.")
 @options.cluster_options

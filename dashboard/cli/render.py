@@ -18,6 +18,7 @@ from diffs.report.yaml_lines import to_yaml
 
 @click.command("render")
 @options.desired_options
+@options.chart_options
 @click.option("--generated", is_flag=True, help="Print what controllers would derive instead.")
 @options.current_option
 @options.namespace_option

@@ -14,7 +14,9 @@ from diffs.report.yaml_lines import to_yaml
 
 @click.command("snapshot")
 @options.desired_options
+@options.chart_options
 @options.base_options
+@options.base_chart_options
 @click.option("--live", is_flag=True, hidden=True, expose_value=False)
 @options.cluster_options
 @options.namespace_option

@@ -1,5 +1,7 @@
 """Describe an outcome as a Change that knows its applier and its unknown and encrypted values."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from diffs.appliers import sops
@@ -9,7 +11,7 @@ from diffs.compare.changes import describe_change
 from diffs.model.change import Change
 from diffs.model.findings import Findings
 from diffs.model.outcome import Outcome
-from diffs.model.paths import leaves
+from diffs.model.paths import Path, get_at, leaves
 from diffs.model.resource import Resource
 from diffs.model.values import UNKNOWN_PATTERN
 
@@ -32,7 +34,26 @@ def describe(resource: Resource, outcome: Outcome, world: ApplierWorld, force: b
         sides = change.before, change.after
         paths = (path for body in encrypted for s in sides for path in values.counterparts(body, s))
         change.sensitive = tuple(dict.fromkeys(paths))
+    if made := [r for r in (resource, previous) if r and r.secret_fields]:
+        change.sensitive += tuple(dict.fromkeys(_made_from_secrets(made, change, values)))
     return findings
+
+
+def _made_from_secrets(
+    manifests: list[Resource], change: Change, values: UnknownValues
+) -> Iterator[Path]:
+    """Yield the fields to hide whole. A field whose secret parts are known is only scrubbed."""
+    parts: dict[tuple[Path, str], list[tuple[str, ...]]] = defaultdict(list)
+    for resource in manifests:
+        fields = resource.secret_fields or {}
+        for path, leaf in leaves(resource.body):
+            for side in (change.before, change.after) if str(leaf) in fields else ():
+                if found := values.counterpart(resource.body, path, side):
+                    parts[found, str(get_at(side, found))].append(fields[str(leaf)])
+    for (path, text), known in parts.items():
+        # A stored text that lacks the known parts was made from an earlier secret.
+        if not any(secrets and all(part in text for part in secrets) for secrets in known):
+            yield path
 
 
 def _drop_tags(change: Change) -> None:

@@ -20,6 +20,7 @@ from diffs.model.outcome import Notice, Outcome
 from diffs.model.paths import Path, Step, describe, get_at, leaves
 from diffs.model.values import (
     ABSENT,
+    STAYS_IF_STORED,
     UNKNOWN,
     UNKNOWN_PATTERN,
     Json,
@@ -33,6 +34,7 @@ from diffs.model.wording import some_of
 # Valid as a port and as a node port, and unlikely to be written by anyone.
 _FIRST_NUMBER: Final = 32701
 _NUMBERS: Final = 64
+_STAYS: Final = f"{UNKNOWN[:-1]} {STAYS_IF_STORED}"
 _NUMERIC: Final = frozenset({"integer", "int32", "number", "int-or-string"})
 _GUESSES: Final[dict[str, Json]] = {
     "boolean": True,
@@ -100,6 +102,11 @@ class UnknownValues:
         found = (self._counterpart(manifest, path, other) for path in self._paths(manifest))
         return (path for path in found if path and get_at(other, path) is not ABSENT)
 
+    def counterpart(self, manifest: Object, path: Path, other: Object | None) -> Path | None:
+        """Find the field of `other` that stands where `path` does in the manifest."""
+        found = self._counterpart(manifest, path, other)
+        return found if found and get_at(other, found) is not ABSENT else None
+
     def _paths(self, body: Json) -> list[Path]:
         found = leaves(body)
         return [p for p, leaf in found if isinstance(leaf, str) and self._pattern.search(leaf)]
@@ -119,7 +126,9 @@ class UnknownValues:
         """Take the stored value for each unknown value that the edit has left alone."""
         resolved = clone(manifest)
         for path in self._paths(manifest):
-            is_unedited = self._value_in(previous, manifest, path) == get_at(manifest, path)
+            text = get_at(manifest, path)
+            is_unedited = self._value_in(previous, manifest, path) == text
+            is_unedited |= previous is None and text.startswith(_STAYS)
             if is_unedited and (value := self._known_in(stored, manifest, path)) is not ABSENT:
                 _put(resolved, path, value)
         return resolved

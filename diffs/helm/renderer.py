@@ -1,17 +1,27 @@
 """Offer Helm charts to the builder."""
 
 import posixpath
+import re
 from collections.abc import Sequence
+from typing import Final
 
+from diffs.load.helm_settings import CHART_FILE, HELM, HelmSettings, SetFile, ValuesFile
 from diffs.load.renderer import BuildRequest, Builds, Built, Reach
 from diffs.load.text import peek_text
-from diffs.load.trees import Tree, is_prose, is_within
-from diffs.model.errors import UnavailableError
+from diffs.load.trees import Tree, is_within
+from diffs.model.errors import InputError
+
+_LIBRARY: Final = re.compile(r"""(?m)^type:\s*["']?library\b""")
+_LOCAL_DEPENDENCY: Final = re.compile(
+    r"""(?m)^[^#\n]*repository["']?:\s*["']?file://([^\s"',}]+)"""
+)
 
 
 class Helm:
-    name = "helm"
-    marker_files: tuple[str, ...] = ("Chart.yaml",)
+    """`settings` are the fields of diffs.load.helm_settings.HelmSettings."""
+
+    name = HELM
+    marker_files: tuple[str, ...] = (CHART_FILE,)
 
     def accepts(self, tree: Tree, folder: str) -> bool:
         """A Chart.yaml beside plain manifests, with nothing to render, makes no chart."""
@@ -19,24 +29,64 @@ class Helm:
         return (
             any(map(tree.is_folder, has))
             or tree.is_file(posixpath.join(folder, "requirements.yaml"))
-            or "dependencies:" in peek_text(tree.peek(posixpath.join(folder, "Chart.yaml")))
+            or "dependencies:" in _chart_text(tree, folder)
         )
 
     def roots(self, tree: Tree, folders: Sequence[str]) -> list[str]:
-        return [f for f in folders if not any(o != f and is_within(f, o) for o in folders)]
+        """Leave out libraries, and the charts that others hold or depend on."""
+        texts = {folder: _chart_text(tree, folder) for folder in folders}
+        used = {
+            tree.resolve(folder, path)
+            for folder, text in texts.items()
+            for path in _LOCAL_DEPENDENCY.findall(text)
+        }
+        return [
+            folder
+            for folder, text in texts.items()
+            if folder not in used
+            and not _LIBRARY.search(text)
+            and not any(other != folder and is_within(folder, other) for other in folders)
+        ]
 
     def bases(self, tree: Tree, folder: str) -> list[str]:
         return []
 
     def reach(self, request: BuildRequest, builds: Builds) -> Reach:
-        files = request.source.tree.walk(request.source.path)
-        return Reach(frozenset(file for file in files if not is_prose(file)), False)
+        """List the files in the chart's tree. A caller adds values files from any other tree."""
+        from diffs.helm.chart import find_chart
+
+        settings, tree = HelmSettings(**request.settings), request.source.tree
+        layers = (*settings.values, *(settings.chart_values or ()))
+        files = (layer.file for layer in layers if isinstance(layer, ValuesFile | SetFile))
+        own = find_chart(request.source, builds.limits).reach
+        return Reach(own | {file.path for file in files if file.tree is tree}, False)
 
     def may_also_read(self, path: str, builds: Builds) -> str | None:
         is_values = "values" in path.lower() and path.endswith((".yaml", ".yml"))
         is_for_tests = not {"ci", "test", "tests"}.isdisjoint(path.split("/"))
-        return "name the chart with --root" if is_values and not is_for_tests else None
+        return "name it with --values" if is_values and not is_for_tests else None
 
     def render(self, request: BuildRequest, builds: Builds) -> Built:
-        cause = "charts are not rendered; plan the output of `helm template` instead"
-        raise UnavailableError(cause, request.source.tree.display(request.source.path))
+        # These are slow to import.
+        from diffs.helm.chart import find_chart
+        from diffs.helm.dependencies import with_dependencies
+        from diffs.helm.edits import ComparableRelease
+        from diffs.helm.program import find_helm
+        from diffs.helm.release import Release
+
+        tree, found = request.source.tree, find_chart(request.source, builds.limits)
+        if isinstance(chart := found.result, InputError):
+            raise type(chart)(chart.cause, chart.file, chart.line)
+        find_helm(chart)
+        chart = with_dependencies(chart, builds)
+        for path in filter(tree.is_file, found.consulted):
+            tree.read(path)
+        release = Release(chart, HelmSettings(**request.settings), builds)
+        rendering = ComparableRelease(release)
+        for resource in release.built.resources:
+            resource.rendering = rendering
+        return release.built
+
+
+def _chart_text(tree: Tree, folder: str) -> str:
+    return peek_text(tree.peek(posixpath.join(folder, CHART_FILE)))

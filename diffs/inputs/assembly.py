@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
+from diffs.inputs.charts import build_in_parallel, compare_renderings
 from diffs.inputs.following import Following, Outcome
 from diffs.inputs.grouping import Group
 from diffs.inputs.options import BuildOptions
@@ -15,6 +16,7 @@ from diffs.inputs.submission import Submission, Unfollowed
 from diffs.inputs.survey import Survey
 from diffs.inputs.unread import FileLedger, PossibleReader
 from diffs.inputs.walk import Node, Walk
+from diffs.load.helm_settings import HELM
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import UnavailableError, UnsupportedError
 from diffs.model.resource import Resource
@@ -54,8 +56,12 @@ class Assembly:
         self._tried = {group.name for group in survey.groups}
 
     def submissions(self) -> tuple[Submission, Submission | None]:
-        for group in self._survey.groups:
-            self._add_group(group, is_alone=len(self._survey.groups) == 1)
+        groups = self._survey.groups
+        with_roots = (g for g in groups if any(part.renderer for part in g.parts))
+        touched = (g for g in with_roots if not groups[1:] or any(map(self._edited(g), g.parts)))
+        build_in_parallel(part for group in touched for part in group.parts if part.renderer)
+        for group in groups:
+            self._add_group(group, is_alone=len(groups) == 1)
         if guessed := sorted(self._survey.urls.guessed):
             message = (
                 f"Took {some_of(guessed)} for this repository, as the paths fit. "
@@ -120,6 +126,8 @@ class Assembly:
         def is_edited(part: Part) -> bool:
             one, other = new.get(identity(part)), old.get(identity(part))
             edit = self._survey.grouper.slot_of[part].edit
+            if part.renderer == HELM and self._options.charts.are_edited:
+                return True
             return not (one and other and edit) or edit.touches(one.reach.files, other.reach.files)
 
         return is_edited
@@ -242,6 +250,9 @@ class Assembly:
             scope = name if several else None
             if several or draft.roots:
                 desired.scopes.append(Scope(name, draft.state, tuple(draft.roots)))
+            draft.diagnostics += compare_renderings(
+                (resource for resource, _ in draft.new), (resource for resource, _ in draft.old)
+            )
             for side, objects in ((desired, draft.new), (base, draft.old)):
                 resources = [owned(*pair) for pair in objects]
                 side.resources += resources

@@ -7,6 +7,7 @@ from typing import Final
 
 from diffs.inputs.assembly import Assembly
 from diffs.inputs.builds import SideBuilds
+from diffs.inputs.charts import check_chart_options, prepare_charts
 from diffs.inputs.files import SKIPPED, skipped, skipped_by_name
 from diffs.inputs.intent import find_intent
 from diffs.inputs.options import BuildOptions
@@ -88,11 +89,14 @@ class Builder:
         self, new: list[Side], old: list[Side] | None, options: BuildOptions, is_strict: bool
     ) -> tuple[Submission, Submission | None]:
         slots, edits = open_slots(new, old or (), options)
+        prepare_charts(slots, has_base=old is not None)
         survey = Survey(slots, options)
+        notes = list(check_chart_options(survey, options))
         if len(survey.groups) > 1:
             _require_one_scope(survey, options)
         assembly = Assembly(survey, new, old, edits, options, is_strict)
         desired, base = assembly.submissions()
+        desired.diagnostics += notes
         for sides, into, layouts in (
             (new, desired, [slot.new for slot in slots if slot.new]),
             (old, base, [slot.old for slot in slots if slot.old]),
@@ -102,7 +106,9 @@ class Builder:
                     _add_other_files(sides, layouts, into, survey)
         plans = list(desired.terraform)
         if not is_strict:
-            desired.intent = cache(lambda: find_intent(survey.alone(), plans))
+            desired.intent = cache(
+                lambda: replace(find_intent(survey.alone(), plans), options=options.charts.intent())
+            )
         if desired.by_scope is not None and base and edits:
             # In a repository, a plan that is the same in the base is an old one, or a test's.
             earlier = [plan.content for plan in base.terraform]

@@ -1,10 +1,14 @@
 """Run renderers for one side of a plan, within that side's limits."""
 
 import posixpath
+import threading
+from contextvars import ContextVar
 from typing import Final
 
+from diffs.inputs.capabilities import find_capabilities
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.registry import RENDERERS
+from diffs.load.capabilities import Capabilities
 from diffs.load.documents import Parser
 from diffs.load.references import Opened, Reference
 from diffs.load.renderer import BuildRequest, Built, Reach, Renderer
@@ -13,6 +17,8 @@ from diffs.model.errors import InputError, LimitError
 from diffs.remote.resolver import Resolver
 
 _DEEPEST: Final = 20
+# How many builds the current thread is inside.
+_DEPTH: Final = ContextVar("depth", default=0)
 
 
 class TooManyObjectsError(LimitError):
@@ -33,19 +39,30 @@ class SideBuilds:
         self.resolver = resolver
         # The remote sources that this side's builds asked for.
         self.asked: set[Reference] = set()
+        self.stored = options.stored
+        self.has_base = False
+        # The side's plain files.
+        self.manifests: list[Source] = []
+        self._capabilities: Capabilities | None = None
         self._objects = 0
-        self._depth = 0
+        self._lock = threading.Lock()
+
+    def capabilities(self) -> Capabilities:
+        with self._lock:
+            if self._capabilities is None:
+                self._capabilities = find_capabilities(self.options, self.manifests)
+            return self._capabilities
 
     def build(self, request: BuildRequest) -> Built:
         name = request.source.tree.display(request.source.path)
-        if self._depth >= _DEEPEST:
+        if (depth := _DEPTH.get()) >= _DEEPEST:
             raise LimitError(f"builds are nested more than {_DEEPEST} deep", name)
-        self._depth += 1
+        _DEPTH.set(depth + 1)
         try:
             built = self._renderer(request).render(request, self)
         finally:
-            self._depth -= 1
-        if not self._depth:
+            _DEPTH.set(depth)
+        if not depth:
             self.count(len(built.resources), name)
         return built
 
@@ -65,8 +82,9 @@ class SideBuilds:
         return self.resolver.open(reference, checkout)
 
     def count(self, objects: int, name: str) -> None:
-        self.require_room(objects, name)
-        self._objects += objects
+        with self._lock:
+            self.require_room(objects, name)
+            self._objects += objects
 
     def require_room(self, objects: int, name: str) -> None:
         if self._objects + objects > (most := self.limits.max_objects):

@@ -1,7 +1,8 @@
 """Hold the choices that decide what is built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from diffs.inputs.chart_options import ChartOptions
 from diffs.model.baseline import Baseline
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.remote.content import Provider
@@ -24,6 +25,7 @@ class BuildOptions:
     # Where charts and other repositories come from. The first that has a source gives it.
     sources: tuple[Provider, ...] = ()
     namespace: str = "default"
+    charts: ChartOptions = field(default_factory=ChartOptions)
     # The snapshot or cluster. It answers for objects that pointers need and the input lacks.
     stored: Baseline | None = None
     limits: Limits = DEFAULT_LIMITS

@@ -1,12 +1,13 @@
 """Hold the pieces that a scope is built from: roots and plain files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffs.inputs.builds import TooManyObjectsError
 from diffs.inputs.files import read_found_file, read_named_file
 from diffs.inputs.side import Side
 from diffs.inputs.submission import Submission
+from diffs.load.helm_settings import HELM
 from diffs.load.renderer import BuildRequest, Reach
 from diffs.load.trees import Source
 from diffs.model.errors import InputError, on_side
@@ -22,6 +23,10 @@ class Part:
     renderer: str | None = None
     # Whether the user named the part, and did not just name a folder above it.
     is_named: bool = False
+    # Whether the plan has a base that lacks this chart.
+    is_new: bool = False
+    # Not a cached_property, which before Python 3.12 lets only one part be built at a time.
+    _outcome: Submission | InputError | None = field(default=None, init=False)
 
     @cached_property
     def reach(self) -> Reach:
@@ -36,7 +41,7 @@ class Part:
 
     @property
     def is_built(self) -> bool:
-        return "_result" in vars(self)
+        return self._outcome is not None
 
     @property
     def error(self) -> InputError | None:
@@ -44,10 +49,19 @@ class Part:
 
     @property
     def _request(self) -> BuildRequest:
-        return BuildRequest(Source(self.side.tree, self.path), self.renderer)
+        source, builds = Source(self.side.tree, self.path), self.side.builds
+        if self.renderer != HELM:
+            return BuildRequest(source, self.renderer)
+        options = builds.options
+        return options.charts.settings(builds.side, options.namespace, self.is_new).request(source)
 
-    @cached_property
+    @property
     def _result(self) -> Submission | InputError:
+        if self._outcome is None:
+            self._outcome = self._build()
+        return self._outcome
+
+    def _build(self) -> Submission | InputError:
         builds = self.side.builds
         try:
             with on_side(builds.side):

@@ -8,6 +8,7 @@ from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.resource import Resource
 from diffs.model.scopes import Scope
+from diffs.model.values import Json
 from diffs.terraform.plan_file import PlanFile
 
 
@@ -31,6 +32,8 @@ class Intent:
     files: Sequence[Source] = ()
     # The paths of the roots and manifests among those files that the user submits.
     submitted: Sequence[str] = ()
+    # What else decides the objects of those files, such as a chart's values.
+    options: Json = field(default=None, repr=False)
 
 
 @dataclass

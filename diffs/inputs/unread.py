@@ -14,7 +14,7 @@ from diffs.inputs.registry import MARKER_FILES, RENDERERS
 from diffs.inputs.roots import folders_above
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.submission import Ledger, Unread
-from diffs.load.trees import Source, is_within
+from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError
 from diffs.model.wording import count, some_of
@@ -127,7 +127,9 @@ class _Account:
         if path is None or self._is_another_roots(side, ledger, path):
             return "note", "", None
         for name in sorted({part.renderer for part in ledger.parts if part.renderer}):
-            if advice := RENDERERS[name].may_also_read(key, side.builds):
+            advice = RENDERERS[name].may_also_read(key, side.builds)
+            # Once the user has named values files, the others are for other environments.
+            if advice and not side.builds.options.charts.values.files:
                 return "error", f"may be passed to {name}. To plan that, {advice}", None
         if any(map(_holds_objects, self.locate(key))):
             return "warning", "objects", None
@@ -157,7 +159,9 @@ class _Account:
 
     def _is_used(self, key: str) -> bool:
         return any(
-            posixpath.join(side.anchor, key) in ledger.used or side.path(key) in ledger.used
+            posixpath.join(side.anchor, key) in ledger.used
+            or side.path(key) in ledger.used
+            or _is_given_as_values(side, key)
             for side, ledger in self._pairs
         )
 
@@ -186,6 +190,13 @@ class _Account:
     @cached_property
     def _elsewhere(self) -> dict[Side, set[str]]:
         return {}
+
+
+def _is_given_as_values(side: Side, key: str) -> bool:
+    """Go by content, since values files are opened, and uploaded, apart from the named folder."""
+    given = side.builds.options.charts.of_side(side.builds.side)
+    path = side.file(key) if given.files and key.endswith(MANIFEST_SUFFIXES) else None
+    return path is not None and side.tree.fingerprint(path).hex() in given.fingerprints
 
 
 def _holds_objects(file: Source) -> bool:

@@ -1,5 +1,7 @@
 """Which kinds a cluster serves, and at which URLs. Only the groups asked about are fetched."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -58,6 +60,17 @@ class Discovery:
         """The kind in the wished API version, or else in the most preferred that has it."""
         versions = sorted(self.groups().get(group, ()), key=lambda version: version != wished)
         return next(filter(None, (self.exact(version, kind) for version in versions)), None)
+
+    def served(self, api_version: str) -> list[str]:
+        """List an API version and its kinds, as `group/version/Kind`."""
+        kinds: Iterable[str] = ()
+        with suppress(UnreadableError):  # Helm, too, goes on without an API that does not answer.
+            kinds = self._kinds.get(api_version, lambda: self._fetch_kinds(api_version))
+        return [api_version, *(f"{api_version}/{kind}" for kind in kinds)]
+
+    def version(self) -> str | None:
+        response = self._connection.request("GET", "/version")
+        return response.body.get("gitVersion") if response.ok else None
 
     def _fetch_groups(self) -> dict[str, list[str]]:
         server = self._connection.server

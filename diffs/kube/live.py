@@ -13,6 +13,7 @@ from diffs.kube.dry_run import ServerDryRun
 from diffs.kube.once import Once
 from diffs.kube.reader import Reader
 from diffs.kube.upload import CRD
+from diffs.load.capabilities import Capabilities
 from diffs.merge.builtin import table
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Store
@@ -57,6 +58,13 @@ class LiveCluster:
             if endpoint := self._discovery.find(group, kind):
                 return endpoint.namespaced
         return None
+
+    def capabilities(self) -> Capabilities:
+        discovery = self._discovery
+        versions = [version for group in discovery.groups().values() for version in group]
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            served = tuple(name for names in pool.map(discovery.served, versions) for name in names)
+        return Capabilities(discovery.version() or table.kubernetes_version(), served, True)
 
     def definition(self, group: str, kind: str) -> Object | None:
         """None for a built-in kind, and for a CRD that may not be read."""

@@ -4,6 +4,7 @@ import os
 import posixpath
 import subprocess
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -65,6 +66,7 @@ class GitTree(LinkedTree):
         self._blobs: dict[str, bytes | None] = {}
         self._expected: list[str] = []
         self._bytes_read = 0
+        self._loading = threading.Lock()
 
     def _add_repository(self, prefix: str, revision: str) -> None:
         folder = self.top / prefix.lstrip("/")
@@ -107,16 +109,27 @@ class GitTree(LinkedTree):
         edited = (path for path in MemoryTree.walk(self, folder) if path not in self.unedited)
         self._expected += (path for path in edited if path.endswith(MANIFEST_SUFFIXES))
 
+    def borrow(self, path: str) -> bool:
+        """Take from the checkout a file that Git ignores, as if the revision had it too."""
+        file = Path(f"{self.top}{path}")
+        if path in self.not_ignored or file.is_symlink() or not file.is_file():
+            return False
+        self.files[path] = b""
+        self._entries[path] = _Entry(self.top, path[1:], "", "")
+        self.unedited.add(path)
+        return True
+
     def peek(self, path: str) -> bytes:
         target = self.resolve("/", path[1:]) if self._is_link(path) else path
         if target not in self._entries:
             raise InputError("no such file in that revision", self.display(path))
         if target in self.unedited:
             return self._checkout.peek(f"{self.top}{target}")
-        if target not in self._blobs:
-            if target not in self._expected:
-                self.expect_reads(posixpath.dirname(target))
-            self._load([target, *self._expected])
+        with self._loading:
+            if target not in self._blobs:
+                if target not in self._expected:
+                    self.expect_reads(posixpath.dirname(target))
+                self._load([target, *self._expected])
         if (data := self._blobs[target]) is None:
             raise InputError("Git lacks the file's content; fetch it first", self.display(path))
         if data.startswith(_LFS_POINTER) and path.endswith(MANIFEST_SUFFIXES):

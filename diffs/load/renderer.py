@@ -1,11 +1,13 @@
 """Define a renderer: whatever turns a folder of files into objects, as Kustomize and Helm do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from diffs.load.capabilities import Capabilities
 from diffs.load.references import Opened, Reference
 from diffs.load.trees import Source, Tree
+from diffs.model.baseline import Baseline
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.limits import Limits
 from diffs.model.provenance import Explainer
@@ -51,13 +53,31 @@ class Reach:
         return cls(files, all(part.is_self_contained for part in listed))
 
 
+@runtime_checkable
+class Rendering(Protocol):
+    """One release, as `Resource.rendering` of its objects. Whoever copies a Resource keeps it."""
+
+    @property
+    def key(self) -> Hashable:
+        """Give what the release's two versions have in common."""
+
+    def compare(self, old: "Rendering") -> Iterable[Diagnostic]:
+        """Tell the objects' explainers which values were edited, and report useless edits."""
+
+
 class Builds(Protocol):
     """What a renderer or follower may ask of the builder. Each side of a plan has its own."""
 
     limits: Limits
+    # The snapshot or cluster, and whether the plan has a base.
+    stored: Baseline | None
+    has_base: bool
+
+    def capabilities(self) -> Capabilities:
+        """Describe the baseline's cluster, with the CRDs among the input's plain files."""
 
     def build(self, request: BuildRequest) -> Built:
-        """Run a renderer, with checks on depth and on the number of objects."""
+        """Run a renderer, within the limits on depth and objects. Threads may call this."""
 
     def reach(self, request: BuildRequest) -> Reach: ...
 

@@ -44,6 +44,9 @@ class Tree(Protocol):
     def walk(self, folder: str) -> Iterator[str]:
         """List every file below a folder, sorted, except in `.git` and its like."""
 
+    def children(self, folder: str) -> list[str]:
+        """List the names in a folder, sorted. A link is listed under its own name."""
+
     def read(self, path: str) -> bytes:
         """Read a file as input, and record it in `files_read`."""
 
@@ -98,6 +101,10 @@ class MemoryTree:
         start, stop = (bisect_left(self._sorted, bound) for bound in (prefix, prefix[:-1] + "0"))
         below = self._sorted[start:stop]
         return (p for p in below if _TOOL_FOLDERS.isdisjoint(p[len(prefix) :].split("/")))
+
+    def children(self, folder: str) -> list[str]:
+        start = len(folder.rstrip("/")) + 1
+        return sorted({path[start:].partition("/")[0] for path in MemoryTree.walk(self, folder)})
 
     def read(self, path: str) -> bytes:
         self.files_read[path] = self.peek(path)
@@ -157,6 +164,12 @@ class DiskTree:
                 cause = f"more than {self._limits.max_files:,} files (TOPOPLAN_MAX_FILES)"
                 raise LimitError(cause, self.display(folder))
         return iter(sorted(found))
+
+    def children(self, folder: str) -> list[str]:
+        try:
+            return sorted({entry.name for entry in Path(folder).iterdir()} - _TOOL_FOLDERS)
+        except OSError as error:
+            raise InputError(str(error.strerror).lower(), self.display(folder)) from None
 
     def read(self, path: str) -> bytes:
         self.files_read[path] = self.peek(path)

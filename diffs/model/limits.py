@@ -18,6 +18,9 @@ class Limits:
     max_files: int = 20_000
     max_objects: int = 200_000
     max_depth: int = 200
+    # For one run of a program such as helm.
+    max_render_seconds: int = 60
+    max_render_mb: int = 1024
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Limits":

@@ -1,6 +1,6 @@
 """A Kubernetes object, its identity and where it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
@@ -52,6 +52,11 @@ class Resource:
     refusal: str | None = None
     # Set when the build knows who applies the object: a chart's Helm, or Flux or Argo CD.
     applier: Applier | None = None
+    # The values, as text, of the fields that a template made from a secret. Each has the parts of
+    # it that are among the build's secrets. With no parts, the whole field is to be hidden.
+    secret_fields: Mapping[str, tuple[str, ...]] | None = field(default=None, repr=False)
+    # The release that gave the object: a diffs.load.renderer.Rendering.
+    rendering: object = None
 
     @property
     def api_version(self) -> str:

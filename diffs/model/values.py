@@ -14,6 +14,8 @@ SENSITIVE: Final = "(sensitive)"
 UNKNOWN: Final = "(known after apply)"
 # Finds UNKNOWN in text, also with the tag that tells two unknown values apart.
 UNKNOWN_PATTERN: Final = re.compile(r"\(known after apply(?: [0-9a-f]{16})?\)")
+# A tag that starts with this says that a stored value stays, as when a chart looks it up.
+STAYS_IF_STORED: Final = "00000000"
 # Stands for the five characters that a controller or the API server would draw at random.
 RANDOM_SUFFIX: Final = "xxxxx"
 # Stands for random characters drawn before this plan. It tells a template from its replacement.

@@ -33,6 +33,7 @@ def intent_digest(submission: Submission, key: bytes, namespace: str = "default"
 def _files(intent: Intent) -> Iterator[Json]:
     """Name the files from the folder that holds them all, which every upload has somewhere."""
     if intent.files:
+        yield from filter(None, [intent.options])
         top = posixpath.commonpath([posixpath.dirname(file.path) for file in intent.files])
         for file in intent.files:
             yield [

@@ -96,3 +96,16 @@ def removal_notices(api_version: str, kind: str) -> tuple[Notice, ...]:
         return ()
     message = f"This {kind} is not edited, but applying it fails on a current cluster: {reason}."
     return (Notice("warning", "removed-api", message),)
+
+
+def api_versions_of(kubernetes_version: str) -> list[str]:
+    """List each `group/version` and `group/version/Kind` that a cluster serves by default."""
+    minor = int(kubernetes_version.split(".")[1])
+    old = [name for name, gone in _REMOVED_IN.items() if minor < int(gone.split(".")[1])]
+    found = list(old)
+    for name, entry in table.kinds().items():
+        group, _, kind = name.partition("/")
+        versions = [f"{group}/{version}".lstrip("/") for version in entry["versions"]]
+        versions += (version for version in old if version.startswith(f"{group}/"))
+        found += [*versions, *(f"{version}/{kind}" for version in versions)]
+    return found

@@ -1,0 +1,46 @@
+"""Open the values files of both sides of a plan."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from diffs.load.git import Revision
+from diffs.load.git_tree import GitTree
+from diffs.load.sources import STDIN, open_path
+from diffs.load.trees import Source
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.errors import InputError, TopoplanError
+from diffs.model.limits import Limits
+
+
+def open_values(path: str, limits: Limits) -> Source:
+    source = open_path(path, limits)
+    if not source.tree.is_file(source.path):
+        raise InputError("values must be one YAML file", path)
+    return source
+
+
+def in_revision(path: str, now: Source, revision: Revision) -> Source | None:
+    """Give a values file as it was. None: the edit adds the file."""
+    with suppress(TopoplanError):  # It is in no checkout.
+        then = revision.open(path)
+        if then.tree.is_file(then.path):
+            return then
+        if isinstance(then.tree, GitTree) and then.path in then.tree.not_ignored:
+            return None
+    message = f"{path} is not in Git, so the base has it too. --base-values gives the base others."
+    revision.warnings.append(Diagnostic("note", "same-values", message))
+    return now
+
+
+def in_base_folder(
+    path: str, now: Source, folders: Sequence[tuple[str, str]], limits: Limits
+) -> Source | None:
+    """Give the base's own copy of a values file that lies in a named folder, or else the file."""
+    for new, old in folders if path != STDIN else ():
+        file, top = Path(path).absolute(), Path(new).absolute()
+        if file.is_relative_to(top) and Path(old).is_dir():
+            twin = posixpath.join(old, file.relative_to(top).as_posix())
+            return open_values(twin, limits) if Path(twin).is_file() else None
+    return now

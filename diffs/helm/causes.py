@@ -1,0 +1,50 @@
+"""Explain a field of a rendered object: by the edited values behind it, and by its template."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Final
+
+from diffs.helm.chart import Chart
+from diffs.load.text import peek_text
+from diffs.model.paths import Path, get_at, locate, starts_with
+from diffs.model.provenance import Cause
+from diffs.model.values import Object
+
+_MOST_VALUES: Final = 3
+_KEY: Final = re.compile(r"""[\s-]*["']?([\w./-]+)["']?:""")
+
+
+@dataclass(eq=False)
+class TemplateExplainer:
+    chart: Chart
+    template: str
+    body: Object
+    # Fields, each with the edited value that it depends on. Comparing with the base adds these.
+    edits: list[tuple[Path, Cause]] = field(default_factory=list)
+
+    def __call__(self, path: Path) -> Sequence[Cause]:
+        found = locate(self.body, path)
+        asked = path[: len(found) + 1]
+        # A list without keys is reported as one field.
+        is_list = isinstance(get_at(self.body, found), list)
+        values = dict.fromkeys(
+            cause
+            for at, cause in self.edits
+            if starts_with(asked, at) or (is_list and starts_with(at, found))
+        )
+        return (*list(values)[:_MOST_VALUES], self.place(found))
+
+    def place(self, path: Path = ()) -> Cause:
+        """Find the line of the path's deepest key that the template spells out."""
+        lines = peek_text(self.chart.peek(self.template)).split("\n")
+        kind = re.compile(rf"""kind:\s*["']?{re.escape(self.body["kind"])}\b""")
+        line = next((number for number, text in enumerate(lines) if kind.match(text)), None)
+        for key in path if line is not None else ():
+            for number in range((line or 0) + 1, len(lines)):
+                if lines[number].startswith("---"):
+                    break
+                if (written := _KEY.match(lines[number])) and written[1] == key:
+                    line = number
+                    break
+        return Cause(self.chart.display(self.template), None if line is None else line + 1)
