@@ -8,6 +8,7 @@ from functools import cache, partial
 from diffs.inputs.charts import build_in_parallel, compare_renderings
 from diffs.inputs.following import Following, Outcome
 from diffs.inputs.grouping import Group
+from diffs.inputs.nodes import Node
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
 from diffs.inputs.roots import Layout
@@ -15,7 +16,7 @@ from diffs.inputs.side import Edit, Side
 from diffs.inputs.submission import Submission, Unfollowed
 from diffs.inputs.survey import Survey
 from diffs.inputs.unread import FileLedger, PossibleReader
-from diffs.inputs.walk import Node, Walk
+from diffs.inputs.walk import Walk
 from diffs.load.helm_settings import HELM
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import UnavailableError, UnsupportedError

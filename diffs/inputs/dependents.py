@@ -10,12 +10,16 @@ from typing import Final
 from diffs.inputs.registry import FOLLOWERS
 from diffs.model.paths import leaves
 from diffs.model.resource import Resource
-from diffs.model.values import same
+from diffs.model.values import dig, same
 
 # Other objects use these by name. Any object that is deleted may be in use too.
 _USED_BY_NAME: Final = frozenset(
     {"ConfigMap", "Secret", "Service", "ServiceAccount", "PodDisruptionBudget"}
-    | {"GitRepository", "HelmChart", "HelmRepository", "OCIRepository"}
+    | {"ExternalSecret", "SealedSecret"}
+)
+# A reference to one of these has its kind as well as its name.
+_SOURCES: Final = frozenset(
+    {"Bucket", "GitRepository", "HelmChart", "HelmRepository", "OCIRepository"}
 )
 # Objects of these API domains shape each other in ways that names do not show.
 _ENTANGLED: Final = frozenset({"x-k8s.io", "crossplane.io"})
@@ -30,8 +34,13 @@ def words_of_dependents(new: Sequence[Resource], old: Sequence[Resource]) -> set
         earlier, later = before.get(address), after.get(address)
         if earlier and later and same(earlier.body, later.body):
             continue
-        if later is None or address.kind in _USED_BY_NAME:
-            found.add((resource.unhashed_name or address.name,))
+        if address.kind in _SOURCES:
+            found.add((address.name, address.kind))
+        elif later is None or address.kind in _USED_BY_NAME:
+            # An ExternalSecret is used by the name of the Secret that it makes.
+            made = dig(resource.body, "spec", "target", "name")
+            is_maker = made and address.kind == "ExternalSecret"
+            found.add((str(made) if is_maker else resource.unhashed_name or address.name,))
         found.update(_by_domain(resource))
     return found
 

@@ -1,20 +1,23 @@
 """Build the links that an edit reaches, on both sides, and decide which objects count."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Final
 
-from diffs.appliers.choice import Appliers
-from diffs.appliers.rules import Subject
 from diffs.inputs.dependents import words_of_dependents
+from diffs.inputs.nodes import Key, Node
 from diffs.inputs.side import Edit
 from diffs.inputs.submission import Unfollowed
-from diffs.inputs.walk import Key, Node, Walk
-from diffs.load.follower import Followed, Verdict
-from diffs.model.applier import Applier
+from diffs.inputs.verdicts import Verdicts
+from diffs.inputs.walk import Walk
+from diffs.load.follower import Verdict
 from diffs.model.diagnostic import Diagnostic, caused_by_edit
 from diffs.model.errors import UnavailableError
 from diffs.model.resource import Resource
-from diffs.model.values import canonical, same
+from diffs.model.values import canonical
+
+_MOST_THREADS: Final = 8
 
 
 @dataclass
@@ -38,34 +41,35 @@ class Following:
     def __init__(self, new: Walk | None, old: Walk | None, edit: Edit | None) -> None:
         self._walks = [walk for walk in (new, old) if walk]
         self._new, self._old = (walk.nodes if walk else {} for walk in (new, old))
-        self._edit = edit
+        self._verdicts = Verdicts(self._new, self._old, edit, self._walks[0].address_of)
         self._included: dict[Key, None] = {}
-        self._compared: dict[Key, bool] = {}
 
     def build(self, new: Sequence[Resource], old: Sequence[Resource]) -> None:
         """Build what the edit reaches. `new` and `old` are the submitted objects."""
         while wanted := self._reached_links() or self._dependent_links(new, old):
             self._included |= dict.fromkeys(wanted)
+            for key in filter(self._new.__contains__, wanted):
+                old_node = None if self._verdicts.is_recreated(key) else self._old.get(key)
+                self._new[key].link.succeed(old_node.link if old_node else None)
+            _build_all([(w, w.nodes[k]) for w in self._walks for k in wanted if k in w.nodes])
             for walk in self._walks:
-                for key in self._included:
-                    if key in walk.nodes:
-                        walk.build(walk.nodes[key])
                 walk.explore()
+            self._verdicts.forget()
 
     def outcome(self, has_base: bool) -> Outcome:
-        found = Outcome()
-        old_appliers: dict[Key, Applier | None] = {}
-        for key in sorted(filter(self._is_visible, self._included), key=self._depth):
-            new, old = self._new.get(key), self._old.get(key)
-            if is_reached := self._is_reached(key):
+        found, verdicts = Outcome(), self._verdicts
+        keys = (key for key in self._included if self._nodes(key) and self._is_visible(key))
+        for key in sorted(keys, key=self._depth):
+            if is_reached := verdicts.is_reached(key):
                 found.reached.add(key)
-            if failed := next((node for node in (new, old) if node and node.error), None):
-                self._report_failure(failed, is_reached, has_base, found)
-            elif not (new is None and old and _stays(old, old_appliers)):
-                verdict = _compare(old, new) if is_reached else Verdict()
-                old_appliers[key] = verdict.old_applier or (old.link.applier if old else None)
-                _add_objects(old if verdict.is_held_back else new, old, verdict, is_reached, found)
-                found.diagnostics += ((key.cluster, note) for note in verdict.diagnostics)
+            if (verdict := verdicts.of(key)) is None:
+                continue
+            if failed := next((node for node in self._nodes(key) if node.error), None):
+                if is_reached:
+                    self._report_failure(failed, verdict, has_base, found)
+            else:
+                self._add_objects(key, verdict, found)
+        found.diagnostics += verdicts.moves(found.reached)
         # Of two copies of an object the first is planned, so the edited one must come first.
         for objects in (found.new, found.old):
             objects.sort(key=lambda pair: pair[0].key not in found.reached)
@@ -79,30 +83,12 @@ class Following:
 
     def _is_visible(self, key: Key) -> bool:
         """Say whether the link's parents were built on both sides, so that the sides agree."""
-        parents = (node.parent.key for node in self._nodes(key) if node.parent)
         return all(
-            parent in self._included and not any(node.error for node in self._nodes(parent))
-            for parent in parents
-        ) and all(self._ancestors_built(node) for node in self._nodes(key))
-
-    def _ancestors_built(self, node: Node) -> bool:
-        above = node.parent
-        while above and not any(other.error for other in self._nodes(above.key)):
-            above = above.parent
-        return above is None
-
-    def _is_reached(self, key: Key) -> bool:
-        new, old = self._new.get(key), self._old.get(key)
-        if new is None or old is None or self._edit is None:
-            return True
-        if key not in self._compared:
-            one, other = new.link, old.link
-            self._compared[key] = (
-                not same(one.inputs, other.inputs)
-                or (one.destination, one.applier) != (other.destination, other.applier)
-                or self._edit.touches(one.reach.files, other.reach.files)
-            )
-        return self._compared[key]
+            above.key in self._included
+            and all(other.is_started and not other.error for other in self._nodes(above.key))
+            for node in self._nodes(key)
+            for above in node.ancestors()
+        )
 
     def _unbuilt(self) -> Iterator[Key]:
         for key in {**self._new, **self._old}:
@@ -117,14 +103,23 @@ class Following:
             for key in self._unbuilt()
             if key in self._included
             or any(node.is_branch for node in self._nodes(key))
-            or self._is_reached(key)
+            or self._verdicts.is_reached(key)
+            or self._holds_a_reached_link(key)
         ]
+
+    def _holds_a_reached_link(self, key: Key) -> bool:
+        """Say whether a link that a search built on both sides leads to one that differs."""
+        nodes = self._nodes(key)
+        if not all(node.is_started for node in nodes):
+            return False
+        below = (child for walk in self._walks for child in walk.links_below(key))
+        return any(self._verdicts.differs(child.key) for child in below)
 
     def _dependent_links(self, new: Sequence[Resource], old: Sequence[Resource]) -> list[Key]:
         """Pick unedited links whose objects may use, or explain, an object that changed."""
         if not (unbuilt := list(self._unbuilt())):
             return []
-        reached = [key for key in self._included if self._is_reached(key)]
+        reached = [key for key in self._included if self._verdicts.differs(key)]
         sides = (
             [*own, *(r for key in reached if key in nodes for r in nodes[key].built.resources)]
             for own, nodes in ((new, self._new), (old, self._old))
@@ -132,24 +127,40 @@ class Following:
         searches, walk = words_of_dependents(*sides), self._walks[0]
 
         def is_dependent(node: Node) -> bool:
-            inputs = canonical(node.link.inputs).decode() if searches else ""
-            return bool(node.link.reach.files) and any(
-                walk.mentions(node, [word for word in words if word not in inputs])
-                for words in searches
-            )
+            if not (searches and node.link.reach.files):
+                return False
+            text = "\n".join([canonical(node.link.inputs).decode(), *walk.texts(node)])
+            return any(all(word in text for word in words) for words in searches)
 
         return [key for key in unbuilt if key in walk.nodes and is_dependent(walk.nodes[key])]
 
-    def _report_failure(self, node: Node, is_reached: bool, has_base: bool, into: Outcome) -> None:
-        if not is_reached:
-            return
-        into.failed.add(node.key)
+    def _add_objects(self, key: Key, verdict: Verdict, into: Outcome) -> None:
+        old = self._old.get(key)
+        new = old if verdict.is_held_back else self._new.get(key)
+        into.diagnostics += ((key.cluster, note) for note in verdict.diagnostics)
+        if old:
+            into.secrets |= old.built.secrets
+            into.old += ((old, resource) for resource in self._verdicts.old_objects(old))
+        if new:
+            into.secrets |= new.built.secrets
+            into.new += ((new, resource) for resource in new.resources(verdict.new_applier))
+            if key in into.reached and not verdict.is_held_back:
+                found = caused_by_edit(new.built.diagnostics, old.built.diagnostics if old else ())
+                into.diagnostics += ((new.cluster, one) for one in found)
+
+    def _report_failure(self, node: Node, verdict: Verdict, has_base: bool, into: Outcome) -> None:
+        key = node.key
+        into.failed.add(key)
         if not has_base and not node.link.reach.files and isinstance(node.error, UnavailableError):
             # Only the comparison with the baseline can tell whether this pointer is edited.
-            found = Unfollowed(node.pointer, str(node.error), node.link.needs, node.key.cluster)
+            found = Unfollowed(node.pointer, str(node.error), node.link.needs, key.cluster)
             into.unfollowed.append(found)
             return
-        pointer, error = node.key.pointer, node.error
+        into.diagnostics += ((key.cluster, note) for note in verdict.diagnostics)
+        is_orphaned = key not in self._new and not (verdict.old_applier or node.link.applier).prunes
+        if verdict.is_held_back or is_orphaned:
+            return
+        pointer, error = key.pointer, node.error
         message = (
             f"The objects of {pointer.kind} {pointer.namespace}/{pointer.name} cannot be "
             f"predicted, and none is planned as deleted: {error}."
@@ -158,36 +169,24 @@ class Following:
         failure = Diagnostic(
             "error", "unknown-build", message, str(pointer), origin.file, origin.line
         )
-        into.diagnostics.append((node.key.cluster, failure))
+        into.diagnostics.append((key.cluster, failure))
 
 
-def _compare(old: Node | None, new: Node | None) -> Verdict:
-    node = new or old
-    assert node
-    sides = (Followed(n.pointer, n.link, n.built) if n else None for n in (old, new))
-    return node.follower.load().compare(*sides)
+def _build_all(nodes: Sequence[tuple[Walk, Node]]) -> None:
+    """Run the builds that wait for a program or a download side by side, in threads."""
+    slow = [(w, n) for w, n in nodes if not (n.is_started or n.link.reach.is_self_contained)]
+    if len(slow) < 2:
+        for walk, node in nodes:
+            walk.build(node)
+        return
+    from concurrent.futures import ThreadPoolExecutor
 
-
-def _stays(old: Node, old_appliers: dict[Key, Applier | None]) -> bool:
-    """Say whether a pointer that left the source stays in the cluster, and so do its objects."""
-    if old.parent is None:
-        rules = Appliers([old.pointer], None, "auto", None).choose(None)
-        return rules.why_kept(Subject(rules.applier, old.pointer.body)) is not None
-    if (applier := old_appliers.get(old.parent.key)) is None:
-        return True
-    rules = Appliers((), None, "auto", None).choose(applier)
-    return rules.why_kept(Subject(applier, old.pointer.body)) is not None
-
-
-def _add_objects(
-    new: Node | None, old: Node | None, verdict: Verdict, is_reached: bool, into: Outcome
-) -> None:
-    if new:
-        into.secrets |= new.built.secrets
-        into.new += ((new, resource) for resource in new.resources(verdict.new_applier))
-    if old:
-        into.secrets |= old.built.secrets
-        into.old += ((old, resource) for resource in old.resources(verdict.old_applier))
-    if new and is_reached:
-        found = caused_by_edit(new.built.diagnostics, old.built.diagnostics if old else ())
-        into.diagnostics += ((new.cluster, one) for one in found)
+    for walk, node in slow:
+        walk.texts(node)  # Git reads a revision's files in batches, which threads must not share.
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        runs = {node: pool.submit(node.link.build).result for _, node in slow if node.link.build}
+        for walk, node in nodes:
+            walk.build(node, runs.get(node))
+    finally:
+        pool.shutdown(cancel_futures=True)

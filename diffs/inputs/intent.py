@@ -35,10 +35,10 @@ def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:
         if not holders:
             continue
         walk, _ = survey.walks(group)
-        nodes = list(walk.nodes.values()) if walk else []
+        nodes = walk.first_nodes if walk else []
         layout = survey.grouper.layout_of[holders[0]]
         side = walk.side if walk else layout.side
-        files = {file for node in nodes if node.is_early for file in node.link.reach.files}
+        files = {file for node in nodes for file in node.link.reach.files}
         if any(part.error for part in holders) or any(n.error and n.is_branch for n in nodes):
             files.update(layout.search.may_read(layout.top))
         yield from ((side, file) for file in files if side.tree.is_file(file))

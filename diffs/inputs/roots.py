@@ -1,7 +1,7 @@
 """Find the roots of one side: the folders that are built alone, and the plain files."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -44,6 +44,8 @@ class Layout:
     # Files that are neither, and are in no root's folder.
     others: list[str] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)
+    # What followers have asked to keep for all the pointers of this side.
+    remembered: dict[Hashable, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         side = self.side

@@ -192,13 +192,14 @@ class Survey:
         if holder is None or holder.side.builds.side == "current":
             return None
         resources = (resource for part in parts for resource in part.built.resources)
-        return Walk(self.grouper.layout_of[holder], self.urls, resources)
+        return Walk(self.grouper.layout_of[holder], self.urls, resources, self._options.stored)
 
     def alone(self) -> "Survey":
-        """Survey the desired side as the gate does, which has no base."""
-        if all(slot.old is None for slot in self.slots):
+        """Survey the desired side as the gate does, which has no base, snapshot or cluster."""
+        if self._options.stored is None and all(slot.old is None for slot in self.slots):
             return self
-        return Survey([replace(s, old=None, edit=None) for s in self.slots if s.new], self._options)
+        slots = [replace(slot, old=None, edit=None) for slot in self.slots if slot.new]
+        return Survey(slots, replace(self._options, stored=None))
 
     def root_names(self) -> Iterator[str]:
         """Yield what `root` takes to choose each group."""

@@ -4,7 +4,7 @@ A *pointer* is such an object: a Flux Kustomization, a HelmRelease, an Applicati
 build that a pointer asks for.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from diffs.load.trees import Source
 from diffs.model.applier import Applier
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.resource import Address, Resource
-from diffs.model.values import Json, Object
+from diffs.model.values import Json, Object, T
 
 
 @dataclass
@@ -37,6 +37,17 @@ class Link:
     name: str = ""
     # Whether the build gives pointers, although its files do not show any.
     gives_pointers: bool = False
+    # Fills the build's variables into a file's text, so that a search finds the real names.
+    fill_in: Callable[[str], str] | None = None
+    # The pointers that are applied before this one. That order decides whether an object that
+    # moves between two links is deleted on the way. None: a move never deletes an object.
+    waits_for: frozenset[Address] | None = None
+
+    def succeed(self, old: "Link | None") -> None:
+        """Learn the base's version of this link, which tells an install from an upgrade.
+
+        A link that may lead to further files, or that a search needs, is built without that.
+        """
 
 
 @dataclass
@@ -59,10 +70,17 @@ class Followed:
     pointer: Resource
     link: Link
     built: Built
+    # If either version failed to build, `built` is empty for both. The verdict's diagnostics
+    # should then say what is known all the same.
+    has_failed: bool = False
 
 
 class Repository(Protocol):
-    """What a follower may ask about one side of a plan."""
+    """What a follower may ask about one side of a plan, on behalf of one pointer.
+
+    Look objects up while making a link, not in its build. If the answer changes as more is built,
+    the pointer is followed again.
+    """
 
     @property
     def builds(self) -> Builds: ...
@@ -70,6 +88,10 @@ class Repository(Protocol):
     @property
     def top(self) -> Source:
         """Give the folder that the paths in pointers start from."""
+
+    @property
+    def secrets(self) -> Set[str]:
+        """Give the secret values that the builds so far have put into their objects."""
 
     def is_at(self, url: str, paths: Iterable[str], own_url: str | None = None) -> bool:
         """Say whether a URL is this repository's.
@@ -81,13 +103,19 @@ class Repository(Protocol):
     def namespace_of(self, resource: Resource) -> str: ...
 
     def find(self, address: Address, search: bool = True) -> Resource | None:
-        """Find an object in the input, or else in the snapshot or cluster.
+        """Find an object of the pointer's cluster: in the input, or else in the baseline.
 
         With `search`, links that may hold the object are built to look for it.
         """
 
-    def find_all(self, group: str, kind: str, mentioning: str) -> list[Resource]:
-        """Find every object of a kind. Links whose files hold `mentioning` are built first."""
+    def find_all(self, group: str, kind: str, mentioning: str = "") -> list[Resource]:
+        """Find every object of a kind. Links that have one with the word `mentioning` are built."""
+
+    def stored(self, address: Address) -> Resource | None:
+        """Find an object in the snapshot or cluster alone."""
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Make a value once for all the pointers of this side."""
 
 
 class Follower(Protocol):
