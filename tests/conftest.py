@@ -4,7 +4,12 @@ import pytest
 
 from tests.support.needs import SHARED
 
-pytest_plugins = ["tests.support.browser", "tests.support.gitea", "tests.support.kube"]
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.charts",
+    "tests.support.gitea",
+    "tests.support.kube",
+]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,11 +1,10 @@
-"""Turn helm's error text into an error that names a file and a line."""
+"""Read helm's error text."""
 
 import re
 from typing import Final
 
 from diffs.helm.chart import Chart
 from diffs.helm.values import Stack
-from diffs.model.errors import InputError
 from diffs.model.paths import parse_pointer
 from diffs.model.provenance import Cause
 
@@ -19,16 +18,24 @@ def is_from_template(message: str) -> bool:
     return bool(_TEMPLATE.search(message))
 
 
-def located(message: str, chart: Chart, values: Stack, kind: type[InputError]) -> InputError:
-    """`message` must be free of secrets."""
-    where = Cause(chart.shown)
+def place_of(message: str, chart: Chart, values: Stack) -> Cause:
+    """Find the template, or else the value, that helm objects to."""
     if template := _TEMPLATE.search(message):
         owner, name = chart.locate(template[1])
-        where = Cause(owner.display(name), int(template[2]) if template[2] else None)
+        if name in owner.files:
+            return Cause(owner.display(name), int(template[2]) if template[2] else None)
     elif invalid := _INVALID_VALUE.search(message):
         path = parse_pointer(invalid[1], values.merged)
         if layer := values.setter(path):
-            where = layer.cause(path)
-    text = _LEAD_IN.sub("", " ".join(message.split())).removesuffix(".")
-    text = text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
-    return kind(f"helm: {text}", where.file, where.line)
+            return layer.cause(path)
+    return Cause(chart.shown)
+
+
+def without_lead_in(message: str) -> str:
+    return _LEAD_IN.sub("", message).strip()
+
+
+def shortened(message: str) -> str:
+    """Fit a message on one line. Its secrets must be gone, since a cut one cannot be found."""
+    text = " ".join(message.split()).removesuffix(".")
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"

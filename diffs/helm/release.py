@@ -10,7 +10,7 @@ from diffs.helm.calls import LOOKUP, RANDOM, REVISION
 from diffs.helm.causes import TemplateExplainer
 from diffs.helm.chart import Chart
 from diffs.helm.draws import Drawn, RefusedError, first_draw, second_draw
-from diffs.helm.errors import located
+from diffs.helm.errors import place_of, shortened, without_lead_in
 from diffs.helm.lookups import Lookups
 from diffs.helm.output import Rendered, pair_objects
 from diffs.helm.private_copy import PrivateCopy, chart_file, values_file
@@ -122,21 +122,23 @@ class Release:
         try:
             return first_draw(self.program, run, self._lookups)
         except RefusedError as refusal:
-            message = self._without_secrets(refusal)
+            values = Stack((*self.defaults.layers, *self.given.layers))
+            where = place_of(refusal.message, self.chart, values)
+            message = shortened(self._without_secrets(refusal))
         if absent := [version for version in self.assumed_absent() if version in message]:
             message += f" (if the cluster serves {absent[0]}, say so with --api-versions)"
-        values = Stack((*self.defaults.layers, *self.given.layers))
         kind = InputError if is_known and not absent else UnsupportedError
-        raise located(message, self.chart, values, kind)
+        raise kind(f"helm: {message}", where.file, where.line)
 
     def _without_secrets(self, refusal: RefusedError) -> str:
+        message, other = without_lead_in(refusal.message), ""
         if not self._secrets:
-            return refusal.message
+            return message
         try:
             self.program.run(replace(refusal.run, values=self._secrets.scrambled()))
-        except HelmFailedError as other:
-            return self._secrets.without_secrets(refusal.message, str(other))
-        return self._secrets.without_secrets(refusal.message, "")
+        except HelmFailedError as error:
+            other = without_lead_in(str(error))
+        return self._secrets.without_secrets(message, other)
 
     def _add_members(self) -> None:
         marked = dict(self._marked())

@@ -7,3 +7,4 @@ KUSTOMIZATION_FILES: Final = ("kustomization.yaml", "kustomization.yml", "Kustom
 REMOTE: Final = re.compile(
     r"(git::)?([a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[/:])", re.IGNORECASE
 )
+HELM_GENERATOR: Final = "HelmChartInflationGenerator"

@@ -40,7 +40,7 @@ def build(request: BuildRequest, builds: Builds) -> Built:
     edits = dict(request.settings)
     is_restricted = edits.pop("loadRestrictions", None) != "none"
     loader = TreeLoader(tree, tree.resolve(folder, ".") or folder, budget, None, is_restricted)
-    context = Context(objects, loader, Reader(budget), [])
+    context = Context(objects, loader, Reader(budget), builds)
     if "resources" in edits:
         settings = Entry({}, Place(Sheet(tree.display(folder))))
     else:
@@ -57,7 +57,7 @@ def build(request: BuildRequest, builds: Builds) -> Built:
         resources = in_output_order(list(objects), settings)
         for resource in resources:
             _finish(resource, metadata, limits)
-    return Built(resources, list(dict.fromkeys(context.diagnostics)))
+    return Built(resources, list(dict.fromkeys(context.diagnostics)), context.secrets)
 
 
 def _drop_local(objects: Collection) -> None:

@@ -19,14 +19,15 @@ def explain(body: Map, path: Path) -> Sequence[Cause]:
     found = locate(body, path)
     node = get_at(body, found)
     places = list(islice(_places(node), _MOST_CAUSES))
-    if len(found) < len(path):
+    beyond = path[len(found) : len(found) + 1]
+    if beyond:
         step = path[len(found)]
         if not isinstance(node, Scalar):
             removals = reversed(node.removals)
             places = [r.place for r in removals if _names(step, r.removed)] or places
-        elif isinstance(step, int):
+        elif isinstance(step, int) and not node.place.sheet.explainer:
             places[0] = node.place.text_line(step)
-    return tuple(dict.fromkeys(map(_cause, places)))
+    return tuple(dict.fromkeys(cause for place in places for cause in _causes(place, beyond)))
 
 
 def _names(step: Step, removed: Node) -> bool:
@@ -46,12 +47,14 @@ def _is(node: Node, value: object) -> bool:
     return not isinstance(node, Map | Seq) and bool(node == text)
 
 
-def _cause(place: Place) -> Cause:
+def _causes(place: Place, beyond: Path) -> Sequence[Cause]:
     """Name a patch or transformer by its entry in the kustomization, or else by its file."""
     sheet, entry = place.sheet, place.sheet.inside or place
+    if sheet.explainer:
+        return sheet.explainer((*place.path, *beyond))
     name = posixpath.basename(sheet.file)
     label = describe(entry.path[:2]) if name in KUSTOMIZATION_FILES else name
-    return Cause(sheet.file, place.line, label if sheet.edits else None)
+    return (Cause(sheet.file, place.line, label if sheet.edits else None),)
 
 
 def _places(node: Node) -> Iterator[Place]:

@@ -2,12 +2,13 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from diffs.kustomize import plugins
+from diffs.kustomize import HELM_GENERATOR, plugins
 from diffs.kustomize.build_metadata import ORIGIN, BuildMetadata, configured_by
 from diffs.kustomize.builtins.generators import Factory, ResourceFactory, absorb, as_resource
+from diffs.kustomize.builtins.helm_charts import chart_entries, inflate
 from diffs.kustomize.builtins.images import set_images
 from diffs.kustomize.builtins.kv import FileKvLoader
 from diffs.kustomize.builtins.patches import (
@@ -66,7 +67,7 @@ class Layer:
         self, settings: Entry, context: Context, metadata: BuildMetadata, folder: str = ""
     ) -> None:
         self._settings = settings
-        self._context = context
+        self._context = replace(context, namespace=settings.text("namespace") or context.namespace)
         self._metadata = metadata
         self._folder = folder
         self._file = posixpath.join(folder, posixpath.basename(settings.place.sheet.file))
@@ -124,7 +125,7 @@ class Layer:
                 actual = "not a Component" if as_component else "a Component"
                 belongs = "resources" if as_component else "components"
                 raise StepError(f"{path} is {actual}; list it under `{belongs}`")
-            context = Context(gathered.objects, loader, outer.reader, outer.diagnostics)
+            context = replace(outer, objects=gathered.objects, loader=loader)
             Layer(settings, context, self._metadata, posixpath.join(self._folder, path)).run(
                 gathered
             )
@@ -182,8 +183,20 @@ class Layer:
         ):
             for entry in self._settings.entries(name):
                 add(entry, partial(make, entry, defaults), configured_by(self._file, kind))
+        for entry in chart_entries(self._settings, self._context.namespace):
+            self._inflate(gathered, entry, configured_by(self._file, HELM_GENERATOR))
         for config, origin in self._plugins(gathered, "generators", "Generator"):
-            add(config, partial(plugins.generate, factory, config), origin)
+            if config.text("kind") == HELM_GENERATOR:
+                self._inflate(gathered, config, origin)
+            else:
+                add(config, partial(plugins.generate, factory, config), origin)
+
+    def _inflate(self, gathered: Gathered, entry: Entry, origin: Object) -> None:
+        with blamed_on(entry.place):
+            resources = list(inflate(self._context, entry))
+            for resource in resources:
+                self._metadata.note_origin(nodes_of(resource), origin)
+            gathered.objects.add(resources)
 
     def _transform(self, gathered: Gathered) -> None:
         context, objects = self._context, gathered.objects

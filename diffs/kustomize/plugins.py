@@ -4,6 +4,7 @@ import posixpath
 from functools import partial
 from typing import Final
 
+from diffs.kustomize import HELM_GENERATOR
 from diffs.kustomize.builtins.field_paths import Matcher
 from diffs.kustomize.builtins.generators import ResourceFactory, add_hashes, as_resource
 from diffs.kustomize.builtins.hasher import content_hash
@@ -24,6 +25,8 @@ from diffs.kustomize.config.field_specs import read_specs, split_path
 from diffs.kustomize.config.kustomization import (
     FIELD_SPEC,
     GENERATOR,
+    HELM_CHART,
+    HELM_GLOBALS,
     IMAGE,
     METADATA,
     PATCH,
@@ -45,6 +48,7 @@ _COMMON: Final = {"kind": str, "metadata": METADATA, "fieldSpecs": [FIELD_SPEC]}
 _SHAPES: Final[dict[str, dict[str, object]]] = {
     "ConfigMapGenerator": {**GENERATOR, "env": object},
     "SecretGenerator": {**GENERATOR, "type": str, "env": object},
+    HELM_GENERATOR: {**HELM_GLOBALS, **HELM_CHART},
     "IAMPolicyGenerator": {
         "cloud": str,
         "kubernetesService": {"name": str, "namespace": str},
@@ -70,8 +74,6 @@ _SHAPES: Final[dict[str, dict[str, object]]] = {
 def read_plugin(body: Map, role: str) -> Entry:
     """`role` is Generator or Transformer."""
     kind = str(body.get("kind"))
-    if kind == "HelmChartInflationGenerator":
-        raise UnsupportedError(f"{kind}: topoplan does not run Helm; {RENDER_FIRST}")
     if body.get("apiVersion") != "builtin":
         cause = f"{kind} is an exec or container plugin, and is not run; {RENDER_FIRST}"
         raise UnsupportedError(cause)

@@ -28,7 +28,7 @@ class Kustomize:
         return find_bases(tree, folder)
 
     def reach(self, request: BuildRequest, builds: Builds) -> Reach:
-        return find_reach(request.source.tree, request.source.path, request.settings)
+        return find_reach(request.source.tree, request.source.path, request.settings, builds)
 
     def may_also_read(self, path: str, builds: Builds) -> str | None:
         return None

@@ -2,16 +2,18 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Final
 from weakref import WeakKeyDictionary
 
-from diffs.kustomize import KUSTOMIZATION_FILES, REMOTE
+from diffs.kustomize import HELM_GENERATOR, KUSTOMIZATION_FILES, REMOTE
 from diffs.load.documents import parse_documents
-from diffs.load.renderer import Reach
-from diffs.load.text import decode
-from diffs.load.trees import Tree, is_prose
+from diffs.load.helm_settings import CHART_FILE, HelmSettings
+from diffs.load.renderer import Builds, Reach
+from diffs.load.text import decode, peek_text
+from diffs.load.trees import Source, Tree, is_prose
 from diffs.model.errors import InputError
-from diffs.model.values import Object, as_list, as_map
+from diffs.model.values import Object, as_list, as_map, dig
 
 _PLUGIN_LISTS: Final = ("generators", "transformers", "validators")
 _FOLDER_LISTS: Final = ("resources", "bases", "components", *_PLUGIN_LISTS)
@@ -22,10 +24,9 @@ _ENTRY_LISTS: Final = (
     "replacements",
     "configmapgenerator",
     "secretgenerator",
-    "helmcharts",
     "openapi",
 )
-_PATHS_IN_ENTRY: Final = ("path", "env", "envs", "files", "valuesfile", "additionalvaluesfiles")
+_PATHS_IN_ENTRY: Final = ("path", "env", "envs", "files")
 # Many roots share their bases.
 _PARSED: Final[WeakKeyDictionary[Tree, dict[str, Object | None]]] = WeakKeyDictionary()
 
@@ -49,7 +50,7 @@ def find_bases(tree: Tree, folder: str) -> list[str]:
     return [path for path in found if path and tree.is_folder(path)]
 
 
-def find_reach(tree: Tree, root: str, edits: Object) -> Reach:
+def find_reach(tree: Tree, root: str, edits: Object, builds: Builds) -> Reach:
     files: set[str] = set()
     is_self_contained = True
     root = tree.resolve(root, ".") or root
@@ -67,7 +68,9 @@ def find_reach(tree: Tree, root: str, edits: Object) -> Reach:
             elif found not in seen:
                 seen.add(found)
                 waiting.append((found, _settings(tree, found)))
-        is_self_contained &= not (settings or {}).get("helmcharts")
+        for entry in _charts(tree, folder, settings or {}):
+            files.update(_chart_files(tree, folder, entry, builds))
+            is_self_contained = False
     return Reach(frozenset(files), is_self_contained)
 
 
@@ -82,13 +85,37 @@ def _named_paths(settings: Object) -> Iterator[str]:
 
 
 def _unlisted_files(tree: Tree, folder: str, settings: Object | None) -> Iterator[str]:
-    """Yield what charts, plugin configs or a broken kustomization may read without naming it."""
+    """Yield what plugin configs or a broken kustomization may read without naming it."""
     if settings is None or any(settings.get(name) for name in _PLUGIN_LISTS):
         yield from (path for path in tree.walk(folder) if not is_prose(path))
-    if settings and settings.get("helmcharts"):
-        home = _lowered(as_map(settings.get("helmglobals"))).get("charthome") or "charts"
-        if (charts := tree.resolve(folder, str(home))) and tree.is_folder(charts):
-            yield from tree.walk(charts)
+
+
+def _charts(tree: Tree, folder: str, settings: Object) -> Iterator[Object]:
+    """Yield each chart's entry, in any of the three forms."""
+    shared = _lowered(as_map(settings.get("helmglobals")))
+    for name in ("helmcharts", "helmchartinflationgenerator"):
+        yield from (shared | _lowered(as_map(entry)) for entry in as_list(settings.get(name)))
+    for item in _texts(settings, ("generators",)):
+        path = None if "\n" in item else tree.resolve(folder, item)
+        files = tree.walk(path) if path and tree.is_folder(path) else [path] if path else []
+        with suppress(InputError):
+            for text in (item, *(peek_text(tree.peek(file)) for file in files)):
+                values = (d.value for d in parse_documents(text)) if HELM_GENERATOR in text else ()
+                yield from (_lowered(v) for v in values if dig(v, "kind") == HELM_GENERATOR)
+
+
+def _chart_files(tree: Tree, folder: str, entry: Object, builds: Builds) -> Iterator[str]:
+    named = _texts(entry, ("valuesfile", "additionalvaluesfiles", "values"))
+    yield from filter(None, (tree.resolve(folder, path) for path in named))
+    name, version = (entry.get(key) or entry.get(f"chart{key}") for key in ("name", "version"))
+    home = tree.resolve(folder, str(entry.get("charthome") or "charts"))
+    if home is None or not tree.is_folder(home):
+        return
+    # Other charts there count too, or they would pass for roots of their own.
+    yield from (path for path in tree.walk(home) if path.endswith(f"/{CHART_FILE}"))
+    for path in (tree.resolve(home, inside) for inside in (str(name), f"{name}-{version}/{name}")):
+        if path and tree.is_folder(path):
+            yield from builds.reach(HelmSettings().request(Source(tree, path))).files
 
 
 def _texts(settings: Object, names: Sequence[str]) -> Iterator[str]:

@@ -158,11 +158,14 @@ def facts(edit: Edit, appliers: Appliers) -> Iterator[str]:
         yield f"Applied through {' -> '.join(_short(change.scope, link) for link in chain)}."
     yield from (sentence for _, sentence in remarks(change))
     explained = [
-        f for f in change.fields if any(c.patch or c.variable or c.old_version for c in f.because)
+        field
+        for field in change.fields
+        if any(c.patch or c.variable or c.source or c.old_version for c in field.because)
     ]
     for changed in explained[:_MOST_CAUSES]:
         verb = "came" if changed.because[0].old_version else "comes"
-        yield f"{describe(changed.path)} {verb} from {'; '.join(map(str, changed.because))}."
+        causes = "; ".join(map(str, changed.because)).removeprefix("from ")
+        yield f"{describe(changed.path)} {verb} from {causes}."
 
 
 def heading(edit: Edit) -> str:

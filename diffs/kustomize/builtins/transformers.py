@@ -7,10 +7,12 @@ from diffs.kustomize.config.entries import Entry
 from diffs.kustomize.config.field_specs import Fields, Specs, fields_at, specs_by_kind
 from diffs.kustomize.resources.collection import Collection
 from diffs.kustomize.resources.identity import (
+    HELM_GENERATED,
     PREFIXES,
     SUFFIXES,
     Gvk,
     add_to_list,
+    annotation,
     original_gvk,
     remember_id,
 )
@@ -93,8 +95,10 @@ def set_namespace(objects: Collection, namespace: Scalar, specs: Specs, options:
     setter = NamespaceSetter(objects, namespace, specs, options)
 
     def change(body: Map) -> None:
-        remember_id(body, objects.schema)
-        setter(body)
+        # A chart places its own objects.
+        if annotation(body, HELM_GENERATED) != "true":
+            remember_id(body, objects.schema)
+            setter(body)
 
     if namespace:
         objects.edit(objects, change)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from diffs.kustomize.config.loader import Loader
 from diffs.kustomize.config.reading import Reader
 from diffs.kustomize.resources.collection import Collection
 from diffs.kustomize.resources.places import Place, StepError
+from diffs.load.renderer import Builds
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import LimitError, UnsupportedError
 
@@ -17,7 +18,11 @@ class Context:
     objects: Collection
     loader: Loader
     reader: Reader
-    diagnostics: list[Diagnostic]
+    builds: Builds
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)
+    # The namespace of the nearest kustomization that sets one. Charts are rendered for it.
+    namespace: str = ""
 
     def warn(self, place: Place, code: str, cause: str) -> None:
         error = place.error(cause)

@@ -4,10 +4,10 @@ from typing import Final
 
 from diffs.kustomize import KUSTOMIZATION_FILES
 from diffs.kustomize.config.entries import Entry, read_entry
-from diffs.kustomize.config.loader import RENDER_FIRST, Loader
+from diffs.kustomize.config.loader import Loader
 from diffs.kustomize.config.reading import Reader
 from diffs.kustomize.resources.places import Place, Sheet
-from diffs.model.errors import InputError, UnsupportedError
+from diffs.model.errors import InputError
 from diffs.model.provenance import Cause, Explainer
 from diffs.model.values import Object
 
@@ -49,6 +49,22 @@ GENERATOR: Final = {
     **{name: [str] for name in ("literals", "files", "envs")},
     "options": _GENERATOR_OPTIONS,
 }
+HELM_GLOBALS: Final = {"chartHome": str, "configHome": str}
+HELM_CHART: Final = {
+    **dict.fromkeys(("name", "version", "repo", "releaseName", "nameTemplate", "namespace"), str),
+    **dict.fromkeys(("valuesFile", "valuesMerge", "kubeVersion"), str),
+    **dict.fromkeys(("includeCRDs", "skipHooks", "skipTests", "debug", "devel"), bool),
+    "additionalValuesFiles": [str],
+    "apiVersions": [str],
+    "valuesInline": object,
+}
+_OLD_HELM_CHART: Final = {
+    **dict.fromkeys(("chartName", "chartVersion", "chartRepoUrl", "chartRepoName", "values"), str),
+    **dict.fromkeys(("chartHome", "helmBin", "helmHome", "releaseName", "releaseNamespace"), str),
+    "valuesMerge": str,
+    "valuesLocal": object,
+    "extraArgs": [str],
+}
 _PATH_LISTS: Final = (
     "resources bases components crds configurations generators transformers validators"
     " patchesStrategicMerge buildMetadata"
@@ -72,9 +88,9 @@ _KUSTOMIZATION: Final = {
     "configMapGenerator": [GENERATOR],
     "secretGenerator": [{**GENERATOR, "type": str}],
     "generatorOptions": _GENERATOR_OPTIONS,
-    "helmGlobals": object,
-    "helmCharts": [object],
-    "helmChartInflationGenerator": [object],
+    "helmGlobals": HELM_GLOBALS,
+    "helmCharts": [HELM_CHART],
+    "helmChartInflationGenerator": [_OLD_HELM_CHART],
 }
 
 _REPLACED_WHOLE: Final = ("namespace", "namePrefix", "nameSuffix")
@@ -118,9 +134,4 @@ def read_kustomization(loader: Loader, reader: Reader, named_by: Place | None) -
         raise kind.place.error("must be Kustomization or Component")
     if version and version != wanted:
         raise version.place.error(f"must be {wanted}")
-    for name in ("helmCharts", "helmChartInflationGenerator"):
-        if settings.flag(name):
-            raise place.child(name).error(
-                f"topoplan does not run Helm; {RENDER_FIRST}", UnsupportedError
-            )
     return settings

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple, Protocol
 from diffs.kustomize import REMOTE
 from diffs.kustomize.resources.budget import Budget
 from diffs.kustomize.resources.places import Place
-from diffs.load.trees import Tree, is_within
+from diffs.load.trees import Source, Tree, is_within
 from diffs.model.errors import InputError, UnsupportedError
 
 RENDER_FIRST: Final = "render first with `kustomize build` and upload the result"
@@ -26,6 +26,9 @@ class Loader(Protocol):
         """The loader of a base or component."""
 
     def load(self, path: str, named_by: Place | None) -> File: ...
+
+    def source(self, path: str, named_by: Place) -> Source:
+        """Give a file or folder for another renderer to read."""
 
     def cleanup(self) -> None:
         """Called when the folder is built. After that it may be entered again."""
@@ -78,6 +81,9 @@ class TreeLoader:
             self._budget.spend(len(data) // 4)
         self._loaded.add(file)
         return File(self._tree.display(file), data)
+
+    def source(self, path: str, named_by: Place) -> Source:
+        return Source(self._tree, self._resolve(path, named_by))
 
     def cleanup(self) -> None:
         self._open.remove(self.root)

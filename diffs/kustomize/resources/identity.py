@@ -25,15 +25,14 @@ INTERNAL: Final = "internal.config.kubernetes.io/"
 PREFIXES: Final = INTERNAL + "prefixes"
 SUFFIXES: Final = INTERNAL + "suffixes"
 NEEDS_HASH: Final = INTERNAL + "needsHashSuffix"
+HELM_GENERATED: Final = INTERNAL + "helm-generated"
 _KINDS: Final = INTERNAL + "previousKinds"
 _NAMESPACES: Final = INTERNAL + "previousNamespaces"
 _NAMES: Final = INTERNAL + "previousNames"
 _HISTORY: Final = (_KINDS, _NAMESPACES, _NAMES)
-_OTHERS: Final = (
-    "allowNameChange allowKindChange generatorBehavior refBy path index seqindent id helm-generated"
-)
+_OTHERS: Final = "allowNameChange allowKindChange generatorBehavior refBy path index seqindent id"
 BUILD_ANNOTATIONS: Final = frozenset(
-    {PREFIXES, SUFFIXES, NEEDS_HASH, *_HISTORY}
+    {PREFIXES, SUFFIXES, NEEDS_HASH, HELM_GENERATED, *_HISTORY}
     | {INTERNAL + name for name in _OTHERS.split()}
     | {"config.kubernetes.io/path", "config.kubernetes.io/index", "config.k8s.io/id"}
 )

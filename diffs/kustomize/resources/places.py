@@ -7,7 +7,7 @@ from typing import NamedTuple
 from diffs.load.documents import Document
 from diffs.model.errors import InputError
 from diffs.model.paths import Path, Step, describe
-from diffs.model.provenance import Cause
+from diffs.model.provenance import Cause, Explainer
 
 _OPENS_BLOCK = re.compile(r"[:-]\s+[|>][-+0-9]*\s*(#.*)?\Z")
 
@@ -22,6 +22,8 @@ class Sheet:
     inside: "Place | None" = None
     # True for a patch or for settings, and false for an object.
     edits: bool = False
+    # For an object that a chart gave: what set each of its fields.
+    explainer: Explainer | None = None
 
 
 class Place(NamedTuple):

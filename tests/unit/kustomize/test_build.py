@@ -93,7 +93,6 @@ def test_a_field_names_its_line_after_lists_are_reordered(path, file, line):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("helmCharts: [{name: x}]", "helmCharts"),
         ("bases: [https://user:hunter2@example.com/repo]", "remote bases"),
         ("components: [git@example.com:team/repo]", "remote bases"),
         ("transformers: ['{apiVersion: a/v1, kind: Sops, metadata: {name: x}}']", "Sops"),
