@@ -74,6 +74,11 @@ def files_options(*, required: bool) -> Callable[[F], F]:
             metavar="URL=PATH",
             help="A local stand-in for a remote source: a folder of files, or of NAME-VERSION.tgz.",
         ),
+        click.option(
+            "--fetch",
+            is_flag=True,
+            help="Download remote charts, repositories and Kustomize bases into the cache.",
+        ),
     )
 
 
@@ -144,6 +149,7 @@ class InputPaths:
     follow: bool = True
     repo_urls: tuple[str, ...] = ()
     stand_ins: tuple[str, ...] = ()
+    fetch: bool = False
     base: tuple[str, ...] = ()
     base_ref: str | None = None
     current: tuple[str, ...] = ()
@@ -227,7 +233,7 @@ class InputPaths:
             roots=self.roots,
             follow=self.follow,
             repo_urls=self.repo_urls,
-            sources=(LocalSources(self.stand_ins, limits),),
+            sources=(LocalSources(self.stand_ins, limits, self.fetch),),
             namespace=namespace,
             charts=self._charts(limits),
             stored=cluster,

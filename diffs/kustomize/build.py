@@ -39,7 +39,8 @@ def build(request: BuildRequest, builds: Builds) -> Built:
     objects = Collection(Schema(), budget)
     edits = dict(request.settings)
     is_restricted = edits.pop("loadRestrictions", None) != "none"
-    loader = TreeLoader(tree, tree.resolve(folder, ".") or folder, budget, None, is_restricted)
+    root = tree.resolve(folder, ".") or folder
+    loader = TreeLoader(tree, root, budget, builds, None, is_restricted)
     context = Context(objects, loader, Reader(budget), builds)
     if "resources" in edits:
         settings = Entry({}, Place(Sheet(tree.display(folder))))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from diffs.kustomize import HELM_GENERATOR, plugins
+from diffs.kustomize import HELM_GENERATOR, REMOTE, plugins
 from diffs.kustomize.build_metadata import ORIGIN, BuildMetadata, configured_by
 from diffs.kustomize.builtins.generators import Factory, ResourceFactory, absorb, as_resource
 from diffs.kustomize.builtins.helm_charts import chart_entries, inflate
@@ -30,6 +30,7 @@ from diffs.kustomize.config.context import Context, blamed_on
 from diffs.kustomize.config.entries import Entry
 from diffs.kustomize.config.field_specs import FieldSpec, Specs, merge_specs, read_specs
 from diffs.kustomize.config.kustomization import read_kustomization
+from diffs.kustomize.config.remote_paths import parse_folder
 from diffs.kustomize.resources.collection import Collection, nodes_of
 from diffs.kustomize.resources.identity import Gvk, annotation
 from diffs.kustomize.resources.nodes import Scalar, to_json
@@ -61,15 +62,20 @@ class Gathered:
 
 
 class Layer:
-    """`folder` is the way here from the top kustomization."""
+    """`folder` is the way here from the top kustomization, or from the top of `repository`."""
 
     def __init__(
-        self, settings: Entry, context: Context, metadata: BuildMetadata, folder: str = ""
+        self,
+        settings: Entry,
+        context: Context,
+        metadata: BuildMetadata,
+        folder: str = "",
+        repository: Object | None = None,
     ) -> None:
         self._settings = settings
         self._context = replace(context, namespace=settings.text("namespace") or context.namespace)
         self._metadata = metadata
-        self._folder = folder
+        self._folder, self._repository = folder, repository or {}
         self._file = posixpath.join(folder, posixpath.basename(settings.place.sheet.file))
 
     def run(self, gathered: Gathered) -> None:
@@ -111,10 +117,20 @@ class Layer:
                 gathered.take(base)
                 return
             bodies = self._context.reader.objects(loader.load(path, path.place))
-            origin = {"path": posixpath.normpath(posixpath.join(self._folder, path))}
+            file, repository = self._way_to(path)
+            origin = {"path": posixpath.normpath(file), **repository}
             for body in bodies:
                 self._metadata.note_origin(body, origin)
             gathered.objects.add(map(as_resource, bodies))
+
+    def _way_to(self, path: str) -> tuple[str, Object]:
+        if not REMOTE.match(path):
+            return posixpath.join(self._folder, path), self._repository
+        remote = parse_folder(str(path))
+        return remote.path, remote.origin
+
+    def _configured_by(self, kind: str, file: str = "", metadata: Entry | None = None) -> Object:
+        return self._repository | configured_by(file or self._file, kind, metadata)
 
     def _enter(self, gathered: Gathered, path: Scalar, as_component: bool) -> None:
         outer = self._context
@@ -124,11 +140,10 @@ class Layer:
             if (settings.text("kind") == "Component") != as_component:
                 actual = "not a Component" if as_component else "a Component"
                 belongs = "resources" if as_component else "components"
-                raise StepError(f"{path} is {actual}; list it under `{belongs}`")
+                name = loader.display(".") if REMOTE.match(path) else path
+                raise StepError(f"{name} is {actual}; list it under `{belongs}`")
             context = replace(outer, objects=gathered.objects, loader=loader)
-            Layer(settings, context, self._metadata, posixpath.join(self._folder, path)).run(
-                gathered
-            )
+            Layer(settings, context, self._metadata, *self._way_to(path)).run(gathered)
         finally:
             loader.cleanup()
 
@@ -162,9 +177,9 @@ class Layer:
         for resource, place in listed_at.items():
             with blamed_on(place):
                 config = plugins.read_plugin(nodes_of(resource), role)
-            file = annotation(nodes_of(resource), ORIGIN).removeprefix("path: ").strip()
+            file = annotation(nodes_of(resource), ORIGIN).removeprefix("path: ").partition("\n")[0]
             metadata = config.entry("metadata")
-            yield config, configured_by(file or self._file, config.text("kind"), metadata)
+            yield config, self._configured_by(config.text("kind"), file, metadata)
 
     def _generate(self, gathered: Gathered) -> None:
         factory: ResourceFactory = Factory(FileKvLoader(self._context, KubernetesValidator()))
@@ -182,9 +197,9 @@ class Layer:
             ("secretGenerator", "SecretGenerator", factory.make_secret),
         ):
             for entry in self._settings.entries(name):
-                add(entry, partial(make, entry, defaults), configured_by(self._file, kind))
+                add(entry, partial(make, entry, defaults), self._configured_by(kind))
         for entry in chart_entries(self._settings, self._context.namespace):
-            self._inflate(gathered, entry, configured_by(self._file, HELM_GENERATOR))
+            self._inflate(gathered, entry, self._configured_by(HELM_GENERATOR))
         for config, origin in self._plugins(gathered, "generators", "Generator"):
             if config.text("kind") == HELM_GENERATOR:
                 self._inflate(gathered, config, origin)
@@ -203,7 +218,7 @@ class Layer:
         for kind, place, run in _built_in_steps(self._settings, context, gathered.configuration):
             with blamed_on(place):
                 run()
-                origin = configured_by(self._file, f"{kind}Transformer")
+                origin = self._configured_by(f"{kind}Transformer")
                 self._metadata.note_transformer(objects, origin)
         for config, origin in self._plugins(gathered, "transformers", "Transformer"):
             with blamed_on(config.place):

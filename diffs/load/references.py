@@ -1,7 +1,8 @@
 """Name something outside the input that a build needs: a repository, chart, artifact or file."""
 
+import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Final, Literal
 
 from diffs.load.trees import Source
@@ -72,6 +73,11 @@ class Reference:
     @classmethod
     def file(cls, url: str) -> "Reference":
         return cls("file", url)
+
+    @property
+    def key(self) -> str:
+        """Identify the reference in a cache or an upload. Never show this hash of a password."""
+        return hashlib.sha256(ascii(astuple(self)).encode()).hexdigest()
 
     @property
     def public_url(self) -> str:

@@ -29,6 +29,8 @@ class Content:
     read: Callable[[str], Mapping[str, bytes]]
     # The chart's folder, or the one file.
     path: str = ""
+    # The archive or file that all of it came from, if there is one.
+    package: bytes | None = None
     origin: Literal["download", "stand-in", "checkout"] = "download"
     # Whether the same reference may come to other content tomorrow.
     is_floating: bool = False
@@ -55,6 +57,15 @@ def sha256(data: bytes) -> str:
 def listing_digest(listing: Mapping[str, str]) -> str:
     text = "".join(f"{name}\0{listing[name]}\0" for name in sorted(listing))
     return sha256(text.encode(errors="surrogateescape"))
+
+
+def too_large(limits: Limits) -> SourceError:
+    return SourceError(f"it is larger than {limits.max_fetch_mb} MB (TOPOPLAN_MAX_FETCH_MB)")
+
+
+def too_slow(limits: Limits) -> SourceError:
+    seconds = limits.max_fetch_seconds
+    return SourceError(f"it took over {seconds} seconds (TOPOPLAN_MAX_FETCH_SECONDS)")
 
 
 def require_few_files(count: int, limits: Limits) -> None:

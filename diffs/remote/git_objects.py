@@ -17,6 +17,7 @@ from diffs.remote.content import LINK, Content, SourceError, require_few_files
 from diffs.remote.versions import choose
 
 COMMIT: Final = re.compile(r"[0-9a-f]{7,64}")
+FULL_COMMIT: Final = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _LINK_MODE: Final = "120000"
 _SMALL: Final = 64 * 1024
 
@@ -51,7 +52,7 @@ def parse_refs(output: bytes) -> dict[str, str]:
 def from_history(folder: Path, reference: Reference, limits: Limits) -> Content | None:
     """Find a revision in a checkout. What the remote has of a branch beats the local branch."""
     try:
-        refs = parse_refs(run_git(folder, "show-ref", "-d", check=False))
+        refs = parse_refs(run_git(folder, *_at(folder), "show-ref", "-d", check=False))
     except TopoplanError:  # Git is not installed.
         return None
     origin = "refs/remotes/origin/"
@@ -65,7 +66,7 @@ def from_history(folder: Path, reference: Reference, limits: Limits) -> Content 
 
 def commit_of(folder: Path, object_id: str) -> str:
     asked = ("rev-parse", "--verify", "--end-of-options", f"{object_id}^{{commit}}")
-    return run_git(folder, *asked, check=False).decode().strip()
+    return run_git(folder, *_at(folder), *asked, check=False).decode().strip()
 
 
 def from_commit(folder: Path, ref: Ref, commit: str, limits: Limits) -> Content:
@@ -103,8 +104,13 @@ def from_commit(folder: Path, ref: Ref, commit: str, limits: Limits) -> Content:
     )
 
 
+def _at(folder: Path) -> tuple[str]:
+    """Name the repository, since in a Git hook the environment names another."""
+    return ("--git-dir=.git" if (folder / ".git").exists() else "--git-dir=.",)
+
+
 def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     try:
-        return run_git(folder, *arguments, stdin=stdin)
+        return run_git(folder, *_at(folder), *arguments, stdin=stdin)
     except TopoplanError as error:
         raise SourceError(f"git cannot read it: {error}") from None

@@ -1,28 +1,42 @@
 """Find remote sources for the command line. Every plan imports this, so the work is elsewhere."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from diffs.load.git_urls import plain_url
 from diffs.load.references import Reference, without_credentials
 from diffs.model.errors import TopoplanError
 from diffs.model.limits import Limits
-from diffs.remote.content import Content
+from diffs.remote.content import Content, Provider
 
 
 class LocalSources:
-    """`stand_ins` are the values of --source."""
+    """`stand_ins` are the values of --source, which come before the cache or a download."""
 
-    def __init__(self, stand_ins: Sequence[str], limits: Limits) -> None:
+    def __init__(self, stand_ins: Sequence[str], limits: Limits, fetch: bool = False) -> None:
         self._stand_ins = dict(map(_parse, stand_ins))
-        self._limits = limits
+        self._limits, self._fetch = limits, fetch
 
     def find(self, reference: Reference) -> Content | None:
         if path := self._stand_in(reference):
             from diffs.remote.stand_ins import from_stand_in
 
             return from_stand_in(reference, path, self._limits)
-        return None
+        return self._downloads.find(reference)
+
+    @cached_property
+    def _downloads(self) -> Provider:
+        from diffs.load.cache import cache_folder
+        from diffs.remote.cache import Cache
+
+        cache = Cache(cache_folder() / "sources", self._limits)
+        if not self._fetch:
+            return cache
+        from diffs.remote.fetchers import UserFetcher
+
+        cache.remove_unused()
+        return UserFetcher(cache, self._limits)
 
     def _stand_in(self, reference: Reference) -> Path | None:
         url = reference.public_url.rstrip("/")

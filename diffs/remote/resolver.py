@@ -1,8 +1,10 @@
 """Open each remote source once, so that both sides of a plan see the same content."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Final
 
 from diffs.load.git_tree import GitTree
 from diffs.load.references import Opened, Reference
@@ -11,12 +13,14 @@ from diffs.model.errors import InputError, UnavailableError
 from diffs.model.limits import Limits
 from diffs.remote.content import Content, Provider, RemoteTree, SourceError
 
+_HOW_TO_GET: Final = "download it with --fetch, or name a copy with --source"
+
 
 class Resolver:
     def __init__(self, providers: Sequence[Provider], limits: Limits) -> None:
         self._providers, self._limits = providers, limits
         self.trees: dict[Reference, RemoteTree] = {}
-        # Why each of the other references is not available.
+        # Why each of the other references is not available. Empty: nothing was tried.
         self.failures: dict[Reference, str] = {}
         self._locks: dict[Reference, threading.Lock] = {}
 
@@ -24,30 +28,37 @@ class Resolver:
         with self._locks.setdefault(reference, threading.Lock()):
             if reference not in self.trees and reference not in self.failures:
                 self._resolve(reference, checkout)
-        if reference in self.failures:
-            raise UnavailableError(f"{reference} is not available: {self.failures[reference]}")
-        tree = self.trees[reference]
-        found = tree.content
-        source = Source(tree, f"/{found.path}")
-        return Opened(source, found.version, found.digest, found.origin == "stand-in")
+        if reference in self.trees:
+            tree = self.trees[reference]
+            found = tree.content
+            source = Source(tree, f"/{found.path}")
+            return Opened(source, found.version, found.digest, found.origin == "stand-in")
+        failure = self.failures[reference] or _HOW_TO_GET
+        raise UnavailableError(f"{reference} is not available: {failure}")
 
     def _resolve(self, reference: Reference, checkout: Source | None) -> None:
-        try:
-            content = next(filter(None, self._candidates(reference, checkout)), None)
-        except (SourceError, InputError) as error:
-            self.failures[reference] = str(error)
-            return
-        if content is None:
-            self.failures[reference] = "download it with --fetch, or name a copy with --source"
-        else:
-            self.trees[reference] = RemoteTree(content, _folder_name(reference), self._limits)
+        folder, failure = checkout and _checkout_folder(checkout), ""
+        history = [_History(folder, self._limits)] if folder else []
+        for provider in (*history, *self._providers):
+            try:
+                if content := provider.find(reference):
+                    name = _folder_name(reference)
+                    self.trees[reference] = RemoteTree(content, name, self._limits)
+                    return
+            except (SourceError, InputError) as error:
+                failure = str(error)
+        self.failures[reference] = failure
 
-    def _candidates(self, reference: Reference, here: Source | None) -> Iterator[Content | None]:
-        if here and (folder := _checkout_folder(here)):
-            from diffs.remote.git_objects import from_history
 
-            yield from_history(folder, reference, self._limits)
-        yield from (provider.find(reference) for provider in self._providers)
+@dataclass
+class _History:
+    folder: Path
+    limits: Limits
+
+    def find(self, reference: Reference) -> Content | None:
+        from diffs.remote.git_objects import from_history  # Slow to import.
+
+        return from_history(self.folder, reference, self.limits)
 
 
 def _checkout_folder(top: Source) -> Path | None:

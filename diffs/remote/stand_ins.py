@@ -21,7 +21,7 @@ from diffs.remote.content import (
     require_few_files,
 )
 from diffs.remote.git_objects import from_history
-from diffs.remote.packages import from_package
+from diffs.remote.packages import Package, from_package
 from diffs.remote.versions import choose, is_exact
 
 _PACKAGE: Final = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*|v?[\d.]+)\.tgz")
@@ -29,7 +29,7 @@ _PACKAGE: Final = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*|v?[\d.]+)\.tgz")
 
 def from_stand_in(reference: Reference, path: Path, limits: Limits) -> Content:
     if reference.kind == "file":
-        found = from_package(reference, "", DiskTree(limits).peek(str(path)), limits)
+        found = from_package(reference, Package(DiskTree(limits).peek(str(path))), limits)
     elif not path.is_dir():
         raise SourceError("--source must name a folder for it")
     elif reference.kind == "git":
@@ -77,7 +77,8 @@ def _from_packages(reference: Reference, packages: dict[str, Path], limits: Limi
     if version is None:
         held = f"only {some_of(sorted(packages))}" if packages else "no NAME-VERSION.tgz"
         raise SourceError(f"the --source folder has {held}")
-    found = from_package(reference, version, DiskTree(limits).peek(str(packages[version])), limits)
+    package = Package(DiskTree(limits).peek(str(packages[version])), version)
+    found = from_package(reference, package, limits)
     return replace(found, ignores_version=bool(reference.digest))
 
 

@@ -102,7 +102,7 @@ def test_what_needs_a_program_is_refused_with_the_way_out(text, words):
     error = failure(with_app(text))
     assert (error.file, error.line) == ("kustomization.yaml", 2)
     assert words in error.cause
-    assert "render first" in error.cause
+    assert ("--fetch" if "remote" in error.cause else "render first") in error.cause
     assert "hunter2" not in error.cause
 
 
