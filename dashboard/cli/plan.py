@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import click
 
@@ -18,6 +18,9 @@ from diffs.load.trees import DiskTree
 from diffs.model.plan import Plan
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanOptions
+
+if TYPE_CHECKING:
+    from diffs.assess.team_rules.definition import TeamRule
 
 FORMATS: Final = ("text", "json", "markdown", "html")
 
@@ -34,6 +37,7 @@ FORMATS: Final = ("text", "json", "markdown", "html")
 @options.apply_options
 @options.accept_unknown_option
 @click.option("--ignore-file", metavar="FILE", help="Ignore rules, as YAML.")
+@click.option("--rules", "rules_file", metavar="FILE", help="The team's own rules, as on a target.")
 @click.option("--cluster", multiple=True, metavar="NAME", help="Show only this Cluster's part.")
 @click.option("-o", "--output", type=click.Choice(FORMATS), default="text", show_default=True)
 def command(
@@ -47,6 +51,7 @@ def command(
     applier: str,
     accept_unknown: bool,
     ignore_file: str | None,
+    rules_file: str | None,
     cluster: tuple[str, ...],
     output: str,
     **paths: Any,
@@ -59,8 +64,10 @@ def command(
     is_live = bool(live or kubeconfig or context)
     if is_live and paths["current"]:
         raise click.UsageError("Use --current or a live cluster, not both.")
-    rules = _rules(ignore_file)
-    chosen = PlanOptions(namespace, strategy, field_manager, force_conflicts, rules, applier)
+    ignore, rules = _ignore_rules(ignore_file), _team_rules(rules_file)
+    chosen = PlanOptions(
+        namespace, strategy, field_manager, force_conflicts, ignore, applier, rules
+    )
     with progress_line() as progress, nullcontext() if is_live else _without_pydantic():
         connection = options.live_cluster(kubeconfig, context) if is_live else None
         inputs = options.InputPaths(**paths).in_name_order().read(namespace, connection)
@@ -86,8 +93,16 @@ def _without_pydantic() -> Iterator[None]:
         del sys.modules["pydantic"]
 
 
-def _rules(file: str | None) -> tuple[IgnoreRule, ...]:
+def _ignore_rules(file: str | None) -> tuple[IgnoreRule, ...]:
     return parse_rules(decode(DiskTree().read(file), file), file) if file else ()
+
+
+def _team_rules(file: str | None) -> "tuple[TeamRule, ...]":
+    if file is None:
+        return ()
+    from diffs.assess.team_rules.check import read_rules
+
+    return read_rules(decode(DiskTree().read(file), file), file)
 
 
 def _render(plan: Plan, output: str) -> bytes:

@@ -71,9 +71,15 @@ def _troubles(plan: Plan) -> Iterator[str]:
     failed = [scope.name for scope in plan.scopes if scope.state == "failed"]
     if failed:
         yield f"{count(len(failed), 'scope')} could not be built{_named(failed)}"
+    denying = [result.rule for result in plan.rules if result.outcome == "deny"]
+    if denying:
+        yield f"denied by {count(len(denying), 'rule')}{_named(denying)}"
+    broken = [result.rule for result in plan.rules if result.outcome == "failed"]
+    if broken:
+        yield f"{count(len(broken), 'rule')} could not be evaluated{_named(broken)}"
     if rejected := plan.summary["rejected"]:
         yield f"{count(rejected, 'object')} would be rejected"
-    elif plan.has_errors and not failed:
+    elif plan.has_errors and not (failed or denying or broken):
         yield "it would not go through as it is"
     if unknown := sum(diagnostic.is_unknown for diagnostic in plan.diagnostics):
         yield f"{count(unknown, 'part')} could not be predicted"

@@ -8,7 +8,7 @@ from diffs.model.baseline import BaselineKind
 from diffs.model.change import ACTIONS, Action, Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
-from diffs.model.review import ImageChange, Repeat, Risk
+from diffs.model.review import ImageChange, Repeat, Risk, RuleResult
 from diffs.model.scopes import Scope, find_scope
 
 
@@ -39,6 +39,8 @@ class Plan:
     scopes: tuple[Scope, ...] = ()
     # The files that differ from the base and reached no object.
     unread: tuple[str, ...] = ()
+    # What the team's own rules say. Each result has diagnostics too.
+    rules: tuple[RuleResult, ...] = ()
 
     @property
     def has_changes(self) -> bool:

@@ -9,6 +9,8 @@ from diffs.model.values import Json
 Level: TypeAlias = Literal["critical", "high", "medium", "low"]
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
 ANY_KIND: Final = "*"
+# A rule's own action, or `failed`, or `undecided` for a denial that hangs on an unknown value.
+Outcome: TypeAlias = Literal["warn", "deny", "require", "waive", "failed", "undecided"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,19 @@ class Risk:
     rule: str
     message: str
     addresses: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RuleResult:
+    """What one of a team's rules says. It has no addresses if it is about the whole plan."""
+
+    rule: str
+    outcome: Outcome
+    message: str
+    addresses: tuple[str, ...] = ()
+    # Whose approval a `require` rule asks for, and from how many.
+    group: str | None = None
+    approvals: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -94,7 +94,12 @@ class Planner:
             unread=tuple(sorted(self._unread.files)) if self._unread else (),
         )
         plan = self.hash_mask(findings).everywhere(Redactor(findings, live).plan(plan))
-        return summarise(plan, world.options.ignore)
+        plan = summarise(plan, world.options.ignore)
+        if not world.options.rules:
+            return plan
+        from diffs.assess.team_rules.check import with_rules  # Most plans have no rules.
+
+        return with_rules(plan, world.options.rules)
 
     def hash_mask(self, findings: Findings) -> HashMask:
         """Hides the content hashes in generated Secrets' names."""

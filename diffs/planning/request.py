@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from diffs.assess.ignore import IgnoreRule
 from diffs.inputs.submission import Submission
 from diffs.model.applier import TOOLS
 from diffs.model.errors import TopoplanError
 from diffs.planning.live import Cluster
+
+if TYPE_CHECKING:
+    from diffs.assess.team_rules.definition import TeamRule
 
 STRATEGIES: Final = ("auto", "two-way", "server-side")
 APPLIERS: Final = ("auto", *TOOLS)
@@ -40,6 +43,7 @@ class PlanOptions:
     ignore: tuple[IgnoreRule, ...] = ()
     # Who applies the submitted objects. `auto` goes by the field manager and each object's markers.
     applier: str = "auto"
+    rules: "tuple[TeamRule, ...]" = ()
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:

@@ -21,7 +21,7 @@ from diffs.model.invisible import INVISIBLE
 from diffs.model.paths import Key, Member, Path, Step, describe, get_at, parse_pointer, pointer
 from diffs.model.plan import Basis, Plan
 from diffs.model.provenance import Cause, Origin
-from diffs.model.review import ImageChange, Repeat, Risk
+from diffs.model.review import ImageChange, Repeat, Risk, RuleResult
 from diffs.model.scopes import Scope
 from diffs.model.values import ABSENT, Json, Object, or_null
 
@@ -62,6 +62,7 @@ def plan_to_json(plan: Plan) -> Object:
         "drift": [change_to_json(change) for change in plan.drift],
         "scopes": _plain(plan.scopes),
         "unread": list(plan.unread),
+        **({"rules": _plain(plan.rules)} if plan.rules else {}),
     }
 
 
@@ -87,6 +88,7 @@ def plan_from_json(data: Object) -> Plan:
         images=each("images", ImageChange, "addresses"),
         scopes=each("scopes", Scope, "roots"),
         unread=tuple(data.get("unread", ())),
+        rules=each("rules", RuleResult, "addresses"),
     )
 
 

@@ -47,15 +47,16 @@ def evaluate(expression: str, variables: Object) -> bool | str | Failure:
 
 @lru_cache(maxsize=4096)
 def _compile(expression: str) -> Any:
-    environment = _environment()
+    compiler = environment("self", "oldSelf")
     try:
-        return environment.compile(expression)
+        return compiler.compile(expression)
     except RuntimeError:
         return None
 
 
 @cache
-def _environment() -> Any:
+def environment(*variables: str) -> Any:
+    """Make a compiler that knows Kubernetes' functions and these variables."""
     try:
         from cel_expr_python import cel
         from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
@@ -67,7 +68,7 @@ def _environment() -> Any:
     from diffs.merge.openapi.cel_library import declarations
 
     return cel.NewEnv(
-        variables={"self": cel.Type.DYN, "oldSelf": cel.Type.DYN},
+        variables=dict.fromkeys(variables, cel.Type.DYN),
         extensions=[
             ext_strings.ExtStrings(),
             ext_lists.ExtLists(),

@@ -1,0 +1,1 @@
+"""A team's own rules, in CEL, over the redacted plan. docs/rules.md describes them."""
