@@ -9,7 +9,7 @@ from dashboard.api.auth import ApiRequest
 from dashboard.core.errors import InvalidError
 from dashboard.core.uploads import uploaded_files
 from dashboard.core.web import public_url
-from dashboard.plans.requests import Options
+from dashboard.plans.requests import Options, split_commas, values_upload
 from dashboard.reviews import gate
 from dashboard.targets.models import Target
 from dashboard.targets.visibility import get_target
@@ -43,6 +43,10 @@ class GateForm(Schema):
     no_follow: bool = False
     repo_url: list[str] = []
     namespace: str = "default"
+    set: list[str] = []
+    release: str = ""
+    kube_version: str = ""
+    api_versions: list[str] = []
 
 
 @router.get("/targets/{name}/approvals/{digest}", response=ApprovalOut)
@@ -53,21 +57,25 @@ def get_approval(request: ApiRequest, name: str, digest: str) -> dict[str, Any]:
 
 @router.post("/targets/{name}/gate", response=ApprovalOut)
 def check_input(request: ApiRequest, name: str, form: Form[GateForm]) -> dict[str, Any]:
-    """The same for the files sent as `desired`. They are digested and not stored."""
+    """The same for the files sent as `desired` and `values`. They are digested and not stored."""
     target = get_target(request.auth, name)
     # A misspelt field would otherwise find the approval of something else.
     texts = request.POST.keys() - GateForm.model_fields
-    if stray := {*texts, *request.FILES} - {"desired"}:
+    if stray := {*texts, *request.FILES} - {"desired", "values"}:
         fields = ", ".join(GateForm.model_fields)
-        raise InvalidError(f"Send `desired` and any of {fields}; not {min(stray)!r}.")
+        raise InvalidError(f"Send `desired` and any of values, {fields}; not {min(stray)!r}.")
     options = Options(
         namespace=form.namespace,
         roots=[root for root in form.root if root],
         all_roots=form.all_roots,
         no_follow=form.no_follow,
         repo_urls=[url for url in form.repo_url if url],
+        release=form.release,
+        kube_version=form.kube_version,
+        api_versions=split_commas(*form.api_versions),
     )
-    digest = gate.digest_input(request.auth, uploaded_files(request, "desired"), options)
+    values = values_upload(uploaded_files(request, "values"), form.set)
+    digest = gate.digest_input(request.auth, uploaded_files(request, "desired"), values, options)
     return _approval(request, target, digest)
 
 

@@ -12,7 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from dashboard.core.errors import InvalidError
 from dashboard.core.fields import storable
 from dashboard.core.uploads import check_declared_size, uploaded_files
-from dashboard.plans.requests import BASELINE_SIDES, SIDES, TERRAFORM, Options, PlanRequest
+from dashboard.plans.requests import (
+    BASELINE_SIDES,
+    SIDES,
+    TERRAFORM,
+    VALUES,
+    Options,
+    PlanRequest,
+    split_commas,
+    values_upload,
+)
 
 _LONGEST_KEY = 255
 
@@ -28,6 +37,11 @@ class _Fields(BaseModel):
     keep_baseline: bool = Field(
         True,
         description="Use the `base` and `current` of the plan named by `supersedes` again, "
+        "unless this request brings its own.",
+    )
+    keep_values: bool = Field(
+        False,
+        description="Use the `values` and `set` of your plan named by `supersedes` again, "
         "unless this request brings its own.",
     )
     live: bool | None = Field(
@@ -54,10 +68,17 @@ class _Fields(BaseModel):
     force_conflicts: bool = False
     ignore: str = Field("", description="Ignore rules, as YAML. Not with a target.")
     destroy: bool = Field(False, description="Destroy the target's Terraform workspace.")
+    set: list[str] = Field([], description="A chart's values, as in helm. They beat `values`.")
+    base_set: list[str] = Field(
+        [], description="The same for `base`. By default `set`, unless there are `base_values`."
+    )
+    release: str = Field("", description="The name of a chart's release.")
+    kube_version: str = Field("", description="For charts. By default, the baseline's.")
+    api_versions: list[str] = Field([], description="APIs that charts are told the cluster serves.")
 
 
-_REPEATED = ("root", "base_root", "current_root", "repo_url")
-_UPLOADS = (*SIDES, TERRAFORM)
+_REPEATED = ("root", "base_root", "current_root", "repo_url", "set", "base_set", "api_versions")
+_UPLOADS = (*SIDES, TERRAFORM, VALUES, "base_values")
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _SCHEMA = {
     "type": "object",
@@ -88,7 +109,9 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
     check_declared_size(request)
     if request.content_type != "multipart/form-data":
         raise InvalidError("Send multipart/form-data, with the files to plan as `desired`.")
-    desired, base, current, terraform = (uploaded_files(request, side) for side in _UPLOADS)
+    *sides, values, base_values = (uploaded_files(request, side) for side in _UPLOADS)
+    base_values += uploaded_files(request, "base-values")
+    desired, base, current, terraform = sides
     form = _fields(request)
     options = Options(
         roots=form.root,
@@ -99,18 +122,30 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         repo_urls=form.repo_url,
         destroy=form.destroy,
         applier=form.applier,
+        release=form.release,
+        kube_version=form.kube_version,
+        api_versions=split_commas(*form.api_versions),
         **form.model_dump(
             include={"namespace", "strategy", "field_manager", "force_conflicts", "ignore"}
         ),
     )
     facts = form.model_dump(include={"title", "ticket", "target", "supersedes", "live"})
-    keep = BASELINE_SIDES if form.keep_baseline else ()
-    return PlanRequest(desired, base, current, terraform, keep=keep, options=options, **facts)
+    return PlanRequest(
+        desired,
+        base,
+        current,
+        terraform,
+        values_upload(values, form.set),
+        values_upload(base_values, form.base_set),
+        keep=BASELINE_SIDES * form.keep_baseline + (VALUES,) * form.keep_values,
+        options=options,
+        **facts,
+    )
 
 
 def _fields(request: HttpRequest) -> _Fields:
-    if stray := sorted(set(request.FILES) - set(_UPLOADS)):
-        raise InvalidError(f"Files go in desired, base, current or terraform, not in {stray[0]!r}.")
+    if stray := sorted(set(request.FILES) - {*_UPLOADS, "base-values"}):
+        raise InvalidError(f"Files go in one of {', '.join(_UPLOADS)}; not in {stray[0]!r}.")
     given: dict[str, object] = {}
     for name, values in request.POST.lists():
         # The options of `plan` are also accepted as they are spelt there.

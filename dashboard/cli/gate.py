@@ -13,6 +13,7 @@ from diffs.model.limits import Limits
 
 @click.command()
 @options.desired_options
+@options.chart_options
 @options.namespace_option
 @click.option("--target", required=True, metavar="NAME", help="Where it is going.")
 @url_option

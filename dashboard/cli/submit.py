@@ -29,6 +29,8 @@ _LONGEST_PAUSE = 1.0
 @click.command()
 @options.files_options(required=False)
 @options.base_options
+@options.chart_options
+@options.base_chart_options
 @options.current_option
 @url_option
 @click.option("--target", metavar="NAME", help="The environment that the change is for.")

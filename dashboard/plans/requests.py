@@ -1,7 +1,8 @@
 """Describes a request for a plan: the uploaded files and the options."""
 
 import hmac
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Final
 
 import orjson
@@ -13,6 +14,10 @@ SIDES: Final = ("desired", "base", "current")
 BASELINE_SIDES: Final = ("base", "current")
 # The upload that holds Terraform configuration. No objects are built from it.
 TERRAFORM: Final = "terraform"
+# The uploads that hold a chart's values, in the form that `values_upload` gives them.
+VALUES: Final = "values"
+BASE_VALUES: Final = "old-values"
+NO_VALUES: Final = [("none.yaml", b"")]
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Options:
     ignore: str = ""
     # Plan the destruction of the target's Terraform workspace.
     destroy: bool = False
+    # For charts. Values may be secret, so they are uploads and not options.
+    release: str = ""
+    kube_version: str = ""
+    api_versions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,9 @@ class PlanRequest:
     base: Files = field(default_factory=list, repr=False)
     current: Files = field(default_factory=list, repr=False)
     terraform: Files = field(default_factory=list, repr=False)
+    values: Files = field(default_factory=list, repr=False)
+    # If there are none, the base has `values`.
+    base_values: Files = field(default_factory=list, repr=False)
     title: str = ""
     ticket: str = ""
     target: str = ""
@@ -57,11 +69,20 @@ class PlanRequest:
 
     @property
     def uploads(self) -> dict[str, Files]:
-        return {side: getattr(self, side) for side in (*SIDES, TERRAFORM) if getattr(self, side)}
+        named = {side: getattr(self, side) for side in (*SIDES, TERRAFORM, VALUES)}
+        return {side: f for side, f in (named | {BASE_VALUES: self.base_values}).items() if f}
 
     @property
     def runs_terraform(self) -> bool:
         return bool(self.terraform) or self.options.destroy
+
+    def with_implied_base(self) -> "PlanRequest":
+        """Complete old values as `plan` does: the chart and the files default to the new ones."""
+        if not self.base_values:
+            return self
+        has_files = any(name for name, _ in self.base_values)
+        files = [] if has_files else [file for file in self.values if file[0]] or NO_VALUES
+        return replace(self, base=self.base or self.desired, base_values=files + self.base_values)
 
     def digest(self) -> str:
         """Return a digest of the request, keyed so that it cannot confirm a guess at a secret."""
@@ -72,3 +93,13 @@ class PlanRequest:
         }
         facts = [self.title, self.ticket, self.target, str(self.supersedes), self.live, self.keep]
         return hmac.digest(key, orjson.dumps([files, facts, asdict(self.options)]), "sha256").hex()
+
+
+def values_upload(files: Files, sets: Iterable[str]) -> Files:
+    """Put values files and `--set` items into one upload, in which an item has no name."""
+    named = [(name or "values.yaml", data) for name, data in files]
+    return [*named, *(("", item.encode(errors="replace")) for item in sets if item)]
+
+
+def split_commas(*texts: str) -> list[str]:
+    return [item for text in texts for piece in text.split(",") if (item := piece.strip())]

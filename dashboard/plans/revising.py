@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from dashboard.accounts.models import User
 from dashboard.core.errors import ConflictError, InvalidError
 from dashboard.plans.inputs.uploads import stored_upload
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import Options, PlanRequest
+from dashboard.plans.requests import BASE_VALUES, NO_VALUES, VALUES, Options, PlanRequest
 
 
 def with_kept_baseline(request: PlanRequest, previous: Plan) -> PlanRequest:
@@ -27,12 +28,33 @@ def with_kept_baseline(request: PlanRequest, previous: Plan) -> PlanRequest:
         # A base with no roots of its own follows those of the new version, if that names any.
         roots = options.base_roots or earlier.base_roots or ([] if options.roots else earlier.roots)
         options = replace(options, base_roots=roots)
+        request = _with_kept_base_values(request, previous)
         if request.live is None and not previous.uses_target_baseline:
             request = replace(request, live=False)
     needs_snapshot = "current" in request.keep and not (current or request.live)
     if needs_snapshot and (current := stored_upload(previous, "current")):
         options = replace(options, current_roots=options.current_roots or earlier.current_roots)
     return replace(request, base=base, current=current, options=options)
+
+
+def with_kept_values(user: User, request: PlanRequest, previous: Plan) -> PlanRequest:
+    """Add the chart values of the revised plan, if the request asks for them and has none."""
+    if VALUES not in request.keep or request.values:
+        return request
+    values = stored_upload(previous, VALUES)
+    if values and user.pk != previous.author_id:
+        # Another user's chart could print the secrets among them.
+        message = f"Only the author of plan {previous.pk} can use its values again. Send your own."
+        raise InvalidError(message, field=VALUES)
+    return replace(request, values=values)
+
+
+def _with_kept_base_values(request: PlanRequest, previous: Plan) -> PlanRequest:
+    """Give the old version the values that it had, so that an edit to the values is a change."""
+    kept = stored_upload(previous, BASE_VALUES) or stored_upload(previous, VALUES)
+    if request.base_values or not (kept or request.values):
+        return request
+    return replace(request, base_values=kept if any(name for name, _ in kept) else NO_VALUES + kept)
 
 
 def require_latest_revision(plan: Plan) -> None:

@@ -21,7 +21,7 @@ from dashboard.plans.inputs.uploads import seal, stored_uploads
 from dashboard.plans.jobs import shards
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
-from dashboard.plans.requests import TERRAFORM, Options, PlanRequest
+from dashboard.plans.requests import BASE_VALUES, TERRAFORM, VALUES, Options, PlanRequest
 from dashboard.plans.search import changes_matching, searchable
 from dashboard.targets.models import Source, Target
 from dashboard.targets.visibility import get_target, target_filter
@@ -109,7 +109,9 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     plan = _draft(user, request)
     request = checked_for_workspace(user, request, plan.target)
     if plan.supersedes:
+        request = revising.with_kept_values(user, request, plan.supersedes)
         request = revising.with_kept_baseline(request, plan.supersedes)
+    request = request.with_implied_base()
     plan.options = asdict(request.options)
     plan.uses_target_baseline = _uses_target_baseline(request, plan.target)
     if plan.target and request.runs_terraform:
@@ -156,6 +158,8 @@ def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any)
         uploads.get("base", []),
         [] if live else uploads.get("current", []),
         uploads.get(TERRAFORM, []),
+        uploads.get(VALUES, []),
+        uploads.get(BASE_VALUES, []),
         title=plan.title,
         ticket=plan.ticket,
         target=plan.target.name if plan.target else "",

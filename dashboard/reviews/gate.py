@@ -7,13 +7,14 @@ from dashboard.core import rates
 from dashboard.core.errors import InvalidError, NotFoundError
 from dashboard.core.jobs.models import Status
 from dashboard.core.uploads import Files
+from dashboard.plans.inputs.chart_values import chart_options
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import Options
+from dashboard.plans.requests import VALUES, Options
 from dashboard.reviews.standing import Standing, standings
 from dashboard.targets.models import Target
 
 
-def digest_input(user: User, files: Files, options: Options) -> str:
+def digest_input(user: User, files: Files, values: Files, options: Options) -> str:
     """The intent digest is keyed, so only the server can work it out."""
     from dashboard.plans.inputs.planner_inputs import (  # Loads the engine.
         build_sides,
@@ -25,7 +26,8 @@ def digest_input(user: User, files: Files, options: Options) -> str:
     rates.count("gate checks", user.pk, settings.UPLOADS_PER_MINUTE)
     if not files:
         raise InvalidError("Add the files to check, as `desired`.", field="desired")
-    submission = build_sides(open_sides({"desired": files}), options)["desired"]
+    charts = chart_options({VALUES: values}, options)
+    submission = build_sides(open_sides({"desired": files}), options, charts)["desired"]
     return intent_digest(submission, digest_key(), options.namespace or "default")
 
 

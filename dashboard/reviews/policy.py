@@ -42,7 +42,7 @@ def is_waived(plan: Plan) -> bool:
         and not (plan.has_changes or plan.blocked or plan.options.get("destroy"))
         and plan.uses_target_baseline
         and plan.options.get("strategy", "auto") != "two-way"
-        and not plan.options.get("field_manager")
+        and not any(map(plan.options.get, ("field_manager", "kube_version", "api_versions")))
         and plan.options.get("applier", "auto") == "auto"
     )
 

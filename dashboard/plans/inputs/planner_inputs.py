@@ -9,12 +9,14 @@ from dashboard.core.crypto import derive_key
 from dashboard.core.errors import ConflictError
 from dashboard.core.uploads import Files
 from dashboard.plans.inputs import saved_plans
+from dashboard.plans.inputs.chart_values import chart_options
 from dashboard.plans.inputs.uploads import stored_uploads
 from dashboard.plans.models import Plan
 from dashboard.plans.requests import SIDES, Options
 from dashboard.targets.baseline import connect, snapshot_sources
 from diffs.assess.ignore import parse_rules
 from diffs.inputs.builder import Builder
+from diffs.inputs.chart_options import ChartOptions
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.submission import Submission
 from diffs.load.sources import open_upload
@@ -30,7 +32,7 @@ def digest_key() -> bytes:
 def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
     """The plan's uploads, and its target's baseline as it is now."""
     options = Options(**plan.options)
-    sources = open_sides(stored_uploads(plan))
+    sources, charts = _opened(stored_uploads(plan), options)
     cluster = None
     if plan.target and plan.uses_target_baseline:
         if connection := connect(plan.target):
@@ -42,13 +44,19 @@ def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
             options = replace(options, current_roots=[])  # All of it counts.
         else:
             raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
-    sides = build_sides(sources, options, cluster)
+    sides = build_sides(sources, options, charts, cluster)
     if plan.workspace:
         saved_plans.add_to(sides.setdefault("desired", Submission()), plan)
     inputs = PlanInputs(
         sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
     )
     return inputs, plan_options(options, plan.ignore_rules)
+
+
+def _opened(
+    uploads: Mapping[str, Files], options: Options
+) -> tuple[dict[str, list[Source]], ChartOptions]:
+    return open_sides(uploads), chart_options(uploads, options)
 
 
 def plan_options(options: Options, ignore_rules: str) -> PlanOptions:
@@ -67,7 +75,10 @@ def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
 
 
 def build_sides(
-    sides: Mapping[str, list[Source]], options: Options, cluster: Baseline | None = None
+    sides: Mapping[str, list[Source]],
+    options: Options,
+    charts: ChartOptions,
+    cluster: Baseline | None = None,
 ) -> dict[str, Submission]:
     chosen = BuildOptions(
         roots=tuple(options.roots),
@@ -77,6 +88,7 @@ def build_sides(
         follow=not options.no_follow,
         repo_urls=tuple(options.repo_urls),
         namespace=options.namespace or "default",
+        charts=charts,
         stored=cluster,
         limits=settings.LIMITS,
     )

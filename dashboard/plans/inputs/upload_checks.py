@@ -7,7 +7,10 @@ from typing import NamedTuple
 from django.conf import settings
 
 from dashboard.core.errors import InvalidError
+from dashboard.plans.inputs.chart_values import chart_options
 from dashboard.plans.requests import PlanRequest
+from diffs.inputs.chart_options import ChartOptions
+from diffs.load.helm_settings import CHART_FILE
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
@@ -56,7 +59,7 @@ def holds_only_configuration(request: PlanRequest) -> bool:
         if request.options.roots or not any(path.endswith(HCL_SUFFIXES) for path in paths):
             return False
         try:
-            build_sides(sides, request.options)
+            build_sides(sides, request.options, ChartOptions())
         except InputError as error:
             return error.cause == HCL
         return False
@@ -71,7 +74,7 @@ def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
     from diffs.inputs.roots import RootChoiceError
 
     plan_options(request.options, ignore_rules)
-    sides = open_sides(request.uploads)
+    charts, sides = chart_options(request.uploads, request.options), open_sides(request.uploads)
     contents = {side: _contents(sources) for side, sources in sides.items()}
     size = sum(len(data) for files in contents.values() for data in files)
     suspects = {
@@ -80,11 +83,18 @@ def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
         if size <= _ALWAYS_BUILT_BYTES or _may_pass_a_limit(files)
     }
     try:
-        build_sides(suspects, request.options)
+        # A chart is left to the job: helm may take long, and needs the target's API versions.
+        build_sides(
+            {} if any(map(_has_chart, sides.values())) else suspects, request.options, charts
+        )
     except RootChoiceError as error:
         raise InvalidError(str(error), field="root", roots=error.roots) from None
     clusters = max(map(_count_clusters, contents.values()), default=0)
     return Extent(size, clusters, max(map(_count_objects, contents.values()), default=0))
+
+
+def _has_chart(sources: list[Source]) -> bool:
+    return any(path.endswith(f"/{CHART_FILE}") for one in sources for path in one.tree.walk("/"))
 
 
 def _count_clusters(files: list[bytes]) -> int:

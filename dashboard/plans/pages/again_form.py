@@ -8,8 +8,8 @@ from django import forms
 from django.http import QueryDict
 
 from dashboard.plans.models import Plan
-from dashboard.plans.pages.forms import NewPlanForm, split_roots
-from dashboard.plans.requests import Options
+from dashboard.plans.pages.forms import NewPlanForm
+from dashboard.plans.requests import Options, split_commas
 from dashboard.targets.models import Source
 
 
@@ -20,6 +20,7 @@ class PlanAgainForm(forms.Form):
         stored = asdict(Options(**plan.options))
         roots = stored["roots"]
         initial = {name: stored[name] for name in NewPlanForm.OPTIONS if name in stored}
+        initial |= {name: stored[name] for name in ("release", "kube_version")}
         if len(roots) < 2:
             initial = {"root": "".join(roots), **initial}
         super().__init__(None if data is None else initial | data.dict(), initial=initial)
@@ -33,5 +34,5 @@ class PlanAgainForm(forms.Form):
         """Return the arguments of `services.plan_again`. An emptied field gets its default."""
         data, defaults = dict(self.cleaned_data), asdict(Options())
         if "root" in data:
-            data["roots"] = split_roots(data.pop("root"))
+            data["roots"] = split_commas(data.pop("root"))
         return {name: defaults[name] if value == "" else value for name, value in data.items()}

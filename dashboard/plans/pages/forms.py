@@ -12,11 +12,21 @@ from dashboard.accounts.models import User
 from dashboard.core.errors import InvalidError, ServiceError
 from dashboard.core.uploads import Files, uploaded_files
 from dashboard.plans.models import Plan, Upload
-from dashboard.plans.requests import BASELINE_SIDES, SIDES, TERRAFORM, Options, PlanRequest
+from dashboard.plans.requests import (
+    BASELINE_SIDES,
+    SIDES,
+    TERRAFORM,
+    VALUES,
+    Options,
+    PlanRequest,
+    split_commas,
+    values_upload,
+)
 from dashboard.plans.services import visible_plans
 from dashboard.targets.models import Source
 from dashboard.targets.visibility import visible_targets
 from dashboard.workspaces.access import why_not_allowed
+from diffs.load.helm_settings import DEFAULT_RELEASE
 
 _TARGET_BASELINES = {
     Source.NONE: "",
@@ -39,6 +49,13 @@ def _pasted(what: str, placeholder: str = "apiVersion: …") -> forms.CharField:
     )
 
 
+def _set_items(label: str) -> forms.CharField:
+    field = _pasted("", "image.tag=1.5")
+    field.label, field.widget.attrs["rows"] = label, 2
+    field.help_text = "One --set item on each line. They beat the files."
+    return field
+
+
 class NewPlanForm(forms.Form):
     desired_text = _pasted("the new version")
     base_text = _pasted("the old version")
@@ -48,6 +65,25 @@ class NewPlanForm(forms.Form):
         label="Plan to destroy everything in the workspace",
         required=False,
         help_text="It needs no files, and is approved like any other plan.",
+    )
+    values_text = _pasted("the new values", "replicaCount: 3")
+    base_values_text = _pasted("the old values", "replicaCount: 2")
+    set = _set_items("Single new values")
+    base_set = _set_items("Single old values")
+    drop_values = forms.BooleanField(label="Do not use those values", required=False)
+    release = forms.CharField(
+        required=False,
+        widget=forms.TextInput({"placeholder": DEFAULT_RELEASE}),
+        help_text="Most charts put it into the names of their objects.",
+    )
+    kube_version = forms.CharField(
+        label="Kubernetes version", required=False, help_text="Left empty, it is the cluster's."
+    )
+    api_versions = forms.CharField(
+        label="API versions",
+        required=False,
+        widget=forms.TextInput({"placeholder": "monitoring.coreos.com/v1"}),
+        help_text="Those that the cluster serves and a chart asks about, with commas between.",
     )
     compare = forms.ChoiceField(
         label="Compare with",
@@ -125,6 +161,7 @@ class NewPlanForm(forms.Form):
         "force_conflicts",
         "no_follow",
     )
+    CHART_OPTIONS = ("release", "kube_version", "api_versions")
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -149,6 +186,16 @@ class NewPlanForm(forms.Form):
         return bool(given or self.errors or self.initial.get("workspace"))
 
     @property
+    def chart_options(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.CHART_OPTIONS]
+
+    @property
+    def has_chart(self) -> bool:
+        typed = (*self.CHART_OPTIONS, "values_text", "base_values_text", "set", "base_set")
+        is_stored = VALUES in self.stored_sides
+        return is_stored or bool(self.errors) or any(self[name].value() for name in typed)
+
+    @property
     def options(self) -> list[forms.BoundField]:
         return [self[name] for name in self.OPTIONS]
 
@@ -171,14 +218,19 @@ class NewPlanForm(forms.Form):
     def plan_request(self, request: HttpRequest) -> PlanRequest:
         """Whatever was supplied is used. The choice of baseline only settles what is missing."""
         data = self.cleaned_data
-        roots = [data["chosen_root"]] if data["chosen_root"] else split_roots(data["root"])
+        roots = [data["chosen_root"]] if data["chosen_root"] else split_commas(data["root"])
         desired, base, current = (self._files(request, side) for side in SIDES)
         terraform = self._files(request, TERRAFORM, "main.tf")
         if not (desired or terraform or data["destroy"]):
             raise InvalidError("Add the new version: drop files or paste it.", field="desired_text")
         wanted = {"base": not data["drop_base"], "current": data["compare"] in ("current", "")}
+        wanted[VALUES] = not data["drop_values"]
+        values, base_values = (
+            values_upload(self._files(request, f"{side}values"), data[f"{side}set"].splitlines())
+            for side in ("", "base_")
+        )
         keep = tuple(side for side in self.stored_sides if wanted[side])
-        has_base = base or ("base" in keep and data["compare"] == "base")
+        has_base = base or base_values or ("base" in keep and data["compare"] == "base")
         if data["compare"] == "current" and not (current or "current" in keep):
             raise InvalidError("Add the snapshot: drop it or paste it.", field="current_text")
         return PlanRequest(
@@ -186,6 +238,8 @@ class NewPlanForm(forms.Form):
             base,
             current,
             terraform,
+            values,
+            base_values,
             title=data["title"],
             ticket=data["ticket"],
             target=data["target"],
@@ -202,6 +256,9 @@ class NewPlanForm(forms.Form):
                 all_roots=True,
                 no_follow=data["no_follow"],
                 destroy=data["destroy"],
+                release=data["release"],
+                kube_version=data["kube_version"],
+                api_versions=split_commas(data["api_versions"]),
             ),
         )
 
@@ -210,16 +267,12 @@ class NewPlanForm(forms.Form):
         return [*files, (pasted, text.encode())] if text.strip() else files
 
 
-def split_roots(text: str) -> list[str]:
-    return [root for piece in text.split(",") if (root := piece.strip())]
-
-
 def _stored_sides(user: User, plan_id: str) -> list[str]:
-    """Return which of the old version and the snapshot the revised plan has stored."""
+    """Return which of the old version, the snapshot and the values the revised plan has stored."""
     if not re.fullmatch("[0-9]{1,18}", plan_id):
         return []
     uploads = Upload.objects.filter(plan__in=visible_plans(user).filter(pk=int(plan_id)))
-    return list(uploads.filter(side__in=BASELINE_SIDES).values_list("side", flat=True))
+    return list(uploads.filter(side__in=(*BASELINE_SIDES, VALUES)).values_list("side", flat=True))
 
 
 def revision_of(plan: Plan) -> dict[str, Any]:
@@ -241,4 +294,7 @@ def revision_of(plan: Plan) -> dict[str, Any]:
         "force_conflicts": options.force_conflicts,
         "workspace": plan.workspace,
         "destroy": options.destroy,
+        "release": options.release,
+        "kube_version": options.kube_version,
+        "api_versions": ", ".join(options.api_versions),
     }
