@@ -1,6 +1,6 @@
-"""Leaves cel-expr-python out of the requirements of a package that is built on musl.
+"""Leaves cel-expr-python and kcl-lib out of the requirements of a package that is built on musl.
 
-It publishes no source and no musl wheel, and no environment marker names the C library.
+They publish no musl wheel, and no environment marker names the C library.
 """
 
 import platform
@@ -9,8 +9,9 @@ import sys
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class WithoutCelOnMusl(BuildHookInterface):
+class WithoutGlibcWheelsOnMusl(BuildHookInterface):
     def initialize(self, version, build_data):
         if sys.platform == "linux" and platform.libc_ver()[0] != "glibc":
             requirements = self.metadata.core.dependencies
-            requirements[:] = [r for r in requirements if not r.startswith("cel-expr-python")]
+            left_out = ("cel-expr-python", "kcl-lib")
+            requirements[:] = [r for r in requirements if not r.startswith(left_out)]

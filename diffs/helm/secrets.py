@@ -1,10 +1,7 @@
 """Find what a chart made from secret values, by rendering it again with other secrets."""
 
-import base64
 import re
-import string
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Final
 
@@ -16,6 +13,7 @@ from diffs.model.values import ABSENT, SENSITIVE, Json, Object
 from diffs.secrets.find_in_fields import find_in_fields
 from diffs.secrets.find_in_objects import named_secrets, secrets_in
 from diffs.secrets.find_in_text import find_in_text
+from diffs.secrets.scrambling import scrambled
 from diffs.secrets.values import is_name
 
 # A shorter text may turn up by chance, so it cannot be searched for. Its whole field is hidden.
@@ -23,17 +21,6 @@ _DISTINCTIVE: Final = 12
 _SHORTEST_UNNAMED: Final = 6
 _WORD: Final = re.compile(r"[^\W_]+")
 _KEPT: Final = re.compile(rf"(\{{\{{.*?\}}\}}|{UNKNOWN_INPUT.pattern})")
-# Each character becomes another of its class, so that checks of length and form still pass.
-_CLASSES: Final = (
-    "123456789",
-    "abcdef",
-    "ABCDEF",
-    string.ascii_lowercase[6:],
-    string.ascii_uppercase[6:],
-)
-_SHIFT: Final = str.maketrans(
-    "0" + "".join(_CLASSES), "7" + "".join(letters[1:] + letters[0] for letters in _CLASSES)
-)
 
 
 class SecretValues:
@@ -152,16 +139,4 @@ def _replaced(text: str, replacements: dict[str, str]) -> str:
 
 
 def _scrambled(text: str) -> str:
-    """Change every letter and digit, but keep base64 valid, and keep what `tpl` would run."""
-    with suppress(ValueError):
-        clear = base64.b64decode(text, validate=True).decode()
-        if len(clear) >= _SHORTEST_UNNAMED and clear.replace("\n", "").isprintable():
-            return base64.b64encode(_shifted(clear).encode()).decode()
-    pieces = _KEPT.split(text)
-    return "".join(piece if n % 2 else _shifted(piece) for n, piece in enumerate(pieces))
-
-
-def _shifted(text: str) -> str:
-    if not _WORD.search(text) and text.strip() and len(text) >= _SHORTEST_UNNAMED:
-        return "x" * len(text)
-    return re.sub(r"[^\x00-\x7f]", "x", text.translate(_SHIFT))
+    return scrambled(text, _KEPT)  # What `tpl` would run must still run.

@@ -33,6 +33,19 @@ def find_program(name: str) -> str | None:
     return found and str(Path(found).absolute())
 
 
+def confined(command: Sequence[str], cpu_seconds: int, limits: Limits) -> list[str]:
+    """Wrap a command so that it starts with limits, no environment and, on Linux, no sockets."""
+    caps = (cpu_seconds, limits.max_render_mb * MEGABYTE, limits.max_upload_mb * MEGABYTE)
+    return [sys.executable, "-I", "-S", _LAUNCHER, *map(str, caps), *command]
+
+
+def write_files(folder: str, files: Mapping[str, bytes]) -> None:
+    for file, data in files.items():
+        path = Path(folder, safe_name(file))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
 def run_confined(
     command: Sequence[str], files: Mapping[str, bytes], stdin: bytes, limits: Limits
 ) -> Finished:
@@ -41,22 +54,18 @@ def run_confined(
     Secrets belong in `stdin`, which never gets a name on disk. The network is cut off on Linux.
     The program can still open other files, so the caller must not let the input name any.
     """
-    name, most_output = Path(command[0]).name, limits.max_upload_mb * MEGABYTE
-    caps = (limits.max_render_seconds + 1, limits.max_render_mb * MEGABYTE, most_output)
+    name = Path(command[0]).name
     with (
         TemporaryDirectory(prefix="topoplan-") as folder,
         TemporaryFile() as given,
         TemporaryFile() as output,
         TemporaryFile() as errors,
     ):
-        for file, data in files.items():
-            path = Path(folder, safe_name(file))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+        write_files(folder, files)
         given.write(stdin)
         given.seek(0)
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", _LAUNCHER, *map(str, caps), *command],
+            confined(command, limits.max_render_seconds + 1, limits),
             cwd=folder,
             stdin=given,
             stdout=output,
@@ -74,11 +83,11 @@ def run_confined(
         output.seek(0)
         errors.seek(0)
         finished = Finished(status, output.read(), errors.read())
-    _check_limits(name, finished, limits)
+    check_limits(name, finished, limits)
     return finished
 
 
-def _check_limits(name: str, finished: Finished, limits: Limits) -> None:
+def check_limits(name: str, finished: Finished, limits: Limits) -> None:
     status, output, errors = finished
     if max(len(output), len(errors)) >= limits.max_upload_mb * MEGABYTE:
         most = limits.max_upload_mb

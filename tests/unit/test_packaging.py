@@ -21,7 +21,7 @@ LINUX = {"sys_platform": "linux", "platform_machine": "x86_64", "python_version"
         ("musl", {}, False),
     ],
 )
-def test_cel_is_required_only_where_it_has_a_wheel(monkeypatch, libc, differences, is_required):
+def test_cel_and_kcl_are_required_only_with_a_wheel(monkeypatch, libc, differences, is_required):
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setattr(platform, "libc_ver", lambda: (libc, ""))
     builder = WheelBuilder(str(REPOSITORY))
@@ -29,3 +29,4 @@ def test_cel_is_required_only_where_it_has_a_wheel(monkeypatch, libc, difference
     requirements = map(Requirement, builder.metadata.core.dependencies)
     names = [r.name for r in requirements if not r.marker or r.marker.evaluate(LINUX | differences)]
     assert ("cel-expr-python" in names, "django" in names) == (is_required, True)
+    assert ("kcl-lib" in names) == is_required
