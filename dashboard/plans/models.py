@@ -1,6 +1,7 @@
 """Stores a plan as one header row and one row per change, so that no page loads a whole plan."""
 
 import hashlib
+from typing import Self
 
 from django.db import models
 from django.urls import reverse
@@ -23,9 +24,23 @@ class ApplyState(models.TextChoices):
     FAILED = "apply-failed"
 
 
+class Purpose(models.TextChoices):
+    REVIEW = "review"
+    DRIFT = "drift"
+
+
+class PlanQuerySet(models.QuerySet["Plan"]):
+    def for_review(self) -> Self:
+        """Leave out drift checks, which no list, inbox, gate or approval may count."""
+        return self.filter(purpose=Purpose.REVIEW)
+
+
 class Plan(models.Model):
     """Holds a request and its result, which is written once, when the status turns `done`."""
 
+    purpose = models.CharField(
+        max_length=10, choices=Purpose, default=Purpose.REVIEW, db_default=Purpose.REVIEW
+    )
     title = models.CharField(max_length=200)
     ticket = models.URLField(max_length=500, blank=True)
     author = models.ForeignKey(User, models.PROTECT, related_name="plans")
@@ -44,8 +59,9 @@ class Plan(models.Model):
     options = JsonTextField(default=dict)
     # Whether the plan is compared with its target's cluster or stored snapshot.
     uses_target_baseline = models.BooleanField(default=False)
-    # The target's rules when the plan was submitted.
+    # The target's ignore rules, and its own rules, when the plan was submitted.
     ignore_rules = models.TextField(blank=True)
+    rules = models.TextField(blank=True, default="", db_default="")
     # The target's workspace, if the plan runs Terraform in it.
     workspace = JsonTextField(default=dict)
     idempotency_key = models.CharField(max_length=255, blank=True)
@@ -81,6 +97,10 @@ class Plan(models.Model):
     # Covers the intent and the effect. An approval signs this digest.
     digest = models.CharField(max_length=64, blank=True)
 
+    # What that version of the target's rules says of the plan, from `rule_results.to_json`. Both
+    # are written again when the rules change; the plan's own diagnostics are not.
+    rules_version = models.PositiveIntegerField(default=0, db_default=0)
+    rule_results = JsonTextField(default=list, db_default=[])
     # The target's setting when the plan finished. A waiver never lasts longer.
     approval_hours = models.PositiveIntegerField(null=True)
     override_reason = models.TextField(blank=True)
@@ -92,6 +112,8 @@ class Plan(models.Model):
     # Set when an admin erased the content. `erasure` has `by`, `reason`, and the `uploads` it had.
     erased_at = models.DateTimeField(null=True)
     erasure = JsonTextField(default=dict, db_default={})
+
+    objects = PlanQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -118,6 +140,10 @@ class Plan(models.Model):
     def newer_revision(self) -> "Plan | None":
         """Return the latest revision after this plan that is finished or still being made."""
         return self.revisions().filter(pk__gt=self.pk).exclude(status=Status.FAILED).first()
+
+    @property
+    def is_for_review(self) -> bool:
+        return self.purpose == Purpose.REVIEW
 
     @property
     def blocked(self) -> bool:

@@ -2,7 +2,9 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.accounts.models import User
+from dashboard.core.jobs.models import Job
 from dashboard.plans.models import Plan
+from dashboard.targets.models import Target
 
 MAX_TEXT = 5000
 
@@ -45,3 +47,12 @@ class Comment(models.Model):
 
     def __str__(self) -> str:
         return f"comment by {self.author}"
+
+
+class Recheck(Job):
+    """Runs a target's changed rules over the plans that were made before the change."""
+
+    target = models.ForeignKey(Target, models.CASCADE, related_name="rechecks")
+
+    def __str__(self) -> str:
+        return f"recheck of the plans of {self.target}"

@@ -7,6 +7,7 @@ from dashboard.core.fields import JsonTextField, SealedField
 
 DEFAULT_APPROVALS = 1
 DEFAULT_APPROVAL_HOURS = 72
+MOST_DRIFT_MINUTES = 30 * 24 * 60
 _AT_MOST_TWENTY = [MaxValueValidator(20)]
 WORKSPACE_PARTS = ("purpose", "namespace", "name")
 
@@ -63,6 +64,16 @@ class Target(models.Model):
         Group, through="Approvers", related_name="reviewed_targets", blank=True
     )
     ignore_rules = models.TextField(blank=True)
+    # The team's own rules, in YAML. The version rises with each edit of them.
+    rules = models.TextField(blank=True, default="", db_default="")
+    rules_version = models.PositiveIntegerField(default=0, db_default=0)
+    rule_groups: "models.ManyToManyField[Group, RuleGroup]" = models.ManyToManyField(
+        Group, through="RuleGroup", related_name="+", blank=True
+    )
+    # The time between drift checks. With 0, drift is checked only on request.
+    drift_minutes = models.PositiveIntegerField(
+        default=0, db_default=0, validators=[MaxValueValidator(MOST_DRIFT_MINUTES)]
+    )
 
     class Meta:
         ordering = ["name"]
@@ -106,3 +117,7 @@ class Audience(GroupLink):
 
 class Approvers(GroupLink):
     pass
+
+
+class RuleGroup(GroupLink):
+    """A group that one of the target's rules names."""
