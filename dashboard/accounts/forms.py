@@ -7,7 +7,7 @@ from dashboard.core.forms import EditForm, SentOnceForm
 
 ROLE_HELP = (
     "A viewer reads. A planner also submits, comments and applies. An approver also reviews. "
-    "An admin also manages users, targets and webhooks."
+    "An admin also manages users, targets, repositories and webhooks."
 )
 
 
@@ -23,6 +23,16 @@ class GroupsField(forms.MultipleChoiceField):
         super().__init__(choices=_group_choices, widget=widget, required=False, **options)
 
 
+class _NamesField(forms.CharField):
+    """A list of names, typed with commas between them."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [name for part in super().clean(value).split(",") if (name := part.strip())]
+
+
 class NewUserForm(forms.Form):
     username = forms.CharField(max_length=150)
     role = forms.ChoiceField(choices=Role.choices, help_text=ROLE_HELP)
@@ -31,6 +41,11 @@ class NewUserForm(forms.Form):
 class UserForm(EditForm):
     role = forms.ChoiceField(choices=Role.choices, help_text=ROLE_HELP)
     groups = GroupsField(help_text="Groups decide which targets a user sees and may approve.")
+    forge_names = _NamesField(
+        required=False,
+        help_text="Their logins on GitHub, GitLab or Gitea and the e-mail addresses in their "
+        "commits, with commas between. They cannot approve a pull request made under one of these.",
+    )
     is_active = forms.BooleanField(
         label="Active",
         required=False,

@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from dashboard.audit.log import COMMAND_LINE, record
+from dashboard.core.fields import JsonTextField
 from dashboard.core.validation import save_valid
 
 
@@ -65,6 +66,9 @@ class User(AbstractBaseUser):
     is_demo = models.BooleanField(default=False)
     # The identity provider's issuer and subject, for a user who signs in through it.
     sso_identity = models.TextField(blank=True)
+    # The user's other names on forges and in commits, in lower case. Only an admin sets them, or
+    # an author could drop one to approve their own pull request.
+    forge_names = JsonTextField(default=list, db_default=[], blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     # Set for the length of a request that was made with an API token.
@@ -125,7 +129,8 @@ def add_user(actor: str, user: User, groups: Collection[Group] = ()) -> User:
 
 def facts_of(user: User) -> dict[str, Any]:
     groups = [group.name for group in user.groups.all()]
-    return {"role": str(user.role), "groups": groups, "is_active": user.is_active}
+    facts = {"role": str(user.role), "groups": groups, "is_active": user.is_active}
+    return facts | {"forge_names": user.forge_names}
 
 
 class ApiToken(models.Model):

@@ -18,6 +18,7 @@ class UserOut(Schema):
     username: str
     role: Role = Field(alias="acting_role")
     groups: list[str]
+    forge_names: list[str]
     is_active: bool
 
     @staticmethod
@@ -29,11 +30,13 @@ class NewUser(Body):
     username: str
     role: Role
     groups: list[str] = []
+    forge_names: list[str] = Field([], description="Forge logins, and addresses in commits.")
 
 
 class UserChanges(Body):
     role: Role | None = None
     groups: list[str] | None = None
+    forge_names: list[str] | None = None
     is_active: bool | None = None
 
 
@@ -93,7 +96,7 @@ def list_users(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
 
 @router.post("/users", response={201: UserOut})
 def create_user(request: ApiRequest, body: NewUser) -> User:
-    return users.create_user(request.auth, body.username, body.role, body.groups)
+    return users.create_user(request.auth, body.username, body.role, body.groups, body.forge_names)
 
 
 @router.patch("/users/{username}", response=UserOut)
