@@ -29,6 +29,15 @@ class Purpose(models.TextChoices):
     DRIFT = "drift"
 
 
+class Closed(models.TextChoices):
+    """Says why the review of a pull request's plan has ended."""
+
+    MERGED = "merged", "Its pull request was merged."
+    CLOSED = "closed", "Its pull request was closed."
+    REPLACED = "replaced", "It no longer shows what its pull request does."
+    DISCONNECTED = "disconnected", "Its repository was disconnected from this target."
+
+
 class PlanQuerySet(models.QuerySet["Plan"]):
     def for_review(self) -> Self:
         """Leave out drift checks, which no list, inbox, gate or approval may count."""
@@ -53,6 +62,14 @@ class Plan(models.Model):
     superseded_by = models.PositiveBigIntegerField(null=True)
     # The ids of other users who supplied the content, such as the authors of earlier revisions.
     co_authors = JsonTextField(default=list, db_default=[])
+    # For a plan that was made from a connected repository: its name, the pull request's number,
+    # and the fields of dashboard.plans.requests.GitOrigin.
+    repository = models.CharField(max_length=63, default="", db_default="", db_index=True)
+    pull = models.PositiveBigIntegerField(null=True)
+    git = JsonTextField(default=dict, db_default={})
+    # The lower-case names of those who wrote its commits, each with when that became known.
+    git_authors = JsonTextField(default=dict, db_default={})
+    closed = models.CharField(max_length=12, choices=Closed, default="", db_default="")
     # The title and the author's name in lower case. SQLite cannot ignore case outside ASCII.
     search = models.TextField(default="", db_default="")
     # The fields of dashboard.plans.requests.Options.

@@ -80,6 +80,11 @@ class TargetForm(EditForm):
     approver_groups = GroupsField(
         label="Approvers must belong to", help_text="With none ticked, any approver who can see it."
     )
+    needs_forge_names = forms.BooleanField(
+        label="Approvers of a pull request must have a forge name",
+        required=False,
+        help_text="Without one, an author whose user name differs on the forge is not recognised.",
+    )
     waive_no_changes = forms.BooleanField(
         label="A plan with no changes needs no approval",
         required=False,

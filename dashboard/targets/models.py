@@ -56,6 +56,8 @@ class Target(models.Model):
         default=DEFAULT_APPROVAL_HOURS, validators=[MinValueValidator(1), MaxValueValidator(8760)]
     )
     waive_no_changes = models.BooleanField(default=False)
+    # Whether only users with a forge name may review a plan that was made from a repository.
+    needs_forge_names = models.BooleanField(default=False, db_default=False)
     # With no groups, every user sees the target and every approver may approve.
     visible_to: "models.ManyToManyField[Group, Audience]" = models.ManyToManyField(
         Group, through="Audience", related_name="visible_targets", blank=True

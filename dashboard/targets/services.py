@@ -38,6 +38,7 @@ class Changes(TypedDict, total=False):
     approvals_for_rollouts: int
     approval_hours: int
     waive_no_changes: bool
+    needs_forge_names: bool
     visible_to: list[str]
     approver_groups: list[str]
     ignore_rules: str

@@ -20,7 +20,7 @@ _USER_PROTOCOLS: Final = ("https", "http", "ssh", "git")
 _OF_A_CHECKOUT: Final = re.compile(
     "GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|SHALLOW_FILE|.*OBJECT_DIRECTOR.*)"
 )
-_NETWORK_SETTINGS: Final = re.compile(
+NETWORK_SETTINGS: Final = re.compile(
     "PATH|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)", re.IGNORECASE
 )
 _REFS: Final = "/info/refs?service=git-upload-pack"
@@ -41,7 +41,7 @@ def fetch_as_server(reference: Reference, web: Web, cache: Cache, limits: Limits
         raise SourceError(f"{address.host} redirects to something that is no Git repository")
     login = f"{address.login}@" if address.login and final.host == address.host else ""
     url = f"{final.scheme}://{login}{final.host}{final.path.removesuffix(_REFS)}"
-    environment = {k: v for k, v in os.environ.items() if _NETWORK_SETTINGS.fullmatch(k)}
+    environment = {k: v for k, v in os.environ.items() if NETWORK_SETTINGS.fullmatch(k)}
     environment |= {
         "HOME": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
