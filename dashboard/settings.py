@@ -170,6 +170,7 @@ RETENTION_DAYS = env.number("RETENTION_DAYS", 0, minimum=0)
 # Jobs
 
 JOB_SECONDS = env.number("JOB_SECONDS", 900)
+FETCH_HOSTS = env.hosts("FETCH_HOSTS")
 JOB_MEMORY_MB = env.number("JOB_MEMORY_MB", 4096)
 JOB_LEASE_SECONDS = env.number("JOB_LEASE_SECONDS", 30)
 WORKER_CONCURRENCY = env.number("WORKER_CONCURRENCY", min(4, max(2, os.cpu_count() or 2)))

@@ -9,6 +9,7 @@ from dashboard.api.auth import ApiRequest
 from dashboard.core.errors import InvalidError
 from dashboard.core.uploads import uploaded_files
 from dashboard.core.web import public_url
+from dashboard.plans.models import Plan
 from dashboard.plans.requests import Options, split_commas, values_upload
 from dashboard.reviews import gate
 from dashboard.targets.models import Target
@@ -52,7 +53,8 @@ class GateForm(Schema):
 @router.get("/targets/{name}/approvals/{digest}", response=ApprovalOut)
 def get_approval(request: ApiRequest, name: str, digest: str) -> dict[str, Any]:
     """The valid approval of an input, or 404. A plan's `intent_digest` and `digest` both work."""
-    return _approval(request, get_target(request.auth, name), digest)
+    target = get_target(request.auth, name)
+    return _approval(request, target, gate.plans_with_digest(target, digest))
 
 
 @router.post("/targets/{name}/gate", response=ApprovalOut)
@@ -61,9 +63,9 @@ def check_input(request: ApiRequest, name: str, form: Form[GateForm]) -> dict[st
     target = get_target(request.auth, name)
     # A misspelt field would otherwise find the approval of something else.
     texts = request.POST.keys() - GateForm.model_fields
-    if stray := {*texts, *request.FILES} - {"desired", "values"}:
+    if stray := {*texts, *request.FILES} - {"desired", "values", "pins"}:
         fields = ", ".join(GateForm.model_fields)
-        raise InvalidError(f"Send `desired` and any of values, {fields}; not {min(stray)!r}.")
+        raise InvalidError(f"Send `desired` and any of values, pins, {fields}; not {min(stray)!r}.")
     options = Options(
         namespace=form.namespace,
         roots=[root for root in form.root if root],
@@ -76,11 +78,12 @@ def check_input(request: ApiRequest, name: str, form: Form[GateForm]) -> dict[st
     )
     values = values_upload(uploaded_files(request, "values"), form.set)
     digest = gate.digest_input(request.auth, uploaded_files(request, "desired"), values, options)
-    return _approval(request, target, digest)
+    plans = gate.plans_of_input(target, digest, uploaded_files(request, "pins"))
+    return _approval(request, target, plans)
 
 
-def _approval(request: ApiRequest, target: Target, digest: str) -> dict[str, Any]:
-    plan, standing = gate.valid_approval(target, digest)
+def _approval(request: ApiRequest, target: Target, plans: list[Plan]) -> dict[str, Any]:
+    plan, standing = gate.valid_approval(target, plans)
     return {
         "plan": plan.pk,
         "url": public_url(plan.get_absolute_url(), request),

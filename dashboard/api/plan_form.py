@@ -15,6 +15,7 @@ from dashboard.core.uploads import check_declared_size, uploaded_files
 from dashboard.plans.requests import (
     BASELINE_SIDES,
     SIDES,
+    SOURCES,
     TERRAFORM,
     VALUES,
     Options,
@@ -78,7 +79,7 @@ class _Fields(BaseModel):
 
 
 _REPEATED = ("root", "base_root", "current_root", "repo_url", "set", "base_set", "api_versions")
-_UPLOADS = (*SIDES, TERRAFORM, VALUES, "base_values")
+_UPLOADS = (*SIDES, TERRAFORM, SOURCES, VALUES, "base_values")
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _SCHEMA = {
     "type": "object",
@@ -111,7 +112,7 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         raise InvalidError("Send multipart/form-data, with the files to plan as `desired`.")
     *sides, values, base_values = (uploaded_files(request, side) for side in _UPLOADS)
     base_values += uploaded_files(request, "base-values")
-    desired, base, current, terraform = sides
+    desired, base, current, terraform, sources = sides
     form = _fields(request)
     options = Options(
         roots=form.root,
@@ -137,6 +138,7 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         terraform,
         values_upload(values, form.set),
         values_upload(base_values, form.base_set),
+        sources=sources,
         keep=BASELINE_SIDES * form.keep_baseline + (VALUES,) * form.keep_values,
         options=options,
         **facts,

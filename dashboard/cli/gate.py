@@ -24,7 +24,7 @@ def command(namespace: str, target: str, url: str, **given: Any) -> None:
     """
     client, paths = Client(url), options.InputPaths(**given)
     sides = paths.open(Limits.from_environment())
-    form = [*pack_inputs(paths, sides, namespace), ("namespace", namespace)]
+    form = [*pack_inputs(paths, sides, namespace, for_gate=True), ("namespace", namespace)]
     try:
         approval = client.post(f"/targets/{quote(target, safe='')}/gate", form)
     except ApiError as refusal:

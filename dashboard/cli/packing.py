@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import click
+import orjson
 
 from dashboard.cli.client import Form
 from dashboard.cli.options import InputPaths, asking_for_root
@@ -14,7 +15,9 @@ from diffs.load.trees import Source
 from diffs.report.terminal import printable
 
 
-def pack_inputs(paths: InputPaths, sides: dict[str, list[Source]], namespace: str) -> Form:
+def pack_inputs(
+    paths: InputPaths, sides: dict[str, list[Source]], namespace: str, *, for_gate: bool = False
+) -> Form:
     with asking_for_root():
         packs = pack(sides, paths.build_options(namespace))
     for warning in (*paths.warnings, *packs.warnings):
@@ -27,6 +30,10 @@ def pack_inputs(paths: InputPaths, sides: dict[str, list[Source]], namespace: st
     for side, packed in packs.by_side.items():
         field = "root" if side == "desired" else f"{side}_root"
         form += [(side, (f"{side}.tar.gz", packed.archive)), *((field, r) for r in packed.roots)]
+    if for_gate and packs.pins:
+        form.append(("pins", ("pins.json", orjson.dumps(packs.pins))))
+    elif packs.bundle and not for_gate:
+        form.append(("sources", ("sources.zip", packs.bundle)))
     return [*form, *_chart_fields(packs.options.charts)]
 
 

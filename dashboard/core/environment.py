@@ -12,6 +12,7 @@ from platformdirs import user_data_path
 
 from diffs.model.errors import TopoplanError
 from diffs.model.limits import Limits
+from diffs.remote.addresses import ALLOWED_HOST
 
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -35,6 +36,13 @@ def text(name: str, default: str = "") -> str:
 
 def words(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
+
+
+def hosts(name: str) -> list[str]:
+    found = words(name)
+    if not all(map(ALLOWED_HOST.fullmatch, found)):
+        raise invalid(name, "hosts such as charts.example.com, *.example.com or HOST:PORT")
+    return found
 
 
 def flag(name: str) -> bool:

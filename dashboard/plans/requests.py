@@ -17,6 +17,9 @@ TERRAFORM: Final = "terraform"
 # The uploads that hold a chart's values, in the form that `values_upload` gives them.
 VALUES: Final = "values"
 BASE_VALUES: Final = "old-values"
+# The bundles of remote sources that came with the request, and that its job downloaded.
+SOURCES: Final = "sources"
+FETCHED: Final = "fetched"
 NO_VALUES: Final = [("none.yaml", b"")]
 
 
@@ -57,6 +60,7 @@ class PlanRequest:
     values: Files = field(default_factory=list, repr=False)
     # If there are none, the base has `values`.
     base_values: Files = field(default_factory=list, repr=False)
+    sources: Files = field(default_factory=list, repr=False, kw_only=True)
     title: str = ""
     ticket: str = ""
     target: str = ""
@@ -69,7 +73,7 @@ class PlanRequest:
 
     @property
     def uploads(self) -> dict[str, Files]:
-        named = {side: getattr(self, side) for side in (*SIDES, TERRAFORM, VALUES)}
+        named = {side: getattr(self, side) for side in (*SIDES, TERRAFORM, VALUES, SOURCES)}
         return {side: f for side, f in (named | {BASE_VALUES: self.base_values}).items() if f}
 
     @property

@@ -21,7 +21,7 @@ from dashboard.plans.inputs.uploads import seal, stored_uploads
 from dashboard.plans.jobs import shards
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan
-from dashboard.plans.requests import BASE_VALUES, TERRAFORM, VALUES, Options, PlanRequest
+from dashboard.plans.requests import BASE_VALUES, SOURCES, TERRAFORM, VALUES, Options, PlanRequest
 from dashboard.plans.search import changes_matching, searchable
 from dashboard.targets.models import Source, Target
 from dashboard.targets.visibility import get_target, target_filter
@@ -160,6 +160,7 @@ def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any)
         uploads.get(TERRAFORM, []),
         uploads.get(VALUES, []),
         uploads.get(BASE_VALUES, []),
+        sources=uploads.get(SOURCES, []),
         title=plan.title,
         ticket=plan.ticket,
         target=plan.target.name if plan.target else "",

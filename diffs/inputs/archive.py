@@ -5,7 +5,7 @@ import os
 import posixpath
 import tarfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 import orjson
@@ -19,6 +19,8 @@ from diffs.load.trees import MemoryTree, Source, Tree, is_within
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, LimitError
 from diffs.model.values import canonical
+from diffs.remote.bundle import Bundle, pack_bundle
+from diffs.remote.usage import pins_of
 
 # An unread file may be anything, such as a key. These go in its place, so that the dashboard
 # still names the file. The side's name makes the two versions differ.
@@ -40,6 +42,9 @@ class Packs:
     # The options under which the archives give the same plan.
     options: BuildOptions
     warnings: list[Diagnostic]
+    # The remote sources that the builds used, and the hash of each that the desired side used.
+    bundle: bytes | None = None
+    pins: dict[str, str] = field(default_factory=dict)
 
 
 def pack(sides: dict[str, list[Source]], options: BuildOptions) -> Packs:
@@ -49,12 +54,14 @@ def pack(sides: dict[str, list[Source]], options: BuildOptions) -> Packs:
     desired = built["desired"]
     contents = _contents_to_send(built)
     packs = {side: _pack_files(one, contents) for side, one in built.items()}
+    bundle = pack_bundle(one.remote for one in built.values())
     # A dashboard of an earlier version knows neither option, so each is set only if needed.
     is_followed = any(_ledger(desired).followed.values()) and len(packs["desired"].roots) == 1
     options = replace(
         options,
         all_roots=desired.by_scope is not None or is_followed,
         repo_urls=options.repo_urls or tuple(desired.repo_urls),
+        sources=(Bundle(bundle, options.limits),) if bundle else (),
     )
     warnings = [
         note
@@ -63,7 +70,7 @@ def pack(sides: dict[str, list[Source]], options: BuildOptions) -> Packs:
         if note.code == "skipped-file" and note.severity != "note"
     ]
     if _builds_alike(packs, built, options):
-        return Packs(packs, options, warnings)
+        return Packs(packs, options, warnings, bundle, pins_of(desired.remote))
     cause = "these files build differently inside an archive, as they do through a symbolic link"
     if desired.by_scope is not None or (desired.intent and desired.intent().files):
         raise InputError(f"{cause}; replace the link with a copy, or choose a root without it")

@@ -13,7 +13,7 @@ from diffs.inputs.intent import find_intent
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.roots import Layout, RootChoiceError
 from diffs.inputs.side import Side
-from diffs.inputs.submission import Submission
+from diffs.inputs.submission import Intent, Submission
 from diffs.inputs.survey import Survey, open_slots
 from diffs.inputs.terraform_plans import add_terraform_plans
 from diffs.load.documents import Parser
@@ -24,7 +24,8 @@ from diffs.model.errors import InputError, on_side
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.model.wording import count
 from diffs.remote.resolver import Resolver
-from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
+from diffs.remote.usage import source_notes
+from diffs.terraform.plan_file import HCL, HCL_SUFFIXES, PlanFile
 
 _MOST_SKIP_NOTES: Final = 50
 _DEFAULT_OPTIONS: Final = BuildOptions()
@@ -102,19 +103,29 @@ class Builder:
             (old, base, [slot.old for slot in slots if slot.old]),
         ):
             if sides and into:
+                into.remote = sides[0].builds.asked
                 with on_side(sides[0].builds.side):
                     _add_other_files(sides, layouts, into, survey)
+        desired.diagnostics += source_notes(desired.remote, base.remote if base else None)
         plans = list(desired.terraform)
         if not is_strict:
-            desired.intent = cache(
-                lambda: replace(find_intent(survey.alone(), plans), options=options.charts.intent())
-            )
+            desired.intent = cache(lambda: self._intent(survey, plans, options))
         if desired.by_scope is not None and base and edits:
             # In a repository, a plan that is the same in the base is an old one, or a test's.
             earlier = [plan.content for plan in base.terraform]
             desired.terraform = [plan for plan in plans if plan.content not in earlier]
             base.terraform = []
         return desired, base
+
+    def _intent(self, survey: Survey, plans: list[PlanFile], options: BuildOptions) -> Intent:
+        """Leave remote sources out, so that the gate finds the same files without them."""
+        if self._resolver.trees:
+            offline = Resolver(None, self._limits)
+            builds = SideBuilds(None, replace(options, stored=None), self._parser, offline)
+            alone = survey.alone_with(builds)
+        else:
+            alone = survey.alone()
+        return replace(find_intent(alone, plans), options=options.charts.intent())
 
 
 def _require_one_scope(survey: Survey, options: BuildOptions) -> None:

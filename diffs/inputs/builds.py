@@ -14,6 +14,7 @@ from diffs.load.references import Opened, Reference
 from diffs.load.renderer import BuildRequest, Built, Reach, Renderer
 from diffs.load.trees import Source
 from diffs.model.errors import InputError, LimitError
+from diffs.remote.content import RemoteTree
 from diffs.remote.resolver import Resolver
 
 _DEEPEST: Final = 20
@@ -38,7 +39,7 @@ class SideBuilds:
         self.parser = parser
         self.resolver = resolver
         # The remote sources that this side's builds asked for.
-        self.asked: set[Reference] = set()
+        self.asked: dict[Reference, RemoteTree | str] = {}
         self.stored = options.stored
         self.has_base = False
         # The side's plain files.
@@ -78,7 +79,7 @@ class SideBuilds:
         return None
 
     def open(self, reference: Reference, checkout: Source | None = None) -> Opened:
-        self.asked.add(reference)
+        self.asked[reference] = self.resolver.find(reference, checkout)
         return self.resolver.open(reference, checkout)
 
     def count(self, objects: int, name: str) -> None:

@@ -9,6 +9,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.resource import Resource
 from diffs.model.scopes import Scope
 from diffs.model.values import Json
+from diffs.remote.usage import Asked
 from diffs.terraform.plan_file import PlanFile
 
 
@@ -70,6 +71,8 @@ class Submission:
     unfollowed: list[Unfollowed] = field(default_factory=list)
     # The URLs by which Flux and Argo CD objects name this repository.
     repo_urls: list[str] = field(default_factory=list)
+    # The remote sources that the builds asked for.
+    remote: Asked = field(default_factory=dict, repr=False)
     ledger: Ledger | None = None
     # None: the resources are all there is to cover.
     intent: Callable[[], Intent] | None = None

@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache
 
+from diffs.inputs.builds import SideBuilds
 from diffs.inputs.grouping import Group, Grouper, Slot
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
@@ -14,6 +16,7 @@ from diffs.inputs.roots import Layout, RootChoiceError, holds, locate_root
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.urls import RepositoryUrls
 from diffs.inputs.walk import Walk
+from diffs.load.trees import Source
 from diffs.model.errors import InputError, on_side
 
 
@@ -200,6 +203,21 @@ class Survey:
             return self
         slots = [replace(slot, old=None, edit=None) for slot in self.slots if slot.new]
         return Survey(slots, replace(self._options, stored=None))
+
+    def alone_with(self, builds: SideBuilds) -> "Survey":
+        """Survey the desired side alone, and keep nothing that was built so far."""
+        searches: dict[Side, tuple[Side, PointerSearch]] = {}
+        slots = []
+        for slot in self.slots:
+            if layout := slot.new:
+                if layout.side not in searches:
+                    side = copy(layout.side)
+                    side.builds = builds
+                    searches[layout.side] = side, PointerSearch(side)
+                fresh = Layout(*searches[layout.side], layout.target)
+                builds.manifests += (Source(fresh.side.tree, part.path) for part in fresh.plain)
+                slots.append(replace(slot, new=fresh, old=None, edit=None))
+        return Survey(slots, builds.options)
 
     def root_names(self) -> Iterator[str]:
         """Yield what `root` takes to choose each group."""

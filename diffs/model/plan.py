@@ -10,6 +10,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.review import ImageChange, Repeat, Risk, RuleResult
 from diffs.model.scopes import Scope, find_scope
+from diffs.model.sources import RemoteSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,7 @@ class Plan:
     unread: tuple[str, ...] = ()
     # What the team's own rules say. Each result has diagnostics too.
     rules: tuple[RuleResult, ...] = ()
+    sources: tuple[RemoteSource, ...] = ()
 
     @property
     def has_changes(self) -> bool:

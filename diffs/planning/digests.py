@@ -3,7 +3,7 @@
 import hmac
 import posixpath
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from diffs.inputs.submission import Intent, Submission
 from diffs.model.change import Change
@@ -11,6 +11,10 @@ from diffs.model.findings import Findings
 from diffs.model.paths import describe
 from diffs.model.resource import without_server_fields
 from diffs.model.values import Json, canonical, or_null
+from diffs.remote.usage import pins_of
+
+# How much of an intent digest depends on the input alone. The gate looks plans up by that part.
+INPUT_DIGITS: Final = 32
 
 
 class Digests(NamedTuple):
@@ -20,14 +24,20 @@ class Digests(NamedTuple):
 
 
 def intent_digest(submission: Submission, key: bytes, namespace: str = "default") -> str:
-    """Cover what would be applied: the objects however they are written, or else the files."""
+    """Cover what would be applied: the objects however they are written, or else the files.
+
+    The second half also covers the content of each remote source that was used.
+    """
+    pins = pins_of(submission.remote)
     intent = submission.intent() if submission.intent else Intent(submission.resources)
     found = (plan for plan in submission.terraform if plan not in intent.plans)
     plans = (plan.content for plan in (*intent.plans, *found))
     unplaced = intent.files or any(resource.namespace is None for resource in intent.objects)
     objects = (resource.body for resource in intent.objects)
     placing = {"namespace": namespace if unplaced else None}
-    return _digest(key, "intent", [placing, *objects, *plans, *_files(intent)])
+    own = _digest(key, "intent", [placing, *objects, *plans, *_files(intent)])
+    whole = _digest(key, "sources", [own, pins]) if pins else own
+    return own[:INPUT_DIGITS] + whole[INPUT_DIGITS:]
 
 
 def _files(intent: Intent) -> Iterator[Json]:

@@ -20,6 +20,7 @@ from diffs.planning.plan_notes import plan_notes
 from diffs.planning.request import DEFAULT_PLAN_OPTIONS, PlanInputs, PlanOptions
 from diffs.planning.scope_planner import plan_scopes
 from diffs.planning.world import PlanWorld
+from diffs.remote.usage import list_sources
 from diffs.secrets.find_in_objects import secrets_in
 from diffs.terraform.changes import terraform_units
 
@@ -75,7 +76,7 @@ class Planner:
     def finish(self, parts: Iterable[Findings]) -> Plan:
         findings = self._join(parts)
         live = self._compared_bodies() if self._inputs.cluster else ()
-        world = self.world
+        world, base = self.world, self._inputs.base
         failed = {scope.name for scope in self._scopes if scope.failure}
         strategy = "two-way" if world.options.strategy == "two-way" else "server-side"
         plan = Plan(
@@ -92,6 +93,7 @@ class Planner:
                 for s in self._inputs.desired.scopes
             ),
             unread=tuple(sorted(self._unread.files)) if self._unread else (),
+            sources=list_sources(self._inputs.desired.remote, base.remote if base else None),
         )
         plan = self.hash_mask(findings).everywhere(Redactor(findings, live).plan(plan))
         plan = summarise(plan, world.options.ignore)

@@ -4,12 +4,13 @@ import hashlib
 import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Final, Literal, Protocol
+from typing import Final, Protocol
 
 from diffs.load.linked_tree import LinkedTree
 from diffs.load.references import Reference
 from diffs.model.errors import InputError, LimitError, UnavailableError
 from diffs.model.limits import MEGABYTE, Limits
+from diffs.model.sources import SourceOrigin
 
 # In a listing, this comes before the target of a symbolic link.
 LINK: Final = "-> "
@@ -31,7 +32,7 @@ class Content:
     path: str = ""
     # The archive or file that all of it came from, if there is one.
     package: bytes | None = None
-    origin: Literal["download", "stand-in", "checkout"] = "download"
+    origin: SourceOrigin = "download"
     # Whether the same reference may come to other content tomorrow.
     is_floating: bool = False
     # A stand-in that gives the same files whichever version is asked for.
@@ -78,6 +79,9 @@ class RemoteTree(LinkedTree):
     """Reads a file only when a build looks at it."""
 
     def __init__(self, content: Content, name: str, limits: Limits) -> None:
+        # Git stores any name, and a chart's files are later copied to disk.
+        if any({"", ".", ".."} & {*path.split("/")} or "\0" in path for path in content.listing):
+            raise SourceError("the path of one of its files leads outside it")
         super().__init__(dict.fromkeys(content.listing, b""))
         self.content, self._name, self._limits = content, name, limits
         # The files that any build looked at. They are all that another machine needs.

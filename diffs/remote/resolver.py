@@ -17,19 +17,23 @@ _HOW_TO_GET: Final = "download it with --fetch, or name a copy with --source"
 
 
 class Resolver:
-    def __init__(self, providers: Sequence[Provider], limits: Limits) -> None:
+    """With None for `providers` it finds nothing, not even in the checkout's history."""
+
+    def __init__(self, providers: Sequence[Provider] | None, limits: Limits) -> None:
         self._providers, self._limits = providers, limits
         self.trees: dict[Reference, RemoteTree] = {}
         # Why each of the other references is not available. Empty: nothing was tried.
         self.failures: dict[Reference, str] = {}
         self._locks: dict[Reference, threading.Lock] = {}
 
-    def open(self, reference: Reference, checkout: Source | None = None) -> Opened:
+    def find(self, reference: Reference, checkout: Source | None = None) -> RemoteTree | str:
         with self._locks.setdefault(reference, threading.Lock()):
             if reference not in self.trees and reference not in self.failures:
                 self._resolve(reference, checkout)
-        if reference in self.trees:
-            tree = self.trees[reference]
+        return self.trees[reference] if reference in self.trees else self.failures[reference]
+
+    def open(self, reference: Reference, checkout: Source | None = None) -> Opened:
+        if isinstance(tree := self.find(reference, checkout), RemoteTree):
             found = tree.content
             source = Source(tree, f"/{found.path}")
             return Opened(source, found.version, found.digest, found.origin == "stand-in")
@@ -39,7 +43,7 @@ class Resolver:
     def _resolve(self, reference: Reference, checkout: Source | None) -> None:
         folder, failure = checkout and _checkout_folder(checkout), ""
         history = [_History(folder, self._limits)] if folder else []
-        for provider in (*history, *self._providers):
+        for provider in () if self._providers is None else (*history, *self._providers):
             try:
                 if content := provider.find(reference):
                     name = _folder_name(reference)

@@ -23,6 +23,7 @@ from diffs.model.plan import Basis, Plan
 from diffs.model.provenance import Cause, Origin
 from diffs.model.review import ImageChange, Repeat, Risk, RuleResult
 from diffs.model.scopes import Scope
+from diffs.model.sources import RemoteSource
 from diffs.model.values import ABSENT, Json, Object, or_null
 
 FORMAT_VERSION: Final = 1
@@ -63,6 +64,7 @@ def plan_to_json(plan: Plan) -> Object:
         "scopes": _plain(plan.scopes),
         "unread": list(plan.unread),
         **({"rules": _plain(plan.rules)} if plan.rules else {}),
+        **({"sources": _plain(plan.sources)} if plan.sources else {}),
     }
 
 
@@ -89,6 +91,7 @@ def plan_from_json(data: Object) -> Plan:
         scopes=each("scopes", Scope, "roots"),
         unread=tuple(data.get("unread", ())),
         rules=each("rules", RuleResult, "addresses"),
+        sources=each("sources", RemoteSource),
     )
 
 

@@ -51,6 +51,7 @@ def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str
     page.bullets("Will have no effect", "edit without effect", said[NO_EFFECT])
     page.bullets("Left alone", "unaffected group", outline.spared(plan))
     page.bullets("Images", "image", outline.image_lines(plan))
+    page.bullets("Remote sources", "remote source", map(str, plan.sources))
     drift = (f"{change.action} {change.address}" for change in plan.drift)
     page.bullets("Changed outside Terraform", "drifted resource", drift)
     page.changes(group_changes(plan).edits, Appliers(plan))

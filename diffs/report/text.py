@@ -43,6 +43,7 @@ def _lines(plan: Plan) -> Iterator[_Line]:
     yield from _section("Warnings", ((_YELLOW, text) for text in said["warning"]))
     yield from _section("Will have no effect", (("", text) for text in said[NO_EFFECT]))
     yield from _section("Images", (("", text) for text in outline.image_lines(plan)))
+    yield from _section("Remote sources", (("", str(source)) for source in plan.sources))
     drift = (("", f"{change.action} {change.address}") for change in plan.drift)
     yield from _section("Changed outside Terraform", drift)
     appliers = Appliers(plan)

@@ -1,6 +1,6 @@
 """From uploaded files to what the planner takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from django.conf import settings
@@ -12,7 +12,7 @@ from dashboard.plans.inputs import saved_plans
 from dashboard.plans.inputs.chart_values import chart_options
 from dashboard.plans.inputs.uploads import stored_uploads
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import SIDES, Options
+from dashboard.plans.requests import FETCHED, SIDES, SOURCES, Options
 from dashboard.targets.baseline import connect, snapshot_sources
 from diffs.assess.ignore import parse_rules
 from diffs.inputs.builder import Builder
@@ -23,16 +23,19 @@ from diffs.load.sources import open_upload
 from diffs.load.trees import Source
 from diffs.model.baseline import Baseline
 from diffs.planning.request import PlanInputs, PlanOptions
+from diffs.remote.bundle import Bundle
+from diffs.remote.content import Provider
 
 
 def digest_key() -> bytes:
     return derive_key("plan digests")
 
 
-def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
+def stored_inputs(plan: Plan, *more_sources: Provider) -> tuple[PlanInputs, PlanOptions]:
     """The plan's uploads, and its target's baseline as it is now."""
     options = Options(**plan.options)
-    sources, charts = _opened(stored_uploads(plan), options)
+    sources, charts = _opened(uploads := stored_uploads(plan), options)
+    bundles = open_bundles([*uploads.get(SOURCES, ()), *uploads.get(FETCHED, ())])
     cluster = None
     if plan.target and plan.uses_target_baseline:
         if connection := connect(plan.target):
@@ -44,7 +47,7 @@ def stored_inputs(plan: Plan) -> tuple[PlanInputs, PlanOptions]:
             options = replace(options, current_roots=[])  # All of it counts.
         else:
             raise ConflictError(f"{plan.target} no longer has a cluster or a snapshot.")
-    sides = build_sides(sources, options, charts, cluster)
+    sides = build_sides(sources, options, charts, cluster, [*bundles, *more_sources])
     if plan.workspace:
         saved_plans.add_to(sides.setdefault("desired", Submission()), plan)
     inputs = PlanInputs(
@@ -74,11 +77,16 @@ def open_sides(uploads: Mapping[str, Files]) -> dict[str, list[Source]]:
     return {side: open_upload(uploads[side], settings.LIMITS) for side in SIDES if side in uploads}
 
 
+def open_bundles(files: Files) -> list[Bundle]:
+    return [Bundle(data, settings.LIMITS) for _, data in files]
+
+
 def build_sides(
     sides: Mapping[str, list[Source]],
     options: Options,
     charts: ChartOptions,
     cluster: Baseline | None = None,
+    remote: Sequence[Provider] = (),
 ) -> dict[str, Submission]:
     chosen = BuildOptions(
         roots=tuple(options.roots),
@@ -88,6 +96,7 @@ def build_sides(
         follow=not options.no_follow,
         repo_urls=tuple(options.repo_urls),
         namespace=options.namespace or "default",
+        sources=tuple(remote),
         charts=charts,
         stored=cluster,
         limits=settings.LIMITS,

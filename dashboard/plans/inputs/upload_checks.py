@@ -68,12 +68,14 @@ def holds_only_configuration(request: PlanRequest) -> bool:
 def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
     from dashboard.plans.inputs.planner_inputs import (  # Loads the engine.
         build_sides,
+        open_bundles,
         open_sides,
         plan_options,
     )
     from diffs.inputs.roots import RootChoiceError
 
     plan_options(request.options, ignore_rules)
+    open_bundles(request.sources)
     charts, sides = chart_options(request.uploads, request.options), open_sides(request.uploads)
     contents = {side: _contents(sources) for side, sources in sides.items()}
     size = sum(len(data) for files in contents.values() for data in files)

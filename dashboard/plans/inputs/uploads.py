@@ -20,13 +20,13 @@ def seal(files: Files) -> bytes:
 
 def stored_uploads(plan: Plan) -> dict[str, Files]:
     uploads = plan.uploads.exclude(side=SAVED_PLAN)
-    return {upload.side: _unseal(upload.sealed) for upload in uploads}
+    return {upload.side: unseal(upload.sealed) for upload in uploads}
 
 
 def stored_upload(plan: Plan, side: str) -> Files:
-    return [file for upload in plan.uploads.filter(side=side) for file in _unseal(upload.sealed)]
+    return [file for upload in plan.uploads.filter(side=side) for file in unseal(upload.sealed)]
 
 
-def _unseal(sealed: bytes) -> Files:
+def unseal(sealed: bytes) -> Files:
     stream = io.BytesIO(decrypt(sealed))
     return [(name, stream.read(size)) for name, size in orjson.loads(stream.readline())]

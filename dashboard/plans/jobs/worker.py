@@ -13,9 +13,10 @@ from dashboard.core.jobs.models import Status
 from dashboard.core.jobs.queues import BULK_QUEUE
 from dashboard.gc_tuning import collection_paused
 from dashboard.plans.inputs import saved_plans
-from dashboard.plans.inputs.planner_inputs import digest_key, stored_inputs
+from dashboard.plans.inputs.planner_inputs import digest_key
 from dashboard.plans.jobs import merge_shards, shards
 from dashboard.plans.jobs.shard_results import ShardResult
+from dashboard.plans.jobs.sources import pinned_inputs
 from dashboard.plans.jobs.store import store_result
 from dashboard.plans.lifecycle import fail_plan
 from dashboard.plans.models import Plan, PlanJob
@@ -33,7 +34,7 @@ def run_plan_job(job: PlanJob) -> None:
         plan_configuration(job, plan)
         return
     try:
-        inputs, options = stored_inputs(plan)
+        inputs, options = pinned_inputs(job, plan)
     except RootChoiceError as error:
         _update(job, root_choices=error.roots)
         raise

@@ -148,6 +148,7 @@ class Review:
         yield self._listed("topology", "Topology", o["topology"], _LEGEND)._replace(tally="")
         yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
         yield self._listed("images", "Images", o["images"])
+        yield self._listed("sources", "Remote sources", o["sources"], "What each came to")
         yield self._listed("moves", "Moves and imports", o["moves"])
         yield self._listed(
             "drift", "Drift", o["drift"], "Changed outside Terraform since its last run"

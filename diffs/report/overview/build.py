@@ -50,6 +50,7 @@ class Overview(TypedDict):
     images: Listing[Image]
     moves: Listing[Finding]
     drift: Listing[Finding]
+    sources: Listing[Finding]
     tree: Listing[Node]
     # How many changes of each sort follow each other in review order.
     distinct: int
@@ -94,6 +95,7 @@ def overview_of(plan: Plan, grouping: Grouping) -> tuple[Overview, list[Listing[
         images=edits.images(plan, lister),
         moves=findings.moves_and_imports(plan, lister),
         drift=findings.drift(plan, lister),
+        sources=findings.sources(plan, lister),
         tree=navigation(grouping, lister),
         distinct=len(grouping.edits),
         lookalikes=len(grouping.lookalikes),

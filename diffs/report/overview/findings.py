@@ -8,6 +8,7 @@ from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import place
 from diffs.model.plan import Plan
 from diffs.model.review import Level
+from diffs.model.sources import RemoteSource
 from diffs.model.values import dig
 from diffs.report.overview.edits import Edit, edit_of
 from diffs.report.overview.listing import Lister, Listing, Ref, clip, grouped
@@ -60,6 +61,17 @@ def moves_and_imports(plan: Plan, lister: Lister) -> Listing[Finding]:
             message = f"{address} is imported" + (f" from {source}." if source else ".")
             found.append(_finding(lister, "info", "import", message, [address]))
     return lister.listing("findings", found, 4)
+
+
+def sources(plan: Plan, lister: Lister) -> Listing[Finding]:
+    def finding(source: RemoteSource) -> Finding:
+        label = "floating" if source.floating else "pinned"
+        label = "stand-in" if source.origin == "stand-in" else label
+        return _finding(
+            lister, "neutral" if label == "pinned" else "warning", label, str(source), []
+        )
+
+    return lister.listing("findings", list(map(finding, plan.sources)), 8)
 
 
 def drift(plan: Plan, lister: Lister) -> Listing[Finding]:

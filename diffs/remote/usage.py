@@ -1,0 +1,80 @@
+"""Say which remote sources the sides of a plan used, and where those may mislead."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from diffs.load.references import Reference
+from diffs.model.diagnostic import Diagnostic
+from diffs.model.sources import RemoteSource
+from diffs.remote.content import Content, RemoteTree, listing_digest, sha256
+
+# What one side asked for: the files, or why there are none. Empty: nothing was tried.
+Asked: TypeAlias = Mapping[Reference, RemoteTree | str]
+
+
+def opened(asked: Asked) -> dict[Reference, Content]:
+    return {one: found.content for one, found in asked.items() if isinstance(found, RemoteTree)}
+
+
+def pins_of(asked: Asked) -> dict[str, str]:
+    """Map each reference's key to a hash of its content.
+
+    The hash covers the files too, since a server cannot check a commit id that it is only told.
+    """
+    return {
+        reference.key: sha256(
+            ascii((c.digest, c.version, c.path, listing_digest(c.listing))).encode()
+        )
+        for reference, c in opened(asked).items()
+    }
+
+
+def list_sources(desired: Asked, base: Asked | None) -> tuple[RemoteSource, ...]:
+    new, old = opened(desired), opened(base or {})
+    found = {
+        RemoteSource(
+            reference.kind,
+            reference.public_url,
+            reference.name,
+            reference.requested,
+            content.version,
+            content.digest,
+            content.origin,
+            content.is_floating,
+            "old" if reference not in new else "both" if reference in old else "new",
+        )
+        for reference, content in (old | new).items()
+    }
+    return tuple(sorted(found, key=lambda s: (s.url, s.name, s.side != "old", str(s))))
+
+
+def source_notes(desired: Asked, base: Asked | None) -> Iterator[Diagnostic]:
+    new, old = opened(desired), opened(base or {})
+    for reference, content in sorted((old | new).items(), key=lambda pair: str(pair[0])):
+        if content.may_be_stale:
+            message = (
+                f"The {reference} may have moved since it was cached. --fetch looks it up again."
+            )
+            yield Diagnostic("warning", "source-from-cache", message)
+        if content.ignores_version and (earlier := _version_before(reference, new, old)):
+            message = (
+                f"What changes from {earlier} to the {reference} cannot be predicted: "
+                "--source gives the same files for both. Name a copy that has both versions, "
+                "or use --fetch in its place."
+            )
+            yield Diagnostic("error", "unknown-source-version", message)
+
+
+def _version_before(
+    reference: Reference, new: Mapping[Reference, Content], old: Mapping[Reference, Content]
+) -> str | None:
+    """Find another version that the same files stand for, if the edit moves between the two."""
+    if reference not in new:
+        return None
+    same_files = (
+        other.requested
+        for other, content in old.items()
+        if (other.public_url, content.digest) == (reference.public_url, new[reference].digest)
+        and not (other in new and reference in old)
+    )
+    return min(set(same_files) - {reference.requested}, default=None)
