@@ -60,7 +60,7 @@ class BlockReader:
 
     def _read(self, lines: list[str], deepest: int) -> Parsed:  # noqa: C901 - calls are slow.
         known = self._lines
-        parsed = Parsed({})
+        parsed = Parsed({}, is_plain_block=True)
         here, here_level = parsed.value, 0
         around: list[tuple[Json, int]] = []
         open_key: str | None = None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from diffs.load.block_lines import LONGEST_SEARCHED, line_in_block
 from diffs.load.block_yaml import BlockReader
 from diffs.load.json_builder import json_documents, json_positions
 from diffs.load.parsed import Parsed, too_deep
@@ -65,6 +66,8 @@ class Document:
         """The line of a field, or of its nearest parent that is written out."""
         if not path:
             return self.line
+        if self._parsed.is_plain_block and len(self.text) <= LONGEST_SEARCHED:
+            return self._first_line + line_in_block(self.text, path)
         if self._positions is None:
             self._positions = (json_positions if self.is_json else yaml_positions)(self.text)
         return self._first_line + self._positions.line_of(path)

@@ -19,6 +19,7 @@ class Parsed:
     line: int = 0
     duplicate_keys: list[tuple[str, int]] = field(default_factory=list)
     item_lines: dict[int, int] = field(default_factory=dict)  # By the id() of the item.
+    is_plain_block: bool = False
 
 
 def too_deep(limits: Limits, line: int) -> LimitError:

@@ -29,9 +29,13 @@ from diffs.model.values import ABSENT, Object, dig, same
 STATUS_APPLIED: Final = "status-applied"
 
 
-def created(kind: Kind, intent: Object, admission: AdmissionContext) -> Object:
-    """Work out what creating the object would store, without validating it."""
-    problems: list[Problem] = []
+def created(
+    kind: Kind, intent: Object, admission: AdmissionContext, problems: list[Problem]
+) -> Object:
+    """Work out what creating the object would store, without validating it.
+
+    What cannot be decoded goes in `problems`.
+    """
     body = kind.default_and_normalise(intent, problems)
     if not problems:
         kind.prepare(Write(body, None, admission))
@@ -215,5 +219,5 @@ class Prediction:
         yield from metadata_notices(self.original, self.modified)
         yield from self.inheritance.losses(self.before, self.after, self.shape)
         if not (merger.previous or merger.inherited) and self.previous is None:
-            fresh = created(self.kind, self.intent, AdmissionContext())
+            fresh = created(self.kind, self.intent, AdmissionContext(), [])
             yield from leftovers(merger, fresh, self.after, self.is_recorded)

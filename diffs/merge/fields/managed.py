@@ -90,10 +90,13 @@ def parse_element(text: str) -> Element | None:
 def write_owners(owners: Iterable[Owner]) -> Iterator[Object]:
     for owner in owners:
         if owner.fields or owner.record.get("operation") == APPLY:
-            yield owner.record | {"fieldsType": "FieldsV1", "fieldsV1": _tree(owner.fields)}
+            tree = _tree(frozenset(owner.fields))
+            yield owner.record | {"fieldsType": "FieldsV1", "fieldsV1": tree}
 
 
-def _tree(paths: FieldSet) -> Object:
+@lru_cache(maxsize=256)
+def _tree(paths: frozenset[FieldPath]) -> Object:
+    """Spell a set of fields. Objects made from one template have equal sets, and share this."""
     nodes: dict[FieldPath, Object] = {(): {}}
 
     def add(path: FieldPath) -> Object:

@@ -5,10 +5,13 @@ import random
 import pytest
 import yaml
 
+from diffs.load.block_lines import line_in_block
 from diffs.load.block_yaml import BlockReader
+from diffs.load.positions import yaml_positions
 from diffs.load.scalars import KUBECTL
 from diffs.load.yaml_builder import YamlBuilder
 from diffs.model.limits import DEFAULT_LIMITS
+from diffs.model.paths import leaves
 from diffs.model.values import canonical
 from diffs.report.yaml_lines import to_yaml
 from tests.support.objects import config_map, deployment, env, random_value
@@ -87,3 +90,17 @@ def test_equal_managed_fields_are_read_once_and_still_count_toward_the_depth():
     for depth in range(3, 10):
         shared, plain = (BlockReader(KUBECTL, depth, share).read(text) for share in (True, False))
         assert (shared is None) == (plain is None)
+
+
+def test_searching_the_text_finds_the_lines_that_libyaml_gives():
+    rng, quick = random.Random(2), BlockReader(KUBECTL, 200)
+    checked = 0
+    for text in documents(rng, 1500):
+        if parsed := quick.read(text):
+            positions = yaml_positions(text)
+            for path, _ in leaves(parsed.value):
+                for end in range(1, len(path) + 1):
+                    for asked in (path[:end], (*path[:end], rng.choice([0, 1, 7, "a", "name"]))):
+                        checked += 1
+                        assert line_in_block(text, asked) == positions.line_of(asked), (text, asked)
+    assert checked > 10_000

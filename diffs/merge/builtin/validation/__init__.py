@@ -25,7 +25,7 @@ from diffs.merge.fields.shape import Shape
 from diffs.merge.problem import Problem, forbidden, invalid, required, unsupported
 from diffs.merge.write import Write
 from diffs.model.paths import describe
-from diffs.model.values import Json, Object, as_list
+from diffs.model.values import Json, Object, as_list, dig
 
 _MODULES = (
     *(metadata, containers, pods, volumes, workloads, jobs, autoscaling),
@@ -76,7 +76,7 @@ _FREELY_NAMED = (
 
 def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
     """What is already wrong with the stored object is excused: its server evidently allows it."""
-    problems = _object_problems(write.new, shape)
+    problems = _own_metadata_problems(write.new) + _problems(write.new, shape, write.old)
     if problems and write.old is not None:
         excused = set(_object_problems(write.old, shape))
         problems = [problem for problem in problems if problem not in excused]
@@ -139,7 +139,8 @@ def _name_problems(write: Write, rule: Rule) -> list[Problem]:
     return [invalid(fault, "metadata", key) for key, fault in faults.items() if fault]
 
 
-def _problems(value: Json, shape: Shape) -> list[Problem]:
+def _problems(value: Json, shape: Shape, stored: Json = None) -> list[Problem]:
+    """Skip the fields that equal those of `stored`, since their problems would be excused."""
     problems: list[Problem] = []
     if shape.element is not None and shape.element.name:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
@@ -152,8 +153,9 @@ def _problems(value: Json, shape: Shape) -> list[Problem]:
                 and key in shape.fields
                 and (shape.name, key) not in _UNCHECKED
                 and key not in _CHECKED_APART
+                and child != (old := dig(stored, key))
             ):
-                problems += [p.under(key) for p in _problems(child, shape.fields[key])]
+                problems += [p.under(key) for p in _problems(child, shape.fields[key], old)]
     return problems
 
 
