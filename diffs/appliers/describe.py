@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from diffs.appliers import sops
 from diffs.appliers.unknown_values import UnknownValues, untagged
 from diffs.appliers.world import ApplierWorld
 from diffs.compare.changes import describe_change
@@ -14,6 +13,7 @@ from diffs.model.outcome import Outcome
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.resource import Resource
 from diffs.model.values import UNKNOWN_PATTERN
+from diffs.secrets import sops
 
 
 def describe(resource: Resource, outcome: Outcome, world: ApplierWorld, force: bool) -> Findings:

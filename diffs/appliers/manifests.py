@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from diffs.appliers import sops
 from diffs.appliers.choice import Choice
 from diffs.merge.two_way import with_encoded_data
 from diffs.model.diagnostic import NO_EFFECT
@@ -12,6 +11,7 @@ from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.outcome import Notice
 from diffs.model.paths import Path, describe, get_at, locate, pointer
 from diffs.model.values import ABSENT, Object, as_map, clone, dig, same
+from diffs.secrets import sops
 
 
 def as_sent(manifest: Object, choice: Choice) -> Object:

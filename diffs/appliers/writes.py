@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
-from diffs.appliers import manifests, sops
+from diffs.appliers import manifests
 from diffs.appliers.choice import Choice
 from diffs.appliers.describe import describe
 from diffs.appliers.removals import was_never_created, why_kept
@@ -22,6 +22,7 @@ from diffs.model.findings import Findings
 from diffs.model.outcome import Notice, Outcome
 from diffs.model.resource import Resource, without_server_fields
 from diffs.model.values import UNKNOWN_PATTERN, Object, same
+from diffs.secrets import sops
 
 _UNNAMED: Final = "it has generateName but no name, and apply needs a name"
 # The refusals after which Flux and `kubectl apply --force` delete the object.

@@ -7,6 +7,9 @@ from diffs.load.follower import Follower, FollowerInfo
 
 KUSTOMIZATION: Final = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE: Final = ("helm.toolkit.fluxcd.io", "HelmRelease")
+GENERATOR: Final = ("source.extensions.fluxcd.io", "ArtifactGenerator")
+SOURCES: Final = "source.toolkit.fluxcd.io"
+_INSTANCE: Final = re.compile(r"""(?m)^kind:\s*["']?FluxInstance\b""")
 _POINTS_HERE: Final = re.compile(
     r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
 )
@@ -16,6 +19,8 @@ _CHART_IN_GIT: Final = re.compile(
 
 
 def _may_point_here(text: str) -> bool:
+    if "fluxcd.controlplane.io/" in text and _INSTANCE.search(text):
+        return True
     return ".fluxcd.io/" in text and bool(
         _POINTS_HERE.search(text) or (f"{HELM_RELEASE[0]}/" in text and _CHART_IN_GIT.search(text))
     )

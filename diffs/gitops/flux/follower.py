@@ -2,88 +2,86 @@
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
+from typing import NoReturn
 
+from diffs.gitops.flux import (
+    GENERATOR,
+    HELM_RELEASE,
+    KUSTOMIZATION,
+    SOURCES,
+    kustomization,
+    release,
+)
+from diffs.gitops.flux.copying import CAPTURE, split_alias, stem_of
+from diffs.gitops.flux.links import FluxLink, with_common_fields
+from diffs.gitops.flux.reading import Reading
+from diffs.gitops.flux.trees import inside
+from diffs.gitops.flux.verdicts import judge
+from diffs.gotemplate.unknown import MARKER
 from diffs.load.follower import Followed, Link, Repository, Verdict
-from diffs.load.renderer import BuildRequest, Built, Reach
-from diffs.load.trees import Source, is_prose
-from diffs.model.applier import Applier
-from diffs.model.errors import UnavailableError
-from diffs.model.resource import Address, Resource
-from diffs.model.values import Object, as_list, as_map, dig
-
-_OWN_SOURCE = Address("source.toolkit.fluxcd.io", "GitRepository", "flux-system", "flux-system")
+from diffs.load.renderer import Reach
+from diffs.load.trees import is_prose
+from diffs.model.errors import InputError
+from diffs.model.resource import Resource, group_of
+from diffs.model.values import Json, Object, as_list, as_map, dig
 
 
 class Flux:
     def paths(self, body: Object) -> Iterator[str]:
-        spec = as_map(body.get("spec"))
-        if (
-            body.get("kind") == "Kustomization"
-            and dig(spec, "sourceRef", "kind") == "GitRepository"
-        ):
-            yield str(spec.get("path") or ".")
-        if dig(spec, "chart", "spec", "sourceRef", "kind") == "GitRepository":
-            yield str(dig(spec, "chart", "spec", "chart"))
-        for artifact in as_list(spec.get("artifacts")):
-            for copy in as_list(dig(artifact, "copy")):
-                yield str(dig(copy, "from")).partition("/")[2].removesuffix("**")
+        kind, spec = (group_of(str(body.get("apiVersion"))), body.get("kind")), body.get("spec")
+        if kind == KUSTOMIZATION:
+            yield from _path_in(dig(spec, "sourceRef"), dig(spec, "path"))
+        elif kind in (HELM_RELEASE, (SOURCES, "HelmChart")):
+            chart = dig(spec, "chart", "spec") or spec
+            yield from _path_in(dig(chart, "sourceRef"), dig(chart, "chart"))
+        elif kind == GENERATOR:
+            rules = (
+                r for one in as_list(dig(spec, "artifacts")) for r in as_list(dig(one, "copy"))
+            )
+            patterns = (CAPTURE.sub("*", split_alias(str(dig(r, "from")))[1]) for r in rules)
+            yield from (p.removesuffix("/**") for p in patterns if stem_of(p).strip("./"))
+        elif kind[1] == "FluxInstance" and (path := dig(spec, "sync", "path")):
+            yield str(path)
 
     def follow(self, pointer: Resource, repository: Repository) -> Iterator[Link]:
-        spec, top = as_map(pointer.body.get("spec")), repository.top
-        applier = Applier("flux", prunes=spec.get("prune") is True, force=spec.get("force") is True)
-        inputs = {name: value for name, value in spec.items() if name != "interval"}
-        paths = list(self.paths(pointer.body))
-        folder = top.tree.resolve(top.path, paths[0].strip("/")) if paths else None
-        if not (folder and _is_here(pointer, paths, repository)):
-            yield Link(_unavailable, applier, inputs=inputs)
-            return
-        if pointer.kind != "Kustomization" or spec.get("postBuild") or spec.get("suspend"):
-            files = frozenset(path for path in top.tree.walk(folder) if not is_prose(path))
-            yield Link(_unavailable, applier, Reach(files), inputs)
-            return
-        source = Source(top.tree, folder)
-        names = ("patches", "images", "components", "namePrefix", "nameSuffix")
-        settings = {name: spec.get(name) for name in names}
-        settings |= {"namespace": spec.get("targetNamespace"), "loadRestrictions": "none"}
-        if repository.builds.renderer_of(source) != "kustomize":
-            settings["resources"] = list(_resources(source, repository))
-        request = BuildRequest(
-            source, "kustomize", settings, lambda p: pointer.explain(("spec", *p))
-        )
-        builds = repository.builds
-        yield Link(partial(builds.build, request), applier, builds.reach(request), inputs)
+        reading = Reading(pointer, repository)
+        is_release = pointer.kind == HELM_RELEASE[1]
+        link: FluxLink
+        try:
+            link = release.make_link(reading) if is_release else kustomization.make_link(reading)
+        except InputError as error:
+            link = release.bare_link(reading) if is_release else kustomization.bare_link(reading)
+            self._fail_later(link, reading, error)
+        yield with_common_fields(link, reading)
 
     def compare(self, old: Followed | None, new: Followed | None) -> Verdict:
-        if old and new:
-            return Verdict(replace(old.link.applier, prunes=new.link.applier.prunes))
-        return Verdict(replace(old.link.applier, owner_is_deleted=True) if old else None)
+        return judge(old, new)
+
+    def _fail_later(self, link: FluxLink, reading: Reading, error: InputError) -> None:
+        """Make a link fail when an edit reaches anything that it may have read."""
+        top, objects = reading.repository.top, [reading.pointer, *reading.needs]
+        paths = (path for one in objects for path in self.paths(one.body))
+        folders = {inside(top.path, stem_of(path.replace(MARKER, "*"))) for path in paths}
+        found = (p for f in folders if top.tree.is_folder(f) for p in top.tree.walk(f))
+        link.reach = Reach(frozenset(path for path in found if not is_prose(path)), False)
+        link.inputs = {"objects": [_decisive(one.body) for one in objects]}
+        link.build = partial(_raise, error)
 
 
-def _is_here(pointer: Resource, paths: list[str], repository: Repository) -> bool:
-    spec = pointer.body["spec"]
-    reference = as_map(spec.get("sourceRef") or dig(spec, "chart", "spec", "sourceRef"))
-    namespace = reference.get("namespace") or repository.namespace_of(pointer)
-    address = _OWN_SOURCE._replace(namespace=str(namespace), name=str(reference.get("name")))
-    if address == _OWN_SOURCE:
-        return True
-    source, own = repository.find(address), repository.find(_OWN_SOURCE, search=False)
-    url = str(dig(source.body, "spec", "url")) if source else ""
-    return repository.is_at(url, paths, str(dig(own.body, "spec", "url")) if own else None)
+def _path_in(source: Json, path: Json) -> Iterator[str]:
+    """Yield a path that may be in this repository. Every repository has a path "."."""
+    is_own, found = dig(source, "name") == "flux-system", str(path or ".")
+    is_top = not posixpath.normpath(found).strip("./")
+    if is_own or (dig(source, "kind") == "GitRepository" and not is_top):
+        yield found
 
 
-def _resources(source: Source, repository: Repository) -> Iterator[str]:
-    inner = "\0"
-    for path in sorted(source.tree.walk(source.path), key=lambda path: path.count("/")):
-        folder = Source(source.tree, posixpath.dirname(path))
-        if repository.builds.renderer_of(folder) == "kustomize":
-            if not path.startswith(inner):
-                inner = f"{folder.path}/"
-                yield posixpath.relpath(folder.path, source.path)
-        elif path.endswith((".yaml", ".yml")) and not path.startswith(inner):
-            yield posixpath.relpath(path, source.path)
+def _decisive(body: Object) -> Json:
+    timing = ("interval", "retryInterval", "timeout", "dependsOn", "wait", "healthChecks")
+    spec = {key: value for key, value in as_map(body.get("spec")).items() if key not in timing}
+    return [spec, body.get("data"), body.get("stringData")]
 
 
-def _unavailable() -> Built:
-    raise UnavailableError("topoplan cannot build this source")
+def _raise(error: InputError) -> NoReturn:
+    raise type(error)(error.cause, error.file, error.line)
