@@ -12,6 +12,7 @@ from diffs.load.trees import Tree, is_within
 from diffs.model.errors import InputError
 
 _LIBRARY: Final = re.compile(r"""(?m)^type:\s*["']?library\b""")
+_DEPENDENCIES: Final = re.compile(r"""dependencies["']?\s*:""")
 _LOCAL_DEPENDENCY: Final = re.compile(
     r"""(?m)^[^#\n]*repository["']?:\s*["']?file://([^\s"',}]+)"""
 )
@@ -29,7 +30,7 @@ class Helm:
         return (
             any(map(tree.is_folder, has))
             or tree.is_file(posixpath.join(folder, "requirements.yaml"))
-            or "dependencies:" in _chart_text(tree, folder)
+            or bool(_DEPENDENCIES.search(_chart_text(tree, folder)))
         )
 
     def roots(self, tree: Tree, folders: Sequence[str]) -> list[str]:

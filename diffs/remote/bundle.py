@@ -37,9 +37,13 @@ def pack_bundle(sides: Iterable[Asked]) -> bytes | None:
             index[reference.key] = _entry(found, members)
         elif found:
             index[reference.key] = {"failure": found[:_LONGEST_TEXT]}
+    return _zip(index, members)
+
+
+def _zip(index: Object, blobs: dict[str, bytes]) -> bytes | None:
     if not index:
         return None
-    members[_INDEX] = json.dumps(index, sort_keys=True).encode()
+    members = blobs | {_INDEX: json.dumps(index, sort_keys=True).encode()}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in sorted(members.items()):
@@ -74,6 +78,15 @@ class Bundle:
 
     def holds(self, reference: Reference) -> bool:
         return "digest" in self._index.get(reference.key, ())
+
+    def without_floating(self) -> bytes | None:
+        """Pack the entries that will still be right for a later plan."""
+        index = {
+            key: entry
+            for key, entry in self._index.items()
+            if not ("failure" in entry or entry["is_floating"] or entry["ignores_version"])
+        }
+        return _zip(index, self._members)
 
     def find(self, reference: Reference) -> Content | None:
         if (entry := self._index.get(reference.key)) is None:

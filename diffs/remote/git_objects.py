@@ -72,8 +72,9 @@ def commit_of(folder: Path, object_id: str) -> str:
 def from_commit(folder: Path, ref: Ref, commit: str, limits: Limits) -> Content:
     rows = _git(folder, "ls-tree", "-r", "-l", "-z", "--full-tree", commit).split(b"\0")[:-1]
     require_few_files(len(rows), limits)
-    listing, sizes, links = {}, {}, []
-    small_files = defaultdict(list)
+    listing, sizes = {}, {}
+    links: list[str] = []
+    small_files: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         facts, _, name = row.decode(errors="replace").partition("\t")
         mode, kind, object_id, size = facts.split()

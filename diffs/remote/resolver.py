@@ -13,7 +13,9 @@ from diffs.model.errors import InputError, UnavailableError
 from diffs.model.limits import Limits
 from diffs.remote.content import Content, Provider, RemoteTree, SourceError
 
-_HOW_TO_GET: Final = "download it with --fetch, or name a copy with --source"
+_HOW_TO_GET: Final = (
+    "download it with --fetch, or name a copy with --source (on a server: TOPOPLAN_FETCH_HOSTS)"
+)
 
 
 class Resolver:

@@ -39,5 +39,8 @@ def choose(reference: Reference, names: Iterable[str]) -> str | None:
     for text in sorted(spelled, reverse=True):
         with suppress(TemplateError):  # Not every tag is a version, nor every revision a range.
             fitting += [text] * satisfies(reference.semver, text)
-    order = cmp_to_key(lambda one, other: parse_version(one).Compare(parse_version(other)))
-    return spelled[max(fitting, key=order)] if fitting else None
+    return spelled[max(fitting, key=cmp_to_key(_compare))] if fitting else None
+
+
+def _compare(one: str, other: str) -> int:
+    return int(parse_version(one).Compare(parse_version(other)))

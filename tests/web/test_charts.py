@@ -1,15 +1,14 @@
 import json
-from collections import defaultdict
 
 import pytest
-from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from dashboard.cli import client, gate, submit
+from dashboard.cli import gate, submit
 from dashboard.cli import plan as plan_command
 from dashboard.plans.models import Plan
 from diffs.inputs.archive import pack_files
 from tests.support.charts import chart, config_map, inside
+from tests.support.commands import commands_of
 from tests.support.jobs import run_jobs
 from tests.support.leaks import leaked
 from tests.support.pages import parse
@@ -112,27 +111,12 @@ def test_a_bad_option_is_refused_at_once(ann, form, cause):
 
 @pytest.fixture
 def run(ann, tmp_path, monkeypatch):
-    """Run a command in a folder with a chart. What it would send goes to Django's test client."""
-
-    def post(_, path, form):
-        fields = defaultdict(list)
-        for name, value in form:
-            fields[name].append(value if isinstance(value, str) else file(*value))
-        response = ann.upload(path, **fields)
-        if response.status_code >= 400:
-            raise client.ApiError(response.status_code, response.json())
-        run_jobs()
-        return response.json()
-
-    monkeypatch.setattr(client.Client, "post", post)
-    monkeypatch.setattr(client.Client, "get", lambda _, path: ann.get(path).json())
-    monkeypatch.setenv("TOPOPLAN_TOKEN", ann.secret)
-    monkeypatch.setenv("TOPOPLAN_URL", "http://127.0.0.1")
+    """Run a command in a folder with a chart."""
     monkeypatch.chdir(tmp_path)
     for name, text in (inside("web", CHART) | {"prod.yaml": "mode: prod\n"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    return lambda module, line: CliRunner().invoke(module.command, line.split())
+    return commands_of(ann, monkeypatch)
 
 
 @pytest.mark.parametrize(

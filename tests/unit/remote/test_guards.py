@@ -1,6 +1,8 @@
 """What a download may not do, shown with small servers on loopback."""
 
+import io
 import os
+import tarfile
 import threading
 from dataclasses import replace
 
@@ -203,3 +205,23 @@ def test_a_file_that_is_cut_short_is_not_used():
         pytest.raises(UnavailableError, match="cut short"),
     ):
         resolver(fetch=True).open(Reference.file(f"{url}/a.yaml"))
+
+
+@pytest.mark.parametrize("name", ["../escaped", "web/../../escaped", "web/link"])
+def test_a_package_cannot_lead_outside_itself(tmp_path, name):
+    entry, package = tarfile.TarInfo(name), io.BytesIO()
+    if name == "web/link":
+        entry.type, entry.linkname = tarfile.SYMTYPE, str(tmp_path / "private")
+    with tarfile.open(fileobj=package, mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("web/Chart.yaml"))
+        archive.addfile(entry)
+
+    def answer(request):
+        is_index = request.path.endswith("index.yaml")
+        return index("web.tgz") if is_index else (200, package.getvalue(), {})
+
+    with serving(answer) as url:
+        for fetching in (resolver(fetch=True), server_resolver(tmp_path / "job", [host(url)])):
+            with pytest.raises(UnavailableError, match=r"its archive: .*(escaped|link)"):
+                fetching.open(Reference.chart(url, "web"))
+    assert not list(tmp_path.rglob("escaped"))
