@@ -29,4 +29,4 @@ def test_cel_and_kcl_are_required_only_with_a_wheel(monkeypatch, libc, differenc
     requirements = map(Requirement, builder.metadata.core.dependencies)
     names = [r.name for r in requirements if not r.marker or r.marker.evaluate(LINUX | differences)]
     assert ("cel-expr-python" in names, "django" in names) == (is_required, True)
-    assert ("kcl-lib" in names) == is_required
+    assert ("kcl-lib" in names) == (is_required or "python_version" in differences)
