@@ -178,7 +178,12 @@ class InputPaths:
             raise click.UsageError("Standard input (-) can be used only once.")
         if self.base and self.base_ref is not None:
             raise click.UsageError("Use --base or --base-ref, not both.")
-        named = {"desired": files, "base": self.base, "current": self.current}
+        base = self.base
+        if (self.base_values or self.base_sets) and not base and self.base_ref is None:
+            if STDIN in files:
+                raise click.UsageError("With a chart on standard input, old values need --base.")
+            base = tuple(files)  # Only the values were edited.
+        named = {"desired": files, "base": base, "current": self.current}
         sides = {side: _open(paths, limits) for side, paths in named.items() if paths}
         if self.base_ref is not None:
             sides["base"] = self._open_revision(files)
@@ -200,9 +205,7 @@ class InputPaths:
             raise TopoplanError(f"--base-ref: {error}") from None
 
     def _charts(self, limits: Limits) -> ChartOptions:
-        has_base = bool(self.base) or self.base_ref is not None
-        if (self.base_values or self.base_sets) and not has_base:
-            raise click.UsageError("--base-values and --base-set need --base or --base-ref.")
+        has_base = bool(self.base or self.base_values or self.base_sets or self.base_ref)
         new, old = self._values_files(limits) if self.values or self.base_values else ((), ())
         old_sets = self.base_sets if self.base_values or self.base_sets else self.sets
         return ChartOptions(

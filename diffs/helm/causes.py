@@ -1,13 +1,16 @@
 """Explain a field of a rendered object: by the edited values behind it, and by its template."""
 
 import re
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Final
 
 from diffs.helm.chart import Chart
 from diffs.load.text import peek_text
-from diffs.model.paths import Path, get_at, locate, starts_with
+from diffs.model.paths import Path, Step, get_at, locate, starts_with
 from diffs.model.provenance import Cause
 from diffs.model.values import Object
 
@@ -37,14 +40,22 @@ class TemplateExplainer:
 
     def place(self, path: Path = ()) -> Cause:
         """Find the line of the path's deepest key that the template spells out."""
-        lines = peek_text(self.chart.peek(self.template)).split("\n")
-        kind = re.compile(rf"""kind:\s*["']?{re.escape(self.body["kind"])}\b""")
-        line = next((number for number, text in enumerate(lines) if kind.match(text)), None)
+        line, keys = self._outline
         for key in path if line is not None else ():
-            for number in range((line or 0) + 1, len(lines)):
-                if lines[number].startswith("---"):
-                    break
-                if (written := _KEY.match(lines[number])) and written[1] == key:
-                    line = number
-                    break
-        return Cause(self.chart.display(self.template), None if line is None else line + 1)
+            lines = keys.get(key, [])
+            line = next(iter(lines[(after := bisect(lines, line or 0)) : after + 1]), line)
+        return Cause(self.chart.display(self.template), line)
+
+    @cached_property
+    def _outline(self) -> tuple[int | None, dict[Step, list[int]]]:
+        """Give the line of the object's kind, and the lines of the keys that follow it."""
+        kind = re.compile(rf"""kind:\s*["']?{re.escape(self.body["kind"])}\b""")
+        start, keys = None, defaultdict[Step, list[int]](list)
+        for line, text in enumerate(peek_text(self.chart.peek(self.template)).split("\n"), 1):
+            if start is None:
+                start = line if kind.match(text) else None
+            elif text.startswith("---"):
+                break
+            elif written := _KEY.match(text):
+                keys[written[1]].append(line)
+        return start, keys

@@ -12,6 +12,7 @@ from diffs.helm.output import Rendered, differences, pair_objects
 from diffs.helm.program import HelmFailedError
 from diffs.helm.release import Release
 from diffs.helm.values import Stack, overridden
+from diffs.load.helm_values import with_value
 from diffs.load.renderer import Rendering
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic, Severity
 from diffs.model.errors import InputError
@@ -232,7 +233,12 @@ def _at(values: Object, path: Path) -> list[Json]:
 
 
 def _edited_values(new: Json, old: Json, path: Path = ()) -> Iterator[tuple[Path, Json, Json]]:
-    """Yield the values that differ. Helm replaces a list whole, so a list is one value."""
+    """Yield the values that differ. A list is one value, unless only a few of its fields differ."""
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        pairs = enumerate(zip(new, old, strict=True))
+        inside = [edit for n, pair in pairs for edit in _edited_values(*pair, (*path, n))]
+        yield from inside if len(inside) <= _MOST_CAUSES else [(path, new, old)]
+        return
     is_new_map = isinstance(new, dict) and new and old is ABSENT
     if is_new_map or (isinstance(new, dict) and isinstance(old, dict)):
         for key in new | as_map(old):
@@ -242,11 +248,14 @@ def _edited_values(new: Json, old: Json, path: Path = ()) -> Iterator[tuple[Path
         yield path, new, old
 
 
-def _without(values: Object, path: Path, earlier: Object) -> Object:
+def _without(values: Json, path: Path, earlier: Json) -> Json:
     """Remove a value, and the maps that were added only to hold it."""
+    if isinstance(path[0], int):
+        item = _without(get_at(values, path[:1]), path[1:], get_at(earlier, path[:1]))
+        return with_value(values, path[:1], item)
     key = str(path[0])
     rest = {name: value for name, value in values.items() if name != key}
-    if path[1:] and isinstance(values.get(key), dict):
-        inner = _without(values[key], path[1:], as_map(earlier.get(key)))
-        return rest | {key: inner} if inner or key in earlier else rest
+    if path[1:] and isinstance(values.get(key), dict | list):
+        inner = _without(values[key], path[1:], as_map(earlier).get(key))
+        return rest | {key: inner} if inner or key in as_map(earlier) else rest
     return rest

@@ -22,6 +22,8 @@ from diffs.model.values import Object
 _ALWAYS_READ: Final = re.compile(
     r"(templates|crds)/.*|(Chart|requirements)\.(yaml|lock)|values\.(yaml|schema\.json)", re.DOTALL
 )
+# Helm prints this comment. Otherwise no output could not be told from a chart with no objects.
+PROOF: Final = b"# Rendered for topoplan"
 # JSON may hold these as they are, and YAML may not.
 _NOT_IN_YAML: Final = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -73,6 +75,7 @@ class PrivateCopy:
 
     def additions(self, definitions: str, validates: bool) -> bytes:
         own = {"templates/_topoplan.tpl": definitions.encode(errors="replace")}
+        own["templates/topoplan.proof.yaml"] = PROOF
         return _tar_entries(own | (self._schemas if validates else {}))
 
     def archive(self, additions: bytes) -> bytes:

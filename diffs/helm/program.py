@@ -10,7 +10,7 @@ from typing import Final
 from diffs.helm import stand_ins
 from diffs.helm.chart import Chart
 from diffs.helm.output import Rendered, read_output
-from diffs.helm.private_copy import PrivateCopy, as_yaml
+from diffs.helm.private_copy import PROOF, PrivateCopy, as_yaml
 from diffs.helm.stand_ins import FIRST, UNKNOWN_INPUT, Answers, Draw
 from diffs.helm.values import map_texts
 from diffs.load.cache import cached
@@ -108,7 +108,7 @@ class Program:
         def compute() -> bytes:
             files = {_ARCHIVE: copy.archive(additions)}
             status, output, errors = run_confined(command, files, stdin, self._limits)
-            if status == 0:
+            if status == 0 and PROOF in output:
                 return b"+" + output
             # What comes before the error are warnings, which can quote any value.
             if status == 1 and (error := _ERROR.search(errors.decode(errors="replace"))):

@@ -109,3 +109,10 @@ def test_charts_that_depend_on_each_other_are_refused():
     files = chart(dependencies=[{"name": "web", "repository": "file://."}])
     with pytest.raises(LimitError, match="depend on each other"):
         render(files)
+
+
+def test_a_program_that_prints_nothing_is_not_taken_for_helm(monkeypatch):
+    assert render(chart()).resources == []
+    monkeypatch.setenv("TOPOPLAN_HELM", "true")
+    with pytest.raises(InputError, match="check that it is helm 3 or 4"):
+        render(chart())

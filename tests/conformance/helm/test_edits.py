@@ -87,3 +87,12 @@ def test_version_labels_are_one_repeated_edit():
     templates = [labelled % (kind, name) for kind in kinds for name in "ab"]
     text = render_text(plan_chart(chart(*templates, version="2.0.0"), chart(*templates)))
     assert text.count("web-2.0.0") == 1
+
+
+def test_an_edit_inside_a_list_names_its_item():
+    files = chart(config_map(size="(last .Values.groups).size"))
+    new, old = ({"groups": [{"size": 1}, last]} for last in ({"size": 3, "szie": 4}, {"size": 2}))
+    plan = plan_values(files, new, old)
+    assert causes(plan)["data.size"][0] == "from .Values.groups[1].size (v0.yaml:1)"
+    (found,) = said(plan, "no-effect")
+    assert "groups[1].szie" in found.message
