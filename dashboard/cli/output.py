@@ -2,12 +2,14 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
 _QUIET_SECONDS: Final = 1.0
+_TICK_SECONDS: Final = 0.25
 _CLEAR_LINE: Final = "\r\x1b[K"
 
 
@@ -25,20 +27,30 @@ def wants_colour() -> bool:
 
 
 @contextmanager
-def progress_line() -> Iterator[Callable[[int, int], None]]:
-    """Shows how far a plan is, on a terminal, once it has taken a while."""
-    started = time.monotonic()
-    shown: int | None = None
+def progress_line(stage: str = "Building") -> Iterator[Callable[[int, int], None]]:
+    """Show on a terminal what a command is doing and for how long, once it has taken a while."""
+    started, finished = time.monotonic(), threading.Event()
 
     def report(done: int, total: int) -> None:
-        nonlocal shown
-        percent = 100 * done // total
-        if percent != shown and time.monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
-            shown = percent
-            print(f"{_CLEAR_LINE}Planning: {percent}%", end="", file=sys.stderr, flush=True)
+        nonlocal stage
+        stage = f"Planning: {100 * done // total}%"
 
+    def show() -> None:
+        if finished.wait(_QUIET_SECONDS):
+            return
+        while not finished.is_set():
+            line = f"{_CLEAR_LINE}{stage} ({time.monotonic() - started:.0f} s)"
+            os.write(sys.stderr.fileno(), line.encode())
+            finished.wait(_TICK_SECONDS)
+        os.write(sys.stderr.fileno(), _CLEAR_LINE.encode())
+
+    if not sys.stderr.isatty():
+        yield report
+        return
+    ticker = threading.Thread(target=show, daemon=True)
+    ticker.start()
     try:
         yield report
     finally:
-        if shown is not None:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+        finished.set()
+        ticker.join()

@@ -16,7 +16,7 @@ from diffs.assess.narrowing import only_clusters
 from diffs.load.text import decode
 from diffs.load.trees import DiskTree
 from diffs.model.plan import Plan
-from diffs.planning.planner import make_plan
+from diffs.planning.parallel import make_plan_in_parallel
 from diffs.planning.request import PlanOptions
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def command(
     with progress_line() as progress, nullcontext() if is_live else _without_pydantic():
         connection = options.live_cluster(kubeconfig, context) if is_live else None
         inputs = options.InputPaths(**paths).in_name_order().read(namespace, connection)
-        plan = make_plan(inputs, chosen, progress)
+        plan = make_plan_in_parallel(inputs, chosen, progress)
     write(_render(only_clusters(plan, cluster) if cluster else plan, output))
     gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
     # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.

@@ -8,7 +8,7 @@ import click
 import orjson
 
 from dashboard.cli import options
-from dashboard.cli.output import write
+from dashboard.cli.output import progress_line, write
 from dashboard.gc_tuning import collect_rarely
 from diffs.model.errors import InputError, place
 from diffs.planning.request import PlanOptions
@@ -27,7 +27,8 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     """Print the objects that would be submitted. Secrets are not hidden."""
     collect_rarely()
     paths["follow"] = paths["follow"] and generated
-    inputs = options.InputPaths(**paths).read(namespace)
+    with progress_line():
+        inputs = options.InputPaths(**paths).read(namespace)
     desired = inputs.desired
     if desired.by_scope is not None:
         names = ", ".join(scope.name for scope in desired.scopes)

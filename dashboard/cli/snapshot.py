@@ -29,7 +29,7 @@ def command(kubeconfig: str | None, context: str | None, namespace: str, **paths
     from diffs.kube.recording import RecordingCluster
 
     cluster = RecordingCluster(from_files(kubeconfig, context))
-    with progress_line() as progress:
+    with progress_line("Reading") as progress:
         make_plan(
             options.InputPaths(**paths).read(namespace, cluster), PlanOptions(namespace), progress
         )
