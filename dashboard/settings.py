@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "dashboard.webhooks",
     "dashboard.plans",
     "dashboard.reviews",
+    "dashboard.repositories",
     "dashboard.applies",
 ]
 MIDDLEWARE = [
@@ -202,6 +203,11 @@ CELERY_WORKER_POOL = "solo"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # The task itself blocks while no slot is free.
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+
+# Connected repositories
+
+POLL_SECONDS = env.number("POLL_SECONDS", 60)
+MAX_REPOSITORY_MB = env.number("MAX_REPOSITORY_MB", 2000)
 
 # Terraform
 

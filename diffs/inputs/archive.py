@@ -4,7 +4,7 @@ import io
 import os
 import posixpath
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
 
@@ -48,11 +48,18 @@ class Packs:
 
 
 def pack(sides: dict[str, list[Source]], options: BuildOptions) -> Packs:
-    """Build the sides, then rehearse the dashboard's build to prove that the packs are complete."""
-    builder = Builder(options.limits)
-    built = builder.build_all(sides, options)
+    return pack_built(Builder(options.limits).build_all(sides, options), options)
+
+
+def pack_built(
+    built: dict[str, Submission], options: BuildOptions, unmentioned: Collection[str] = ()
+) -> Packs:
+    """Pack the sides, then rehearse the dashboard's build to prove that the packs are complete.
+
+    `unmentioned` names changed files that reached no object, which the plan need not name.
+    """
     desired = built["desired"]
-    contents = _contents_to_send(built)
+    contents = _contents_to_send(built, unmentioned)
     packs = {side: _pack_files(one, contents) for side, one in built.items()}
     bundle = pack_bundle(one.remote for one in built.values())
     # A dashboard of an earlier version knows neither option, so each is set only if needed.
@@ -95,9 +102,11 @@ def _ledger(built: Submission) -> FileLedger:
     return built.ledger
 
 
-def _contents_to_send(built: dict[str, Submission]) -> dict[Source, bytes]:
+def _contents_to_send(
+    built: dict[str, Submission], unmentioned: Collection[str]
+) -> dict[Source, bytes]:
     desired, base = built["desired"], built.get("base")
-    needed = {file for one in built.values() for file in _needed_files(_ledger(one))}
+    needed = {file for one in built.values() for file in needed_files(one)}
     needed.update(desired.intent().files if desired.intent else ())
     stand_ins = {}
     # A file that is sent for one side only would look edited.
@@ -109,13 +118,14 @@ def _contents_to_send(built: dict[str, Submission]) -> dict[Source, bytes]:
     unread = _ledger(desired).unread_since(_ledger(base)) if base else Unread()
     for name, versions in unread.files.items():
         text = _STAND_IN_FOR_OBJECTS if name in unread.forgotten else _STAND_IN
-        for file in versions:
+        for file in () if name in unmentioned else versions:
             stand_ins[file] = text.format(side="new" if file.tree in new_trees else "old").encode()
     return stand_ins | {file: file.tree.peek(file.path) for file in needed}
 
 
-def _needed_files(ledger: FileLedger) -> Iterator[Source]:
+def needed_files(built: Submission) -> Iterator[Source]:
     """Yield what the builds read, and what the builds that did not run may read."""
+    ledger = _ledger(built)
     for side in ledger.sides:
         paths = {*side.tree.files_read, *ledger.followed[side]}
         for part in ledger.parts:

@@ -80,6 +80,12 @@ class Builder:
             built |= {} if base is None else {"base": base}
         return built
 
+    def root_names(self, sources: Iterable[Source], options: BuildOptions) -> list[str]:
+        """List what `roots` takes to choose each scope, building only what that needs."""
+        slots, _ = open_slots(self._sides(sources, None, options), (), options)
+        prepare_charts(slots, has_base=False)
+        return sorted(set(Survey(slots, options).root_names()))
+
     def _sides(
         self, sources: Iterable[Source], side: str | None, options: BuildOptions
     ) -> list[Side]:

@@ -1,0 +1,199 @@
+"""Turns two commits into the upload of an ordinary plan, and tells which targets they reach."""
+
+import hmac
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Final
+
+from django.conf import settings
+
+from dashboard.core.uploads import Files
+from dashboard.plans.inputs.planner_inputs import digest_key
+from dashboard.plans.requests import Options
+from dashboard.repositories.mirror import Snapshot
+from dashboard.repositories.own_urls import own_urls
+from dashboard.targets.models import Source as Baseline
+from dashboard.targets.models import Target
+from diffs.inputs.archive import needed_files, pack_built
+from diffs.inputs.builder import Builder
+from diffs.inputs.options import BuildOptions
+from diffs.inputs.submission import Submission, Unread
+from diffs.load.trees import is_prose, is_within
+from diffs.model.errors import InputError
+from diffs.model.values import canonical
+from diffs.planning.digests import intent_digest
+
+_BROKEN_BASE: Final = (
+    "The commit that this is compared with cannot be built, so deletions are not shown."
+)
+_UNREAD: Final = "Changed files that may be deployed reached no object. The warnings name them."
+_SUBMODULE: Final = "A submodule changed. topoplan does not fetch it, so its effect is not shown."
+
+
+@dataclass(frozen=True)
+class PlanInput:
+    """Holds what a PlanRequest needs."""
+
+    desired: Files = field(repr=False)
+    base: Files = field(repr=False)
+    options: Options
+    commit: str
+
+
+class Edit:
+    """Holds the difference between two commits, as each of the repository's targets sees it."""
+
+    def __init__(
+        self, url: str, roots: Mapping[Target, Sequence[str]], new: Snapshot, old: Snapshot | None
+    ) -> None:
+        self.new, self.old, self.roots = new, old, roots
+        self.urls = own_urls(url, (side.open().tree for side in (new, old) if side))
+        self._builds: dict[Target, TargetBuild | InputError] = {}
+
+    @property
+    def tops(self) -> list[str]:
+        """List the names at the top of either commit, which tell its files from a chart's."""
+        listings = (side.content.listing for side in (self.new, self.old) if side)
+        return sorted({name.partition("/")[0] for listing in listings for name in listing})
+
+    def build(self, target: Target) -> "TargetBuild":
+        """Build the target's roots, or raise InputError."""
+        found = self._try_build(target)
+        if isinstance(found, InputError):
+            raise found
+        return found
+
+    def belongs_elsewhere(self, name: str, target: Target) -> bool:
+        """Tell whether another target answers for a file that this one does not read."""
+        if _is_in(name, self.roots[target]):
+            return False
+        others = [other for other in self.roots if other != target]
+        if any(_is_in(name, self.roots[other]) for other in others):
+            return True
+        builds = (b for b in map(self._try_build, others) if isinstance(b, TargetBuild))
+        return any(f"/{name}" in files for build in builds for files in build.files.values())
+
+    def _try_build(self, target: Target) -> "TargetBuild | InputError":
+        if target not in self._builds:
+            try:
+                self._builds[target] = TargetBuild(self, target)
+            except InputError as error:
+                self._builds[target] = error
+        return self._builds[target]
+
+
+class TargetBuild:
+    def __init__(self, edit: Edit, target: Target) -> None:
+        self._edit, self._target, roots = edit, target, edit.roots[target]
+        self._options = BuildOptions(
+            roots=() if list(roots) == ["."] else tuple(roots),
+            # One cluster is one scope, so the roots that are mapped to it are planned together.
+            all_roots=target.source == Baseline.NONE or len(roots) == 1,
+            repo_urls=edit.urls,
+            limits=settings.LIMITS,
+        )
+        try:
+            self._built = self._build(edit.old)
+        except InputError:
+            if edit.old is None:
+                raise
+            # Otherwise the pull request that mends a broken main branch could never pass.
+            self._built = self._build(None)
+
+    def _build(self, old: Snapshot | None) -> dict[str, Submission]:
+        sides = {"desired": [self._edit.new.open()]} | ({"base": [old.open()]} if old else {})
+        return Builder(settings.LIMITS).build_all(sides, self._options)
+
+    @cached_property
+    def files(self) -> dict[str, dict[str, str]]:
+        """Return, by side, the hash of each file that a build read or may read."""
+        return {
+            side: {file.path: file.tree.fingerprint(file.path).hex() for file in needed_files(one)}
+            for side, one in self._built.items()
+        }
+
+    @property
+    def is_reached(self) -> bool:
+        """Return False only if the edit is known to do nothing to the target."""
+        if self.caveats or self._has_unknowns or self.files["desired"] != self.files.get("base"):
+            return True
+        new, old = (sorted(canonical(r.body) for r in b.resources) for b in self._built.values())
+        return new != old  # As when only a symbolic link was pointed elsewhere.
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """Say what the plan may lack, although nothing blocks it."""
+        new, old = self._edit.new, self._edit.old
+        found = {
+            _BROKEN_BASE: old and "base" not in self._built,
+            _UNREAD: self._unread.forgotten - self._elsewhere or self._has_other_tools_files,
+            _SUBMODULE: old and old.submodules != new.submodules,
+        }
+        return [sentence for sentence, applies in found.items() if applies]
+
+    def fingerprint(self) -> str:
+        """Cover all that a reviewer of the plan vouches for. It is keyed, as digests are."""
+        key, options = digest_key(), self._options
+        facts = [options.roots, options.all_roots, options.repo_urls, self.caveats]
+        facts += [self._target.source, str(self._target.server_changed_at)]
+        digests = [intent_digest(one, key) for one in self._built.values()]
+        text = ascii([facts, digests, sorted(self._inputs_beyond_the_objects())])
+        return hmac.digest(key, text.encode(), "sha256").hex()
+
+    def pack(self) -> PlanInput:
+        packs = pack_built(self._built, self._options, self._elsewhere)
+        uploads = {side: [(f"{side}.tar.gz", one.archive)] for side, one in packs.by_side.items()}
+        base = packs.by_side.get("base")
+        options = Options(
+            roots=packs.by_side["desired"].roots,
+            base_roots=base.roots if base else [],
+            all_roots=packs.options.all_roots,
+            repo_urls=list(packs.options.repo_urls),
+        )
+        commit = self._edit.new.content.digest
+        return PlanInput(uploads["desired"], uploads.get("base", []), options, commit)
+
+    def _inputs_beyond_the_objects(self) -> Iterator[tuple[str, str, str]]:
+        desired, edit = self._built["desired"], self._edit
+        is_in_doubt = self.caveats or self._has_unknowns
+        if is_in_doubt or (desired.intent and desired.intent().files):
+            for side, files in self.files.items():
+                yield from ((side, *file) for file in files.items())
+        if is_in_doubt:
+            yield from (("submodule", *one) for one in edit.new.submodules.items())
+            for name in self._unread.files.keys() - self._elsewhere:
+                if not is_prose(name):
+                    yield "unread", name, edit.new.content.listing.get(name, "")
+
+    @cached_property
+    def _unread(self) -> Unread:
+        new, old = self._built["desired"].ledger, self._built.get("base", Submission()).ledger
+        return new.unread_since(old) if new and old else Unread()
+
+    @cached_property
+    def _elsewhere(self) -> set[str]:
+        """Return the changed manifests that reach no object here because they are another's."""
+        return {n for n in self._unread.forgotten if self._edit.belongs_elsewhere(n, self._target)}
+
+    @property
+    def _has_unknowns(self) -> bool:
+        return any(found.severity == "error" for found in self._unread.diagnostics)
+
+    @property
+    def _has_other_tools_files(self) -> bool:
+        roots = self._edit.roots[self._target]
+        return any(found.code == "unread-source" for found in self._unread.diagnostics) and any(
+            _is_in(name, roots) and not is_prose(name) for name in self._unread.files
+        )
+
+
+def _is_in(name: str, roots: Sequence[str]) -> bool:
+    return any(root == "." or is_within(name, root) for root in roots)
+
+
+def find_roots(url: str, snapshot: Snapshot) -> list[str]:
+    """List the folders that an admin can map to targets."""
+    source = snapshot.open()
+    options = BuildOptions(repo_urls=own_urls(url, [source.tree]), limits=settings.LIMITS)
+    return Builder(settings.LIMITS).root_names([source], options)
