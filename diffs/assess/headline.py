@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from diffs.assess.risks.data_loss import cloud_resource_destroyed
 from diffs.assess.risks.machines import clusters_of, tally
 from diffs.model.plan import Plan
 from diffs.model.wording import capitalised, count, some_of
@@ -14,7 +15,14 @@ _LONGEST_NAMES: Final = 60
 
 def headline(plan: Plan) -> str:
     effects = [*_machines(plan), *_cloud_resources(plan)] or list(_objects(plan))
-    clauses = [some_of(effects, most=len(effects)), _scopes(plan), *_troubles(plan)]
+    summed_up = some_of(effects, most=len(effects))
+    clauses = [
+        _destroyed_by_terraform(plan),
+        summed_up,
+        _broken(plan),
+        _scopes(plan),
+        *_troubles(plan),
+    ]
     sentence = "; ".join(filter(None, clauses))
     if not plan.unread:
         return capitalised(sentence or "no changes")
@@ -42,6 +50,18 @@ def _machines(plan: Plan) -> Iterator[str]:
 def _cloud_resources(plan: Plan) -> Iterator[str]:
     if destroyed := sum(c.details.get("external_resource") == "destroyed" for c in plan.changes):
         yield f"destroys {count(destroyed, 'cloud resource')}"
+
+
+def _destroyed_by_terraform(plan: Plan) -> str:
+    own = (c for c in plan.changes if not c.producer.is_kubernetes and c.kind != "output")
+    names = [change.address for change in own if cloud_resource_destroyed(change)]
+    return f"destroys {count(len(names), 'Terraform resource')}{_named(names)}" if names else ""
+
+
+def _broken(plan: Plan) -> str:
+    grave = (found for found in plan.consequences if found.level == "high")
+    broken = {(referrer, found.target) for found in grave for referrer in found.referrers}
+    return f"breaks {count(len(broken), 'reference')}" if broken else ""
 
 
 def _objects(plan: Plan) -> Iterator[str]:

@@ -29,12 +29,18 @@ def only_clusters(plan: Plan, names: Sequence[str], rules: Sequence[Rule] = BUIL
     others = [c for c in clusters if spellings[c.address].isdisjoint(names)]
     dropped = {address for owner in others for address in (owner.address, *owner.changes)}
     dropped_clusters = set(map(plan.cluster_key, others))
+    kept = spellings.keys() - dropped
     narrowed = replace(
         plan,
         changes=tuple(change for change in plan.changes if change.address not in dropped),
         rollouts=tuple(r for r in plan.rollouts if plan.cluster_key(r) not in dropped_clusters),
         owners=tuple(owner for owner in plan.owners if owner.address not in dropped),
         diagnostics=tuple(d for d in plan.diagnostics if d.address not in dropped),
+        consequences=tuple(
+            found
+            for found in plan.consequences
+            if dropped.isdisjoint(found.addresses) or not kept.isdisjoint(found.addresses)
+        ),
     )
     return summarise(narrowed, rules=rules)
 

@@ -38,6 +38,7 @@ class LiveCluster:
         self._discovery = self._reader.discovery
         self._objects: Once[tuple[Endpoint, Address], Resource | None] = Once()
         self._lists: Once[Endpoint, dict[Address, Resource]] = Once()
+        self._namespaces: Once[tuple[Endpoint, str], list[Resource]] = Once()
 
     def get(self, address: Address, api_version: str | None = None) -> Resource | None:
         endpoint = self._discovery.find(address.group, address.kind, api_version)
@@ -51,7 +52,15 @@ class LiveCluster:
         endpoint = self._discovery.find(group, kind, api_version)
         if endpoint is None:
             return ()
-        return list(self._lists.get(endpoint, lambda: self._list_all(endpoint)).values())
+        return list(self._lists.get(endpoint, lambda: self._list(endpoint, None)).values())
+
+    def in_namespace(self, group: str, kind: str, namespace: str | None) -> Sequence[Resource]:
+        """List a kind in one namespace, which takes fewer rights and less time than `of_kind`."""
+        endpoint = self._discovery.find(group, kind)
+        if endpoint is None or namespace is None or not endpoint.namespaced:
+            return self.of_kind(group, kind)
+        place = endpoint, namespace
+        return self._namespaces.get(place, lambda: list(self._list(*place).values()))
 
     def is_namespaced(self, group: str, kind: str) -> bool | None:
         with suppress(UnreadableError):
@@ -118,6 +127,8 @@ class LiveCluster:
         found = {Address.of(item): Resource(item) for item in items}
         for address in addresses:
             self._objects.values.setdefault((endpoint, address), found.get(address))
+        if namespace:
+            self._namespaces.values.setdefault((endpoint, namespace), list(found.values()))
         return True
 
     def _prefetch_one(self, key: tuple[Endpoint, Address]) -> None:
@@ -130,9 +141,9 @@ class LiveCluster:
         body = self._reader.fetch(endpoint, address)
         return None if body is None else Resource(body)
 
-    def _list_all(self, endpoint: Endpoint) -> dict[Address, Resource]:
+    def _list(self, endpoint: Endpoint, namespace: str | None) -> dict[Address, Resource]:
         listed = {}
-        for resource in map(Resource, self._reader.list(endpoint, None) or ()):
+        for resource in map(Resource, self._reader.list(endpoint, namespace) or ()):
             seen = self._objects.values.setdefault((endpoint, resource.address), resource)
             if seen is not None:
                 listed[resource.address] = seen

@@ -40,6 +40,16 @@ class RecordingCluster(LiveCluster):
             self._seen.setdefault(resource.address, {})[api_version] = resource
         return found
 
+    def in_namespace(self, group: str, kind: str, namespace: str | None) -> Sequence[Resource]:
+        """A refusal is no gap: only the check of references lists so, and it can do without."""
+        if namespace is None:
+            found = LiveCluster.of_kind(self, group, kind)
+        else:
+            found = super().in_namespace(group, kind, namespace)
+        for resource in found:
+            self._seen.setdefault(resource.address, {}).setdefault(None, resource)
+        return found
+
     def helpers(self, fallback: PatchHelperFactory, submitted: Store) -> PatchHelperFactory:
         """Emulate as the snapshot's plan will, so as to read the CRDs and all else it needs."""
         self._submitted = submitted

@@ -64,6 +64,9 @@ class Details(TypedDict, total=False):
     restarts: list[str]
     # A replacement under the same name: the object is deleted and created again.
     recreated: bool
+    # The address of the deleted Namespace or definition that takes a submitted object with it.
+    # It is set in the finished plan, so it enters no digest.
+    deleted_with: str
     # Crossplane.
     pending: str
     external_resource: Literal["destroyed", "orphaned"]

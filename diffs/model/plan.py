@@ -6,6 +6,7 @@ from functools import cached_property
 
 from diffs.model.baseline import BaselineKind
 from diffs.model.change import ACTIONS, Action, Change
+from diffs.model.consequence import Consequence
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.review import ImageChange, Repeat, Risk, RuleResult
@@ -43,6 +44,8 @@ class Plan:
     # What the team's own rules say. Each result has diagnostics too.
     rules: tuple[RuleResult, ...] = ()
     sources: tuple[RemoteSource, ...] = ()
+    # What the edit does to other objects. Each is among the risks too.
+    consequences: tuple[Consequence, ...] = ()
 
     @property
     def has_changes(self) -> bool:

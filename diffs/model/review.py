@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Final, Literal, TypeAlias, get_args
 
 from diffs.model.change import Op
+from diffs.model.provenance import Cause
 from diffs.model.values import Json
+from diffs.model.wording import some_of
 
 Level: TypeAlias = Literal["critical", "high", "medium", "low"]
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
@@ -21,6 +23,12 @@ class Risk:
     rule: str
     message: str
     addresses: tuple[str, ...]
+    # The edited lines, if the rule can tell them from the rest of the change.
+    because: tuple[Cause, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return some_of(list(dict.fromkeys(map(str, self.because))), 2)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """What planning needs from a live cluster. diffs.kube.live.LiveCluster provides it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from diffs.merge.helper import PatchHelperFactory
@@ -18,6 +18,8 @@ class Cluster(Baseline, Protocol):
     context_namespace: str | None
 
     def prefetch(self, resources: Iterable[Resource]) -> None: ...
+
+    def in_namespace(self, group: str, kind: str, namespace: str | None) -> Sequence[Resource]: ...
 
     def is_namespaced(self, group: str, kind: str) -> bool | None: ...
 

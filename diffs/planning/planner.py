@@ -8,6 +8,8 @@ from typing import TypeAlias
 
 from diffs.assess.redaction.name_hashes import HashMask
 from diffs.assess.redaction.redact import Redactor
+from diffs.assess.references.find import with_consequences
+from diffs.assess.references.table import is_in_graph
 from diffs.assess.summarise import summarise
 from diffs.expand.world import Unit
 from diffs.inputs.submission import Unread
@@ -68,12 +70,13 @@ class Planner:
                 progress(done, stop - start)
         for part in found.values():
             part.secrets |= secrets_in(part.unchanged)
-            part.unchanged = []
+            part.unchanged = list(filter(is_in_graph, part.unchanged))
         if self._scopes[0].name is None:
             return replace(found[None], first_unit=start)
         return ScopedFindings(first_unit=start, by_scope=dict(found))
 
     def finish(self, parts: Iterable[Findings]) -> Plan:
+        parts = list(parts)
         findings = self._join(parts)
         live = self._compared_bodies() if self._inputs.cluster else ()
         world, base = self.world, self._inputs.base
@@ -95,6 +98,11 @@ class Planner:
             unread=tuple(sorted(self._unread.files)) if self._unread else (),
             sources=list_sources(self._inputs.desired.remote, base.remote if base else None),
         )
+        derived = {
+            name: [b for p in own for b in p.unchanged] for name, own in _by_scope(parts).items()
+        }
+        stored = {scope.name: scope.stored(derived.get(scope.name, ())) for scope in self._scopes}
+        plan = with_consequences(plan, stored)
         plan = self.hash_mask(findings).everywhere(Redactor(findings, live).plan(plan))
         plan = summarise(plan, world.options.ignore)
         if not world.options.rules:
@@ -130,11 +138,7 @@ class Planner:
         return new.unread_since(old) if new and old else None
 
     def _join(self, parts: Iterable[Findings]) -> Findings:
-        by_scope: dict[str | None, list[Findings]] = defaultdict(list)
-        for part in sorted(parts, key=lambda part: part.first_unit):
-            found = part.by_scope if isinstance(part, ScopedFindings) else {None: part}
-            for name, one in found.items():
-                by_scope[name].append(one)
+        by_scope = _by_scope(parts)
         joined = Findings(diagnostics=list(plan_notes(self._inputs, self._scopes, self._unread)))
         for scope in self._scopes:
             joined.extend(scope.join(by_scope.pop(scope.name, ())))
@@ -145,6 +149,15 @@ class Planner:
 
     def _compared_bodies(self) -> Iterator[Object]:
         return (body for scope in self._scopes for body in scope.compared_bodies())
+
+
+def _by_scope(parts: Iterable[Findings]) -> dict[str | None, list[Findings]]:
+    by_scope: dict[str | None, list[Findings]] = defaultdict(list)
+    for part in sorted(parts, key=lambda part: part.first_unit):
+        found = part.by_scope if isinstance(part, ScopedFindings) else {None: part}
+        for name, one in found.items():
+            by_scope[name].append(one)
+    return by_scope
 
 
 def make_plan(

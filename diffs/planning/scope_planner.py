@@ -8,8 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
+from diffs.assess.references.worlds import Stored
 from diffs.expand.world import Unit
 from diffs.inputs.submission import Submission, Unfollowed
+from diffs.model.baseline import Baseline
 from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, UnreadableError
@@ -77,14 +79,23 @@ class ScopePlanner:
         return joined if self.name is None else self._in_scope(joined)
 
     def compared_bodies(self) -> Iterator[Object]:
-        world = self.world
-        stored = (
-            world.base if world.base is not None and world.baseline_kind == "base" else world.before
-        )
+        world, stored = self.world, self._baseline_as_read()
         for resource in (*world.submitted, *(world.base or ())):
             with suppress(UnreadableError):
                 if found := stored.get(resource.address, resource.api_version):
                     yield found.body
+
+    def stored(self, derived: Sequence[Object]) -> Stored:
+        """Give the objects before the edit. A base is read as written, which costs nothing."""
+        world, cluster = self.world, self._cluster
+        lister = cluster.in_namespace if cluster else None
+        return Stored(self._baseline_as_read(), world.submitted, derived, lister)
+
+    def _baseline_as_read(self) -> Baseline:
+        world = self.world
+        return (
+            world.base if world.base is not None and world.baseline_kind == "base" else world.before
+        )
 
     def edited_address(self, unfollowed: Unfollowed) -> str | None:
         """Give a pointer's address if the edit changes the pointer or an object that it reads."""

@@ -14,6 +14,7 @@ from typing import Any, Final, TypeVar, get_args
 import orjson
 
 from diffs.model.change import Change, Conflict, FieldChange
+from diffs.model.consequence import Consequence
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
 from diffs.model.fleet import MachineGroup, Owner, Reason, Rollout
@@ -53,7 +54,7 @@ def plan_to_json(plan: Plan) -> Object:
         "blocked": plan.blocked,
         "basis": asdict(plan.basis),
         "summary": plan.summary,
-        "risks": _plain(plan.risks),
+        "risks": list(map(_with_causes, plan.risks)),
         "rollouts": [_rollout_to_json(rollout) for rollout in plan.rollouts],
         "diagnostics": _plain(plan.diagnostics),
         "owners": _plain(plan.owners),
@@ -65,6 +66,9 @@ def plan_to_json(plan: Plan) -> Object:
         "unread": list(plan.unread),
         **({"rules": _plain(plan.rules)} if plan.rules else {}),
         **({"sources": _plain(plan.sources)} if plan.sources else {}),
+        **(
+            {"consequences": list(map(_with_causes, found))} if (found := plan.consequences) else {}
+        ),
     }
 
 
@@ -77,6 +81,11 @@ def plan_from_json(data: Object) -> Plan:
     def each(key: str, model: type[T], *lists: str) -> tuple[T, ...]:
         return tuple(_read(model, _tuples(entry, *lists)) for entry in data.get(key, ()))
 
+    def each_with_causes(key: str, model: type[T], *lists: str) -> tuple[T, ...]:
+        return tuple(
+            _read(model, _tuples(e, *lists), because=_causes(e)) for e in data.get(key, ())
+        )
+
     return Plan(
         _read(Basis, data.get("basis", {})),
         changes=tuple(map(change_from_json, data["changes"])),
@@ -85,7 +94,8 @@ def plan_from_json(data: Object) -> Plan:
         diagnostics=each("diagnostics", Diagnostic),
         drift=tuple(map(change_from_json, data.get("drift", ()))),
         headline=data.get("headline", ""),
-        risks=each("risks", Risk, "addresses"),
+        consequences=each_with_causes("consequences", Consequence, "addresses", "referrers"),
+        risks=each_with_causes("risks", Risk, "addresses"),
         repeats=each("repeats", Repeat, "addresses", "exceptions"),
         images=each("images", ImageChange, "addresses"),
         scopes=each("scopes", Scope, "roots"),
@@ -217,6 +227,12 @@ def _causes_to_json(causes: tuple[Cause, ...]) -> Json:
         if not entry["old_version"]:
             del entry["old_version"]
     return entries
+
+
+def _with_causes(finding: Risk | Consequence) -> Object:
+    data: Object = _plain(finding)
+    del data["because"]
+    return data | {"because": _causes_to_json(finding.because)} if finding.because else data
 
 
 def _causes(data: Object) -> tuple[Cause, ...]:

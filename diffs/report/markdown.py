@@ -41,7 +41,7 @@ def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str
     for sentence in outline.other_scopes(plan):
         page.add(f"\n{sentence}\n")
     page.bullets("Applications", "application", outline.application_lines(plan))
-    risks = [f"- **{risk.level}** {_text(risk.message)}\n" for risk in plan.risks]
+    risks = [f"- **{r.level}** {_text(outline.risk_sentence(r))}\n" for r in plan.risks]
     page.section("Risks", "risk", risks)
     page.bullets("Blocked", "error", said["error"])
     columns = (*outline.FLEET_COLUMNS, "Why")

@@ -9,6 +9,7 @@ from diffs.model.errors import place
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.paths import Path, describe
 from diffs.model.plan import Plan
+from diffs.model.review import Risk
 from diffs.model.scopes import in_scope, name_scopes, without_scope
 from diffs.model.wording import capitalised, count, some_of
 from diffs.report import reach, sharing
@@ -120,6 +121,10 @@ def fleet_rows(plan: Plan) -> Iterator[tuple[tuple[str, ...], list[str]]]:
         for held in (group for group in owner.groups if group.fate in ("removed", "held")):
             cells = held.topology_name or "control plane", _number(held.machines), "", held.fate
             yield (_owner_name(plan, owner), *cells), [held.note] if held.note else []
+
+
+def risk_sentence(risk: Risk) -> str:
+    return f"{risk.message} ({risk.place})" if risk.place else risk.message
 
 
 def spared(plan: Plan) -> Iterator[str]:

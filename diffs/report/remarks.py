@@ -53,6 +53,8 @@ def remarks(change: Change) -> Iterator[Remark]:
         yield "info", "The object stays in the cluster, and is no longer managed."
     elif change.action == "forget":
         yield "info", "It leaves Terraform's state, and is not destroyed."
+    if holder := change.details.get("deleted_with"):
+        yield "danger", f"Its manifest stays, but the object is deleted along with {holder}."
     if change.details.get("previous_kept"):
         yield "neutral", f"{change.details.get('previous_name')} is not deleted."
     if change.ignored:

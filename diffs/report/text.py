@@ -35,9 +35,8 @@ def _lines(plan: Plan) -> Iterator[_Line]:
     yield from _section("Scopes", _scopes(plan))
     yield from _section("Applications", (("", text) for text in outline.application_lines(plan)))
     yield from _section("Blocked", ((_RED, text) for text in said["error"]))
-    yield from _section(
-        "Risks", ((_BY_LEVEL[r.level], f"[{r.level}] {r.message}") for r in plan.risks)
-    )
+    risks = ((_BY_LEVEL[r.level], f"[{r.level}] {outline.risk_sentence(r)}") for r in plan.risks)
+    yield from _section("Risks", risks)
     yield from _section("Machines", _fleet(plan))
     yield from _section("Left alone", (("", text) for text in outline.spared(plan)))
     yield from _section("Warnings", ((_YELLOW, text) for text in said["warning"]))

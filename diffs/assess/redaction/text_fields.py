@@ -14,7 +14,7 @@ NAME_FIELDS: Final = frozenset(
     {"address", "addresses", "changes", "applied_by", "definition", "scope", "exceptions"}
     | {"api_version", "kind", "namespace", "name", "cluster", "topology_name", "owner", "role"}
     | {"file", "roots", "unread", "patch", "variable", "manager", "field_manager"}
-    | {"code", "rule", "strategy"}
+    | {"code", "rule", "strategy", "referrers", "target"}
 )
 # These fields hold the path of a field, and one of its keys may be a secret.
 _PATH_FIELDS: Final = frozenset({"path", "source"})

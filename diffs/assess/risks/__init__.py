@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 from typing import Final
 
-from diffs.assess.risks import access, data_loss, exposure, workloads
+from diffs.assess.edited_line import edited_line
+from diffs.assess.risks import (
+    access,
+    data_loss,
+    definitions,
+    deployers,
+    exposure,
+    load_balancers,
+    protections,
+    workloads,
+)
+from diffs.assess.risks.consequences import ConsequenceRisks
 from diffs.assess.risks.machines import MachineRisks, scaled_down
 from diffs.assess.risks.rule import ChangeRule, Rule, Sentence, located
 from diffs.model.change import Change
@@ -20,6 +31,16 @@ RULES: Final[tuple[ChangeRule, ...]] = (
     ChangeRule("namespace-deleted", "critical", data_loss.namespace_deleted),
     ChangeRule("definition-deleted", "critical", data_loss.definition_deleted),
     ChangeRule("volume-deleted", "critical", data_loss.volume_deleted),
+    ChangeRule("volume-deleted", "critical", data_loss.claims_scaled_away),
+    ChangeRule("definition-narrowed", "high", definitions.version_removed),
+    ChangeRule("definition-narrowed", "high", definitions.field_removed),
+    ChangeRule(
+        "deployed-objects-deleted", "high", deployers.deployment_deleted, only_if_not_followed=True
+    ),
+    ChangeRule(
+        "release-reinstalled", "high", deployers.release_reinstalled, only_if_not_followed=True
+    ),
+    ChangeRule("protection-removed", "high", protections.protection_removed),
     ChangeRule("volume-unprotected", "high", data_loss.volume_unprotected),
     ChangeRule("recreated", "high", data_loss.recreated, only_if_unmentioned=True),
     ChangeRule("machines-scaled-down", "high", scaled_down),
@@ -28,6 +49,9 @@ RULES: Final[tuple[ChangeRule, ...]] = (
     ChangeRule("rbac-widened", "high", access.rbac_widened),
     ChangeRule("privileged", "high", exposure.privileged),
     ChangeRule("exposed", "high", exposure.exposed),
+    ChangeRule("exposed", "high", load_balancers.made_public),
+    ChangeRule("load-balancer-released", "high", load_balancers.released),
+    ChangeRule("package-changed", "medium", definitions.package_changed),
     ChangeRule("cloud-resource-orphaned", "medium", data_loss.cloud_resource_orphaned),
     ChangeRule("deleted", "medium", data_loss.deleted, only_if_unmentioned=True),
     ChangeRule("pods-restarted", "medium", workloads.pods_restarted),
@@ -46,11 +70,15 @@ class ChangeRisks:
             for change in plan.changes
             if change.action not in ("unchanged", "rejected", "read") and change.kind != "output"
         ]
-        mentioned: set[str] = set()
+        followed = {change.applied_by for change in happening}
+        deleted = {change.address for change in happening if change.action == "delete"}
+        mentioned = deleted.intersection(found.addresses[0] for found in plan.consequences)
         for rule in RULES:
             alike: dict[tuple[str, Sentence], list[Change]] = {}
             for change in happening:
                 if rule.only_if_unmentioned and change.address in mentioned:
+                    continue
+                if rule.only_if_not_followed and change.address in followed:
                     continue
                 if sentence := rule.check(change):
                     alike.setdefault((change.kind, sentence), []).append(change)
@@ -59,7 +87,10 @@ class ChangeRisks:
                 for subject, changes in _subjects(sharing):
                     message = f"{sentence.opening} {subject}{sentence.ending}."
                     message = located(message, (change.scope for change in changes))
-                    yield Risk(rule.level, rule.name, message, tuple(c.address for c in changes))
+                    cited = () if sentence.cites is None else changes
+                    lines = dict.fromkeys(n for c in cited for n in edited_line(c, sentence.cites))
+                    addresses = tuple(change.address for change in changes)
+                    yield Risk(rule.level, rule.name, message, addresses, tuple(lines))
 
 
 class EditsWithoutEffect:
@@ -70,7 +101,12 @@ class EditsWithoutEffect:
             yield Risk("low", NO_EFFECT, located(message, map(plan.scope_of, addresses)), addresses)
 
 
-BUILT_IN: Final[tuple[Rule, ...]] = (MachineRisks(), ChangeRisks(), EditsWithoutEffect())
+BUILT_IN: Final[tuple[Rule, ...]] = (
+    MachineRisks(),
+    ConsequenceRisks(),
+    ChangeRisks(),
+    EditsWithoutEffect(),
+)
 
 
 def _subjects(changes: list[Change]) -> Iterator[tuple[str, list[Change]]]:

@@ -55,6 +55,12 @@ def rbac_widened(change: Change) -> Sentence | None:
     return None
 
 
+def permissions(role: Object | None, only_powerful: bool = False) -> list[str]:
+    """List what a role allows, each as `verb resource`."""
+    checks = islice(_gains([], _rules(role), only_powerful), _MOST_CHECKS)
+    return list(dict.fromkeys(filter(None, checks)))
+
+
 def _role(before: Object | None, after: Object) -> Sentence | None:
     if before and not same(before.get("aggregationRule"), after.get("aggregationRule")):
         return Sentence("Changes which roles are aggregated into")

@@ -3,8 +3,8 @@
 from diffs.assess.risks.rule import Sentence, is_a
 from diffs.model.change import Change
 from diffs.model.resource import group_of
-from diffs.model.values import dig
-from diffs.model.wording import some_of
+from diffs.model.values import Object, as_list, dig
+from diffs.model.wording import count, some_of
 
 _RECLAIM = ("spec", "persistentVolumeReclaimPolicy")
 
@@ -72,6 +72,30 @@ def volume_deleted(change: Change) -> Sentence | None:
     ):
         return Sentence(_deletes(change), "; the stored data can be lost")
     return None
+
+
+def claims_scaled_away(change: Change) -> Sentence | None:
+    if change.action != "update" or not is_a(change, "apps", "StatefulSet"):
+        return None
+    policy = dig(change.after, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+    templates = as_list(dig(change.before, "spec", "volumeClaimTemplates"))
+    old, new = _ordinals(change.before), _ordinals(change.after)
+    kept = len(range(max(old.start, new.start), min(old.stop, new.stop)))
+    if policy != "Delete" or not (lost := (len(old) - kept) * len(templates)):
+        return None
+    return Sentence(
+        f"Deletes {count(lost, 'volume claim')} by scaling",
+        " down under whenScaled: Delete; their data can be lost. Set Retain first to keep them",
+        "spec.replicas" if len(new) < len(old) else "ordinals",
+    )
+
+
+def _ordinals(stateful_set: Object | None) -> range:
+    start, replicas = (
+        dig(stateful_set, "spec", *at) for at in (("ordinals", "start"), ["replicas"])
+    )
+    start = start if isinstance(start, int) else 0
+    return range(start, start + (replicas if isinstance(replicas, int) else 1))
 
 
 def volume_unprotected(change: Change) -> Sentence | None:

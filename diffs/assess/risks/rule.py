@@ -22,6 +22,8 @@ class Sentence(NamedTuple):
 
     opening: str
     ending: str = ""
+    # A part of the path or value of the field whose line is cited. "" cites the object's own line.
+    cites: str | None = None
 
 
 class ChangeRule(NamedTuple):
@@ -30,6 +32,8 @@ class ChangeRule(NamedTuple):
     check: Callable[[Change], Sentence | None]
     # Skip a change that an earlier rule has reported.
     only_if_unmentioned: bool = False
+    # Skip a Flux or Argo CD object whose own objects are in the plan, and speak for themselves.
+    only_if_not_followed: bool = False
 
 
 def is_a(change: Change, group: str, *kinds: str) -> bool:

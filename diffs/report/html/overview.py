@@ -7,7 +7,7 @@ import htpy as h
 from markupsafe import Markup
 
 from diffs.model.wording import capitalised, count
-from diffs.report.html import fleet, scopes
+from diffs.report.html import fleet, references, scopes
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
 from diffs.report.html.pieces import action_badge, action_count, badge, because, flags, prose
@@ -107,6 +107,13 @@ class Review:
         tally = f"{touched:,} of {size:,}"
         return _Section("scopes", "Scopes", size, "Touched by this plan", content, tally=tally)
 
+    def _topology(self) -> _Section:
+        canvas, broken, trees = self._canvas, self._overview["broken"], self._overview["topology"]
+        cut = bool(broken["items"]) and h.ul(".trees.broken")[canvas.items(broken)]
+        size, legend = total(broken) + total(trees), _LEGEND if trees["items"] else ""
+        tally = f"{total(broken):,} broken" if cut else ""
+        return _Section("topology", "Topology", size, legend, [cut, canvas.ul(trees)], tally=tally)
+
     def _ignored(self) -> h.Node:
         fields, objects = self._overview["ignored_fields"], self._overview["ignored"]
         url = self._canvas.links.filtered(action="ignored") or "#ignored"
@@ -145,7 +152,7 @@ class Review:
             )
         yield self._listed("stages", "Rollout stages", o["stages"], "In order, within each cluster")
         yield self._listed("pending", "Pending", o["pending"], "Not created until a value exists")
-        yield self._listed("topology", "Topology", o["topology"], _LEGEND)._replace(tally="")
+        yield self._topology()
         yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
         yield self._listed("images", "Images", o["images"])
         yield self._listed("sources", "Remote sources", o["sources"], "What each came to")
@@ -255,5 +262,6 @@ _DRAW: Final[dict[str, Draw]] = {
     "outliers": _outlier,
     "images": _image,
     **fleet.DRAW,
+    **references.DRAW,
     **scopes.DRAW,
 }

@@ -15,6 +15,7 @@ from diffs.report.overview.findings import Finding
 from diffs.report.overview.fleet import Fleet, Stage, Tree
 from diffs.report.overview.listing import Lister, Listing, clip
 from diffs.report.overview.navigation import Node, navigation
+from diffs.report.overview.references import BrokenReference, broken_references
 from diffs.report.overview.scopes import Application, ScopeRow
 
 _MAX_CHOICES: Final = 100
@@ -45,6 +46,7 @@ class Overview(TypedDict):
     composites: Fleet
     stages: Listing[Stage]
     topology: Listing[Tree]
+    broken: Listing[BrokenReference]
     pending: Listing[Finding]
     repeats: Listing[RepeatedEdit]
     images: Listing[Image]
@@ -90,6 +92,7 @@ def overview_of(plan: Plan, grouping: Grouping) -> tuple[Overview, list[Listing[
         composites=fleet.fleet(plan, "Composite", lister),
         stages=fleet.stages(plan, lister),
         topology=fleet.topology(plan, lister),
+        broken=broken_references(plan, lister),
         pending=findings.pending(plan, lister),
         repeats=edits.repeats(plan, lister),
         images=edits.images(plan, lister),

@@ -32,7 +32,9 @@ class Finding(TypedDict):
 
 def risks(plan: Plan, lister: Lister) -> Listing[Finding]:
     found = [
-        _finding(lister, RISK_TONES[risk.level], risk.level, risk.message, risk.addresses)
+        _finding(
+            lister, RISK_TONES[risk.level], risk.level, risk.message, risk.addresses, risk.place
+        )
         for risk in plan.risks
         if risk.rule != NO_EFFECT  # The section "No effect" lists these, with their reasons.
     ]
