@@ -88,7 +88,7 @@ def volume(policy):
             service("LoadBalancer"),
             ["exposed"],
         ),
-        (service("LoadBalancer"), service("ClusterIP"), []),
+        (service("LoadBalancer"), service("ClusterIP"), ["load-balancer-released"]),
     ],
 )
 def test_risks_of_manifests(before, after, rules):
