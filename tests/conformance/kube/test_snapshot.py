@@ -79,7 +79,9 @@ def test_it_holds_just_what_the_plan_reads(site, tmp_path):
     base.write_text(json.dumps(config_map("gone")))
 
     text, warnings = take(site, desired, "--base", str(base))
-    assert kinds_in(text) == ["ConfigMap"] * 2 + ["CustomResourceDefinition", "Secret", "Widget"]
+    # The Deployment is read because it might need the ConfigMap that is deleted.
+    others = ["CustomResourceDefinition", "Deployment", "Secret", "Widget"]
+    assert kinds_in(text) == ["ConfigMap"] * 2 + others
     assert "Secrets in clear" in warnings
     offline = plan_of(desired, base, text, namespace=site.namespace)
     assert effect(offline) == effect(site.plan(desired, base))
