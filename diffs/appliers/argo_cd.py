@@ -15,7 +15,7 @@ from diffs.appliers.rules import (
     listed,
 )
 from diffs.merge.helper import PatchOptions, Takeover
-from diffs.merge.managers import ARGO_CD, applies_server_side
+from diffs.merge.managers import APPLICATION_SET_CONTROLLER, ARGO_CD, applies_server_side
 from diffs.merge.write import is_from_server
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.values import Object
@@ -55,6 +55,11 @@ def _is_server_side(subject: Subject) -> bool:
     return chosen == "true"
 
 
+def _is_generated(subject: Subject) -> bool:
+    """Say whether an ApplicationSet writes the object. That is no sync, so no marker counts."""
+    return subject.applier.field_manager == APPLICATION_SET_CONTROLLER
+
+
 class ArgoCd(Rules):
     tool = "argo-cd"
     name = "Argo CD"
@@ -62,6 +67,8 @@ class ArgoCd(Rules):
     marker_prefix = _PREFIX
 
     def handling(self, subject: Subject) -> Handling:
+        if _is_generated(subject):
+            return Handling()
         if phases := _hook_phases(subject.manifest):
             return self._hook(subject, phases)
         marked = listed(subject.manifest, SYNC_OPTIONS) | listed(subject.stored, SYNC_OPTIONS)
@@ -96,6 +103,8 @@ class ArgoCd(Rules):
         return Handling(is_hook=True, always_recreated=why)
 
     def why_kept(self, subject: Subject) -> str | None:
+        if _is_generated(subject):
+            return None
         body = subject.stored or subject.manifest
         if not subject.applier.owner_is_deleted:
             if _hook_phases(body):

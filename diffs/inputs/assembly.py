@@ -201,6 +201,11 @@ class Assembly:
             ledger.failed |= files
         elif node.key in outcome.reached:
             ledger.planned_links |= files
+        if pinned := node.link.pinned_files:
+            description = f"{name}, which is pinned to another revision"
+            ledger.readers.append(
+                PossibleReader(walk.side, lambda: pinned, description, is_pinned=True)
+            )
         if node.error and node.is_branch:
             self._note_failed_branch(walk.layout, name)
 

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from diffs.inputs.dependents import words_of_dependents
 from diffs.inputs.nodes import Key, Node
+from diffs.inputs.rivals import find_rivals
 from diffs.inputs.side import Edit
 from diffs.inputs.submission import Unfollowed
 from diffs.inputs.verdicts import Verdicts
@@ -46,7 +47,7 @@ class Following:
 
     def build(self, new: Sequence[Resource], old: Sequence[Resource]) -> None:
         """Build what the edit reaches. `new` and `old` are the submitted objects."""
-        while wanted := self._reached_links() or self._dependent_links(new, old):
+        while wanted := self._reached_links() or self._dependent_links(new, old) or self._rivals():
             self._included |= dict.fromkeys(wanted)
             for key in filter(self._new.__contains__, wanted):
                 old_node = None if self._verdicts.is_recreated(key) else self._old.get(key)
@@ -134,6 +135,16 @@ class Following:
 
         return [key for key in unbuilt if key in walk.nodes and is_dependent(walk.nodes[key])]
 
+    def _rivals(self) -> list[Key]:
+        edited = [
+            (self._new[key], self._old.get(key))
+            for key in self._included
+            if key in self._new and self._new[key].link.finds_rivals
+            if self._verdicts.differs(key)
+        ]
+        unbuilt = (self._new[key] for key in self._unbuilt() if key in self._new)
+        return [node.key for node in find_rivals(edited, unbuilt, self._walks[0].texts)]
+
     def _add_objects(self, key: Key, verdict: Verdict, into: Outcome) -> None:
         old = self._old.get(key)
         new = old if verdict.is_held_back else self._new.get(key)
@@ -143,7 +154,10 @@ class Following:
             into.old += ((old, resource) for resource in self._verdicts.old_objects(old))
         if new:
             into.secrets |= new.built.secrets
-            into.new += ((new, resource) for resource in new.resources(verdict.new_applier))
+            for resource in new.resources(verdict.new_applier):
+                if resource.applier and (why := verdict.held.get(resource.address)):
+                    resource.applier = replace(resource.applier, not_applied=why)
+                into.new.append((new, resource))
             if key in into.reached and not verdict.is_held_back:
                 found = caused_by_edit(new.built.diagnostics, old.built.diagnostics if old else ())
                 into.diagnostics += ((new.cluster, one) for one in found)

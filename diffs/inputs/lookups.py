@@ -34,6 +34,7 @@ class KnownObjects:
         self._asked_for: dict[Place, dict[Place, None]] = defaultdict(dict)
         self._asked_for_all: dict[_Kind, dict[str, dict[Place, None]]] = defaultdict(dict)
         self._searched: set[Place] = set()
+        self._listed: dict[_Kind, list[Resource]] = {}
 
     def namespace_of(self, resource: Resource) -> str:
         inherited = resource.applier and resource.applier.namespace
@@ -50,6 +51,7 @@ class KnownObjects:
         if earlier and same(earlier.body, resource.body):
             return
         self._objects[kind][address] = resource
+        self._listed.pop(kind, None)
         yield from self._asked_for.get(place, ())
         if by_word := self._asked_for_all.get(kind):
             text = canonical([resource.body, earlier and earlier.body]).decode()
@@ -70,11 +72,13 @@ class KnownObjects:
         if mentioning not in by_word:
             self.definers.want(kind, mentioning, lambda: False)
         by_word.setdefault(mentioning, {})[asker] = None
-        found: dict[Address, Resource] = {}
-        if self.baseline is not None and cluster is None:
-            with suppress(UnreadableError):
-                found = {one.address: one for one in self.baseline.of_kind(group, kind)}
-        return list((found | self._objects[cluster, group, kind]).values())
+        if (key := (cluster, group, kind)) not in self._listed:
+            found: dict[Address, Resource] = {}
+            if self.baseline is not None and cluster is None:
+                with suppress(UnreadableError):
+                    found = {one.address: one for one in self.baseline.of_kind(group, kind)}
+            self._listed[key] = list((found | self._objects[key]).values())
+        return self._listed[key]
 
     def stored(self, cluster: str | None, address: Address) -> Resource | None:
         with suppress(UnreadableError):

@@ -35,6 +35,8 @@ class PossibleReader:
     # Completes "… may be read by".
     description: str
     address: str | None = None
+    # It reads the files at another revision, so the edit does not reach it.
+    is_pinned: bool = False
 
 
 @dataclass
@@ -119,9 +121,11 @@ class _Account:
             return None
         if (reason := self._edit.incomparable.get(key)) and self._is_needed(key):
             return "error", f"cannot be compared with the base: {reason}", None
-        for reader, keys in self._readers:
-            if key in keys:
-                return "error", f"may be read by {reader.description}", reader.address
+        readers = (reader for reader, keys in self._readers if key in keys)
+        if reader := min(readers, key=lambda reader: reader.is_pinned, default=None):
+            if reader.is_pinned:
+                return "note", f"is read by {reader.description}", reader.address
+            return "error", f"may be read by {reader.description}", reader.address
         side, ledger = self._pairs[0 if self._edit.new.file(key) else 1]
         path = side.file(key)
         if path is None or self._is_another_roots(side, ledger, path):
@@ -228,6 +232,9 @@ def _diagnostics(
             "Plan that program's output, such as manifests or a Terraform plan in JSON."
         )
         yield Diagnostic(severity, "unread-source", message, None, names[0])
+    elif why:
+        message = f"The edit to {listed} deploys nothing yet: it {why}."
+        yield Diagnostic(severity, "pinned-revision", message, address, names[0])
     else:
         message = f"{count(len(names), 'changed file')} reached no object: {listed}."
         yield Diagnostic(severity, "unread", message)

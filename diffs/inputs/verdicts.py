@@ -85,6 +85,8 @@ class Verdicts:
             return Verdict(is_held_back=True)
         if old and new is None and self._stays(old):
             return None
+        if old and new is None and self._is_orphaning(old):
+            return Verdict(replace(old.link.applier, prunes=False))
         if self.is_recreated(key):
             removed, added = _compare(old, None), _compare(None, new)
             found = [*removed.diagnostics, *added.diagnostics]
@@ -101,7 +103,9 @@ class Verdicts:
     def _is_pointer_held_back(self, new: Node | None, old: Node | None) -> bool:
         """Say whether all that changed about a link is what its parent does not apply."""
         parents = [node.parent for node in (new, old) if node and node.parent]
-        if not any((verdict := self.of(p.key)) and verdict.is_held_back for p in parents):
+        pointers = {node.key.pointer for node in (new, old) if node}
+        verdicts = filter(None, (self.of(parent.key) for parent in parents))
+        if not any(v.is_held_back or any(p in v.held for p in pointers) for v in verdicts):
             return False
         if new is None or old is None:
             return True
@@ -112,6 +116,10 @@ class Verdicts:
             [r.body for r in n.link.needs if self._address_of(r) not in held] for n in (new, old)
         )
         return same(*outside)
+
+    def _is_orphaning(self, old: Node) -> bool:
+        verdict = self.of(old.parent.key) if old.parent else None
+        return verdict is not None and old.key.pointer in verdict.orphaning
 
     def _stays(self, old: Node) -> bool:
         if old.parent is None:

@@ -4,7 +4,7 @@ A *pointer* is such an object: a Flux Kustomization, a HelmRelease, an Applicati
 build that a pointer asks for.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -42,6 +42,11 @@ class Link:
     # The pointers that are applied before this one. That order decides whether an object that
     # moves between two links is deleted on the way. None: a move never deletes an object.
     waits_for: frozenset[Address] | None = None
+    # The files of this repository that the build reads at a pinned revision. An edit to them is
+    # deployed only once the pin moves.
+    pinned_files: frozenset[str] = frozenset()
+    # Whether to build the unedited links that may apply this link's objects too, to warn of that.
+    finds_rivals: bool = False
 
     def succeed(self, old: "Link | None") -> None:
         """Learn the base's version of this link, which tells an install from an upgrade.
@@ -61,6 +66,10 @@ class Verdict:
     # The tool applies nothing, so the old objects stay as they are.
     is_held_back: bool = False
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    # Single objects that the tool does not apply, each with a sentence on why.
+    held: Mapping[Address, str] = field(default_factory=dict)
+    # Pointers among the old objects that are deleted, but leave their own objects behind.
+    orphaning: Set[Address] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,10 @@ class Repository(Protocol):
         """
 
     def find_all(self, group: str, kind: str, mentioning: str = "") -> list[Resource]:
-        """Find every object of a kind. Links that have one with the word `mentioning` are built."""
+        """Find every object of a kind. Links that have one with the word `mentioning` are built.
+
+        The very same list is given until the answer changes, so do not change the list.
+        """
 
     def stored(self, address: Address) -> Resource | None:
         """Find an object in the snapshot or cluster alone."""

@@ -79,6 +79,9 @@ class Builds(Protocol):
     def build(self, request: BuildRequest) -> Built:
         """Run a renderer, within the limits on depth and objects. Threads may call this."""
 
+    def count(self, objects: int, name: str) -> None:
+        """Count objects that no renderer made against the limit on objects."""
+
     def reach(self, request: BuildRequest) -> Reach: ...
 
     def renderer_of(self, source: Source) -> str | None:

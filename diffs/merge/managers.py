@@ -15,6 +15,7 @@ KUBECTL: Final = "kubectl"
 # Owns last-applied, so that the annotation survives when kubectl gives up its client-side fields.
 LAST_APPLIED_KEEPER: Final = "kubectl-last-applied"
 ARGO_CD: Final = "argocd-controller"
+APPLICATION_SET_CONTROLLER: Final = "argocd-applicationset-controller"
 HELM_RELEASE_NAME: Final = "meta.helm.sh/release-name"
 # Appliers that add to an object that someone else submitted.
 _CONTROLLERS: Final = (
