@@ -68,6 +68,7 @@ class _Fields(BaseModel):
     field_manager: str = Field("", description="By default it is detected from the baseline.")
     force_conflicts: bool = False
     ignore: str = Field("", description="Ignore rules, as YAML. Not with a target.")
+    rules: str = Field("", description="The team's own rules, as YAML. Not with a target.")
     destroy: bool = Field(False, description="Destroy the target's Terraform workspace.")
     set: list[str] = Field([], description="A chart's values, as in helm. They beat `values`.")
     base_set: list[str] = Field(
@@ -123,6 +124,7 @@ def read_plan_form(request: HttpRequest) -> PlanRequest:
         repo_urls=form.repo_url,
         destroy=form.destroy,
         applier=form.applier,
+        rules=form.rules,
         release=form.release,
         kube_version=form.kube_version,
         api_versions=split_commas(*form.api_versions),

@@ -19,7 +19,7 @@ from dashboard.reviews.listing import RiskFilter, filter_plans
 from dashboard.reviews.standing import ReviewState, Standing, standings
 from dashboard.reviews.states import State, state_of
 from diffs.model.change import Action
-from diffs.model.review import Level
+from diffs.model.review import Level, Outcome
 
 router = Router(tags=["plans"])
 
@@ -42,6 +42,16 @@ class RejectionOut(Schema):
     by: str = Field(alias="reviewer.username")
     reason: str = Field(alias="comment")
     at: datetime = Field(alias="created_at")
+
+
+class RuleOut(Schema):
+    rule: str
+    outcome: Literal[Outcome, "lifted"]
+    message: str
+    addresses: list[str] = Field(description="The first few of `count` changes.")
+    count: int
+    group: str | None
+    approvals: int | None
 
 
 class ErasedOut(Schema):
@@ -70,6 +80,9 @@ class PlanOut(Accepted):
     review_state: ReviewState
     required_approvals: int
     approved_by: list[str] = Field(description="The approvals that count now.")
+    missing_groups: dict[str, int] = Field(description="The approvals that rules still ask for.")
+    denial: str | None = Field(description="Which rule stops it, as a sentence.")
+    rules: list[RuleOut] = Field(description="What the target's present rules say of it.")
     rejection: RejectionOut | None = Field(description="Of this plan or another of its input.")
     risk: Level | None = Field(description="The level of its worst risk.")
     override_reason: str | None
@@ -216,6 +229,9 @@ def _review(plan: Plan, standing: Standing) -> dict[str, Any]:
         "review_state": standing.state,
         "required_approvals": standing.required,
         "approved_by": standing.approvers,
+        "missing_groups": standing.missing_groups,
+        "denial": standing.denial or None,
+        "rules": plan.rule_results,
         "rejection": standing.rejection,
     }
 

@@ -7,8 +7,10 @@ from ninja import Field, Query, Router, Schema
 
 from dashboard.api.auth import ApiRequest
 from dashboard.api.listing import Body, Listing, Paging
+from dashboard.api.plans import RuleOut
 from dashboard.core.errors import InvalidError
 from dashboard.core.uploads import uploaded_files
+from dashboard.reviews import rechecks
 from dashboard.targets import services
 from dashboard.targets.models import DEFAULT_APPROVAL_HOURS, DEFAULT_APPROVALS, Source, Target
 
@@ -49,6 +51,8 @@ class TargetSettings(Schema):
     visible_to: list[str] = Field([], description="Group names. Empty for everyone.")
     approver_groups: list[str] = Field([], description="Group names. Empty for any approver.")
     ignore_rules: str = Field("", description="YAML.")
+    rules: str = Field("", description="The team's own rules, as YAML with conditions in CEL.")
+    drift_minutes: int = Field(0, description="Between drift checks. With 0, only on request.")
 
 
 class TargetChanges(TargetSettings, Body):
@@ -76,6 +80,21 @@ class TargetOut(TargetSettings):
 class ConnectionOut(Schema):
     connected: bool
     message: str
+
+
+class RulesIn(Body):
+    rules: str
+
+
+class TriedPlan(Schema):
+    id: int
+    title: str
+    results: list[RuleOut]
+
+
+class TrialOut(Schema):
+    plans: list[TriedPlan]
+    warnings: list[str]
 
 
 def _show(target: Target) -> dict[str, Any]:
@@ -125,3 +144,11 @@ def store_snapshot(request: ApiRequest, name: str) -> dict[str, Any]:
 def check_connection(request: ApiRequest, name: str) -> ConnectionOut:
     connected, message = services.check_connection(request.auth, name)
     return ConnectionOut(connected=connected, message=message)
+
+
+@router.post("/targets/{name}/rules/try", response=TrialOut)
+def try_rules(request: ApiRequest, name: str, body: RulesIn) -> dict[str, Any]:
+    """Check the rules, and say what they would have said of the latest plans. Nothing is saved."""
+    trial = rechecks.try_rules(request.auth, name, body.rules)
+    plans = [{"id": plan.pk, "title": plan.title, "results": found} for plan, found in trial.plans]
+    return {"plans": plans, "warnings": trial.warnings}

@@ -11,6 +11,7 @@ from dashboard.cli import options
 from dashboard.cli.client import Client, Form, url_option
 from dashboard.cli.output import progress_line, wants_colour, write
 from dashboard.cli.packing import pack_configuration, pack_inputs
+from diffs.assess.team_rules.definition import parse_team_rules
 from diffs.load.sources import open_path
 from diffs.load.text import decode
 from diffs.load.trees import DiskTree
@@ -54,6 +55,7 @@ _LONGEST_PAUSE = 1.0
 @options.apply_options
 @options.accept_unknown_option
 @click.option("--ignore-file", "--ignore", metavar="FILE", help="Ignore rules, without --target.")
+@click.option("--rules", "rules_file", metavar="FILE", help="The team's rules, without --target.")
 @click.option(
     "-o",
     "--output",
@@ -69,7 +71,14 @@ _LONGEST_PAUSE = 1.0
     metavar="SECONDS",
     help="How long to wait. The plan carries on without us.",
 )
-def command(url: str, ignore_file: str | None, output: str, timeout: int, **given: Any) -> None:
+def command(
+    url: str,
+    ignore_file: str | None,
+    rules_file: str | None,
+    output: str,
+    timeout: int,
+    **given: Any,
+) -> None:
     """Send files to a dashboard, wait for the plan, and print its summary and link.
 
     Exits as `plan` does: 0 for no changes, 1 for changes, 2 for no plan, 3 if it is blocked.
@@ -82,6 +91,9 @@ def command(url: str, ignore_file: str | None, output: str, timeout: int, **give
     paths = options.InputPaths(**given)
     if not (paths.files or configuration or fields["destroy"]):
         raise click.UsageError("Name what to plan, with -f, --terraform or --destroy.")
+    if rules_file is not None:
+        fields["rules"] = decode(DiskTree().read(rules_file), rules_file)
+        parse_team_rules(fields["rules"], rules_file)  # The server does not know the file's name.
     if ignore_file:
         fields["ignore"] = decode(DiskTree().read(ignore_file), ignore_file)
     if not (fields["title"] or fields["supersedes"] or fields["destroy"]):
@@ -147,6 +159,8 @@ def _show(client: Client, plan: dict[str, Any], output: str) -> None:
         click.echo(printable(f"{plan['headline']}."))
         click.echo(printable(f"Objects: {counts or 'none'}.{blocked}"))
         click.echo(printable(f"Review: {plan['review_state']}."))
+        for result in plan.get("rules", ()):
+            click.echo(printable(result["message"]))
     elif output == "text":
         write(render_text(plan_from_json(client.get(f"{export}json")), wants_colour()).encode())
     else:

@@ -22,7 +22,7 @@ from dashboard.webhooks.models import Delivery
 ERASED: Final = "(erased)"
 LONGEST_REASON: Final = 500
 # The options that quote the upload. The policy still reads the others.
-_QUOTING_OPTIONS: Final = ("roots", "base_roots", "current_roots", "ignore")
+_QUOTING_OPTIONS: Final = ("roots", "base_roots", "current_roots", "ignore", "rules")
 
 
 def erase(user: User, plan: Plan, reason: str) -> None:
@@ -70,7 +70,13 @@ def _erase_result(plan: Plan) -> None:
     # Lists show one of these two as the plan's result.
     notice = f"Erased by {plan.erasure['by']}"
     plan.headline, plan.error = (notice, "") if plan.status == Status.DONE else ("", notice)
-    plan.root_choices, plan.ignore_rules = [], ""
+    plan.root_choices, plan.ignore_rules, plan.rules = [], "", ""
+    # A denial stays without the objects that it names, so that it still holds back the input.
+    plan.rule_results = [
+        result | {"addresses": [], "count": 0, "message": f"Rule {result['rule']} denied it."}
+        for result in plan.rule_results
+        if result["outcome"] == "deny"
+    ]
     plan.options = {k: v for k, v in plan.options.items() if k not in _QUOTING_OPTIONS}
     if override := plan.reviews.filter(decision=Decision.OVERRIDE).last():
         plan.override_reason = f"{ERASED} (by {override.reviewer})"

@@ -16,6 +16,8 @@ def lock(plan_id: int) -> None:
 
 
 def log(actor: str, action: str, plan: Plan, reason: str = "", **details: Any) -> None:
+    if actor == SYSTEM and not plan.is_for_review:
+        return  # The log is never pruned, and a drift check may run every minute.
     target = plan.target.name if plan.target else ""
     record(
         actor,

@@ -43,6 +43,8 @@ class Options:
     repo_urls: list[str] = field(default_factory=list)
     # Rules in the format of `--ignore`. A plan with a target takes that target's instead.
     ignore: str = ""
+    # The same for `--rules`.
+    rules: str = field(default="", kw_only=True)
     # Plan the destruction of the target's Terraform workspace.
     destroy: bool = False
     # For charts. Values may be secret, so they are uploads and not options.
@@ -70,6 +72,8 @@ class PlanRequest:
     # Compare with the target's cluster or snapshot. None: yes, unless `current` is given.
     live: bool | None = None
     options: Options = field(default_factory=Options)
+    # A Plan.purpose. No form sets it.
+    purpose: str = "review"
 
     @property
     def uploads(self) -> dict[str, Files]:

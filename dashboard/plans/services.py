@@ -20,10 +20,11 @@ from dashboard.plans.inputs.upload_checks import screen
 from dashboard.plans.inputs.uploads import seal, stored_uploads
 from dashboard.plans.jobs import shards
 from dashboard.plans.lifecycle import fail_plan, log
-from dashboard.plans.models import ChangeRow, Plan
+from dashboard.plans.models import ChangeRow, Plan, PlanQuerySet, Purpose
 from dashboard.plans.requests import BASE_VALUES, SOURCES, TERRAFORM, VALUES, Options, PlanRequest
 from dashboard.plans.search import changes_matching, searchable
 from dashboard.targets.models import Source, Target
+from dashboard.targets.rules import checked_rules
 from dashboard.targets.visibility import get_target, target_filter
 from diffs.model.limits import MEGABYTE
 from diffs.report.appliers import NO_APPLIER
@@ -33,11 +34,16 @@ _BULK_BYTES = 10 * MEGABYTE
 
 
 def visible_plans(user: User) -> QuerySet[Plan]:
+    return _visible(user).for_review()
+
+
+def _visible(user: User) -> PlanQuerySet:
     return Plan.objects.filter(target_filter(user)).select_related("author", "target")
 
 
 def get_plan(user: User, plan_id: int) -> Plan:
-    plan = visible_plans(user).filter(pk=plan_id).first()
+    """Return a plan, or a drift check: its differences are shown on the same pages."""
+    plan = _visible(user).filter(pk=plan_id).first()
     if plan is None:
         raise NotFoundError("There is no such plan.")
     return plan
@@ -149,14 +155,23 @@ def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any)
     """
     require_author(user, plan)
     require_not_erased(plan)
-    options, uploads = Options(**plan.options), stored_uploads(plan)
-    if changed.get("roots", options.roots) != options.roots:
+    request = stored_request(plan)
+    if changed.get("roots", request.options.roots) != request.options.roots:
         changed["base_roots"] = []
     live = plan.uses_target_baseline if live is None else live
-    request = PlanRequest(
+    options, current = replace(request.options, **changed), [] if live else request.current
+    return submit(
+        user, replace(request, current=current, supersedes=plan.pk, live=live, options=options)
+    )
+
+
+def stored_request(plan: Plan) -> PlanRequest:
+    """Return a request with the plan's stored files and options. The files may hold secrets."""
+    uploads = stored_uploads(plan)
+    return PlanRequest(
         uploads.get("desired", []),
         uploads.get("base", []),
-        [] if live else uploads.get("current", []),
+        uploads.get("current", []),
         uploads.get(TERRAFORM, []),
         uploads.get(VALUES, []),
         uploads.get(BASE_VALUES, []),
@@ -164,11 +179,8 @@ def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any)
         title=plan.title,
         ticket=plan.ticket,
         target=plan.target.name if plan.target else "",
-        supersedes=plan.pk,
-        live=live,
-        options=replace(options, **changed),
+        options=Options(**plan.options),
     )
-    return submit(user, request)
 
 
 def require_author(user: User, plan: Plan) -> None:
@@ -204,6 +216,11 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         raise InvalidError("A revision needs the target of the plan it revises.", field="target")
     if target and request.options.ignore:
         raise InvalidError("A plan for a target uses that target's ignore rules.", field="ignore")
+    if target and request.options.rules:
+        raise InvalidError("A plan for a target uses that target's rules.", field="rules")
+    rules = target.rules if target else request.options.rules
+    if rules and not target:
+        checked_rules(rules)
     title = _title(request.title) or _default_title(request, previous)
     earlier_authors = {previous.author_id, *previous.co_authors} if previous else set()
     return Plan(
@@ -216,6 +233,9 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         first_revision=(previous.first_revision or previous.pk) if previous else None,
         co_authors=sorted(earlier_authors - {user.pk}),
         ignore_rules=storable(target.ignore_rules if target else request.options.ignore),
+        rules=rules if request.purpose == Purpose.REVIEW else "",
+        rules_version=target.rules_version if target else 0,
+        purpose=request.purpose,
     )
 
 

@@ -12,7 +12,7 @@ from dashboard.plans.models import Plan
 from dashboard.plans.services import require_not_erased, require_result
 from dashboard.reviews import events, history, policy
 from dashboard.reviews.models import MAX_TEXT, Decision, Review
-from dashboard.reviews.standing import OLD_KEY, Standing, standing_of, standings
+from dashboard.reviews.standing import NOT_FOR_REVIEW, OLD_KEY, Standing, standing_of, standings
 
 _ACTIONS = {
     Decision.APPROVE: "review.approved",
@@ -109,8 +109,10 @@ def _check_open(review: Review, standing: Standing) -> None:
     if standing.state in ("superseded", "rejected"):
         raise ConflictError(f"{standing.refusal} Its review is closed.")
     # A rejection follows the input to later plans, but cannot across a change of the digest key.
-    if standing.outdated and (standing.outdated == OLD_KEY or not is_rejection):
+    if standing.outdated and (standing.outdated in (OLD_KEY, NOT_FOR_REVIEW) or not is_rejection):
         raise ConflictError(standing.outdated)
+    if standing.denial and not is_rejection:
+        raise ConflictError(f"{standing.refusal} No approval or override lifts a denial.")
     if review.decision == Decision.OVERRIDE:
         if standing.state == "approved":
             raise ConflictError("The plan is approved, so it needs no override.")

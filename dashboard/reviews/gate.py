@@ -48,7 +48,7 @@ def plans_of_input(target: Target, digest: str, pins: Files) -> list[Plan]:
 
 
 def _finished(target: Target) -> QuerySet[Plan]:
-    plans = Plan.objects.filter(target=target, status=Status.DONE)
+    plans = Plan.objects.for_review().filter(target=target, status=Status.DONE)
     return plans.select_related("author", "target").order_by("-pk")
 
 

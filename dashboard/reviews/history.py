@@ -9,7 +9,7 @@ from dashboard.reviews.models import Review
 
 def same_input(plan: Plan) -> QuerySet[Plan]:
     """Return the finished plans of the same objects for the same target, this plan included."""
-    return Plan.objects.filter(
+    return Plan.objects.for_review().filter(
         status=Status.DONE, target=plan.target, intent_digest=plan.intent_digest
     )
 

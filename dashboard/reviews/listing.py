@@ -21,9 +21,9 @@ RiskFilter: TypeAlias = Literal["critical", "high", "medium", "low", "none"]
 
 # How long a plan stays in the inbox after it finished, or after an approval of it expired.
 RECENT: Final = timedelta(days=30)
-_BATCH: Final = 200
-# A state is worked out for each plan, so one request looks at no more than this many batches.
-_MOST_BATCHES: Final = 5
+# A state is worked out for each plan, so one request looks at no more than these batches. The
+# first usually fills the page.
+_BATCHES: Final = (200, 800)
 _OPEN: Final = Q(status=Status.DONE, superseded_by=None, applied_at=None)
 
 
@@ -60,7 +60,8 @@ def awaiting_review(user: User, cursor: str | None, limit: int) -> Page[Plan]:
 
     def is_waiting(plan: Plan, standing: Standing) -> bool:
         is_barred = why_not_reviewer(user, plan) or standing.why_not_approver(user)
-        return needs_review(plan, standing) and not (is_barred or standing.is_approved_by(user))
+        is_needed = needs_review(plan, standing) and standing.is_helped_by(user, plan)
+        return is_needed and not (is_barred or standing.is_approved_by(user))
 
     return _page_where(candidates, is_waiting, cursor, limit)
 
@@ -86,8 +87,8 @@ def _page_where(
 ) -> Page[Plan]:
     """Return the wanted plans. A page that is short or empty can still have a next page."""
     wanted: list[Plan] = []
-    for _ in range(_MOST_BATCHES):
-        batch = paginate(candidates, "-pk", cursor, _BATCH)
+    for size in _BATCHES:
+        batch = paginate(candidates, "-pk", cursor, size)
         found = standings(batch.items)
         wanted += [plan for plan in batch.items if is_wanted(plan, found[plan.pk])]
         if len(wanted) > limit:

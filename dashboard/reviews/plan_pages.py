@@ -23,7 +23,10 @@ _PLANS_PER_PAGE = 30
 class FilterForm(forms.Form):
     state = forms.ChoiceField(
         required=False,
-        choices=[("", "Any state"), *((state.value, state.label) for state in State)],
+        choices=[
+            ("", "Any state"),
+            *((state.value, state.label) for state in State if state != State.DRIFT_CHECK),
+        ],
         widget=forms.Select({"aria-label": "State"}),
     )
     risk = forms.ChoiceField(

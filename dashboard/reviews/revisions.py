@@ -58,6 +58,8 @@ def _in_options(earlier: Plan, later: Plan) -> Iterator[Difference]:
             yield Difference("", f"The {name} was {old[name]}, and is now {value}.", kind="option")
     if earlier.ignore_rules != later.ignore_rules:
         yield Difference("", "The ignore rules differ.", kind="option")
+    if earlier.rules != later.rules:
+        yield Difference("", "The team's rules differ.", kind="option")
 
 
 def _options(plan: Plan) -> dict[str, str]:
@@ -69,7 +71,7 @@ def _options(plan: Plan) -> dict[str, str]:
         "old version": "given" if plan.uploads.filter(side="base").exists() else "left out",
     }
     for name, value in asdict(Options(**plan.options)).items():
-        if name != "ignore":
+        if name not in ("ignore", "rules"):
             described[f"option {name.replace('_', '-')}"] = _shown(plan.basis.get(name, value))
     return described
 

@@ -6,6 +6,9 @@ the clock, a stricter policy or a reviewer who has left.
 A rejection belongs to the input: the same objects for the same target. It closes every plan of
 that input that had finished by then. A later plan of the input shows the rejection, and only
 reviewers' approvals can pass that plan; a waiver or an override cannot.
+
+A rule's denial follows the input too. It stops the earlier plans of that input, which knew less.
+A later plan that no rule denies needs a reviewer, since its author may have hidden the cause.
 """
 
 from collections import defaultdict
@@ -14,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import Exists, OuterRef, Q, prefetch_related_objects
 from django.utils import timezone
 
 from dashboard.accounts.models import User
@@ -23,17 +26,21 @@ from dashboard.core.jobs.models import Status
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.reviews import policy
 from dashboard.reviews.models import Decision, Review
+from dashboard.targets.rule_results import StoredResult
 
 ReviewState: TypeAlias = Literal["pending", "approved", "rejected", "superseded", "expired"]
 Basis: TypeAlias = Literal["reviews", "override", "waiver"]
 
 OLD_KEY = "The server's digest key has changed since this plan was made. Plan again."
 ERASED = "An admin has erased the plan's content. Submit a new plan."
+NOT_FOR_REVIEW = "A drift check only reports. It cannot be approved or applied."
+RECHECKING = "The target's rules have changed, and the plan is being checked against them."
 
 
 @dataclass(frozen=True)
 class Standing:
     state: ReviewState
+    # The target's own number, or the largest that a rule asks for.
     required: int
     # Why the gate and apply refuse the plan, as a sentence. Empty while it is approved.
     refusal: str = ""
@@ -49,13 +56,38 @@ class Standing:
     outdated: str = ""
     # From `policy.submitters`.
     submitters: Mapping[int, datetime] = field(default_factory=dict)
+    # How many approvals the target's usual approvers have yet to give.
+    missing_usual: int = 0
+    # Each rule that asks for a group, with the members of that group whose approvals count now.
+    asks: Sequence[tuple[StoredResult, list[str]]] = ()
+    # Which rule stops the plan, as a sentence. No approval or override can lift it.
+    denial: str = ""
+    # An earlier plan of the same input that a rule denied.
+    denied_before: int | None = None
+    # The target's rules have changed, and a job has yet to run them over the plan.
+    is_rechecking: bool = False
     # Set while the state is "approved".
     basis: Basis | None = None
     expires_at: datetime | None = None
 
     @property
     def missing(self) -> int:
-        return max(self.required, 1) - len(self.approvals)
+        """Return the fewest further approvals that could pass the plan."""
+        return max([self.missing_usual, *self.missing_groups.values()])
+
+    @property
+    def missing_groups(self) -> dict[str, int]:
+        missing: dict[str, int] = {}
+        for ask, given in self.asks:
+            group, number = str(ask["group"]), (ask["approvals"] or 1) - len(given)
+            if number > missing.get(group, 0):
+                missing[group] = number
+        return missing
+
+    def is_helped_by(self, user: User, plan: Plan) -> bool:
+        """Tell whether an approval by this user would be one of those that are missing."""
+        is_usual = self.missing_usual > 0 and policy.is_usual_approver(user, plan)
+        return is_usual or any(policy.is_in(user, group) for group in self.missing_groups)
 
     @property
     def approvers(self) -> list[str]:
@@ -88,15 +120,15 @@ def standing_of(plan: Plan) -> Standing:
 
 
 def standings(plans: Iterable[Plan]) -> dict[int, Standing]:
-    """Return the standing of each plan by its id.
-
-    This takes a fixed number of queries, and one more for each valid "no changes" waiver.
-    """
+    """Return the standing of each plan by its id, in a fixed number of queries."""
     plans = list(plans)
     prefetch_related_objects(plans, "target__visible_to", "target__approver_groups")
     inputs, key_changed_at = _load_inputs(plans), digest_key_changed_at()
+    ended = _ended_waivers(plans)
     return {
-        plan.pk: _standing(plan, inputs[plan.target_id, plan.intent_digest], key_changed_at)
+        plan.pk: _standing(
+            plan, inputs[plan.target_id, plan.intent_digest], key_changed_at, ended.get(plan.pk)
+        )
         for plan in plans
     }
 
@@ -108,6 +140,14 @@ class _Input:
     # Oldest first.
     reviews: list[Review] = field(default_factory=list)
     submitters: dict[int, datetime] = field(default_factory=dict)
+    # What the target's present rules say of each plan that they deny, by the plan's id.
+    denials: dict[int, str] = field(default_factory=dict)
+
+    def denial(self, plan: Plan) -> str:
+        later = max((pk for pk in self.denials if pk > plan.pk), default=None)
+        if own := policy.denial(plan):
+            return own
+        return f"Plan {later} has the same input. {self.denials[later]}" if later else ""
 
     def closing_rejection(self, plan: Plan) -> Review | None:
         """Return the plan's own rejection, or else the first that came after it had finished."""
@@ -126,7 +166,8 @@ class _Input:
         if latest is None:
             return None
         for plan in {review.plan for review in self.reviews if review.pk > latest.pk}:
-            is_approved = len(self.approvals(plan)) >= max(policy.required_approvals(plan), 1)
+            quotas = _quotas(plan, policy.required_approvals(plan), self.approvals(plan))
+            is_approved = all(len(given) >= needed for needed, given in quotas)
             if is_approved and not self.closing_rejection(plan):
                 return None
         return latest
@@ -149,14 +190,19 @@ class _Input:
 def _load_inputs(plans: list[Plan]) -> Mapping[tuple[int | None, str], _Input]:
     inputs: dict[tuple[int | None, str], _Input] = defaultdict(_Input)
     targets = {plan.target_id: plan.target for plan in plans}
-    alike = Plan.objects.filter(
+    alike = Plan.objects.for_review().filter(
         Q(target__in=targets.keys() - {None}) | Q(target=None),
         status=Status.DONE,
         intent_digest__in={plan.intent_digest for plan in plans},
     )
     by_input = defaultdict(list)
-    for plan in alike.only("target", "intent_digest", "author", "co_authors", "created_at"):
-        by_input[plan.target_id, plan.intent_digest].append(plan)
+    columns = ("target", "intent_digest", "author", "co_authors", "created_at")
+    for plan in alike.only(*columns, "rules_version", "rule_results"):
+        key, plan.target = (plan.target_id, plan.intent_digest), targets.get(plan.target_id)
+        by_input[key].append(plan)
+        denying = [result for result in plan.rule_results if result["outcome"] == "deny"]
+        if denying and plan.target and not policy.awaits_recheck(plan):
+            inputs[key].denials[plan.pk] = denying[0]["message"]
     for key, found in by_input.items():
         inputs[key].submitters = policy.submitters(found)
     reviews = Review.objects.filter(plan__in=alike).select_related("reviewer", "plan")
@@ -166,7 +212,11 @@ def _load_inputs(plans: list[Plan]) -> Mapping[tuple[int | None, str], _Input]:
     return inputs
 
 
-def _standing(plan: Plan, known: _Input, key_changed_at: datetime | None) -> Standing:
+def _standing(
+    plan: Plan, known: _Input, key_changed_at: datetime | None, waiver_ended: str | None
+) -> Standing:
+    if not plan.is_for_review:
+        return Standing("pending", 0, NOT_FOR_REVIEW, outdated=NOT_FOR_REVIEW)
     reviews = [review for review in known.reviews if review.plan_id == plan.pk]
     standing = Standing(
         "pending",
@@ -191,11 +241,18 @@ def _standing(plan: Plan, known: _Input, key_changed_at: datetime | None) -> Sta
         refusal = f"{standing.refusal} {_rejected_elsewhere(rejection)}"
         required = max(standing.required, 1)
         standing = replace(standing, required=required, refusal=refusal, rejection=rejection)
-    standing = _count_approvals(plan, standing, known.approvals(plan))
+    denial = known.denial(plan)
+    if not denial and (before := max((pk for pk in known.denials if pk < plan.pk), default=None)):
+        standing = replace(standing, required=max(standing.required, 1), denied_before=before)
+    standing = _count_approvals(plan, standing, known.approvals(plan), waiver_ended)
+    withheld = replace(standing, state="pending", basis=None, expires_at=None)
     if outdated := _why_outdated(plan, key_changed_at):
         state: ReviewState = "pending" if standing.state == "pending" else "expired"
-        standing = replace(standing, state=state, basis=None, expires_at=None)
-        return replace(standing, refusal=outdated, outdated=outdated)
+        return replace(withheld, state=state, refusal=outdated, outdated=outdated)
+    if denial:
+        return replace(withheld, refusal=f"The plan is denied. {denial}", denial=denial)
+    if policy.awaits_recheck(plan) and standing.state != "expired":
+        return replace(withheld, refusal=RECHECKING, is_rechecking=True)
     return standing
 
 
@@ -203,14 +260,46 @@ def _rejected_elsewhere(rejection: Review) -> str:
     return f"The same input was rejected by {rejection.reviewer} in plan {rejection.plan_id}."
 
 
-def _count_approvals(plan: Plan, standing: Standing, given: list[Review]) -> Standing:
+def _quotas(plan: Plan, usual: int, given: list[Review]) -> list[tuple[int, list[Review]]]:
+    """Pair each number that must be reached with the approvals that count towards it.
+
+    The target's own number comes first, then each rule's. One approval can count towards several.
+    """
+    of_rules = [
+        (ask["approvals"] or 1, [r for r in given if policy.is_in(r.reviewer, ask["group"])])
+        for ask in policy.asks(plan)
+    ]
+    counted = [review for review in given if policy.is_usual_approver(review.reviewer, plan)]
+    return [(usual if of_rules else max(usual, 1), counted), *of_rules]
+
+
+def _count_approvals(
+    plan: Plan, standing: Standing, given: list[Review], waiver_ended: str | None
+) -> Standing:
     assert plan.finished_at is not None
-    now, override, needed = timezone.now(), standing.override, max(standing.required, 1)
-    standing = replace(standing, approvals=[review for review in given if _end(plan, review) > now])
+    now, override, quotas = (
+        timezone.now(),
+        standing.override,
+        _quotas(plan, standing.required, given),
+    )
+    valid = [review for review in given if _end(plan, review) > now]
+    (needed, usual), *of_rules = _quotas(plan, standing.required, valid)
+    names = [[review.reviewer.username for review in reviews] for _, reviews in of_rules]
+    standing = replace(
+        standing,
+        required=max([standing.required, *(number for number, _ in of_rules)]),
+        approvals=valid,
+        missing_usual=max(needed - len(usual), 0),
+        asks=list(zip(policy.asks(plan), names, strict=True)),
+    )
     # When each way of being approved runs out, the ordinary way first.
     ends: dict[Basis, datetime] = {}
-    if len(given) >= needed:
-        ends["reviews"] = sorted(_end(plan, review) for review in given)[-needed]
+    if all(len(reviews) >= number for number, reviews in quotas):
+        ends["reviews"] = min(
+            sorted(_end(plan, review) for review in reviews)[-number]
+            for number, reviews in quotas
+            if number
+        )
     if standing.required == 0:
         ends["waiver"] = plan.finished_at + policy.waiver_lifetime(plan)
     is_overridden = override and override.digest == plan.digest and override.reviewer.is_admin
@@ -218,11 +307,15 @@ def _count_approvals(plan: Plan, standing: Standing, given: list[Review]) -> Sta
         ends["override"] = _end(plan, override)
     refusal = "The plan's approval has expired."
     for basis in (basis for basis, end in ends.items() if end > now):
-        if basis == "waiver" and (reason := _why_waiver_ended(plan)):
-            refusal = f"The plan showed no changes, but {reason} since. Plan again."
+        if basis == "waiver" and waiver_ended:
+            why = "needed no approval" if plan.has_changes else "showed no changes"
+            refusal = f"The plan {why}, but {waiver_ended} since. Plan again."
             continue
         return replace(standing, state="approved", refusal="", basis=basis, expires_at=ends[basis])
-    return replace(standing, state="expired", refusal=refusal) if ends else standing
+    if ends:
+        return replace(standing, state="expired", refusal=refusal)
+    unmet = [ask["message"] for ask, _ in standing.asks if ask["group"] in standing.missing_groups]
+    return replace(standing, refusal=" ".join([standing.refusal, *unmet]))
 
 
 def _end(plan: Plan, review: Review) -> datetime:
@@ -233,6 +326,8 @@ def _end(plan: Plan, review: Review) -> datetime:
 def _why_outdated(plan: Plan, key_changed_at: datetime | None) -> str:
     if plan.erased_at:
         return ERASED
+    if lifted := [result["rule"] for result in plan.rule_results if result["outcome"] == "lifted"]:
+        return f"Rule {lifted[0]} blocked the plan when it was made, and has changed. Plan again."
     if plan.target is None:
         return ""
     if plan.uses_target_baseline and plan.created_at < plan.target.server_changed_at:
@@ -242,21 +337,33 @@ def _why_outdated(plan: Plan, key_changed_at: datetime | None) -> str:
     return OLD_KEY if key_changed_at and plan.created_at <= key_changed_at else ""
 
 
-def _why_waiver_ended(plan: Plan) -> str | None:
-    """Say what has changed under a "no changes" plan, which could now be an unreviewed rollback."""
-    target = plan.target
-    if target is None or not policy.is_waived(plan):
-        return None
-    if target.snapshot_at and plan.created_at < target.snapshot_at:
-        return "the snapshot has been replaced"
+def _ended_waivers(plans: list[Plan]) -> dict[int, str]:
+    """Say what has changed under each waived plan, which could now be an unreviewed rollback."""
+    waived = [plan for plan in plans if plan.status == Status.DONE and policy.is_waived(plan)]
+    made = OuterRef("created_at")
     approved_since = Q(
-        reviews__created_at__gt=plan.created_at,
-        reviews__decision__in=[Decision.APPROVE, Decision.OVERRIDE],
+        reviews__created_at__gt=made, reviews__decision__in=[Decision.APPROVE, Decision.OVERRIDE]
     )
-    later = Plan.objects.filter(approved_since | Q(applied_at__gt=plan.created_at), target=target)
-    if later.filter(has_changes=True).exclude(erased_at=None).exists():
-        return "an erased plan, which may have changed its objects, has been approved or applied"
-    edits = ChangeRow.objects.filter(plan__in=later).exclude(action="unchanged")
-    if edits.filter(address_key__in=plan.changes.values("address_key")).exists():
-        return "a change to its objects has been approved or applied"
-    return None
+    later = Plan.objects.filter(approved_since | Q(applied_at__gt=made), target=OuterRef("target"))
+    later = later.exclude(pk=OuterRef("pk"))
+    edits = ChangeRow.objects.filter(plan=OuterRef("pk")).exclude(action="unchanged")
+    own = ChangeRow.objects.filter(
+        plan=OuterRef(OuterRef(OuterRef("pk"))), address_key=OuterRef("address_key")
+    )
+    found = Plan.objects.filter(pk__in=[plan.pk for plan in waived]).values_list(
+        "pk",
+        Exists(later.filter(has_changes=True, erased_at__isnull=False)),
+        Exists(later.filter(Exists(edits.filter(Exists(own))))),
+    )
+    ended = {}
+    for pk, may_be_changed, is_changed in found:
+        if is_changed:
+            ended[pk] = "a change to its objects has been approved or applied"
+        elif may_be_changed:
+            ended[pk] = (
+                "an erased plan, which may have changed its objects, has been approved or applied"
+            )
+    for plan in waived:
+        if plan.target and plan.target.snapshot_at and plan.created_at < plan.target.snapshot_at:
+            ended[plan.pk] = "the snapshot has been replaced"
+    return ended

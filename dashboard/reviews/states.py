@@ -20,7 +20,9 @@ class State(StrEnum):
     ERASED = "erased"
     APPROVED = "approved"
     REJECTED = "rejected"
+    DENIED = "denied"
     SUPERSEDED = "superseded"
+    DRIFT_CHECK = "drift-check"
     APPLYING = ApplyState.APPLYING.value
     APPLIED = ApplyState.APPLIED.value
     DIFFERS = ApplyState.DIFFERS.value
@@ -53,6 +55,8 @@ _LOOKS: Final = {
     State.ERASED: ("Erased", "neutral", ""),
     State.APPROVED: ("Approved", "success", ""),
     State.REJECTED: ("Rejected", "danger", "✕ Rejected: this plan will not be applied"),
+    State.DENIED: ("Denied by a rule", "danger", "✕ Denied by a rule: it will not be applied"),
+    State.DRIFT_CHECK: ("Drift check", "neutral", ""),
     State.SUPERSEDED: ("Superseded", "neutral", "Superseded by a newer revision"),
     State.APPLYING: ("Being applied", "info", "Being applied"),
     State.APPLIED: ("Applied", "success", "✓ Applied"),
@@ -68,10 +72,14 @@ def state_of(plan: Plan, standing: Standing) -> State:
     """Return the plan's state. What was written to the cluster outranks the review."""
     if plan.status != Status.DONE:
         return State.FAILED if plan.status == Status.FAILED else State.PLANNING
+    if not plan.is_for_review:
+        return State.DRIFT_CHECK
     if plan.apply_state not in ("", ApplyState.STALE, ApplyState.FAILED):
         return State(plan.apply_state)
     if standing.outdated:
         return State.ERASED if plan.erased_at else State.OUTDATED
+    if standing.denial:
+        return State.DENIED
     if plan.apply_state == ApplyState.STALE and standing.state in ("approved", "expired"):
         return State.STALE  # It needs a new plan, not a new approval.
     if plan.apply_state and standing.state == "approved":
@@ -89,4 +97,5 @@ def verdict_of(plan: Plan, standing: Standing) -> tuple[str, str] | None:
 
 def needs_review(plan: Plan, standing: Standing) -> bool:
     """Tell whether the plan waits for reviewers. An expired waiver waits for a new plan instead."""
-    return state_of(plan, standing) in (State.PENDING, State.EXPIRED) and standing.required > 0
+    is_open = state_of(plan, standing) in (State.PENDING, State.EXPIRED)
+    return is_open and standing.required > 0 and not standing.is_rechecking

@@ -8,7 +8,7 @@ from dashboard.accounts.access import signed_in
 from dashboard.core.errors import InvalidError
 from dashboard.core.htmx import is_fragment
 from dashboard.plans.services import get_plan
-from dashboard.reviews import comments, decisions
+from dashboard.reviews import comments, decisions, rechecks
 from dashboard.reviews.htmx import objections_inline
 from dashboard.reviews.listing import RECENT, awaiting_review
 from dashboard.reviews.models import Decision
@@ -73,3 +73,13 @@ def revision(request: HttpRequest, plan_id: int) -> HttpResponse:
     earlier, found = compare_revisions(user, plan)
     context = {"plan": plan, "earlier": earlier, "differences": found}
     return render(request, "reviews/revision.html", context)
+
+
+@require_POST
+def try_rules(request: HttpRequest, name: str) -> HttpResponse:
+    """Show what the rules in a target's form would have said of its recent plans."""
+    try:
+        trial = rechecks.try_rules(signed_in(request), name, request.POST.get("rules", ""))
+    except InvalidError as error:
+        return render(request, "reviews/trial.html", {"error": error.message})
+    return render(request, "reviews/trial.html", {"trial": trial})

@@ -17,6 +17,15 @@ from dashboard.targets.models import (
 from dashboard.targets.services import settings_of
 
 _CODE = {"class": "mono", "rows": 5, "spellcheck": "false", "autocomplete": "off"}
+_EXAMPLE_RULES = """\
+- name: databases
+  when: change.kind == "StatefulSet"
+  action: require
+  group: dba
+- name: image-bumps
+  when: change.only_images
+  action: waive
+  below: high"""
 # The sources that store something. Each has a form field of the same name.
 _STORING = (Source.KUBECONFIG.value, Source.SNAPSHOT.value)
 _LIVE = (Source.KUBECONFIG.value, Source.IN_CLUSTER.value)
@@ -99,6 +108,20 @@ class TargetForm(EditForm):
         help_text="Folds away changes by kind, path and manager. They are still counted, can be "
         "revealed and are part of what is approved.",
     )
+    rules = forms.CharField(
+        label="The team's rules, in YAML",
+        required=False,
+        widget=forms.Textarea({**_CODE, "rows": 9, "placeholder": _EXAMPLE_RULES}),
+        help_text="Each has a name, a condition in CEL on change or plan, and an action: warn, "
+        "deny, require or waive. Saving them also applies them to the plans that are open.",
+    )
+    drift_minutes = forms.IntegerField(
+        label="Check for drift every (minutes)",
+        required=False,
+        min_value=0,
+        initial=0,
+        help_text="With 0, drift is checked only on request, on the target's page.",
+    )
     erase = forms.BooleanField(required=False)
     # Names the kubeconfig or snapshot that came with the last attempt, which failed.
     expected = forms.CharField(required=False)
@@ -122,8 +145,9 @@ class TargetForm(EditForm):
         for name in _STORING:
             if name != source or not values[name]:
                 del values[name]
+        values["drift_minutes"] = values["drift_minutes"] or 0
         if source not in _LIVE:
-            del values["workspace"]
+            del values["workspace"], values["drift_minutes"]
         if expected == source and source not in values:
             message = f"The {source} that you gave was not saved. Give it again"
             if self._target.source == source:

@@ -17,6 +17,8 @@ from dashboard.core.fields import storable
 from dashboard.core.validation import save_valid
 from dashboard.targets.baseline import connect
 from dashboard.targets.models import Snapshot, Source, Target
+from dashboard.targets.rules import checked_rules, groups_in, saved_rules
+from dashboard.targets.signals import rules_changed
 from dashboard.targets.visibility import get_target
 from diffs.assess.ignore import parse_rules
 from diffs.load.sources import open_upload
@@ -42,6 +44,8 @@ class Changes(TypedDict, total=False):
     visible_to: list[str]
     approver_groups: list[str]
     ignore_rules: str
+    rules: str
+    drift_minutes: int
 
 
 _GROUP_FIELDS = ("visible_to", "approver_groups")
@@ -132,6 +136,8 @@ def _check_texts(changes: Changes) -> None:
     """Before the transaction, because a large snapshot takes seconds to read."""
     from diffs.inputs.builder import build  # Loads the engine.
 
+    if rules := changes.get("rules"):
+        checked_rules(rules)
     field = "ignore_rules"
     try:
         parse_rules(changes.get("ignore_rules", ""), "ignore rules")
@@ -146,6 +152,8 @@ def _check_texts(changes: Changes) -> None:
 
 def _store(target: Target, changes: Changes) -> None:
     values: dict[str, Any] = {**changes, "source": _source(target, changes)}
+    has_new_rules = changes.get("rules", target.rules) != target.rules
+    target.rules_version += has_new_rules
     for name in values.keys() & _PLAIN_FIELDS:
         setattr(target, name, values[name])
     _set_cluster(target, changes.get("kubeconfig"))
@@ -156,6 +164,7 @@ def _store(target: Target, changes: Changes) -> None:
             "Without one, an author could make any input show no changes.",
             field="waive_no_changes",
         )
+    _check_drift_minutes(target, is_new=bool(changes.get("drift_minutes")))
     snapshot = changes.get("snapshot")
     if target.source != Source.SNAPSHOT:
         target.snapshot_at = None
@@ -171,6 +180,16 @@ def _store(target: Target, changes: Changes) -> None:
         Snapshot.objects.create(target=target, file_name=file_name, sealed=encrypt(snapshot[1]))
     for name in values.keys() & _GROUP_FIELDS:
         getattr(target, name).set(named_groups(values[name]))
+    if has_new_rules:
+        target.rule_groups.set(groups_in(saved_rules(target.rules)))
+        rules_changed.send(Target, target=target)
+
+
+def _check_drift_minutes(target: Target, *, is_new: bool) -> None:
+    if is_new and not target.is_live:
+        raise InvalidError("Only a live target can be checked for drift.", field="drift_minutes")
+    if not target.is_live:
+        target.drift_minutes = 0
 
 
 def _check_workspace(target: Target, *, is_new: bool) -> None:

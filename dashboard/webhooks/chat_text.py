@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from diffs.model.wording import count
 from diffs.report.terminal import printable
 
 # A code span turns off Markdown. Slack still reads <!channel> and <url|label> inside one, and no
@@ -25,7 +26,11 @@ _APPLY_ENDINGS = {
 
 
 def chat_text(event: str, data: dict[str, Any]) -> str:
-    plan = data.get("plan")
+    plan, drift = data.get("plan"), data.get("drift")
+    if drift:
+        news = f"has drifted in {count(drift['objects'], 'object')}"
+        news = news if event == "drift.started" else "no longer drifts"
+        return f"Target {_quoted(drift['target'])} {news}. {drift['url']}"
     if not plan:
         return f"A {event} from topoplan{_by(data.get('by'))}."
     target = f" for {_quoted(plan['target'])}" if plan["target"] else ""
@@ -39,6 +44,10 @@ def _what_happened(event: str, data: dict[str, Any]) -> str:
         again = ", since its approval expired" if review["state"] == "expired" else ""
         return f"by {_quoted(data['plan']['author'])} needs review{again}"
     if event == "plan.decided":
+        if data["plan"]["state"] == "denied":
+            return "is denied by a rule"
+        if review.get("basis") == "reviews" and not data["by"]:
+            return "is approved under its target's changed rules"
         if review["state"] == "approved" and review["override"]:
             return f"was let through without its approvals{_by(review['override']['by'])}"
         return f"was {review['state']}{_by(data['by'])}" if data["by"] else "needs no approval"

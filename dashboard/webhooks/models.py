@@ -15,8 +15,10 @@ RETRY_DELAYS = (5, 30, 120, 600, 1800, 7200, 28800)
 
 class Event(models.TextChoices):
     NEEDS_REVIEW = "plan.needs_review", "A plan needs review"
-    DECIDED = "plan.decided", "A plan is approved, rejected or overridden"
+    DECIDED = "plan.decided", "A plan is approved, rejected, denied or overridden"
     APPLIED = "plan.applied", "An apply has ended"
+    DRIFT_STARTED = "drift.started", "A target starts to drift"
+    DRIFT_ENDED = "drift.ended", "A target's drift ends"
 
 
 class Webhook(models.Model):

@@ -14,6 +14,7 @@ from dashboard.plans.inputs.uploads import stored_uploads
 from dashboard.plans.models import Plan
 from dashboard.plans.requests import FETCHED, SIDES, SOURCES, Options
 from dashboard.targets.baseline import connect, snapshot_sources
+from dashboard.targets.rules import saved_rules
 from diffs.assess.ignore import parse_rules
 from diffs.inputs.builder import Builder
 from diffs.inputs.chart_options import ChartOptions
@@ -53,7 +54,7 @@ def stored_inputs(plan: Plan, *more_sources: Provider) -> tuple[PlanInputs, Plan
     inputs = PlanInputs(
         sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
     )
-    return inputs, plan_options(options, plan.ignore_rules)
+    return inputs, replace(plan_options(options, plan.ignore_rules), rules=saved_rules(plan.rules))
 
 
 def _opened(

@@ -21,6 +21,7 @@ from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Document, Plan, PlanJob
 from dashboard.plans.revising import supersede_earlier_revisions
 from dashboard.plans.signals import plan_finished
+from dashboard.targets import rule_results
 from dashboard.targets.models import Target
 from diffs.model import plan as engine
 from diffs.model.review import LEVELS
@@ -105,6 +106,7 @@ def _header(result: engine.Plan, digests: Digests) -> dict[str, object]:
         "is_terraform_only": {change.origin.by for change in result.changes} == {"terraform"},
         "rollout_count": len(result.rollouts),
         "risk": min((risk.level for risk in result.risks), key=LEVELS.index, default=""),
+        "rule_results": rule_results.to_json(result.rules),
         "intent_digest": digests.intent,
         "baseline_digest": digests.baseline,
         "effect_digest": digests.effect,

@@ -49,6 +49,12 @@ def risk_tone(level: Level) -> str:
 
 
 @register.filter
+def outcome_tone(outcome: str) -> str:
+    tones = {"waive": "success", "require": "info", "warn": "warning", "undecided": "warning"}
+    return tones.get(outcome, "danger")
+
+
+@register.filter
 def in_words(items: Iterable[object], last_word: str = "and") -> str:
     """Join names as in "bob, cat and dan"."""
     return get_text_list([str(item) for item in items], last_word)
@@ -81,8 +87,12 @@ def review_panel(context: RequestContext, plan: Plan, standing: Standing) -> dic
         "standing": standing,
         "is_open": not is_closed,
         "why_not": policy.why_not_reviewer(user, plan),
-        "why_not_approve": standing.why_not_approver(user),
+        "why_not_approve": standing.why_not_approver(user)
+        or (standing.denial and "No approval or override lifts a denial."),
         "skips_baseline": policy.skips_target_baseline(plan),
+        "waiving_rules": policy.waiving_rules(plan) if policy.is_waived(plan) else [],
+        "unused_waiver": _why_not_waived(plan),
+        "new_warnings": _new_warnings(plan),
         "has_approved": standing.is_approved_by(user),
         "earlier": last_seen(user, plan),
         "other_rejections": [r for r in rejections_elsewhere(plan) if r != standing.rejection],
@@ -90,6 +100,22 @@ def review_panel(context: RequestContext, plan: Plan, standing: Standing) -> dic
         "comments": [comment for comment in comments if not comment.address],
         "discussed": discussed_changes(plan, comments),
     }
+
+
+def _why_not_waived(plan: Plan) -> str:
+    """Explain the plan's note that a rule asks for no approval, where that does not hold."""
+    if policy.is_waived(plan) or all(result["outcome"] != "waive" for result in plan.rule_results):
+        return ""
+    return (
+        "A rule waives approval only for a plan that was compared with its target's own cluster "
+        "or snapshot, with the default options."
+    )
+
+
+def _new_warnings(plan: Plan) -> list[str]:
+    """Return the warnings of rules that came after the plan, which its diagnostics lack."""
+    is_stale = plan.target and plan.rules != plan.target.rules
+    return [r["message"] for r in plan.rule_results if is_stale and r["outcome"] == "warn"]
 
 
 @register.simple_tag

@@ -79,7 +79,7 @@ def _rule(document: Document, at: Path, file: str) -> TeamRule:
 def _check_keys(entry: Json) -> None:
     if not isinstance(entry, dict):
         raise _KeyFault(None, "a rule is a map with name, when and action")
-    action = entry.get("action")
+    action = entry.get("action", "")
     if action not in get_args(RuleAction):
         key = "action" if "action" in entry else None
         raise _KeyFault(key, "a rule needs an action: warn, deny, require or waive")

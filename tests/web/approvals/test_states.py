@@ -140,7 +140,7 @@ def test_the_list_shows_and_filters_by_the_worst_risk(author):
 
 
 def test_a_filter_by_state_pages_through_every_match(author, bob, monkeypatch):
-    monkeypatch.setattr(listing, "_BATCH", 2)
+    monkeypatch.setattr(listing, "_BATCHES", (2, 2))
     made = [author.plan([config_map(f"c{n}")]) for n in range(7)]
     for plan in made[::3]:
         bob.review(plan)
@@ -149,7 +149,6 @@ def test_a_filter_by_state_pages_through_every_match(author, bob, monkeypatch):
     assert [p["id"] for p in first["items"] + rest["items"]] == [p.pk for p in made[::-3]]
     assert rest["next"] is None
 
-    monkeypatch.setattr(listing, "_MOST_BATCHES", 1)
     (older,) = page(bob, f"/?state=approved&cursor={made[-1].pk}").all(".empty a")
     assert list(bob.browser.get(older["href"]).context["plans"]) == [made[3]]
 
