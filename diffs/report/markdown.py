@@ -14,8 +14,6 @@ from diffs.report.terminal import printable
 
 LIMIT: Final = 65_536
 _ROOM_FOR_CUTS: Final = 800
-# No one list may crowd out those after it.
-_SECTION_SHARE: Final = LIMIT // 6
 _LONGEST_SENTENCE: Final = 600
 _LONGEST_LINE: Final = 300
 _LINES_OF_A_DIFF: Final = 80
@@ -25,15 +23,17 @@ _HTML: Final = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 
 
-def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str:
+def render_markdown(
+    plan: Plan, *, facts: Sequence[tuple[str, str]] = (), limit: int = LIMIT
+) -> str:
     """Write the plan. The dashboard adds `facts`: names and values, such as the target."""
     # A sentence is cut at its end, so a long list of objects would push out the message.
     said = outline.diagnostic_groups(plan, name_every_error=False)
-    page = _Page()
-    page.add(f"## {_text(plan.headline)}\n\n")
+    page = _Page(limit)
+    page.add(f"## {plain_text(plan.headline)}\n\n")
     if facts:
-        page.add("".join(f"- **{name}:** {_text(value)}\n" for name, value in facts) + "\n")
-    page.add(f"{outline.totals(plan)} {_text(outline.basis(plan))}\n")
+        page.add("".join(f"- **{name}:** {plain_text(value)}\n" for name, value in facts) + "\n")
+    page.add(f"{outline.totals(plan)} {plain_text(outline.basis(plan))}\n")
     scopes = [(name, what, some_of(apps, 6)) for name, what, apps in outline.scope_rows(plan)]
     width = 3 if any(applications for _, _, applications in scopes) else 2
     head = _table_head(outline.SCOPE_COLUMNS[:width])
@@ -41,7 +41,7 @@ def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str
     for sentence in outline.other_scopes(plan):
         page.add(f"\n{sentence}\n")
     page.bullets("Applications", "application", outline.application_lines(plan))
-    risks = [f"- **{r.level}** {_text(outline.risk_sentence(r))}\n" for r in plan.risks]
+    risks = [f"- **{r.level}** {plain_text(outline.risk_sentence(r))}\n" for r in plan.risks]
     page.section("Risks", "risk", risks)
     page.bullets("Blocked", "error", said["error"])
     columns = (*outline.FLEET_COLUMNS, "Why")
@@ -62,9 +62,9 @@ def render_markdown(plan: Plan, *, facts: Sequence[tuple[str, str]] = ()) -> str
 class _Page:
     """Collects parts while they fit. It counts UTF-8 bytes, the strictest measure of length."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
         self._parts: list[str] = []
-        self._room = LIMIT - _ROOM_FOR_CUTS
+        self._limit, self._room = limit, limit - _ROOM_FOR_CUTS
         self._cuts: list[str] = []
 
     def add(self, part: str, floor: int = 0) -> bool:
@@ -76,10 +76,10 @@ class _Page:
         return True
 
     def bullets(self, title: str, noun: str, sentences: Iterable[str]) -> None:
-        self.section(title, noun, [f"- {_text(sentence)}\n" for sentence in sentences])
+        self.section(title, noun, [f"- {plain_text(sentence)}\n" for sentence in sentences])
 
     def section(self, title: str, noun: str, items: Sequence[str], header: str = "") -> None:
-        floor = max(self._room - _SECTION_SHARE, 0)
+        floor = max(self._room - self._limit // 6, 0)  # No list may crowd out those after it.
         for shown, item in enumerate(items):
             if not self.add(item if shown else f"\n### {title}\n\n{header}{item}", floor):
                 self._cuts.append(count(len(items) - shown, noun))
@@ -89,7 +89,7 @@ class _Page:
         for shown, edit in enumerate(edits):
             titles = "" if shown else "\n### Changes\n"
             if edit.scopes != (edits[shown - 1].scopes if shown else ()) and edit.scopes:
-                titles += f"\n#### {_text(sharing.scope_heading(edit))}\n"
+                titles += f"\n#### {plain_text(sharing.scope_heading(edit))}\n"
             if not self.add(titles + _edit(edit, appliers)):
                 left = sum(len(rest.changes) for rest in edits[shown:])
                 self._cuts.append(count(left, "change"))
@@ -99,7 +99,7 @@ class _Page:
         if self._cuts:
             omitted = some_of(self._cuts, most=len(self._cuts))
             self._parts.append(
-                f"\n> **Cut to fit {LIMIT:,} characters.** Not shown: {omitted}. "
+                f"\n> **Cut to fit {self._limit:,} characters.** Not shown: {omitted}. "
                 "The JSON and HTML formats have everything.\n"
             )
         return "".join(self._parts)
@@ -126,7 +126,7 @@ def _edit(edit: Edit, appliers: Appliers) -> str:
     diff = "\n".join(_shortened(line, _LONGEST_LINE) for line in lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", diff))])
     summary = _html(_shortened(title, _LONGEST_SENTENCE))
-    listed = "".join(f"- {_text(fact)}\n" for fact in facts)
+    listed = "".join(f"- {plain_text(fact)}\n" for fact in facts)
     block = f"\n{fence}diff\n{diff}\n{fence}\n" if diff else ""
     return f"\n<details><summary>{summary}</summary>\n\n{listed}{block}\n</details>\n"
 
@@ -136,10 +136,11 @@ def _table_head(columns: Sequence[str]) -> str:
 
 
 def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(map(_text, cells))} |\n"
+    return f"| {' | '.join(map(plain_text, cells))} |\n"
 
 
-def _text(text: str) -> str:
+def plain_text(text: str) -> str:
+    """Escape a user's text, on one line, so that it is no markup and mentions nobody."""
     return _html(_MARKUP.sub(r"\\\g<0>", _shortened(text, _LONGEST_SENTENCE).strip()))
 
 

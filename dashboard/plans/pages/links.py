@@ -1,6 +1,6 @@
 """Builds the URLs that the links on a stored plan's page lead to."""
 
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from django.urls import reverse
 
@@ -11,7 +11,7 @@ class PlanLinks:
     """Implements diffs.report.html.links.Links."""
 
     def __init__(self, plan: Plan) -> None:
-        self._id = plan.pk
+        self._id, self._git = plan.pk, plan.git
         # Reversed once, since a page has hundreds of links.
         self._detail, self._change, self._lines = (
             reverse(f"plans:{name}", args=[plan.pk]) for name in ("detail", "change", "lines")
@@ -29,3 +29,10 @@ class PlanLinks:
 
     def page(self, name: str, number: int) -> str:
         return reverse("plans:more", args=[self._id, name, number])
+
+    def source(self, file: str, line: int | None, is_old: bool) -> str | None:
+        """Link only to the repository's own files, not those in a chart's archive or a download."""
+        if file.partition("/")[0] not in self._git.get("tops", ()) or ".tgz" in file:
+            return None
+        url = self._git["base_files_url" if is_old else "files_url"]
+        return f"{url}{quote(file)}{f'#L{line}' if line else ''}" if url else None

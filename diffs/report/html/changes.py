@@ -15,7 +15,7 @@ from diffs.model.provenance import Cause
 from diffs.model.scopes import without_scope
 from diffs.report.cards import CardContext
 from diffs.report.html.links import Links, WithinFile, anchor
-from diffs.report.html.pieces import action_badge, flags
+from diffs.report.html.pieces import action_badge, flags, sourced
 from diffs.report.html.side_by_side import PAGE_ROWS, Diff
 from diffs.report.overview.listing import Ref, full_name, shown_as
 from diffs.report.remarks import placeholders, remarks
@@ -86,7 +86,7 @@ def body_without_diff(change: Change, links: Links, context: CardContext, like: 
 
 
 def _body(change: Change, links: Links, context: CardContext, diff: str) -> Markup:
-    facts = "".join(f"<span>{escape(fact)}</span>" for fact in _facts(change) if fact)
+    facts = "".join(f"<span>{escape(fact)}</span>" for fact in _facts(change, links) if fact)
     own_link = f'<a class="no-print" href="{escape(links.change(change.address))}">Link</a>'
     chain = _chain(change, context["chain"], links) if "chain" in context else ""
     said = "".join(
@@ -125,10 +125,11 @@ def _link(address: str, text: str, links: Links) -> str:
     return f'<a href="{url}" data-change="{anchor(address)}">{escape(text)}</a>'
 
 
-def _facts(change: Change) -> tuple[str | None, ...]:
+def _facts(change: Change, links: Links) -> tuple[str | None, ...]:
     origin, producer = change.origin, change.producer
     is_old = change.action == "delete" and is_template_line(origin)
-    where = str(Cause(origin.file, origin.line, old_version=is_old))
+    is_gone = change.action in ("delete", "forget") and origin.by == "input"
+    where = sourced(str(Cause(origin.file, origin.line, old_version=is_old)), links, is_gone)
     if not producer.is_kubernetes:
         return producer.label, where
     role = f" ({origin.role})" if origin.role else ""

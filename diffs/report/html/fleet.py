@@ -3,11 +3,12 @@
 from typing import Final
 
 import htpy as h
+from markupsafe import Markup
 
 from diffs.model.fleet import Fate, Verdict
 from diffs.model.wording import capitalised, count
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import action_count, badge, prose, sign
+from diffs.report.html.pieces import action_count, badge, prose, sign, sourced
 from diffs.report.overview.fleet import Branch, Fleet, Group, Leaf, OwnerRow, Stage, Tree, Why
 from diffs.report.overview.listing import Ref, clip, full_name
 
@@ -70,7 +71,7 @@ def _owner(canvas: Canvas, row: OwnerRow) -> h.Element:
         h.td[
             note and h.p[prose(capitalised(note))],
             canvas.ul(row["reasons"]),
-            (h.span(".because")[cause] for cause in row["because"]),
+            (h.span(".because")[sourced(cause, canvas.links)] for cause in row["because"]),
         ],
     ]
 
@@ -88,13 +89,13 @@ def _group(_: Canvas, group: Group) -> h.Element:
 
 
 def _reason(canvas: Canvas, why: Why) -> h.Element:
-    message = capitalised(why["message"])
+    message, causes = capitalised(why["message"]), clip("; ".join(why["because"]), 400)
     return h.li[
         canvas.link(why["ref"], message) if why["ref"] else message,
         why["groups"] > 1 and h.span(".muted.nowrap")[f" · {count(why['groups'], 'group')}"],
         h.span(".because")[
             why["field"] and [h.code[why["field"]], bool(why["because"]) and " ← "],
-            clip("; ".join(why["because"]), 400),
+            Markup("; ").join(sourced(one, canvas.links) for one in causes.split("; ")),
         ],
     ]
 

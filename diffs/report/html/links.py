@@ -17,6 +17,9 @@ class Links(Protocol):
     def page(self, name: str, number: int) -> str | None:
         """Return the URL of a later page of a list, or None if the page must include it."""
 
+    def source(self, file: str, line: int | None, is_old: bool) -> str | None:
+        """Return the URL of a file's line on a forge, or None if the file is on none."""
+
 
 class WithinFile:
     """The links of a page that holds everything and can fetch nothing."""
@@ -31,6 +34,9 @@ class WithinFile:
         return None
 
     def page(self, name: str, number: int) -> None:
+        return None
+
+    def source(self, file: str, line: int | None, is_old: bool) -> None:
         return None
 
 

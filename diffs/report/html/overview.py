@@ -10,7 +10,15 @@ from diffs.model.wording import capitalised, count
 from diffs.report.html import fleet, references, scopes
 from diffs.report.html.links import Links
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import action_badge, action_count, badge, because, flags, prose
+from diffs.report.html.pieces import (
+    action_badge,
+    action_count,
+    badge,
+    because,
+    flags,
+    prose,
+    sourced,
+)
 from diffs.report.overview.build import Overview
 from diffs.report.overview.edits import Edit, Image, Outlier, RepeatedEdit
 from diffs.report.overview.findings import RISK_TONES, Finding
@@ -197,7 +205,8 @@ def _finding(canvas: Canvas, finding: Finding) -> h.Element:
     message, refs = finding["message"], finding["refs"]["items"]
     # A sentence that names its only object, and that object's scope, is the link to the object.
     is_link = len(refs) == 1 and refs[0]["name"] in message and refs[0].get("scope", "") in message
-    where = finding["place"] and [" ", h.span(".muted.small")[finding["place"]]]
+    place = finding["place"]
+    where = place and [" ", h.span(".muted.small")[sourced(place, canvas.links)]]
     return h.li[
         badge(finding["label"], finding["tone"]),
         h.div[
@@ -231,7 +240,7 @@ def _repeat(canvas: Canvas, repeat: RepeatedEdit) -> h.Element:
             _edit_line(repeat["edit"]),
             bool(where := repeat.get("scopes")) and h.span(".muted")[f" in {where}"],
         ],
-        bool(repeat["because"]) and because(repeat["because"]),
+        bool(repeat["because"]) and because(repeat["because"], canvas.links),
         canvas.ul(repeat["refs"]),
         bool(differing)
         and h.div(".differs")[

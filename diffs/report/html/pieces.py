@@ -1,5 +1,6 @@
 """Draw the small parts that every section of the review page uses."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Final
@@ -8,6 +9,7 @@ import htpy as h
 from markupsafe import Markup, escape
 
 from diffs.model.change import Action
+from diffs.report.html.links import Links
 from diffs.report.reach import describe_count
 
 # These tell the actions apart without colour. A small minus would pass for a tilde.
@@ -22,6 +24,11 @@ SIGNS: Final[dict[Action, str]] = {
     "forget": "⊘",
 }
 _MAX_CAUSES: Final = 4
+# A stored overview has its causes as text. The place is all of that, or ends it in brackets.
+_PLACE = re.compile(
+    r"(?:\A|\()(?P<place>(?P<file>[^():]+?)(?::(?P<line>[0-9]{1,9}))?)"
+    r"(?P<old> in the old version)?\)?\Z"
+)
 
 
 def badge(text: str, tone: str = "neutral", title: str | None = None) -> h.Element:
@@ -63,10 +70,21 @@ def action_count(action: Action, number: int, url: str | None = None) -> h.Eleme
     ]
 
 
-def because(causes: Iterable[str], label: str = "Why") -> Markup:
+def sourced(cause: str, links: Links, is_old: bool = False) -> Markup:
+    """Draw a place, or the text of a Cause, with its file and line as a link if they have one."""
+    found = _PLACE.search(cause)
+    line = int(found["line"]) if found and found["line"] else None
+    if not (found and (url := links.source(found["file"], line, is_old or bool(found["old"])))):
+        return escape(cause)
+    start, stop = found.span("place")
+    link = Markup('<a href="{}" rel="noreferrer">{}</a>').format(url, found["place"])
+    return Markup("").join([cause[:start], link, cause[stop:]])
+
+
+def because(causes: Iterable[str], links: Links, label: str = "Why") -> Markup:
     listed = list(causes)
     more = f"; and {len(listed) - _MAX_CAUSES:,} more" if len(listed) > _MAX_CAUSES else ""
-    text = escape("; ".join(listed[:_MAX_CAUSES]))
+    text = "; ".join(sourced(cause, links) for cause in listed[:_MAX_CAUSES])
     return Markup(f'<span class="because"><b>{label} </b>{text}{more}</span>')
 
 

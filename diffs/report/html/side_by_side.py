@@ -155,7 +155,8 @@ class Diff:
         causes = dict.fromkeys(cause for field in fields for cause in field.because)
         if causes:
             only_places = not any(c.patch or c.variable or c.source for c in causes)
-            notes.append(str(because(map(str, causes), "Source" if only_places else "Why")))
+            label = "Source" if only_places else "Why"
+            notes.append(str(because(map(str, causes), self._links, label)))
         return f'<p class="why">{" · ".join(notes)}</p>' if notes else ""
 
 
