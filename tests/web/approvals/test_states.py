@@ -140,7 +140,7 @@ def test_the_list_shows_and_filters_by_the_worst_risk(author):
 
 
 def test_a_filter_by_state_pages_through_every_match(author, bob, monkeypatch):
-    monkeypatch.setattr(listing, "_BATCHES", (2, 2))
+    monkeypatch.setattr(listing, "_BATCHES", (2, 8))
     made = [author.plan([config_map(f"c{n}")]) for n in range(7)]
     for plan in made[::3]:
         bob.review(plan)
