@@ -1,41 +1,48 @@
-"""Turn an Application or an ApplicationSet into a link."""
+"""Offer Applications and ApplicationSets to the builder."""
 
-import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from typing import Final
 
+from diffs.gitops.argo_cd.application import follow_application, paths_in, written_sources
+from diffs.gitops.argo_cd.syncs import judge_application
+from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Followed, Link, Repository, Verdict
-from diffs.load.renderer import Built, Reach
-from diffs.load.trees import is_prose
-from diffs.model.applier import Applier
-from diffs.model.errors import UnavailableError
+from diffs.model.paths import leaves
 from diffs.model.resource import Resource
-from diffs.model.values import Object, as_list, as_map, dig
+from diffs.model.values import Object, dig
+
+_ONLY_ACTIONS: Final = re.compile(r"(?:\{\{[^{}]*\}\}|/)+")
 
 
 class ArgoCd:
     def paths(self, body: Object) -> Iterator[str]:
-        spec = as_map(dig(body, "spec", "template", "spec") or body.get("spec"))
-        for source in as_list(spec.get("sources")) or [spec.get("source")]:
-            if isinstance(path := dig(source, "path"), str):
-                yield path
-            for file in map(str, as_list(dig(source, "helm", "valueFiles"))):
-                yield (
-                    file.partition("/")[2] if file[:1] in "$/" else posixpath.join(str(path), file)
-                )
+        if body.get("kind") not in ("Application", "ApplicationSet"):
+            return
+        spec = Excerpt.of(Resource(body))["spec"]
+        generated = [
+            str(text)
+            for path, text in leaves(dig(body, "spec", "generators"))
+            if path[-1:] == ("path",)
+        ]
+        yield from generated
+        spec = spec["template"]["spec"] if body["kind"] == "ApplicationSet" else spec
+        sources = [source.value for source in written_sources(spec)]
+        for source in sources:
+            # `{{path}}` says less than the generator that gives it.
+            paths = paths_in(source, sources)
+            yield from (path for path in paths if not (generated and _ONLY_ACTIONS.fullmatch(path)))
 
-    def follow(self, pointer: Resource, repository: Repository) -> Iterator[Link]:
-        top, files = repository.top, set[str]()
-        for path in self.paths(pointer.body):
-            if found := top.tree.resolve(
-                top.path, path.partition("{{")[0].rpartition("/")[0] if "{{" in path else path
-            ):
-                files.update(top.tree.walk(found) if top.tree.is_folder(found) else [found])
-        reach = Reach(frozenset(file for file in files if not is_prose(file)))
-        yield Link(_unavailable, Applier("argo-cd"), reach, pointer.body.get("spec"))
+    def follow(self, pointer: Resource, repository: Repository) -> Iterable[Link]:
+        if pointer.kind == "Application":
+            return [follow_application(pointer, repository)]
+        from diffs.gitops.argo_cd.application_set import follow_set  # Many plans have no set.
+
+        return follow_set(pointer, repository)
 
     def compare(self, old: Followed | None, new: Followed | None) -> Verdict:
-        return Verdict()
+        if any(side and side.pointer.kind == "Application" for side in (old, new)):
+            return judge_application(old, new)
+        from diffs.gitops.argo_cd.application_set import judge_set
 
-
-def _unavailable() -> Built:
-    raise UnavailableError("topoplan does not build Argo CD's sources")
+        return judge_set(old, new)
