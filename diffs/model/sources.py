@@ -24,7 +24,8 @@ class RemoteSource:
     origin: SourceOrigin = "download"
     # Whether the same request may come to other content later.
     floating: bool = False
-    side: Literal["old", "new", "both"] = "new"
+    # None if the plan has no base.
+    side: Literal["old", "new", "both"] | None = None
 
     def __str__(self) -> str:
         if self.kind == "chart":
@@ -33,6 +34,10 @@ class RemoteSource:
             at = f" at {self.requested}" if self.requested else ""
             text = f"{_NOUNS.get(self.kind, self.kind)} {self.url}{at}"
         resolved = [self.version] * (self.version not in ("", self.requested, self.digest))
-        remarks = ("floating" * self.floating, _ORIGINS.get(self.origin), _SIDES.get(self.side))
+        remarks = (
+            "floating" * self.floating,
+            _ORIGINS.get(self.origin),
+            _SIDES.get(self.side or ""),
+        )
         remark = ", ".join(filter(None, remarks))
         return f"{text} is {', '.join([*resolved, self.digest])}" + f" ({remark})" * bool(remark)

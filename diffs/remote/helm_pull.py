@@ -31,6 +31,8 @@ class HelmPull:
         self._limits = limits
         # For each repository URL, a folder with helm's copy of the index. It goes at exit.
         self._indexes: dict[str, TemporaryDirectory[str]] = {}
+        # An index that failed is not asked for again, or each chart would wait out the limit.
+        self._failures: dict[str, str] = {}
         self._locks: dict[str, threading.Lock] = {}
 
     def download(self, reference: Reference) -> Package:
@@ -79,10 +81,17 @@ class HelmPull:
             listing.write_bytes(orjson.dumps({"repositories": [entry]}))
             settings = {"HELM_REPOSITORY_CONFIG": str(listing)}
             with self._locks.setdefault(reference.url, threading.Lock()):
+                if reference.url in self._failures:
+                    raise SourceError(self._failures[reference.url])
                 index = self._indexes.get(reference.url) or TemporaryDirectory()
                 settings["HELM_REPOSITORY_CACHE"] = index.name
                 if reference.url not in self._indexes:
-                    self._helm(Path(index.name), "repo", "update", _REPOSITORY, **settings)
+                    try:
+                        self._helm(Path(index.name), "repo", "update", _REPOSITORY, **settings)
+                    except SourceError as error:
+                        index.cleanup()
+                        self._failures[reference.url] = str(error)
+                        raise
                     self._indexes[reference.url] = index
             self._helm(folder, "pull", version, "--", f"{_REPOSITORY}/{reference.name}", **settings)
 

@@ -1,7 +1,7 @@
 """Say which remote sources the sides of a plan used, and where those may mislead."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from typing import Final, Literal, TypeAlias
 
 from diffs.load.references import Reference
 from diffs.model.diagnostic import Diagnostic
@@ -10,6 +10,13 @@ from diffs.remote.content import Content, RemoteTree, listing_digest, sha256
 
 # What one side asked for: the files, or why there are none. Empty: nothing was tried.
 Asked: TypeAlias = Mapping[Reference, RemoteTree | str]
+
+# By whether the base and the desired side used a source.
+_SIDES: Final[dict[tuple[bool, bool], Literal["old", "new", "both"]]] = {
+    (True, False): "old",
+    (False, True): "new",
+    (True, True): "both",
+}
 
 
 def opened(asked: Asked) -> dict[Reference, Content]:
@@ -41,7 +48,7 @@ def list_sources(desired: Asked, base: Asked | None) -> tuple[RemoteSource, ...]
             content.digest,
             content.origin,
             content.is_floating,
-            "old" if reference not in new else "both" if reference in old else "new",
+            None if base is None else _SIDES[reference in old, reference in new],
         )
         for reference, content in (old | new).items()
     }

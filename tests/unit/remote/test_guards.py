@@ -225,3 +225,12 @@ def test_a_package_cannot_lead_outside_itself(tmp_path, name):
             with pytest.raises(UnavailableError, match=r"its archive: .*(escaped|link)"):
                 fetching.open(Reference.chart(url, "web"))
     assert not list(tmp_path.rglob("escaped"))
+
+
+def test_an_index_that_failed_is_not_asked_for_again():
+    asked, fetching = [], resolver(fetch=True)
+    with serving(lambda request: asked.append(request) or (404, {}, {})) as url:
+        for name in ("web", "db"):
+            with pytest.raises(UnavailableError, match="404"):
+                fetching.open(Reference.chart(url, name))
+    assert len(asked) == 1
