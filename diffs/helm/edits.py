@@ -27,6 +27,7 @@ _MOST_CAUSES: Final = 3
 _MOST_NAMED: Final = 10
 _SHORTEST_MATCH: Final = 4
 _SIMILAR: Final = 75
+_SUGGESTION: Final = "; did you mean"
 
 # An object of the new version, a path in it, and its new and old values there.
 _Field = tuple[Rendered, Path, Json, Json]
@@ -75,7 +76,8 @@ class _Comparison:
         is_changed = bool(self._changed)
         if is_changed:
             found += self._redrawn()
-        is_silent = idle or (not is_changed and self._edited_files - {"values.yaml"})
+        unexplained = [edit for edit in idle if _SUGGESTION not in self._hint(edit)]
+        is_silent = unexplained or (not is_changed and self._edited_files - {"values.yaml"})
         if is_silent and (absent := self._new.assumed_absent()):
             message = (
                 f"The chart asks whether the cluster serves {some_of(absent)}, and was told no. If "
@@ -189,7 +191,7 @@ class _Comparison:
         for depth, key in enumerate(edit.path):
             if isinstance(known, dict) and known and key not in known:
                 like = process.extractOne(str(key), list(known), score_cutoff=_SIMILAR)
-                advice = f"; did you mean {like[0]}?" if like else "."
+                advice = f"{_SUGGESTION} {like[0]}?" if like else "."
                 return f" The chart's values have no {describe(edit.path[: depth + 1])}{advice}"
             known = get_at(known, (key,))
         return " The feature that reads it may be switched off."

@@ -67,6 +67,9 @@ class Merger:
         ours = self.previous | self.inherited if self.inherited else self.previous
         if not ours <= self.applied:
             self.merged = prune(self.merged, self.shape, ours, self._still_owned())
+            if self.options.takeover and self.options.takeover.client_side:
+                # A patch keeps a map that the manifest has and leaves empty, so it gets defaults.
+                self.merged = merge(self.merged, self.intent, self.shape)
 
     def _still_owned(self) -> FieldSet:
         unmentioned = self.previous - in_scope(self.previous, self.options)

@@ -62,7 +62,11 @@ def test_a_plan_agrees_with_helm_upgrade(site, tmp_path, server_side):
     web = deployment("web", env=env(A="1", B="2"), livenessProbe={"tcpSocket": {"port": 80}})
     kept, gone = marked(config_map("kept"), HELM_KEEP), config_map("gone")
     hook = marked(config_map("hook", a="1"), {HELM_HOOK: "pre-install,pre-upgrade"})
-    upgrade(web, kept, gone, hook)
+    spec = {key: web["spec"][key] for key in ("selector", "template")}
+    spec["updateStrategy"] = {"type": "RollingUpdate", "rollingUpdate": {}}
+    with_empty_map = web | {"kind": "StatefulSet", "spec": spec}
+    upgrade(web, kept, gone, hook, with_empty_map)
+    assert not site.plan([with_empty_map]).has_changes
     site.kubectl("set", "env", "deployment/web", "BY_HAND=1")
     for plan in (*plans(site, [web, kept, hook]), against_a_snapshot(site, [web, kept, hook])):
         assert (plan.has_changes, plan.basis.field_manager) == (False, "helm")
