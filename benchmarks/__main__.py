@@ -7,6 +7,7 @@ from benchmarks.harness import report
 
 NAMES = (
     "offline",
+    "references",
     "live",
     "kustomize",
     "cluster_api",
