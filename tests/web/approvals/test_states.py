@@ -149,6 +149,7 @@ def test_a_filter_by_state_pages_through_every_match(author, bob, monkeypatch):
     assert [p["id"] for p in first["items"] + rest["items"]] == [p.pk for p in made[::-3]]
     assert rest["next"] is None
 
+    monkeypatch.setattr(listing, "_BATCHES", (2,))
     (older,) = page(bob, f"/?state=approved&cursor={made[-1].pk}").all(".empty a")
     assert list(bob.browser.get(older["href"]).context["plans"]) == [made[3]]
 
