@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Final
 
@@ -72,7 +72,8 @@ def command(
         connection = options.live_cluster(kubeconfig, context) if is_live else None
         inputs = options.InputPaths(**paths).in_name_order().read(namespace, connection)
         plan = make_plan_in_parallel(inputs, chosen, progress)
-    write(_render(only_clusters(plan, cluster) if cluster else plan, output))
+    for piece in _render(only_clusters(plan, cluster) if cluster else plan, output):
+        write(piece)
     gc.freeze()  # Spares the interpreter a last search for cycles as it exits.
     # From the whole plan: a narrowed view must not pass a pipeline that the whole would stop.
     sys.exit(
@@ -105,19 +106,19 @@ def _team_rules(file: str | None) -> "tuple[TeamRule, ...]":
     return read_rules(decode(DiskTree().read(file), file), file)
 
 
-def _render(plan: Plan, output: str) -> bytes:
+def _render(plan: Plan, output: str) -> Iterable[bytes]:
     if output == "json":
-        from diffs.report.document import dump
+        from diffs.report.document import dump_in_pieces
 
-        return dump(plan)
+        return dump_in_pieces(plan)
     if output == "html":
         from diffs.report.html import render_html
 
-        return render_html(plan).encode()
+        return [render_html(plan).encode()]
     if output == "markdown":
         from diffs.report.markdown import render_markdown
 
-        return render_markdown(plan).encode()
+        return [render_markdown(plan).encode()]
     from diffs.report.text import render_text
 
-    return render_text(plan, wants_colour()).encode()
+    return [render_text(plan, wants_colour()).encode()]

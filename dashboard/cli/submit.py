@@ -140,7 +140,7 @@ def _files(
 def _wait(client: Client, accepted: dict[str, Any], timeout: int) -> dict[str, Any]:
     click.echo(f"Submitted plan {accepted['id']}; waiting for it.", err=True)
     deadline, pause = time.monotonic() + timeout, 0.05
-    with progress_line() as progress:
+    with progress_line("Waiting for a worker") as progress:
         while time.monotonic() < deadline:
             plan: dict[str, Any] = client.get(f"/plans/{accepted['id']}")
             if plan["status"] in ("done", "failed"):

@@ -23,6 +23,7 @@ from diffs.kustomize.resources.nodes import text_of, to_json
 from diffs.kustomize.resources.places import Place, Sheet
 from diffs.kustomize.resources.schema import Schema
 from diffs.kustomize.resources.validator import KubernetesValidator, problems
+from diffs.kustomize.roots import forecast_size
 from diffs.load.renderer import BuildRequest, Builds, Built
 from diffs.model.errors import place
 from diffs.model.limits import Limits
@@ -35,11 +36,11 @@ _LOCAL: Final = "config.kubernetes.io/local-config"
 def build(request: BuildRequest, builds: Builds) -> Built:
     """Give what `kustomize build` prints, in its order. Raise InputError where that would fail."""
     tree, folder, limits = request.source.tree, request.source.path, builds.limits
-    budget = Budget(limits)
-    objects = Collection(Schema(), budget)
     edits = dict(request.settings)
     is_restricted = edits.pop("loadRestrictions", None) != "none"
     root = tree.resolve(folder, ".") or folder
+    budget = Budget(limits, partial(forecast_size, tree, root, edits))
+    objects = Collection(Schema(), budget)
     loader = TreeLoader(tree, root, budget, builds, None, is_restricted)
     context = Context(objects, loader, Reader(budget), builds)
     if "resources" in edits:

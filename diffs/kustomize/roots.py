@@ -7,6 +7,7 @@ from typing import Final
 from weakref import WeakKeyDictionary
 
 from diffs.kustomize import HELM_GENERATOR, KUSTOMIZATION_FILES, REMOTE
+from diffs.kustomize.resources.budget import Size
 from diffs.load.documents import parse_documents
 from diffs.load.helm_settings import CHART_FILE, HelmSettings
 from diffs.load.renderer import Builds, Reach
@@ -16,7 +17,8 @@ from diffs.model.errors import InputError
 from diffs.model.values import Object, as_list, as_map, dig
 
 _PLUGIN_LISTS: Final = ("generators", "transformers", "validators")
-_FOLDER_LISTS: Final = ("resources", "bases", "components", *_PLUGIN_LISTS)
+_BUILT_LISTS: Final = ("resources", "bases", "components")
+_FOLDER_LISTS: Final = (*_BUILT_LISTS, *_PLUGIN_LISTS)
 _FILE_LISTS: Final = ("crds", "configurations", "patchesstrategicmerge")
 _ENTRY_LISTS: Final = (
     "patches",
@@ -72,6 +74,32 @@ def find_reach(tree: Tree, root: str, edits: Object, builds: Builds) -> Reach:
             files.update(_chart_files(tree, folder, entry, builds))
             is_self_contained = False
     return Reach(frozenset(files), is_self_contained)
+
+
+def forecast_size(tree: Tree, root: str, edits: Object) -> Size:
+    """Add up what a root uses, visiting each folder once however often it is used."""
+    sizes: dict[str, Size] = {}
+
+    def of_parts(folder: str, settings: Object) -> Size:
+        named = (path for path in _texts(settings, _BUILT_LISTS) if not REMOTE.match(path))
+        found = filter(None, (tree.resolve(folder, path) for path in named))
+        return Size(*map(sum, zip(*map(of_use, found), strict=True)))
+
+    def of_use(path: str) -> Size:
+        if path in sizes:
+            return sizes[path]
+        sizes[path] = Size()  # The build reports a cycle.
+        if tree.is_folder(path):
+            inner = of_parts(path, _settings(tree, path) or {})
+            sizes[path] = inner._replace(folders=inner.folders + 1)
+        elif tree.is_file(path):
+            data = tree.peek(path)
+            sizes[path] = Size(0, (b"\n" + data).count(b"\nkind:"), len(data))
+        return sizes[path]
+
+    total = of_parts(root, _lowered(edits) if "resources" in edits else _settings(tree, root) or {})
+    read_once = sum(size.bytes_reread for size in sizes.values() if not size.folders)
+    return total._replace(bytes_reread=total.bytes_reread - read_once)
 
 
 def _named_paths(settings: Object) -> Iterator[str]:

@@ -53,6 +53,8 @@ class BlockReader:
         if len(self._lines) > _MOST_LINES_KEPT:
             self._lines.clear()
             self._blocks.clear()
+        if len(text) > _MOST_LINES_KEPT and text.count("\n") > len(text) // 4:
+            return None  # A list of so many blank lines would take many times the text's memory.
         try:
             return self._read(text.split("\n"), self._max_depth - 3)
         except (_UnusualError, ScalarError):

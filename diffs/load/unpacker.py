@@ -21,6 +21,9 @@ _ZIP_ENCRYPTED = 0x1
 # Folders are entries too, and cost as much to read as empty files.
 _ENTRIES_PER_FILE = 3
 _MOST_LINKS = 40
+# Even generated manifests compress less than this. Blank lines reach a thousand.
+_HIGHEST_RATIO = 250
+_ALWAYS_UNPACKED = 8 * MEGABYTE
 _DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
 
@@ -31,6 +34,7 @@ class Unpacker:
         self.files: dict[str, bytes] = {}
         self._limits = limits
         self._bytes_left = limits.max_unpacked_mb * MEGABYTE
+        self._plausible_left = _ALWAYS_UNPACKED
         self._entries_left = limits.max_files * _ENTRIES_PER_FILE
         # The symbolic links of the archive that is being unpacked, with their targets.
         self._links: dict[str, str] = {}
@@ -45,6 +49,7 @@ class Unpacker:
         self.files[name] = read()
 
     def unpack(self, data: bytes, archive: str, prefix: str = "") -> None:
+        self._plausible_left += len(data) * _HIGHEST_RATIO
         try:
             if is_zip(data):
                 self._unzip(data, archive, prefix)
@@ -82,7 +87,7 @@ class Unpacker:
         with zipfile.ZipFile(io.BytesIO(data)) as opened:
             if "tfplan" in opened.namelist() and "tfstate" in opened.namelist():
                 raise InputError(BINARY_PLAN, archive)
-            self._require_room(sum(entry.file_size for entry in opened.infolist()), archive)
+            self._admit(sum(entry.file_size for entry in opened.infolist()), archive)
             for entry in opened.infolist():
                 name = safe_name(entry.filename, archive)
                 if entry.flag_bits & _ZIP_ENCRYPTED:
@@ -111,6 +116,7 @@ class Unpacker:
             if is_tar(head) or not any(head):
                 self._untar(cast(IO[bytes], stream), archive, prefix)
             else:
+                self._admit(size, archive)
                 name = posixpath.basename(archive).removesuffix(".gz")
                 self.add(prefix + name, size, partial(stream.read, size), archive)
 
@@ -134,9 +140,21 @@ class Unpacker:
             stream.seek(opened.offset)
             if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise ValueError("it is cut short or damaged")
+            self._admit(size, archive)
             for name, entry in files:
                 if member := opened.extractfile(entry):
                     self.add(prefix + name, entry.size, member.read, archive)
+
+    def _admit(self, size: int, archive: str) -> None:
+        """Check an archive's whole content before any of it is held in memory."""
+        self._require_room(size, archive)
+        self._plausible_left -= size
+        if self._plausible_left < 0:
+            cause = (
+                f"it unpacks to {size // MEGABYTE} MB, over {_HIGHEST_RATIO} times its size, as a "
+                "zip bomb does; if the files are real, pass them unpacked"
+            )
+            raise LimitError(cause, archive)
 
     def _require_room(self, size: int, container: str) -> None:
         if size > self._bytes_left:

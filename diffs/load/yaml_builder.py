@@ -18,7 +18,10 @@ from diffs.model.values import Json
 _STANDARD_TAG: Final = "tag:yaml.org,2002:"
 _TAG_TYPES: Final = {"int": int, "float": (int, float), "bool": bool, "null": type(None)}
 # What aliases may add to one input, in bytes of JSON. A node counts extra: it takes more memory.
-_ALIAS_BUDGET: Final = 24 * MEGABYTE
+# The budget grows with the text that is read, so that a tiny file cannot take much.
+_FIRST_ALIAS_BUDGET: Final = 2 * MEGABYTE
+_ALIAS_BUDGET_PER_CHARACTER: Final = 200
+_LARGEST_ALIAS_BUDGET: Final = 24 * MEGABYTE
 _NODE_WEIGHT: Final = 24
 
 
@@ -32,10 +35,11 @@ class YamlBuilder:
     def __init__(self, dialect: Dialect, limits: Limits) -> None:
         self._dialect = dialect
         self._limits = limits
-        self._alias_budget = _ALIAS_BUDGET
+        self._alias_budget, self._aliased = _FIRST_ALIAS_BUDGET, 0
         self._plain: dict[str, Json] = {}
 
     def build(self, text: str) -> Parsed:
+        self._alias_budget += _ALIAS_BUDGET_PER_CHARACTER * len(text)
         self._parsed = parsed = Parsed()
         self._anchors: dict[str, Json] = {}
         self._events = events_of(text)
@@ -161,8 +165,8 @@ class YamlBuilder:
         if depth + depth_of(value) > self._limits.max_depth:
             raise too_deep(self._limits, _line(event))
         dumped = orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)  # A dialect's own strings.
-        self._alias_budget -= len(dumped) + _NODE_WEIGHT * sum(map(dumped.count, b",[{"))
-        if self._alias_budget < 0:
+        self._aliased += len(dumped) + _NODE_WEIGHT * sum(map(dumped.count, b",[{"))
+        if self._aliased > min(self._alias_budget, _LARGEST_ALIAS_BUDGET):
             cause = "YAML aliases expand to too much data (an alias bomb)"
             raise LimitError(cause, None, _line(event))
         return _copy(value)

@@ -5,7 +5,7 @@ and uses the model's default for a missing key.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields
 from functools import cache
 from types import NoneType
@@ -28,14 +28,27 @@ from diffs.model.sources import RemoteSource
 from diffs.model.values import ABSENT, Json, Object, or_null
 
 FORMAT_VERSION: Final = 1
+_CHANGES_PER_PIECE: Final = 200
 T = TypeVar("T")
 
 
 def dump(plan: Plan) -> bytes:
-    return encode(plan_to_json(plan))
+    return b"".join(dump_in_pieces(plan))
 
 
-def encode(document: Object) -> bytes:
+def dump_in_pieces(plan: Plan) -> Iterator[bytes]:
+    """Encode a few changes at a time, since a large plan's JSON takes more memory than the plan."""
+    head, opening, tail = encode(_without_changes(plan)).partition(b'\n  "changes": [')
+    yield head + opening
+    for start in range(0, len(plan.changes), _CHANGES_PER_PIECE):
+        changes = map(change_to_json, plan.changes[start : start + _CHANGES_PER_PIECE])
+        # The changes are nested as in the plan, so that they are indented alike.
+        piece = encode([list(changes)]).removeprefix(b"[\n  [").removesuffix(b"\n  ]\n]\n")
+        yield b"," + piece if start else piece
+    yield b"\n  " + tail if plan.changes else tail
+
+
+def encode(document: Json) -> bytes:
     """Encode with sorted keys, so that a plan gives the same bytes after it has been stored."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
     encoded = orjson.dumps(document, option=options)
@@ -46,6 +59,10 @@ def encode(document: Object) -> bytes:
 
 
 def plan_to_json(plan: Plan) -> Object:
+    return _without_changes(plan) | {"changes": list(map(change_to_json, plan.changes))}
+
+
+def _without_changes(plan: Plan) -> Object:
     return {
         "format_version": FORMAT_VERSION,
         "headline": plan.headline,
@@ -60,7 +77,7 @@ def plan_to_json(plan: Plan) -> Object:
         "owners": _plain(plan.owners),
         "images": _plain(plan.images),
         "repeats": _plain(plan.repeats),
-        "changes": [change_to_json(change) for change in plan.changes],
+        "changes": [],
         "drift": [change_to_json(change) for change in plan.drift],
         "scopes": _plain(plan.scopes),
         "unread": list(plan.unread),

@@ -4,7 +4,7 @@ from typing import Final, NamedTuple, Protocol
 
 from diffs.kustomize import REMOTE
 from diffs.kustomize.config import remote_paths
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BYTES_REREAD_PER_STEP, Budget
 from diffs.kustomize.resources.places import Place
 from diffs.load.references import Reference
 from diffs.load.renderer import Builds
@@ -112,7 +112,7 @@ class TreeLoader:
     def _read(self, file: Source) -> File:
         data = file.tree.read(file.path)
         if file in self._loaded:
-            self._budget.spend(len(data) // 4)
+            self._budget.spend(len(data) // BYTES_REREAD_PER_STEP)
         self._loaded.add(file)
         return File(file.tree.display(file.path), data)
 

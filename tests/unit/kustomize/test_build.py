@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from diffs.kustomize.builtins.selectors import LabelSelector
+from diffs.kustomize.layer import Layer
 from diffs.kustomize.roots import find_roots
 from diffs.load.trees import DiskTree, MemoryTree
 from diffs.model.errors import InputError, LimitError
@@ -128,15 +129,17 @@ def test_a_base_cannot_leave_the_upload():
 
 
 @pytest.mark.parametrize("leaf", ["resources: []", "resources: [app.yaml]"])
-def test_a_tower_of_diamonds_is_stopped(leaf):
+def test_a_tower_of_diamonds_is_stopped_before_it_is_built(leaf, monkeypatch):
     files = {"0/kustomization.yaml": leaf, "0/app.yaml": APP}
     for level in range(1, 30):
         files[f"{level}/kustomization.yaml"] = f"resources: [../a{level}, ../b{level}]"
         for side in "ab":
             text = f"resources: [../{level - 1}]\nnamePrefix: {side}"
             files[f"{side}{level}/kustomization.yaml"] = text
-    limits = Limits(max_files=500, max_objects=100)
-    assert isinstance(failure(files, folder="/29", limits=limits), LimitError)
+    entered, run = [], Layer.run
+    monkeypatch.setattr(Layer, "run", lambda *given: entered.append(1) or run(*given))
+    assert isinstance(failure(files, folder="/29"), LimitError)
+    assert len(entered) < 20
 
 
 def test_a_value_that_keeps_doubling_is_stopped():

@@ -147,3 +147,17 @@ def test_any_name_stays_inside_the_upload_or_is_refused():
             assert path.startswith("/")
             assert ".." not in path.split("/")
     assert 0 < refused < 3000
+
+
+@pytest.mark.parametrize(
+    "pack", [zipped, tarred, lambda files: gzip.compress(files["a.yaml"])], ids=["zip", "tar", "gz"]
+)
+def test_an_archive_is_refused_for_compressing_better_than_manifests_can(pack):
+    with pytest.raises(LimitError, match="pass them unpacked"):
+        open_upload([("a", pack({"a.yaml": b"\n" * (20 * MEGABYTE)}))], Limits())
+    one = "".join(f"  setting-{number}: value\n" for number in range(200))
+    alike = "".join(f"---\nname: n{number}\ndata:\n{one}" for number in range(5000)).encode()
+    assert len(alike) > 16 * MEGABYTE
+    assert [*open_upload([("a", pack({"a.yaml": alike}))], Limits())[0].tree.files.values()] == [
+        alike
+    ]

@@ -125,6 +125,14 @@ def test_an_alias_bomb_is_refused(seed):
         values("\n".join([f"k0: &k0 {seed}", *levels]))
 
 
+def test_aliases_may_add_more_to_a_longer_file():
+    levels = [f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]" for n in range(5)]
+    text = "\n".join(["k0: &k0 [x]", *levels])
+    with pytest.raises(LimitError, match="alias bomb"):
+        values(text)
+    assert values(f"{text}\npadding: {'x' * 20_000}")[0]["k1"] == [["x"]] * 9
+
+
 def test_what_is_written_reads_back_the_same():
     rng = random.Random(1)
     for _ in range(1500):

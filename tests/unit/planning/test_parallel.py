@@ -2,6 +2,7 @@
 
 import os
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,7 @@ from diffs.api import PlanInputs, PlanOptions, make_plan
 from diffs.model.errors import InputError
 from diffs.planning.parallel import make_plan_in_parallel
 from diffs.planning.planner import Planner
-from diffs.report.document import dump
+from diffs.report.document import dump, encode, plan_to_json
 from tests.support.objects import config_map, secret
 from tests.support.plans import inputs_of
 from tests.unit.test_pinned_plans import EXAMPLES, side_of
@@ -40,6 +41,13 @@ def in_parallel(inputs, processes):
 @pytest.mark.parametrize("processes", [2, 7])
 def test_the_json_is_the_same_on_any_number_of_cores(inputs, processes):
     assert in_parallel(inputs(), processes) == dump(make_plan(inputs()))
+
+
+@pytest.mark.parametrize("count", [0, 1, 450])
+def test_json_written_in_pieces_is_the_json_written_whole(count):
+    plan = make_plan(many_objects())
+    plan = replace(plan, changes=plan.changes[:count], headline='\n  "changes": [\u202e')
+    assert dump(plan) == encode(plan_to_json(plan))
 
 
 def test_the_work_of_a_killed_process_is_done_again(monkeypatch):
