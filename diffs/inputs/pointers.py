@@ -57,7 +57,10 @@ class PointerSearch:
             paths = (self._tree.resolve(folder, stem) for stem in stems - {"", "."})
             return sum(self._tree.is_folder(p) or self._tree.is_file(p) for p in paths if p)
 
-        return max(self._possible_tops, key=found_in)
+        tops = self._possible_tops
+        if not stems and tops[-1] != "/" and self._is_checkout(tops[-1]):
+            return tops[-1]  # A chart's templates show no paths until they are rendered.
+        return max(tops, key=found_in)
 
     def _may_read(self, top: str) -> list[str]:
         """List all that any pointer in the repository may read, for when a build failed."""

@@ -152,6 +152,7 @@ class Survey:
         for walk in filter(None, self.walks(group)):
             nodes = (n for n in walk.nodes.values() if n.link.build and (failed_too or not n.error))
             files = {file for node in nodes for file in node.link.reach.files}
+            files.update(*(node.link.pinned_files for node in walk.nodes.values()))
             found |= {part for part in parts if part.side is walk.side and holds(files, part)}
         return self._on_both_sides(found)
 
