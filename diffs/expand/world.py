@@ -7,6 +7,7 @@ from typing import Protocol, TypeAlias
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Baseline, BaselineKind, Store
 from diffs.model.change import Change
+from diffs.model.endpoints import Endpoint
 from diffs.model.errors import InputError
 from diffs.model.findings import Findings
 from diffs.model.resource import Address, Resource
@@ -50,6 +51,10 @@ class World(Protocol):
     @property
     def compare(self) -> PatchHelperFactory:
         """Compares a derived object with its stored version, and never writes."""
+
+    @property
+    def functions(self) -> Sequence[Endpoint]:
+        """The running functions that the user or the target names."""
 
     def change(self, address: Address) -> Change | None:
         """Returns what applying or deleting the object does, before any controller or webhook.

@@ -21,6 +21,8 @@ class Limits:
     # For one run of a program such as helm.
     max_render_seconds: int = 60
     max_render_mb: int = 1024
+    # For one call of a Crossplane function over gRPC.
+    max_function_seconds: int = 20
     # For one download of a remote source.
     max_fetch_seconds: int = 120
     max_fetch_mb: int = 250

@@ -57,6 +57,8 @@ class Resource:
     secret_fields: Mapping[str, tuple[str, ...]] | None = field(default=None, repr=False)
     # The release that gave the object: a diffs.load.renderer.Rendering.
     rendering: object = None
+    # The files that a Composition's functions run: a diffs.load.function_code.CodeByStep.
+    code: object = field(default=None, repr=False)
 
     @property
     def api_version(self) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final
 from diffs.assess.ignore import IgnoreRule
 from diffs.inputs.submission import Submission
 from diffs.model.applier import TOOLS
+from diffs.model.endpoints import Endpoint
 from diffs.model.errors import TopoplanError
 from diffs.planning.live import Cluster
 
@@ -44,6 +45,8 @@ class PlanOptions:
     # Who applies the submitted objects. `auto` goes by the field manager and each object's markers.
     applier: str = "auto"
     rules: "tuple[TeamRule, ...]" = ()
+    # The running Crossplane functions to call. They must never come from an upload.
+    functions: tuple[Endpoint, ...] = ()
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:

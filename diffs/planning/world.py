@@ -40,6 +40,7 @@ class PlanWorld:
 
     def __init__(self, inputs: PlanInputs, options: PlanOptions) -> None:
         self.options = options
+        self.functions = options.functions
         self.diagnostics: list[Diagnostic] = []
         self.expanders = load_expanders(inputs)
         self.catalog = catalog = Catalog(inputs, self.expanders)

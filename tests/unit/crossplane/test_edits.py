@@ -136,16 +136,16 @@ def test_a_failing_patch_fails_only_its_composite_and_deletes_nothing(edit):
 
 
 def test_an_unknown_function_is_named_and_deletes_nothing(edit):
-    new = [xrd(), composition(patching(resource("db")), step("kcl")), SHOP]
+    new = [xrd(), composition(patching(resource("db")), step("cue")), SHOP]
     plan = edit(store(resource("db"), resource("logs")), new)
     assert actions(plan) == {}
-    assert "function-kcl" in messages(plan, "unknown-function")[0]
+    assert "function-cue" in messages(plan, "unknown-function")[0]
     assert plan.blocked
     assert not plan.has_errors
 
 
 def test_an_unknown_function_does_not_block_a_plan_that_leaves_it_alone():
-    objects = [xrd(), composition(step("kcl")), SHOP]
+    objects = [xrd(), composition(step("cue")), SHOP]
     for baseline in ("base", "current"):
         assert not plan_of(objects, **{baseline: objects}).has_changes
 

@@ -50,12 +50,12 @@ def run_render(objects):
 
 def test_render_prints_the_rest_and_names_each_composite_that_fails():
     app = composition(patching(CHILD, resource("own")), kind="XApp")
-    shared = [xrd(), xrd("XApp"), app, composition(step("kcl"))]
+    shared = [xrd(), xrd("XApp"), app, composition(step("cue"))]
     result = run_render([*shared, composite("first"), composite("app", "XApp")])
     assert [body["kind"] for body in json.loads(result.stdout)] == ["XStore", "Bucket"]
     first, nested = result.stderr.splitlines()
     assert "/first cannot be rendered" in first
-    assert '/app/child cannot be rendered: step "kcl"' in nested
+    assert '/app/child cannot be rendered: step "cue"' in nested
     assert result.exit_code == 3
     nothing = run_render([*shared, composite("first")])
     assert (nothing.exit_code, nothing.stdout) == (2, "")

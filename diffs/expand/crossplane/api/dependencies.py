@@ -1,7 +1,7 @@
 """Finds the objects that a Composition may read, from its text. It errs towards too many."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
 from diffs.expand.crossplane.api.labels import GROUP
@@ -15,6 +15,9 @@ ANY_KIND: Final = "*"
 _DOCUMENT_START: Final = re.compile(r"^---", re.MULTILINE)
 _REQUEST: Final = re.compile(r"\b(?:Extra|Required)Resources\b")
 _KIND: Final = re.compile(r"""\bkind["']? *[:=] *["']?([^\s,"'}]*)""")
+# In KCL, a value without quotes is a variable.
+_COMPUTED_KIND: Final = re.compile(r"""\bkind["']? *[:=] *(?![ "'])""")
+_KCL_REQUEST: Final = re.compile(r"""["'](?:Extra|Required)Resources["']""")
 _PRINTED_ELSEWHERE: Final = re.compile(r"\b(?:include|template|block|toYaml|toJson)\b")
 
 
@@ -33,6 +36,16 @@ def dependencies_of(composition: Resource) -> Dependencies:
         frozenset(item for item in found if isinstance(item, Address)),
         frozenset(item for item in found if isinstance(item, str)),
     )
+
+
+def kinds_requested_in(files: Iterable[bytes]) -> frozenset[str]:
+    """List the kinds that a KCL program may ask for. Any of its files may name them."""
+    texts = [data.decode(errors="replace") for data in files]
+    if not any(map(_KCL_REQUEST.search, texts)):
+        return frozenset()
+    kinds = {kind for text in texts for kind in _KIND.findall(text) if not _REQUEST.fullmatch(kind)}
+    is_known = kinds and all(map(str.isalnum, kinds)) and not any(map(_COMPUTED_KIND.search, texts))
+    return frozenset(kinds if is_known else [ANY_KIND])
 
 
 def function_address(name: str) -> Address:
@@ -54,8 +67,10 @@ def _of_step(step: Json) -> Iterator[Address | str]:
         yield str(dig(wanted, "kind"))
     if dig(written, "source") == "Environment":
         yield ANY_KIND
-    for _, text in leaves(written):
-        if isinstance(text, str) and "Resources" in text:
+    for path, text in leaves(written):
+        if path == ("spec", "source") and _KCL_REQUEST.search(str(text)):
+            yield from kinds_requested_in([str(text).encode()])
+        elif isinstance(text, str) and "Resources" in text:
             yield from _requested(text)
 
 

@@ -5,15 +5,24 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from diffs.expand.crossplane.api.dependencies import dependencies_of, function_address
+from diffs.expand.crossplane.api.dependencies import (
+    ANY_KIND,
+    Dependencies,
+    dependencies_of,
+    function_address,
+    kinds_requested_in,
+)
 from diffs.expand.crossplane.api.labels import COMPOSITION_NAME, GROUP
 from diffs.expand.crossplane.api.xrd import CompositeDefinition
+from diffs.expand.crossplane.controller.function_versions import FunctionVersions
 from diffs.expand.crossplane.values.errors import CompositionError
 from diffs.expand.world import GroupKind
+from diffs.load.function_code import FunctionCode
 from diffs.model.baseline import Baseline
+from diffs.model.endpoints import Endpoint
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource, group_of
-from diffs.model.values import dig
+from diffs.model.values import Json, as_list, dig
 
 if TYPE_CHECKING:
     from diffs.expand.crossplane.functions.pipeline import Pipeline
@@ -40,14 +49,17 @@ class CompositionCatalog:
         deleted: Iterable[Address] = (),
         is_edited: Callable[[Address], bool] = lambda _: False,
         is_namespaced: Callable[[str, str], bool | None] = lambda group, kind: None,
+        versions: FunctionVersions | None = None,
+        is_before: bool = False,
     ) -> None:
+        self._versions, self._is_before = versions, is_before
         self._layers = layers
         # True if an object that is not found certainly does not exist.
         self.complete = complete
         self.deleted = frozenset(deleted)
         self.is_edited = is_edited
         self.is_namespaced = is_namespaced
-        self.dependencies = cache(dependencies_of)
+        self.dependencies = cache(self._dependencies)
         # Keyed by object, not by address: a pinned composite runs the old Composition on the new
         # side too.
         self._pipelines: dict[Resource, Pipeline | CompositionError] = {}
@@ -98,7 +110,7 @@ class CompositionCatalog:
         if composition not in self._pipelines:
             try:
                 self._require_dependencies(composition)
-                self._pipelines[composition] = Pipeline(composition, self._package_of)
+                self._pipelines[composition] = Pipeline(composition, self)
             except CompositionError as error:
                 self._pipelines[composition] = error
         pipeline = self._pipelines[composition]
@@ -116,7 +128,22 @@ class CompositionCatalog:
             if address.kind != "EnvironmentConfig":  # An EnvironmentConfig may be optional.
                 self.require_kept(address)
 
-    def _package_of(self, function: str) -> str | None:
+    def _dependencies(self, composition: Resource) -> Dependencies:
+        named, kinds = dependencies_of(composition)
+        for step in as_list(dig(composition.body, "spec", "pipeline")):
+            if self._versions and self._versions.endpoint_of(step, is_before=False):
+                kinds |= {ANY_KIND}
+            elif code := self.code_of(step):
+                kinds |= kinds_requested_in(code.files.values())
+        return Dependencies(named, kinds)
+
+    def code_of(self, step: Json) -> FunctionCode | None:
+        return self._versions.code_of(step, self._is_before) if self._versions else None
+
+    def endpoint_of(self, step: Json) -> Endpoint | None:
+        return self._versions.endpoint_of(step, self._is_before) if self._versions else None
+
+    def package_of(self, function: str) -> str | None:
         with suppress(UnreadableError):
             if found := self.get(function_address(function)):
                 return str(dig(found.body, "spec", "package") or "") or None

@@ -1,7 +1,7 @@
 """Parses a Composition once, so that its pipeline can run for any number of composites."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, Protocol
 
 from diffs.expand.crossplane.functions.environment import BuiltinEnvironment, EnvironmentConfigs
 from diffs.expand.crossplane.functions.legacy import ResourcesMode
@@ -12,7 +12,10 @@ from diffs.expand.crossplane.functions.templating import GoTemplating
 from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
 from diffs.load.excerpt import Excerpt
+from diffs.load.function_code import FunctionCode
+from diffs.model.endpoints import Endpoint
 from diffs.model.resource import Resource, group_of
+from diffs.model.values import Json
 
 _SPEC: Final = {
     "mode": str,
@@ -34,16 +37,29 @@ _FUNCTIONS: Final[dict[str, Callable[[Excerpt, CompositionBudget], StepFunction]
     "environment-configs": lambda step, _: EnvironmentConfigs(step["input"]["spec"]),
     "auto-ready": lambda step, _: _auto_ready,
 }
+_KCL: Final = "kcl"
 _BY_INPUT_GROUP: Final = {
     "pt.fn.crossplane.io": "patch-and-transform",
     "gotemplating.fn.crossplane.io": "go-templating",
     "environmentconfigs.fn.crossplane.io": "environment-configs",
+    "krm.kcl.dev": _KCL,
 }
 
 
+class Functions(Protocol):
+    """Says what is known of the functions on one side of a plan."""
+
+    def package_of(self, function: str) -> str | None:
+        """Give the image of a Function, or None if the Function is not found."""
+
+    def code_of(self, step: Json) -> FunctionCode | None: ...
+
+    def endpoint_of(self, step: Json) -> Endpoint | None:
+        """Raise UnpredictableError if the running function is the other side's version."""
+
+
 class Pipeline:
-    def __init__(self, composition: Resource, package_of: Callable[[str], str | None]) -> None:
-        """`package_of` returns the image of a Function, or None if the Function is not found."""
+    def __init__(self, composition: Resource, functions: Functions) -> None:
         self.composition = composition
         spec = Excerpt.of(composition, CompositionError)["spec"]
         spec.check(_SPEC, strict=False, label="spec")
@@ -62,7 +78,7 @@ class Pipeline:
         for step in spec["pipeline"] if mode == "Pipeline" else ():
             label = f'step "{step["step"].value}", '
             try:
-                self._steps.append((label, _function(step, package_of, budget)))
+                self._steps.append((label, _function(step, functions, budget)))
             except CompositionError as error:
                 raise error.within(label) from None
 
@@ -77,25 +93,42 @@ class Pipeline:
                 raise error.within(label) from None
 
 
-def _function(
-    step: Excerpt, package_of: Callable[[str], str | None], budget: CompositionBudget
-) -> StepFunction:
+def _function(step: Excerpt, functions: Functions, budget: CompositionBudget) -> StepFunction:
     name = step["functionRef"]["name"].value
     if not name:
         raise step.error("functionRef.name is required")
-    # An installed Function may have any name, so its image is the better guide.
-    identity = (package_of(name) or name).rpartition("/")[2].partition("@")[0].partition(":")[0]
-    _, marked, title = identity.rpartition("function-")
-    known = next(
-        (key for key in _FUNCTIONS if title == key or (not marked and title.endswith(key))), None
-    )
-    if known is None and not marked:
-        known = _BY_INPUT_GROUP.get(group_of(str(step["input"]["apiVersion"].value)))
-    if known is not None:
+    try:
+        endpoint = functions.endpoint_of(step.value)
+    except UnpredictableError as error:
+        return _unknown(error.message, step)
+    known, code = _known_as(functions.package_of(name) or name, step), functions.code_of(step.value)
+    if known in _FUNCTIONS and endpoint is None:
         return _FUNCTIONS[known](step, budget)
+    if not (endpoint or known == _KCL or (code and (code.entries or code.failure))):
+        advice = f"start the function, and name it with --function {name}=HOST:PORT"
+        return _unknown(f'function "{name}" cannot be run by topoplan; {advice}', step)
 
+    from diffs.expand.crossplane.functions.kcl.step import Kcl
+    from diffs.expand.crossplane.functions.opaque.step import OpaqueStep
+    from diffs.expand.crossplane.functions.remote import RemoteFunction
+
+    return OpaqueStep(step, RemoteFunction(step, endpoint) if endpoint else Kcl(step, code))
+
+
+def _known_as(package: str, step: Excerpt) -> str | None:
+    """An installed Function may have any name, so its image is the better guide."""
+    identity = package.rpartition("/")[2].partition("@")[0].partition(":")[0]
+    _, marked, title = identity.rpartition("function-")
+    for key in (*_FUNCTIONS, _KCL):
+        if title == key or (not marked and title.endswith(key)):
+            return key
+    by_input = _BY_INPUT_GROUP.get(group_of(str(step["input"]["apiVersion"].value)))
+    # Teams publish function-kcl under names of their own, with their modules built in.
+    return by_input if by_input == _KCL or not marked else None
+
+
+def _unknown(message: str, step: Excerpt) -> StepFunction:
     def unknown(run: PipelineRun) -> None:
-        message = f'function "{name}" cannot be run by topoplan'
         raise UnpredictableError("function", message, step["functionRef"].cause())
 
     return unknown

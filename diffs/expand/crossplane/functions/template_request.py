@@ -20,13 +20,17 @@ def fetch(selectors: dict[str, ResourceSelector], run: PipelineRun) -> RequiredR
 
 
 def build_request(
-    run: PipelineRun, step: Excerpt, required: RequiredResources, with_details: bool
+    run: PipelineRun,
+    step: Excerpt,
+    required: RequiredResources,
+    with_details: bool,
+    with_observed: bool = True,
 ) -> Traced:
     """Includes connection details only if `with_details`, since each costs a read of a Secret."""
     request = Traced({"input": step["input"].value, "desired": {}, "context": {}})
     mount, mount_secret = partial(_mount, request), partial(_mount_secret, request)
     observed = [(("observed", "resources", name), item) for name, item in run.observed.items()]
-    for path, item in [(("observed", "composite"), run.xr), *observed]:
+    for path, item in [(("observed", "composite"), run.xr), *(observed if with_observed else ())]:
         mount((*path, "resource"), item)
         if with_details:
             details = run.lookup.connection_details(item.body)

@@ -5,6 +5,12 @@ from dataclasses import replace
 from typing import Final
 
 from diffs.expand.crossplane.functions.environment import overlay
+from diffs.expand.crossplane.functions.requirements import (
+    MAX_FETCHES,
+    listed_selectors,
+    note_missing,
+    selector_of,
+)
 from diffs.expand.crossplane.functions.run import (
     ENVIRONMENT,
     PipelineRun,
@@ -25,7 +31,7 @@ from diffs.gotemplate import Dialect, FailCalledError, Rendered, TemplateError, 
 from diffs.gotemplate.unknown import MARKER
 from diffs.load.excerpt import Excerpt
 from diffs.model.provenance import Cause
-from diffs.model.values import Json, as_map, dig
+from diffs.model.values import as_map, dig
 
 _INPUT: Final = {
     "source": str,
@@ -37,8 +43,6 @@ _INPUT: Final = {
 _META: Final = "meta.gotemplating.fn.crossplane.io/v1alpha1"
 _MISSING_KEY: Final = [f"missingkey={mode}" for mode in ("default", "invalid", "zero", "error")]
 _SEPARATOR: Final = "\n---\n"
-# How often Crossplane reruns a step that asks for other resources.
-_MAX_FETCHES: Final = 5
 
 
 class GoTemplating:
@@ -66,8 +70,8 @@ class GoTemplating:
     def __call__(self, run: PipelineRun) -> None:
         run.watches_everything = True
         source = self._source(run)
-        asked = given = dict(_selectors(self._step["requirements"]["requiredResources"]))
-        for _ in range(_MAX_FETCHES + 1):
+        asked = given = dict(listed_selectors(self._step))
+        for _ in range(MAX_FETCHES + 1):
             required = fetch(asked, run)
             request = build_request(run, self._step, required, "onnectionDetails" in source)
             rendered = self._render(source, request, run)
@@ -133,12 +137,7 @@ class GoTemplating:
         if rendered.guessed or MARKER in repr(asked):
             message = f"{step} branches on a value that is known only after apply"
             run.unknowns.append(UnpredictableError("template", message, self._input.cause()))
-        for name in () if run.lookup.complete else required:
-            if not required[name] and not run.lookup.is_deleted(asked[name]):
-                message = (
-                    f'{step} asks for "{name}", which is in neither the input nor the baseline'
-                )
-                run.unknowns.append(UnpredictableError("resources", message, self._input.cause()))
+        note_missing(step, asked, required, self._step, run)
         if rendered.unordered:
             message = (
                 f"{step} uses `keys` or `values` unsorted, so their order can change at random"
@@ -148,27 +147,11 @@ class GoTemplating:
             )
 
 
-def _selector(written: Json, name_key: str) -> ResourceSelector:
-    name, namespace = dig(written, name_key), dig(written, "namespace")
-    return ResourceSelector(
-        str(dig(written, "apiVersion")),
-        str(dig(written, "kind")),
-        str(name) if name else None,
-        as_map(dig(written, "matchLabels")),
-        str(namespace) if namespace else None,
-    )
-
-
-def _selectors(requirements: Excerpt) -> Iterator[tuple[str, ResourceSelector]]:
-    for entry in requirements:
-        yield str(entry["requirementName"].value), _selector(entry.value, "name")
-
-
 def _requirements(objects: list[Traced]) -> Iterator[tuple[str, ResourceSelector]]:
     for item in objects:
         if (dig(item.body, "apiVersion"), dig(item.body, "kind")) == (_META, "ExtraResources"):
             for name, written in as_map(item.body.get("requirements")).items():
-                selector = _selector(written, "matchName")
+                selector = selector_of(written, "matchName")
                 # function-go-templating ignores the namespace unless there is a name too.
                 yield name, selector if selector.name else selector._replace(namespace=None)
 

@@ -14,6 +14,7 @@ from diffs.expand.crossplane.controller.catalog import (
     composed_kind,
     composition_name,
 )
+from diffs.expand.crossplane.controller.function_versions import FunctionVersions
 from diffs.expand.crossplane.controller.observed import Observer, claim_of
 from diffs.expand.world import GroupKind, World
 from diffs.merge.problem import rejection
@@ -39,7 +40,15 @@ class Edits:
         self.from_base = world.baseline_kind == "base"
         live = world.baseline_kind == "live"
         earlier = (world.before, world.base) if world.base else (world.before,)
-        self.before = CompositionCatalog(*earlier, complete=live, is_namespaced=world.is_namespaced)
+        versions = FunctionVersions(world)
+        self.edited_files = cache(versions.edited_files)
+        self.before = CompositionCatalog(
+            *earlier,
+            complete=live,
+            is_namespaced=world.is_namespaced,
+            versions=versions,
+            is_before=True,
+        )
         # A cluster's own dry run has applied these rules already.
         self.rejections = {} if live else dict(_rejections(world))
         self.after = CompositionCatalog(
@@ -49,6 +58,7 @@ class Edits:
             deleted=world.deleted,
             is_edited=world.is_edited,
             is_namespaced=world.is_namespaced,
+            versions=versions,
         )
         self.observer = Observer(world.before, lambda: self._submitted_composites == 1)
         self.may_affect = cache(self._may_affect)
@@ -136,6 +146,8 @@ class Edits:
         """
         if content is None:
             return not self.before.complete and self.changes_kind("EnvironmentConfig")
+        if self.edited_files(content):
+            return True
         named, kinds = self.after.dependencies(content)
         return any(map(self.world.is_edited, named)) or any(map(self.changes_kind, sorted(kinds)))
 

@@ -19,6 +19,7 @@ from diffs.model.errors import UnreadableError
 from diffs.model.findings import Findings
 from diffs.model.resource import Resource
 from diffs.model.values import dig
+from diffs.model.wording import some_of
 
 _NOT_FOUND: Final = (
     "was found in the input or the baseline. Use --live or --current to see the composites "
@@ -82,9 +83,10 @@ def _unseen_composites(edits: Edits, roots: list[Resource]) -> Iterator[Diagnost
         elif edits.changes_kind(ANY_KIND):
             yield Diagnostic("note", "no-composites", message)
         return
+    planned = _planned_kinds(edits, roots, compositions)
+    yield from _edited_functions(edits, planned)
     if edits.before.complete:
         return
-    planned = _planned_kinds(edits, roots, compositions)
     for kind, contents in edits.affected_compositions.items():
         for name, content in () if kind in planned else contents.items():
             message = f'No {kind[1]} that uses Composition "{name}" {_NOT_FOUND}'
@@ -92,6 +94,21 @@ def _unseen_composites(edits: Edits, roots: list[Resource]) -> Iterator[Diagnost
     if not roots and not edits.affected_compositions and edits.changes_kind("EnvironmentConfig"):
         message = f"No Composition that reads the EnvironmentConfig {_NOT_FOUND}"
         yield Diagnostic("note", "no-composites", message)
+
+
+def _edited_functions(edits: Edits, planned: set[GroupKind]) -> Iterator[Diagnostic]:
+    """Reports an edit of a function's source, since no submitted object shows that edit."""
+    for kind, contents in edits.affected_compositions.items() if edits.world.base else ():
+        for name, content in contents.items():
+            if content.address in edits.edited or not (files := edits.edited_files(content)):
+                continue
+            message = f'The edit to {some_of(files)} changes a function of Composition "{name}".'
+            address = str(content.address)
+            if kind in planned or edits.before.complete:
+                yield Diagnostic("warning", "function-edited", message, address, files[0])
+            else:
+                message += f" No {kind[1]} {_NOT_FOUND}"
+                yield Diagnostic("error", "unknown-composites", message, address, files[0])
 
 
 def _planned_kinds(

@@ -28,7 +28,9 @@ def inputs_unchanged(
     earlier, later = selections
     if earlier is None or later is None:
         return earlier is later and not _may_select_an_edit(new, edits)
-    if not _run_the_same(earlier, later, edits):
+    if not _run_the_same(earlier, later, edits) or (
+        later.content and edits.edited_files(later.content)
+    ):
         return False
     if read is not None:
         return not any(map(edits.world.is_edited, read))

@@ -4,7 +4,7 @@ import math
 import time
 from typing import Final
 
-from diffs.expand.crossplane.values.errors import CompositionError, PatchError
+from diffs.expand.crossplane.values.errors import CompositionError, PatchError, UnpredictableError
 from diffs.gotemplate.values import INT64_MAX, INT64_MIN
 from diffs.model.values import Json
 
@@ -12,6 +12,8 @@ from diffs.model.values import Json
 _MAX_SIZE: Final = 60_000_000
 # Catches work that produces little, such as hashing the same large value many times.
 _MAX_CPU_SECONDS: Final = 15
+# For functions that run in another process.
+_MAX_WAITING_SECONDS: Final = 180
 _NODE_SIZE: Final = 32
 _MAX_DEPTH: Final = 100
 
@@ -21,6 +23,13 @@ class CompositionBudget:
         self._left = _MAX_SIZE
         self._reason = "it produces too much data"
         self._deadline = time.thread_time() + _MAX_CPU_SECONDS
+        self._waited = 0.0
+
+    def wait(self, seconds: float) -> None:
+        self._waited += seconds
+        if self._waited > _MAX_WAITING_SECONDS:
+            message = f"its functions take more than {_MAX_WAITING_SECONDS} seconds in all"
+            raise UnpredictableError("function", message)
 
     def check_clock(self) -> None:
         if time.thread_time() > self._deadline:

@@ -1,0 +1,1 @@
+"""Implements function-kcl, with the real KCL in a confined process."""
