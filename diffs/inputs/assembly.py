@@ -11,6 +11,7 @@ from diffs.inputs.grouping import Group
 from diffs.inputs.nodes import Node
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
+from diffs.inputs.registry import follower_of
 from diffs.inputs.roots import Layout
 from diffs.inputs.side import Edit, Side
 from diffs.inputs.submission import Submission, Unfollowed
@@ -191,6 +192,8 @@ class Assembly:
         if node.link.build is None:
             description = f"a program that {name} uses and topoplan does not run"
             ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
+        elif node.link.code:
+            ledger.planned_links |= files
         elif not self._options.follow:
             description = f"{name}, which was not followed"
             ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
@@ -218,10 +221,14 @@ class Assembly:
         draft = self._drafts[group.name]
         new, old = self._survey.usable(group)
         taken = self._survey.taken_in(group, group.parts, False) if self._options.follow else set()
-        for parts, into, side in ((new, draft.new, self._desired), (old, draft.old, self._base)):
+        new_walk, old_walk = self._survey.walks(group)
+        for parts, into, side, walk in (
+            (new, draft.new, self._desired, new_walk),
+            (old, draft.old, self._base, old_walk),
+        ):
             for part in parts:
                 if part not in taken:
-                    into += ((resource, None) for resource in part.built.resources)
+                    into += ((_with_code(r, None, walk), None) for r in part.built.resources)
                     side.diagnostics += part.built.diagnostics
                     side.secrets |= part.built.secrets
                     self._ledger(part.side).planned.append(part)
@@ -234,7 +241,8 @@ class Assembly:
                 owner = (
                     None if node.is_own else (node.key.cluster or group.name, str(node.key.pointer))
                 )
-                (target.new if is_new else target.old).append((resource, owner))
+                loaded = _with_code(resource, node.cluster, new_walk if is_new else old_walk)
+                (target.new if is_new else target.old).append((loaded, owner))
         for cluster, found in outcome.diagnostics:
             self._drafts[cluster or group.name].diagnostics.append(found)
         for pointer in outcome.unfollowed:
@@ -269,6 +277,15 @@ class Assembly:
                 for found in draft.diagnostics
             )
             desired.unfollowed += (replace(pointer, scope=scope) for pointer in draft.unfollowed)
+
+
+def _with_code(resource: Resource, cluster: str | None, walk: Walk | None) -> Resource:
+    """Give a Composition the source files of its functions, as an expander can read no file."""
+    if not (walk and follower_of(resource)):
+        return resource
+    loaders = (node.link.code for node in walk.links_of(cluster, resource))
+    code = {key: found for load in filter(None, loaders) for key, found in load().items()}
+    return replace(resource, code=code) if code else resource
 
 
 def _resources(parts: Iterable[Part]) -> list[Resource]:

@@ -126,6 +126,9 @@ class Following:
             for own, nodes in ((new, self._new), (old, self._old))
         )
         searches, walk = words_of_dependents(*sides), self._walks[0]
+        # A Composition whose function is edited has the dependents of one that is new.
+        rerun = [node.pointer for key in reached for node in self._nodes(key) if node.link.code]
+        searches |= words_of_dependents(rerun, ())
 
         def is_dependent(node: Node) -> bool:
             if not (searches and node.link.reach.files):

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from diffs.gitops import argo_cd, flux, function_sources
+from diffs.gitops import argo_cd, crossplane, flux
 from diffs.helm.renderer import Helm
 from diffs.kustomize.renderer import Kustomize
 from diffs.load.follower import FollowerInfo
@@ -13,7 +13,7 @@ from diffs.model.resource import Resource
 RENDERERS: Final[dict[str, Renderer]] = {r.name: r for r in (Kustomize(), Helm())}
 MARKER_FILES: Final = frozenset(name for r in RENDERERS.values() for name in r.marker_files)
 
-FOLLOWERS: Final[tuple[FollowerInfo, ...]] = (flux.INFO, argo_cd.INFO, function_sources.INFO)
+FOLLOWERS: Final[tuple[FollowerInfo, ...]] = (flux.INFO, argo_cd.INFO, crossplane.FUNCTIONS)
 _BY_KIND: Final = {kind: info for info in FOLLOWERS for kind in info.kinds}
 _POINTER_KINDS: Final = frozenset(kind for _, kind in _BY_KIND)
 

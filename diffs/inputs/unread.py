@@ -23,7 +23,7 @@ from diffs.terraform.plan_file import HCL_SUFFIXES
 _MOST_NAMED: Final = 8
 _MOST_WARNINGS: Final = 20
 # Programs that topoplan does not run make infrastructure from such files.
-_OTHER_TOOLS: Final = (*HCL_SUFFIXES, ".jsonnet", ".libsonnet", ".cue", ".gotmpl", ".yaml.j2")
+_OTHER_TOOLS: Final = (*HCL_SUFFIXES, ".jsonnet", ".libsonnet", ".cue", ".k", ".gotmpl", ".yaml.j2")
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,9 @@ class Walk:
         places = self._children.get(self.nodes[key], ()) if key in self.nodes else ()
         return [node for place in places for node in self._links.get(place, ())]
 
+    def links_of(self, cluster: str | None, pointer: Resource) -> list[Node]:
+        return self._links.get((cluster, self.address_of(pointer)), [])
+
     def explore(self) -> None:
         """Make the links of every waiting pointer. Build the branches, and what searches need."""
         while True:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from diffs.load.function_code import CodeByStep
 from diffs.load.renderer import Builds, Built, Reach
 from diffs.load.trees import Source
 from diffs.model.applier import Applier
@@ -47,6 +48,9 @@ class Link:
     pinned_files: frozenset[str] = frozenset()
     # Whether to build the unedited links that may apply this link's objects too, to warn of that.
     finds_rivals: bool = False
+    # Reads the programs that the pointer itself runs, which become its `Resource.code`. It is
+    # called whenever the pointer is in the plan, whether or not the edit reaches the link.
+    code: Callable[[], CodeByStep] | None = None
 
     def succeed(self, old: "Link | None") -> None:
         """Learn the base's version of this link, which tells an install from an upgrade.
