@@ -155,7 +155,12 @@ def _add_other_files(
             into.terraform += (p for p in part.built.terraform if p not in into.terraform)
     for side in sides:
         add_terraform_plans(side, into)
-    others = [layout.side.tree.display(path) for layout in layouts for path in layout.others]
+    others = [
+        layout.side.tree.display(path)
+        for layout in layouts
+        for path in layout.others
+        if path not in layout.side.tree.files_read  # As a function's source is.
+    ]
     notes += (skipped_by_name(name) for name in others if not name.endswith(HCL_SUFFIXES))
     for layout in layouts:
         why = "it is in a hidden folder; name that folder to plan it"

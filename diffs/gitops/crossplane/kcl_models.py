@@ -61,21 +61,23 @@ def stub_models(root: str, texts: Sequence[str]) -> dict[str, bytes]:
 
 def _schemas(package: str, names: list[str], declared: str) -> Iterator[str]:
     api_version = _api_version(package)
-    yield f"schema TopoplanOpen:\n    [...str]: any\n{declared}"
+    # An index signature is not inherited.
+    opened = "(TopoplanFields):\n    [...str]: any\n"
+    yield f"schema TopoplanFields:\n{declared}"
     defaults = {"managementPolicies": '["*"]', "deletionPolicy": '"Delete"'}
     if ".m." in api_version:
         defaults["deletionPolicy"] = "Undefined"
-    yield "schema TopoplanSpec(TopoplanOpen):\n" + "".join(
+    yield f"schema TopoplanSpec{opened}" + "".join(
         f"    {key}?: any = Undefined if forProvider == Undefined else {value}\n"
         for key, value in defaults.items()
     )
     for name in names:
         if _is_kind(name, api_version, package):
             own = f'apiVersion: str = "{api_version}"\n    kind: str = "{name}"'
-            yield f"schema {name}(TopoplanOpen):\n    {own}\n    spec?: TopoplanSpec\n"
+            yield f"schema {name}{opened}    {own}\n    spec?: TopoplanSpec\n"
         else:
             own = "".join(f"    {field}?: any\n" for field in sorted(_OWN_FIELDS))
-            yield f"schema {name}(TopoplanOpen):\n{own}"
+            yield f"schema {name}{opened}{own}"
 
 
 def _api_version(package: str) -> str:

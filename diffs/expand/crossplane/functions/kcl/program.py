@@ -28,7 +28,12 @@ _OWN_FILES: Final = frozenset({"file.read", "file.modpath", "file.current", "fil
 _RANDOM: Final = re.compile(r"crypto\.uuid|datetime\.(now|today|date|ticks)")
 _MAY_MATTER: Final = re.compile(r"\bimport\b[\s\\]*(\.|(file|crypto|net|datetime|kcl_plugin)\b)")
 _ENVIRONMENT: Final = re.compile(r"""\boption\(\s*(?:key\s*=\s*)?["'](env|PATH)["']""")
-_PLACE: Final = re.compile(r"^-+> File (.+?):(\d+)(?::\d+)?: ?(.*)", re.MULTILINE)
+# KCL reports an error in one line, or in colour below an excerpt if the file is on disk.
+_PLACE: Final = re.compile(
+    r"^(?:-+> File| *\S+-->\S+) (.+?):(\d+)(?::\d+)?(?:: ?|\n.*\n.*\n.*\x1b\[1;38;5;9m)([^\x1b\n]*)",
+    re.MULTILINE,
+)
+_COLOUR: Final = re.compile(r"\x1b\[[\d;]*m")
 _NO_MODULE: Final = re.compile(r"pkgpath (\S+) not found")
 # After this many runs that hit a limit, the other composites are not kept waiting too.
 _MOST_BREAKDOWNS: Final = 3
@@ -160,11 +165,10 @@ class KclProgram:
 
     def _failure(self, text: str, compiles: bool) -> Exception:
         places = _PLACE.findall(text)
-        # KCL names a file by its absolute path, or as it was given.
-        path, line, message = places[0] if places else ("", 0, text.strip())
-        file = max((name for name in self.texts if f"/{path}".endswith(f"/{name}")), default="")
+        file, line, message = places[0] if places else ("", 0, "")
         if compiles:
-            message = "; ".join(dict.fromkeys(filter(None, (place[2] for place in places)))) or text
+            message = "; ".join(dict.fromkeys(filter(None, (place[2] for place in places))))
+        message = message or _COLOUR.sub("", text)
         where = self._place(file, int(line))
         if not compiles and (missing := _NO_MODULE.search(text)):
             # The function's image or its own arguments may supply the module.

@@ -74,9 +74,12 @@ def _main() -> None:
     kcl = api.API(plugin_agent=0)
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    folder = f"{os.getcwd()}/"  # noqa: PTH109
     is_jailed = _forbid_other_files()
     for line in sys.stdin.buffer:
         answer = _answer(api, kcl, json.loads(line))
+        if answer.get("error"):
+            answer["error"] = answer["error"].replace(folder, "")
         usage = resource.getrusage(resource.RUSAGE_SELF)
         answer |= {"jailed": is_jailed, "cpu": usage.ru_utime + usage.ru_stime}
         print(json.dumps(answer), file=answers, flush=True)
