@@ -13,7 +13,12 @@ from diffs.model.resource import Resource
 RENDERERS: Final[dict[str, Renderer]] = {r.name: r for r in (Kustomize(), Helm())}
 MARKER_FILES: Final = frozenset(name for r in RENDERERS.values() for name in r.marker_files)
 
-FOLLOWERS: Final[tuple[FollowerInfo, ...]] = (flux.INFO, argo_cd.INFO, crossplane.FUNCTIONS)
+FOLLOWERS: Final[tuple[FollowerInfo, ...]] = (
+    flux.INFO,
+    argo_cd.INFO,
+    crossplane.FUNCTIONS,
+    crossplane.PACKAGES,
+)
 _BY_KIND: Final = {kind: info for info in FOLLOWERS for kind in info.kinds}
 _POINTER_KINDS: Final = frozenset(kind for _, kind in _BY_KIND)
 

@@ -9,6 +9,9 @@ from diffs.load.trees import Source
 
 Kind = Literal["git", "chart", "artifact", "file"]
 
+# As a media type: the layer that holds the objects of a Crossplane package.
+XPKG: Final = "io.crossplane.xpkg"
+
 _NOUNS: Final = {"git": "Git repository", "artifact": "OCI artifact", "file": "file"}
 # Up to the last "@" that is not an OCI digest's, since a password may hold a slash.
 _USER: Final = re.compile(

@@ -50,6 +50,7 @@ def open_upload(
 ) -> list[Source]:
     """Named files as one tree. A lone archive is the whole tree; one of several is a folder."""
     from diffs.load.unpacker import Unpacker
+    from diffs.load.xpkg import STREAM, read_package
 
     uploaded = [(safe_name(name or "upload"), data) for name, data in files]
     if not uploaded:
@@ -62,6 +63,8 @@ def open_upload(
     picked = set()
     for given_name, data in uploaded:
         name = _unused(given_name, taken)
+        if name.endswith(".xpkg") and is_archive(data):
+            name, data = f"{name}/{STREAM}", read_package(data, name, limits)
         if is_archive(data) and (len(uploaded) == 1 or "/" not in name):
             unpacker.unpack(data, name, "" if len(uploaded) == 1 else f"{name}/")
         else:

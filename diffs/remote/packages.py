@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from diffs.load.archives import is_archive
 from diffs.load.documents import parse_documents
-from diffs.load.references import Reference
+from diffs.load.references import XPKG, Reference
 from diffs.load.text import decode
 from diffs.load.unpacker import Unpacker
+from diffs.load.xpkg import STREAM, package_files
 from diffs.model.limits import Limits
 from diffs.model.values import as_map
 from diffs.remote.content import Content, SourceError, blob_id, sha256
@@ -29,6 +30,8 @@ def from_package(reference: Reference, package: Package, limits: Limits) -> Cont
         files = {path: package.data}
     else:
         files = _unpack(package.data, limits)
+        if reference.media_type == XPKG and STREAM not in files:
+            files = package_files(files, "its archive", limits)
         tops = {name.partition("/")[0] for name in files}
         path = min(tops) if len(tops) == 1 and f"{min(tops)}/Chart.yaml" in files else ""
         if reference.kind == "chart" and not path:

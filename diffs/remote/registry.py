@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 
 import orjson
 
-from diffs.load.references import Reference
-from diffs.model.values import Object, as_list, as_map
+from diffs.load.references import XPKG, Reference
+from diffs.model.values import Json, Object, as_list, as_map, dig
 from diffs.remote.addresses import Address, parse_address
 from diffs.remote.content import SourceError, sha256
 from diffs.remote.packages import Package
@@ -27,6 +27,10 @@ _CHART_LAYERS: Final = (
 _MANIFESTS: Final = (
     "application/vnd.oci.image.manifest.v1+json, "
     "application/vnd.docker.distribution.manifest.v2+json"
+)
+_INDEXES: Final = (
+    ", application/vnd.oci.image.index.v1+json"
+    ", application/vnd.docker.distribution.manifest.list.v2+json"
 )
 _REPOSITORY: Final = re.compile(r"(?:/[a-z0-9][\w.-]*)+", re.ASCII)
 _TAG: Final = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
@@ -52,10 +56,10 @@ def pull(reference: Reference, web: Web, logins: Logins) -> Package:
         raise SourceError("its tag or digest is not valid")
     manifest = registry.get(f"manifests/{wanted}").body
     _verify(manifest, reference.digest or sha256(manifest))
-    digest = str(_layer(reference, _json(manifest)).get("digest"))
-    if not _DIGEST.fullmatch(digest):
-        raise SourceError("its manifest is not valid")
-    _verify(data := registry.get(f"blobs/{digest}").body, digest)
+    image = _json(manifest)
+    if reference.media_type == XPKG and (listed := as_list(image.get("manifests"))):
+        image = _json(registry.by_digest("manifests", min(listed, key=_is_no_image)))
+    data = registry.by_digest("blobs", _layer(reference, image))
     is_chart = reference.kind == "chart"
     return Package(data, tag, "" if is_chart else reference.digest or sha256(manifest))
 
@@ -68,7 +72,14 @@ class _Registry:
         self._base = Address("https", host, f"/v2{given.path}/")
         # Like Docker, take it that a registry on this machine may have no certificate.
         self._may_be_plain = reference.is_insecure or given.is_loopback
-        self._headers = {"Accept": _MANIFESTS}
+        self._headers = {"Accept": _MANIFESTS + _INDEXES * (reference.media_type == XPKG)}
+
+    def by_digest(self, kind: str, descriptor: Json) -> bytes:
+        digest = str(dig(descriptor, "digest"))
+        if not _DIGEST.fullmatch(digest):
+            raise SourceError("its manifest is not valid")
+        _verify(data := self.get(f"{kind}/{digest}").body, digest)
+        return data
 
     def tags(self) -> Iterator[str]:
         page = "tags/list"
@@ -122,11 +133,22 @@ class _Registry:
 
 def _layer(reference: Reference, manifest: Object) -> Object:
     """Choose as Flux does: the first layer, or the first of the wanted media type."""
+    if reference.media_type == XPKG:
+        layers = list(map(as_map, as_list(manifest.get("layers"))))
+        # Crossplane takes the layer that is marked as the base, or else the image's own files.
+        for mark in ("base", None):
+            if found := [one for one in layers if dig(one, "annotations", XPKG) == mark]:
+                return found[-1]
     wanted = _CHART_LAYERS if reference.kind == "chart" else (reference.media_type,)
     for layer in map(as_map, as_list(manifest.get("layers"))):
         if wanted == ("",) or layer.get("mediaType") in wanted:
             return layer
     raise SourceError(f"it has no layer of type {wanted[0]}" if wanted[0] else "it has no layer")
+
+
+def _is_no_image(entry: Json) -> bool:
+    """An index also lists attestations and a marketplace's extras."""
+    return dig(entry, "platform", "os") == "unknown" or bool(dig(entry, "annotations", XPKG))
 
 
 def _verify(data: bytes, digest: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from diffs.load.git_tree import run_git
-from diffs.load.references import Reference
+from diffs.load.references import XPKG, Reference
 from diffs.load.trees import DiskTree
 from diffs.model.limits import Limits
 from diffs.model.wording import some_of
@@ -24,12 +24,15 @@ from diffs.remote.git_objects import from_history
 from diffs.remote.packages import Package, from_package
 from diffs.remote.versions import choose, is_exact
 
-_PACKAGE: Final = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*|v?[\d.]+)\.tgz")
+_PACKAGE: Final = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*|v?[\d.]+)\.(?:tgz|xpkg)")
 
 
 def from_stand_in(reference: Reference, path: Path, limits: Limits) -> Content:
     if reference.kind == "file":
         found = from_package(reference, Package(DiskTree(limits).peek(str(path))), limits)
+    elif reference.media_type == XPKG and path.is_file():
+        package = Package(DiskTree(limits).peek(str(path)), reference.requested)
+        found = replace(from_package(reference, package, limits), ignores_version=True)
     elif not path.is_dir():
         raise SourceError("--source must name a folder for it")
     elif reference.kind == "git":
@@ -58,7 +61,7 @@ def _from_repository(reference: Reference, folder: Path, limits: Limits) -> Cont
 def _packages(reference: Reference, folder: Path) -> dict[str, Path]:
     """List the packages of the wanted chart, by version."""
     charts: dict[str, dict[str, Path]] = {}
-    for file in folder.glob("*.tgz"):
+    for file in folder.glob("*.xpkg" if reference.media_type == XPKG else "*.tgz"):
         if parts := _PACKAGE.fullmatch(file.name):
             charts.setdefault(parts[1], {})[parts[2]] = file
     name = (reference.name or reference.public_url).rpartition("/")[2]

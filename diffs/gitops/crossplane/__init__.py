@@ -22,3 +22,24 @@ FUNCTIONS: Final = FollowerInfo(
     lambda text: f"{_GROUP}/" in text and "functionRef" in text,
     _function_sources,
 )
+
+
+def _packages() -> Follower:
+    from diffs.gitops.crossplane.packages import Packages
+
+    return Packages()
+
+
+PACKAGES: Final = FollowerInfo(
+    "Crossplane",
+    frozenset(
+        {
+            ("pkg.crossplane.io", "Configuration"),
+            ("meta.pkg.crossplane.io", "Configuration"),
+            ("meta.dev.upbound.io", "Project"),
+            ("dev.crossplane.io", "Project"),
+        }
+    ),
+    lambda text: False,
+    _packages,
+)

@@ -36,6 +36,8 @@ _FUNCTIONS: Final[dict[str, Callable[[Excerpt, CompositionBudget], StepFunction]
     "go-templating": lambda step, _: GoTemplating(step),
     "environment-configs": lambda step, _: EnvironmentConfigs(step["input"]["spec"]),
     "auto-ready": lambda step, _: _auto_ready,
+    # It sets only conditions and events, which no plan shows.
+    "status-transformer": lambda step, _: lambda run: None,
 }
 _KCL: Final = "kcl"
 _BY_INPUT_GROUP: Final = {

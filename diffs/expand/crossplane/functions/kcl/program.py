@@ -30,7 +30,8 @@ _MAY_MATTER: Final = re.compile(r"\bimport\b[\s\\]*(\.|(file|crypto|net|datetime
 _ENVIRONMENT: Final = re.compile(r"""\boption\(\s*(?:key\s*=\s*)?["'](env|PATH)["']""")
 # KCL reports an error in one line, or in colour below an excerpt if the file is on disk.
 _PLACE: Final = re.compile(
-    r"^(?:-+> File| *\S+-->\S+) (.+?):(\d+)(?::\d+)?(?:: ?|\n.*\n.*\n.*\x1b\[1;38;5;9m)([^\x1b\n]*)",
+    r"^(?:-+> File| *\S+-->\S+) (.+?):(\d+)(?::\d+)?"
+    r"(?:: ?|\n.*\n.*\n.*\x1b\[1;38;5;9m)([^\x1b\n]*)",
     re.MULTILINE,
 )
 _COLOUR: Final = re.compile(r"\x1b\[[\d;]*m")
