@@ -16,6 +16,7 @@ from diffs.inputs.roots import RootChoiceError
 from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic
+from diffs.model.endpoints import parse_endpoints
 from diffs.model.errors import InputError, TopoplanError
 from diffs.model.limits import Limits
 from diffs.planning.request import APPLIERS, STRATEGIES, PlanInputs
@@ -121,6 +122,14 @@ base_chart_options = _together(
 )
 accept_unknown_option = click.option(
     "--accept-unknown", is_flag=True, help="Do not exit 3 for parts that cannot be predicted."
+)
+function_option = click.option(
+    "--function",
+    "functions",
+    multiple=True,
+    metavar="NAME=HOST:PORT",
+    callback=lambda context, option, texts: parse_endpoints(texts),
+    help="A running Crossplane function to call over gRPC.",
 )
 current_option = _paths("--current", about="A snapshot: kubectl get -o yaml --show-managed-fields.")
 cluster_options = _together(

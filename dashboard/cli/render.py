@@ -10,6 +10,7 @@ import orjson
 from dashboard.cli import options
 from dashboard.cli.output import progress_line, write
 from dashboard.gc_tuning import collect_rarely
+from diffs.model.endpoints import Endpoint
 from diffs.model.errors import InputError, place
 from diffs.planning.request import PlanOptions
 from diffs.report.terminal import printable
@@ -22,8 +23,11 @@ from diffs.report.yaml_lines import to_yaml
 @click.option("--generated", is_flag=True, help="Print what controllers would derive instead.")
 @options.current_option
 @options.namespace_option
+@options.function_option
 @click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml")
-def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
+def command(
+    generated: bool, namespace: str, output: str, functions: tuple[Endpoint, ...], **paths: Any
+) -> None:
     """Print the objects that would be submitted. Secrets are not hidden."""
     collect_rarely()
     paths["follow"] = paths["follow"] and generated
@@ -45,7 +49,9 @@ def command(generated: bool, namespace: str, output: str, **paths: Any) -> None:
     if generated:
         from diffs.planning.planner import render_generated
 
-        bodies += render_generated(inputs, PlanOptions(namespace), failures.append)
+        bodies += render_generated(
+            inputs, PlanOptions(namespace, functions=functions), failures.append
+        )
     has_failed = failures or any(found.severity == "error" for found in desired.diagnostics)
     for failure in failures:
         _say("error", str(failure))

@@ -6,6 +6,7 @@ import click
 
 from dashboard.cli import options
 from dashboard.cli.output import progress_line, write
+from diffs.model.endpoints import Endpoint
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanOptions
 from diffs.report.terminal import printable
@@ -20,7 +21,14 @@ from diffs.report.yaml_lines import to_yaml
 @click.option("--live", is_flag=True, hidden=True, expose_value=False)
 @options.cluster_options
 @options.namespace_option
-def command(kubeconfig: str | None, context: str | None, namespace: str, **paths: Any) -> None:
+@options.function_option
+def command(
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str,
+    functions: tuple[Endpoint, ...],
+    **paths: Any,
+) -> None:
     """Print what a plan of these files needs from a live cluster, for `plan --current`.
 
     It only reads. Secrets are not hidden.
@@ -31,7 +39,9 @@ def command(kubeconfig: str | None, context: str | None, namespace: str, **paths
     cluster = RecordingCluster(from_files(kubeconfig, context))
     with progress_line("Reading") as progress:
         make_plan(
-            options.InputPaths(**paths).read(namespace, cluster), PlanOptions(namespace), progress
+            options.InputPaths(**paths).read(namespace, cluster),
+            PlanOptions(namespace, functions=functions),
+            progress,
         )
     write(to_yaml(cluster.snapshot()).encode())
     for warning in cluster.warnings():

@@ -115,6 +115,15 @@ class TargetForm(EditForm):
         help_text="Each has a name, a condition in CEL on change or plan, and an action: warn, "
         "deny, require or waive. Saving them also applies them to the plans that are open.",
     )
+    functions = forms.CharField(
+        label="Running functions, one on each line",
+        required=False,
+        widget=forms.Textarea(
+            {**_CODE, "rows": 3, "placeholder": "function-cue=function-cue.crossplane-system:9443"}
+        ),
+        help_text="Plans call these over gRPC, with the input in an author's Composition and the "
+        "composite's connection details. KCL, Go templates and patches need no entry.",
+    )
     drift_minutes = forms.IntegerField(
         label="Check for drift every (minutes)",
         required=False,

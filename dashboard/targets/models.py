@@ -72,6 +72,8 @@ class Target(models.Model):
     rule_groups: "models.ManyToManyField[Group, RuleGroup]" = models.ManyToManyField(
         Group, through="RuleGroup", related_name="+", blank=True
     )
+    # The running Crossplane functions that plans may call: one NAME=HOST:PORT on each line.
+    functions = models.TextField(blank=True, default="", db_default="")
     # The time between drift checks. With 0, drift is checked only on request.
     drift_minutes = models.PositiveIntegerField(
         default=0, db_default=0, validators=[MaxValueValidator(MOST_DRIFT_MINUTES)]

@@ -22,6 +22,7 @@ from dashboard.targets.signals import rules_changed
 from dashboard.targets.visibility import get_target
 from diffs.assess.ignore import parse_rules
 from diffs.load.sources import open_upload
+from diffs.model.endpoints import parse_endpoints
 from diffs.model.errors import TopoplanError
 from diffs.terraform.terraformer.store import workspace_label
 
@@ -45,6 +46,7 @@ class Changes(TypedDict, total=False):
     approver_groups: list[str]
     ignore_rules: str
     rules: str
+    functions: str
     drift_minutes: int
 
 
@@ -141,6 +143,8 @@ def _check_texts(changes: Changes) -> None:
     field = "ignore_rules"
     try:
         parse_rules(changes.get("ignore_rules", ""), "ignore rules")
+        field = "functions"
+        parse_endpoints(changes.get("functions", "").split())
         field = "snapshot"
         if snapshot := changes.get("snapshot"):
             sources = open_upload([snapshot], settings.LIMITS)

@@ -23,6 +23,7 @@ from diffs.inputs.submission import Submission
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source
 from diffs.model.baseline import Baseline
+from diffs.model.endpoints import parse_endpoints
 from diffs.planning.request import PlanInputs, PlanOptions
 from diffs.remote.bundle import Bundle
 from diffs.remote.content import Provider
@@ -54,7 +55,9 @@ def stored_inputs(plan: Plan, *more_sources: Provider) -> tuple[PlanInputs, Plan
     inputs = PlanInputs(
         sides["desired"], base=sides.get("base"), current=sides.get("current"), cluster=cluster
     )
-    return inputs, replace(plan_options(options, plan.ignore_rules), rules=saved_rules(plan.rules))
+    functions = parse_endpoints(plan.target.functions.split()) if plan.target else ()
+    chosen = plan_options(options, plan.ignore_rules)
+    return inputs, replace(chosen, rules=saved_rules(plan.rules), functions=functions)
 
 
 def _opened(
