@@ -14,6 +14,7 @@ urlpatterns = [
     path("", include("dashboard.webhooks.urls")),
     path("", include("dashboard.reviews.urls")),
     path("", include("dashboard.reviews.trail_pages")),
+    path("", include("dashboard.repositories.urls")),
     path("", include("dashboard.applies.urls")),
     path("", include("dashboard.erasure.views")),
 ]

@@ -67,6 +67,10 @@ class PlanOut(Accepted):
     ticket: str | None
     author: str
     target: str | None
+    repository: str | None = Field(description="The connected repository that it was made from.")
+    pull: int | None
+    commit: str | None
+    caveats: list[str] = Field(description="What a plan from a repository may lack.")
     workspace: str | None = Field(description="The Terraform workspace that it runs in.")
     destroy: bool
     supersedes: int | None
@@ -109,6 +113,8 @@ class PlanFilters(Paging):
     q: str = Field("", description="Words in the title, the author or the target, or `#18`.")
     status: jobs.Status | None = None
     target: str | None = None
+    repository: str | None = None
+    pull: int | None = Field(None, description="A pull request's number.")
     state: list[State] = Field([], description="Repeat it to allow several.")
     risk: list[RiskFilter] = Field([], description="The worst risk. Repeat it to allow several.")
 
@@ -157,6 +163,10 @@ def list_plans(request: ApiRequest, filters: Query[PlanFilters]) -> dict[str, An
         plans = plans.filter(status=filters.status)
     if filters.target:
         plans = plans.filter(target__name=filters.target)
+    if filters.repository:
+        plans = plans.filter(repository=filters.repository)
+    if filters.pull is not None:
+        plans = plans.filter(pull=filters.pull)
     page = filter_plans(plans, filters.state, filters.risk, filters.cursor, filters.limit)
     return {"items": _describe(request, page.items), "next": page.next_url(request)}
 
@@ -245,6 +255,10 @@ def _describe(request: ApiRequest, plans: list[Plan]) -> list[dict[str, Any]]:
             "ticket": plan.ticket or None,
             "author": plan.author.username,
             "target": plan.target and plan.target.name,
+            "repository": plan.repository or None,
+            "pull": plan.pull,
+            "commit": plan.git.get("commit"),
+            "caveats": plan.git.get("caveats", []),
             "workspace": plan.workspace_label if plan.workspace else None,
             "destroy": plan.options.get("destroy", False),
             "supersedes": plan.supersedes_id,

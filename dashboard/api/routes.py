@@ -8,6 +8,7 @@ from dashboard.api import (
     gate,
     metrics,
     plans,
+    repositories,
     reviews,
     targets,
     webhooks,
@@ -15,5 +16,17 @@ from dashboard.api import (
 from dashboard.api.root import Api
 
 api = Api(title="topoplan", version="1", urls_namespace="api")
-for module in (plans, erasure, reviews, applies, gate, targets, audit, accounts, webhooks, metrics):
+for module in (
+    plans,
+    erasure,
+    reviews,
+    applies,
+    gate,
+    targets,
+    repositories,
+    audit,
+    accounts,
+    webhooks,
+    metrics,
+):
     api.add_router("", module.router)

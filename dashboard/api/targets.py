@@ -48,6 +48,7 @@ class TargetSettings(Schema):
     approvals_for_rollouts: int = 0
     approval_hours: int = DEFAULT_APPROVAL_HOURS
     waive_no_changes: bool = False
+    needs_forge_names: bool = Field(False, description="Of those who review pull requests.")
     visible_to: list[str] = Field([], description="Group names. Empty for everyone.")
     approver_groups: list[str] = Field([], description="Group names. Empty for any approver.")
     ignore_rules: str = Field("", description="YAML.")

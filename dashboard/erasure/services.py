@@ -15,6 +15,7 @@ from dashboard.core.fields import storable
 from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.plans.lifecycle import fail_plan, lock, log
 from dashboard.plans.models import Document, Plan
+from dashboard.repositories.scheduling import clear_comment
 from dashboard.reviews.history import same_input
 from dashboard.reviews.models import Decision
 from dashboard.webhooks.models import Delivery
@@ -47,6 +48,7 @@ def erase(user: User, plan: Plan, reason: str) -> None:
         plan.erased_at = timezone.now()
         plan.erasure = {"by": user.username, "reason": reason, "uploads": sides}
         _erase_result(plan)
+        clear_comment(plan)
         log(user.username, "plan.erased", plan, reason, digest=plan.digest)
         transaction.on_commit(_empty_write_ahead_log, robust=True)
 

@@ -53,6 +53,28 @@ class Options:
     api_versions: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GitOrigin:
+    """Says which commit of a connected repository the files are from. Pages link to the URLs."""
+
+    repository: str
+    pull: int | None
+    pull_url: str
+    pull_author: str
+    branch: str
+    commit: str
+    commit_url: str
+    # A file's path completes these.
+    files_url: str
+    base_files_url: str
+    # The names at the top of the repository.
+    tops: list[str] = field(default_factory=list)
+    # What the plan may lack, although nothing blocks it. Such a plan always needs an approval.
+    caveats: list[str] = field(default_factory=list)
+    # The lower-case names and addresses of those who wrote the commits or opened the pull request.
+    authors: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class PlanRequest:
     desired: Files = field(repr=False)
@@ -74,6 +96,7 @@ class PlanRequest:
     options: Options = field(default_factory=Options)
     # A Plan.purpose. No form sets it.
     purpose: str = "review"
+    git: GitOrigin | None = None
 
     @property
     def uploads(self) -> dict[str, Files]:

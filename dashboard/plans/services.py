@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
@@ -21,7 +22,15 @@ from dashboard.plans.inputs.uploads import seal, stored_uploads
 from dashboard.plans.jobs import shards
 from dashboard.plans.lifecycle import fail_plan, log
 from dashboard.plans.models import ChangeRow, Plan, PlanQuerySet, Purpose
-from dashboard.plans.requests import BASE_VALUES, SOURCES, TERRAFORM, VALUES, Options, PlanRequest
+from dashboard.plans.requests import (
+    BASE_VALUES,
+    SOURCES,
+    TERRAFORM,
+    VALUES,
+    GitOrigin,
+    Options,
+    PlanRequest,
+)
 from dashboard.plans.search import changes_matching, searchable
 from dashboard.targets.models import Source, Target
 from dashboard.targets.rules import checked_rules
@@ -112,6 +121,8 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     digest = request.digest() if idempotency_key else ""
     if earlier := _earlier_plan(user, idempotency_key, digest):
         return earlier
+    if not (request.desired or request.runs_terraform):
+        raise InvalidError("Add the files to plan, as `desired`.", field="desired")
     plan = _draft(user, request)
     request = checked_for_workspace(user, request, plan.target)
     if plan.supersedes:
@@ -147,6 +158,16 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     return plan
 
 
+@transaction.atomic
+def submit_failure(user: User, request: PlanRequest, cause: str) -> Plan:
+    """Record that no upload could be made, as a failed plan that a commit status can link to."""
+    plan = _draft(user, request)
+    plan.save()
+    log(user.username, "plan.submitted", plan, ticket=plan.ticket, revises=request.supersedes)
+    fail_plan(plan.pk, storable(cause))
+    return plan
+
+
 def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any) -> Plan:
     """Submit the stored files of a plan as a new revision.
 
@@ -160,6 +181,7 @@ def plan_again(user: User, plan: Plan, live: bool | None = None, **changed: Any)
         changed["base_roots"] = []
     live = plan.uses_target_baseline if live is None else live
     options, current = replace(request.options, **changed), [] if live else request.current
+    request = replace(request, git=GitOrigin(**plan.git) if plan.git else None)
     return submit(
         user, replace(request, current=current, supersedes=plan.pk, live=live, options=options)
     )
@@ -206,9 +228,10 @@ def _earlier_plan(user: User, key: str, digest: str) -> Plan | None:
 
 
 def _draft(user: User, request: PlanRequest) -> Plan:
-    if not (request.desired or request.runs_terraform):
-        raise InvalidError("Add the files to plan, as `desired`.", field="desired")
     previous = _previous_revision(user, request.supersedes)
+    if previous and previous.pull and not request.git:
+        message = f"Plan {previous.pk} follows a pull request. Push to that to revise the plan."
+        raise ConflictError(message, field="supersedes")
     target = previous.target if previous else None
     if request.target:
         target = _target_named(user, request.target)
@@ -223,7 +246,7 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         checked_rules(rules)
     title = _title(request.title) or _default_title(request, previous)
     earlier_authors = {previous.author_id, *previous.co_authors} if previous else set()
-    return Plan(
+    plan = Plan(
         title=title,
         search=searchable(f"{title}\n{user.username}"),
         ticket=checked_ticket(request.ticket) or (previous.ticket if previous else ""),
@@ -236,7 +259,18 @@ def _draft(user: User, request: PlanRequest) -> Plan:
         rules=rules if request.purpose == Purpose.REVIEW else "",
         rules_version=target.rules_version if target else 0,
         purpose=request.purpose,
+        git_authors=previous.git_authors if previous else {},
     )
+    if request.git:
+        _note_origin(plan, request.git)
+    return plan
+
+
+def _note_origin(plan: Plan, git: GitOrigin) -> None:
+    plan.repository, plan.pull = git.repository, git.pull
+    plan.git = {name: value for name, value in asdict(git).items() if name != "authors"}
+    plan.git_authors = dict.fromkeys(git.authors, timezone.now().isoformat()) | plan.git_authors
+    plan.search += searchable(f"\n{git.repository}#{git.pull or ''}\n{git.pull_author}")
 
 
 def _target_named(user: User, name: str) -> Target:

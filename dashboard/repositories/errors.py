@@ -12,7 +12,7 @@ class RefusedError(RepositoryError):
 
 
 class MissingError(RefusedError):
-    """The forge answered 404 or 410."""
+    """The forge lacks what was asked for, or hides it from the token."""
 
 
 class RateLimitError(RepositoryError):

@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Final
 
@@ -10,7 +10,7 @@ from django.conf import settings
 
 from dashboard.core.uploads import Files
 from dashboard.plans.inputs.planner_inputs import digest_key
-from dashboard.plans.requests import Options
+from dashboard.plans.requests import GitOrigin, Options, PlanRequest
 from dashboard.repositories.mirror import Snapshot
 from dashboard.repositories.own_urls import own_urls
 from dashboard.targets.models import Source as Baseline
@@ -153,6 +153,18 @@ class TargetBuild:
         )
         commit = self._edit.new.content.digest
         return PlanInput(uploads["desired"], uploads.get("base", []), options, commit)
+
+    def request(self, title: str, origin: GitOrigin) -> PlanRequest:
+        packed = self.pack()
+        return PlanRequest(
+            packed.desired,
+            packed.base,
+            title=title,
+            target=self._target.name,
+            keep=(),
+            options=packed.options,
+            git=replace(origin, tops=self._edit.tops, caveats=self.caveats),
+        )
 
     def _inputs_beyond_the_objects(self) -> Iterator[tuple[str, str, str]]:
         desired, edit = self._built["desired"], self._edit

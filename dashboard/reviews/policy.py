@@ -1,6 +1,6 @@
 """Says how many approvals a plan needs, how long they last, and who may give them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Final
 
@@ -31,12 +31,12 @@ def required_approvals(plan: Plan) -> int:
         target.required_approvals,
         target.approvals_for_deletions if deletes else 0,
         target.approvals_for_rollouts if replaces_machines else 0,
-        1 if plan.blocked or plan.options.get("destroy") else 0,
+        1 if plan.blocked or plan.options.get("destroy") or plan.git.get("caveats") else 0,
     )
 
 
 def is_blind(plan: Plan) -> bool:
-    return plan.has_unknowns or skips_target_baseline(plan)
+    return plan.has_unknowns or skips_target_baseline(plan) or bool(plan.git.get("caveats"))
 
 
 def skips_target_baseline(plan: Plan) -> bool:
@@ -51,6 +51,7 @@ def is_waived(plan: Plan) -> bool:
         bool(shows_nothing or waiving_rules(plan))
         and not (plan.blocked or plan.options.get("destroy") or asks(plan))
         and has_trusted_baseline(plan)
+        and not plan.git.get("caveats")
     )
 
 
@@ -127,17 +128,25 @@ def waiver_lifetime(plan: Plan) -> timedelta:
     return min(now, timedelta(hours=plan.approval_hours)) if plan.approval_hours else now
 
 
-def submitters(plans_of_input: Iterable[Plan]) -> dict[int, datetime]:
-    """Return who may not approve this content: each user's id, and when they first submitted it.
+def submitters(plans_of_input: Iterable[Plan]) -> dict[int | str, datetime]:
+    """Return who may not approve this content, and since when.
 
-    The page, the gate and apply all go by this. To bar more users, such as the author of a pull
-    request that a bot submitted, put them in `Plan.co_authors` or add them here.
+    A number is the id of a user who submitted it, and a text the name of an author in Git. Names
+    are matched with users late, so that a forge name that is added afterwards still counts.
     """
-    since: dict[int, datetime] = {}
+    since: dict[int | str, datetime] = {}
     for plan in sorted(plans_of_input, key=lambda plan: plan.created_at):
         for user_id in (plan.author_id, *plan.co_authors):
             since.setdefault(user_id, plan.created_at)
+        for name, text in plan.git_authors.items():
+            known_at = datetime.fromisoformat(text)
+            since[name] = min(known_at, since.get(name, known_at))
     return since
+
+
+def barred_since(user: User, submitters: Mapping[int | str, datetime]) -> datetime | None:
+    keys: list[int | str] = [user.pk, user.username.lower(), *user.forge_names]
+    return min((submitters[key] for key in keys if key in submitters), default=None)
 
 
 def why_not_reviewer(user: User, plan: Plan) -> str | None:
@@ -150,6 +159,8 @@ def why_not_reviewer(user: User, plan: Plan) -> str | None:
         return None
     if not _can_see(user, set(plan.target.visible_to.all())):
         return f"Only those who can see {plan.target} review its plans."
+    if plan.repository and plan.target.needs_forge_names and not user.forge_names:
+        return f"{plan.target} needs reviewers to have a forge name. Ask an admin to add yours."
     asked = [str(ask["group"]) for ask in asks(plan)]
     if not (is_usual_approver(user, plan) or any(is_in(user, group) for group in asked)):
         usual = [group.name for group in plan.target.approver_groups.all()]

@@ -23,7 +23,7 @@ from django.utils import timezone
 from dashboard.accounts.models import User
 from dashboard.audit.rekeying import digest_key_changed_at
 from dashboard.core.jobs.models import Status
-from dashboard.plans.models import ChangeRow, Plan
+from dashboard.plans.models import ChangeRow, Closed, Plan
 from dashboard.reviews import policy
 from dashboard.reviews.models import Decision, Review
 from dashboard.targets.rule_results import StoredResult
@@ -55,7 +55,7 @@ class Standing:
     # Why no approval can make this plan usable, so that it must be planned again.
     outdated: str = ""
     # From `policy.submitters`.
-    submitters: Mapping[int, datetime] = field(default_factory=dict)
+    submitters: Mapping[int | str, datetime] = field(default_factory=dict)
     # How many approvals the target's usual approvers have yet to give.
     missing_usual: int = 0
     # Each rule that asks for a group, with the members of that group whose approvals count now.
@@ -102,6 +102,8 @@ class Standing:
             return (
                 "You submitted this input or an earlier revision of it, so you cannot approve it."
             )
+        if policy.barred_since(user, self.submitters):
+            return "You opened the pull request or wrote a commit of it, so you cannot approve it."
         return None
 
     def authority(self) -> dict[str, Any]:
@@ -139,7 +141,7 @@ class _Input:
 
     # Oldest first.
     reviews: list[Review] = field(default_factory=list)
-    submitters: dict[int, datetime] = field(default_factory=dict)
+    submitters: dict[int | str, datetime] = field(default_factory=dict)
     # What the target's present rules say of each plan that they deny, by the plan's id.
     denials: dict[int, str] = field(default_factory=dict)
 
@@ -182,9 +184,13 @@ class _Input:
             and review.digest == plan.digest
             and policy.why_not_reviewer(review.reviewer, plan) is None
             # Submitting the same files later does not undo an approval that was fair when given.
-            and review.created_at <= self.submitters.get(review.reviewer_id, review.created_at)
+            and not self._was_barred(review)
         }
         return list(latest.values())
+
+    def _was_barred(self, review: Review) -> bool:
+        since = policy.barred_since(review.reviewer, self.submitters)
+        return since is not None and since < review.created_at
 
 
 def _load_inputs(plans: list[Plan]) -> Mapping[tuple[int | None, str], _Input]:
@@ -196,7 +202,7 @@ def _load_inputs(plans: list[Plan]) -> Mapping[tuple[int | None, str], _Input]:
         intent_digest__in={plan.intent_digest for plan in plans},
     )
     by_input = defaultdict(list)
-    columns = ("target", "intent_digest", "author", "co_authors", "created_at")
+    columns = ("target", "intent_digest", "author", "co_authors", "git_authors", "created_at")
     for plan in alike.only(*columns, "rules_version", "rule_results"):
         key, plan.target = (plan.target_id, plan.intent_digest), targets.get(plan.target_id)
         by_input[key].append(plan)
@@ -246,7 +252,13 @@ def _standing(
         standing = replace(standing, required=max(standing.required, 1), denied_before=before)
     standing = _count_approvals(plan, standing, known.approvals(plan), waiver_ended)
     withheld = replace(standing, state="pending", basis=None, expires_at=None)
-    if outdated := _why_outdated(plan, key_changed_at):
+    outdated = _why_outdated(plan, key_changed_at)
+    # A merged plan keeps its approval, so that the gate passes the deployment that follows.
+    is_valid = standing.state == "approved" and not (outdated or denial)
+    if plan.closed and not (plan.closed == Closed.MERGED and is_valid):
+        reason = f"{Closed(plan.closed).label} The plan's review is closed."
+        return replace(withheld, state="expired", refusal=reason, outdated=reason)
+    if outdated:
         state: ReviewState = "pending" if standing.state == "pending" else "expired"
         return replace(withheld, state=state, refusal=outdated, outdated=outdated)
     if denial:

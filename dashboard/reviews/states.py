@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Final
 
 from dashboard.core.jobs.models import Status
-from dashboard.plans.models import ApplyState, Plan
+from dashboard.plans.models import ApplyState, Closed, Plan
 from dashboard.reviews.standing import Standing
 
 
@@ -22,6 +22,8 @@ class State(StrEnum):
     REJECTED = "rejected"
     DENIED = "denied"
     SUPERSEDED = "superseded"
+    MERGED = "merged"
+    CLOSED = "closed"
     DRIFT_CHECK = "drift-check"
     APPLYING = ApplyState.APPLYING.value
     APPLIED = ApplyState.APPLIED.value
@@ -58,6 +60,8 @@ _LOOKS: Final = {
     State.DENIED: ("Denied by a rule", "danger", "✕ Denied by a rule: it will not be applied"),
     State.DRIFT_CHECK: ("Drift check", "neutral", ""),
     State.SUPERSEDED: ("Superseded", "neutral", "Superseded by a newer revision"),
+    State.MERGED: ("Merged", "neutral", "Merged"),
+    State.CLOSED: ("Closed", "neutral", "Closed: it will not be merged as it is"),
     State.APPLYING: ("Being applied", "info", "Being applied"),
     State.APPLIED: ("Applied", "success", "✓ Applied"),
     State.DIFFERS: ("Applied, but differs", "warning", "! Applied, but differs from this plan"),
@@ -76,15 +80,16 @@ def state_of(plan: Plan, standing: Standing) -> State:
         return State.DRIFT_CHECK
     if plan.apply_state not in ("", ApplyState.STALE, ApplyState.FAILED):
         return State(plan.apply_state)
+    ended = State.MERGED if plan.closed == Closed.MERGED else State.CLOSED
     if standing.outdated:
-        return State.ERASED if plan.erased_at else State.OUTDATED
+        return State.ERASED if plan.erased_at else ended if plan.closed else State.OUTDATED
     if standing.denial:
         return State.DENIED
     if plan.apply_state == ApplyState.STALE and standing.state in ("approved", "expired"):
         return State.STALE  # It needs a new plan, not a new approval.
     if plan.apply_state and standing.state == "approved":
         return State.APPLY_FAILED
-    return State(standing.state)
+    return ended if plan.closed and standing.state == "approved" else State(standing.state)
 
 
 def verdict_of(plan: Plan, standing: Standing) -> tuple[str, str] | None:

@@ -86,9 +86,9 @@ def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
     }
     try:
         # A chart is left to the job: helm may take long, and needs the target's API versions.
-        build_sides(
-            {} if any(map(_has_chart, sides.values())) else suspects, request.options, charts
-        )
+        # A repository's files were built when they were packed.
+        is_skipped = request.git or any(map(_has_chart, sides.values()))
+        build_sides({} if is_skipped else suspects, request.options, charts)
     except RootChoiceError as error:
         raise InvalidError(str(error), field="root", roots=error.roots) from None
     clusters = max(map(_count_clusters, contents.values()), default=0)

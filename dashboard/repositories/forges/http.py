@@ -94,7 +94,7 @@ class Api:
             )
         if status >= 500:
             return RepositoryError(f"{host} is failing, and answered {status}.")
-        if status in (404, 410):
+        if status in (404, 410) or said.startswith("No commit found"):  # GitHub gives that a 422.
             return MissingError(f"{host} has no such repository, or the token cannot see it.")
         advice = "; check the token's permissions" if status == 403 else ""
         return RefusedError(f"{host} answered {status}{said and f' ({said})'}{advice}.")

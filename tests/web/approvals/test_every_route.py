@@ -13,6 +13,8 @@ from dashboard.accounts.models import Group, Role, rank
 from dashboard.api.routes import api
 from dashboard.applies.models import Apply
 from dashboard.audit.models import Entry
+from dashboard.core.crypto import encrypt
+from dashboard.repositories.models import Repository, SyncJob
 from dashboard.targets.models import Target
 from tests.support.team import Member, config_map, files
 
@@ -93,6 +95,19 @@ ROUTES = {
     "POST /targets/{name}/test": Access(ADMIN, 409),
     "POST /targets/{name}/rules/try": Access(ADMIN),
     "POST /targets/{name}/delete": Access(ADMIN, 302),
+    "GET /repositories": Access(ADMIN),
+    "POST /repositories": Access(ADMIN),
+    "GET /repositories/{name}": Access(ADMIN),
+    "POST /repositories/{name}": Access(ADMIN),
+    "POST /repositories/{name}/roots": Access(ADMIN),
+    "POST /repositories/{name}/sync": Access(ADMIN, 302),
+    "POST /repositories/{name}/secret": Access(ADMIN),
+    "POST /repositories/{name}/delete": Access(ADMIN, 302),
+    "POST /repositories/{name}/webhook": Access(ANYONE, 403),
+    "GET /plans/new/branch": Access(PLANNER),
+    "POST /plans/new/branch": Access(PLANNER),
+    "GET /plans/new/branch/{job_id}": Access(VIEWER, 404),
+    "POST /plans/{plan_id}/replan": Access(PLANNER, 302),
     "GET /webhooks": Access(ADMIN),
     "POST /webhooks": Access(ADMIN),
     "POST /webhooks/{webhook_id}/test": Access(ADMIN, 302),
@@ -147,6 +162,19 @@ ROUTES = {
     "GET /api/v1/tokens": Access(VIEWER),
     "POST /api/v1/tokens": Access(VIEWER, 201, {"name": "x", "role": "viewer"}),
     "DELETE /api/v1/tokens/{token_id}": Access(VIEWER, 204),
+    "GET /api/v1/repositories": Access(ADMIN),
+    "POST /api/v1/repositories": Access(
+        ADMIN, 422, {"name": "x", "forge": "gitea", "url": "", "token": ""}
+    ),
+    "GET /api/v1/repositories/{name}": Access(ADMIN),
+    "PATCH /api/v1/repositories/{name}": Access(ADMIN),
+    "DELETE /api/v1/repositories/{name}": Access(ADMIN, 204),
+    "POST /api/v1/repositories/{name}/sync": Access(ADMIN, 202),
+    "POST /api/v1/repositories/{name}/webhook-secret": Access(ADMIN),
+    "GET /api/v1/repositories/{name}/pulls": Access(ADMIN),
+    "POST /api/v1/repositories/{name}/plans": Access(PLANNER, 404, {"target": "x", "ref": "x"}),
+    "GET /api/v1/repositories/{name}/plans/{job_id}": Access(VIEWER, 404),
+    "POST /api/v1/plans/{plan_id}/replan": Access(PLANNER, 409),
     "GET /api/v1/webhooks": Access(ADMIN),
     "POST /api/v1/webhooks": Access(ADMIN, 422, {"url": ""}),
     "DELETE /api/v1/webhooks/{webhook_id}": Access(ADMIN, 204),
@@ -178,7 +206,12 @@ def world(admin):
     )
     # No job runs after this, so nothing is sent.
     webhook = admin.post("/webhooks", url="http://receiver.invalid/").json()["id"]
+    sealed = {"sealed_token": encrypt(b"x"), "sealed_webhook_secret": encrypt(b"x")}
+    repository = Repository.objects.create(name="ann", forge="gitea", url="", **sealed)
+    repository.mappings.create(target=plan.target, root=SECRET)
+    SyncJob.objects.create(repository=repository, status="done")
     return {
+        "job_id": 999,
         "plan_id": plan.pk,
         "apply_id": apply.pk,
         "digest": plan.digest,

@@ -14,7 +14,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 from tests.support.uploads import config_maps, planned
 
 # Fuzzed addresses must never be called. No job is run, so these are the only routes that could.
-REACHES_THE_NETWORK = r"/test$"
+REACHES_THE_NETWORK = r"/test$|/repositories$"
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
