@@ -110,17 +110,25 @@ class _Service:
             rule = "service-without-pods"
             yield self._found("high", rule, message, self.address, has, "no replicas", hints)
         elif not any(replicas(workload.body) for workload in running):
-            message = (
-                f"Switches {service} to labels that only the new pods of {who} will have: it has "
-                "no endpoints until one is ready. Change the selector after the rollout."
-            )
-            rule, lack = "service-ahead-of-pods", "no pod until the rollout"
-            yield self._found("medium", rule, message, self.address, has, lack, hints)
+            yield self._ahead("labels", has, "spec.selector")
+
+    def _ahead(self, what: str, has: list[Workload], hint: str) -> Consequence:
+        who = titles(workload.address for workload in has)
+        is_rejected = all(workload.address in self.worlds.rejected for workload in has)
+        until = "while that workload is rejected" if is_rejected else "until one is ready"
+        message = (
+            f"Switches {title(self.address)} to {what} that only the new pods of {who} will have: "
+            f"it has no endpoints {until}. Change the Service after the rollout."
+        )
+        lack = "no pod until the rollout"
+        return self._found(
+            "medium", "service-ahead-of-pods", message, self.address, has, lack, [hint]
+        )
 
     def _ports(self, had: list[Workload], has: list[Workload]) -> Iterator[Consequence]:
         was, declared = (set().union(*(_declared(w.body) for w in side)) for side in (had, has))
         for number, name, target in _target_ports(self.new):
-            if target in declared or is_unknown([target, declared]):
+            if is_unknown([target, declared]):
                 continue
             earlier = [
                 old_target
@@ -128,8 +136,12 @@ class _Service:
                 if old_number == number or (name and old_name == name) or old_target == target
             ]
             worked = any(old_target in was for old_target in earlier)
+            if target in declared:
+                is_same_selector = _selector(self.old) == _selector(self.new)
+                if worked and is_same_selector and not (target.isdecimal() or target in was):
+                    yield self._ahead("a port name", has, "targetPort")
             # A container may listen on a number that it does not declare, but a name must resolve.
-            if target.isdecimal():
+            elif target.isdecimal():
                 if worked and declared:
                     yield self._lost_port("medium", target, target in earlier, had, has)
             elif worked or not earlier:  # A sidecar that is injected later may declare a new name.

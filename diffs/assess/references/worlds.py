@@ -128,12 +128,17 @@ class Worlds:
         # A renamed object is here under both of its names.
         self.edits: dict[Address, Change] = {}
         self.forgotten: set[Address] = set()
+        self.rejected: set[Address] = set()
         old: dict[Address, Object | None] = {}
         new: dict[Address, Object | None] = {}
         for change in changes:
             address = address_of(change)
             if change.action == "forget":
                 self.forgotten.add(address)
+            elif change.action == "rejected" and change.after:
+                # The plan is blocked already. Whatever relies on this edit is judged as it was meant.
+                self.rejected.add(address)
+                new[address] = change.after
             elif change.action == "delete":
                 self.edits.setdefault(address, change)
                 old[address] = change.before

@@ -75,11 +75,14 @@ def _served(change: Change) -> tuple[dict[str, Object], dict[str, Object]]:
 def _lost_fields(old: Json, new: Json, path: str = "") -> Iterator[str]:
     if old == new or not (isinstance(old, dict) and isinstance(new, dict)):
         return
+    if path and old.get("properties") and new.get("type") not in ("object", None):
+        yield f"the fields of {path}"
+        return
     kept, others = as_map(new.get("properties")), new.get("additionalProperties")
     keeps_unknown = new.get("x-kubernetes-preserve-unknown-fields") is True
     for name, schema in as_map(old.get("properties")).items():
         below = f"{path}.{name}" if path else name
-        if not path and name in _NOT_LOST:
+        if name in _NOT_LOST and (not path or (name == "status" and "spec" in kept)):
             continue
         if name in kept or others:
             yield from _lost_fields(schema, kept.get(name, others), below)
@@ -88,5 +91,6 @@ def _lost_fields(old: Json, new: Json, path: str = "") -> Iterator[str]:
     for key in ("items", "additionalProperties"):
         yield from _lost_fields(old.get(key), new.get(key), f"{path}[*]")
     took_any = old.get("x-kubernetes-preserve-unknown-fields") or old.get("additionalProperties")
-    if took_any and not (keeps_unknown or others) and new.get("type") == "object":
-        yield f"the undeclared fields of {path or 'the object'}"
+    # A schema that spells out what was free-form is taken to cover the fields that are in use.
+    if took_any and not (keeps_unknown or others or kept) and new.get("type") == "object":
+        yield f"the fields of {path or 'the object'}"
