@@ -136,7 +136,7 @@ class Worlds:
             if change.action == "forget":
                 self.forgotten.add(address)
             elif change.action == "rejected" and change.after:
-                # The plan is blocked already. Whatever relies on this edit is judged as it was meant.
+                # The plan is blocked already, so judge what relies on this edit as it was meant.
                 self.rejected.add(address)
                 new[address] = change.after
             elif change.action == "delete":
