@@ -77,7 +77,11 @@ def test_an_example_prints_a_result_and_no_complaint(clone, block):
 
 @pytest.mark.parametrize(
     ("proposed", "passes", "said"),
-    [(NEW, True, "1 to update"), (REJECTED, False, "1 rejected"), ("kind: [", False, "")],
+    [
+        (NEW, True, "1 to update"),
+        (REJECTED, False, "1 rejected"),
+        ("kind: [", False, "invalid YAML"),
+    ],
     ids=["changed", "blocked", "broken"],
 )
 def test_a_forge_gets_the_plan_and_fails_only_without_a_good_one(clone, proposed, passes, said):
@@ -85,7 +89,7 @@ def test_a_forge_gets_the_plan_and_fails_only_without_a_good_one(clone, proposed
     step = yaml.safe_load(recipe("GitHub Actions")[0])["jobs"]["plan"]["steps"][-1]["run"]
     gh = 'gh() { [ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cat "$5"; }'
     github = clone.run(f"set -e; {gh}\n{step}", GITHUB_BASE_REF="main", PULL="7")
-    assert (github.returncode == 0, bool(github.stdout)) == (passes, bool(said))
+    assert (github.returncode == 0) == passes
     assert said in github.stdout
 
     job = yaml.safe_load(recipe("GitLab CI")[0])["plan"]

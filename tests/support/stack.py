@@ -86,7 +86,8 @@ class Postgres(Daemon):
 class PgBouncer(Daemon):
     """Pools the connections to a Postgres by transaction, with few of them to go round."""
 
-    stop_signal = signal.SIGQUIT
+    # Its polite signals differ by version, and a shell's background job ignores SIGQUIT.
+    stop_signal = signal.SIGKILL
 
     def __init__(self, postgres):
         super().__init__()

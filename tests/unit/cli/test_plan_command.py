@@ -152,7 +152,8 @@ def test_several_overlays_are_listed_with_the_option_that_chooses(topoplan, tmp_
     for name in ("dev", "prod"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "kustomization.yaml").write_text("resources: []")
-    assert "dev, prod. Name it with --root." in topoplan("plan -f . --current old.yaml").stderr
+    roots = "bad.yaml, dev, new.yaml, old.yaml, prod. Name it with --root."
+    assert roots in topoplan("plan -f . --current old.yaml").stderr
 
 
 def test_an_empty_file_in_a_folder_gets_a_warning(topoplan, tmp_path):

@@ -39,7 +39,7 @@ spec: {forProvider: {zone: "%s"}}
 """
 EACH = (
     '{{ range getExtraResources . "sites" }}\n'
-    + BUCKET % ("{{ .resource.metadata.name }}", "{{ .resource.data.zone }}")
+    + BUCKET % ("{{ .resource.metadata.name }}", "{{ .resource.spec.zone }}")
     + "{{ end }}"
 )
 BY_NAME = templating(ASK % ("Site", "matchName: eu, namespace: ops") + EACH)
@@ -51,7 +51,7 @@ ZONED = patching(resource("db", patch("zone", "zone", kind="FromEnvironmentField
 def site(name="eu", zone="a", namespace="ops", used="always"):
     metadata = {"name": name, "namespace": namespace, "labels": {"used": used}}
     identity = {"apiVersion": "example.org/v1", "kind": "Site", "metadata": metadata}
-    return identity | {"data": {"zone": zone}}
+    return identity | {"spec": {"zone": zone}}
 
 
 def requiring(**selector):
