@@ -14,6 +14,7 @@ NAMES = (
     "crossplane",
     "terraform",
     "redaction",
+    "bombs",
     "page",
     "dashboard",
     "idle",

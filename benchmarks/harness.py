@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,14 +34,17 @@ def run(command: Sequence[str | Path], exits: Collection[int] = (0,), repeats: i
 
 
 def race(
-    ours: Sequence[str | Path], peer: Sequence[str | Path], exits: tuple[int, int] = (0, 0)
+    ours: Sequence[str | Path],
+    peer: Sequence[str | Path],
+    exits: tuple[int, int] = (0, 0),
+    times: int = 5,
 ) -> tuple[Run, Run]:
-    """Of nine pairs of runs, the one with the median ratio.
+    """Run two commands in turn several times, and give the pair of runs with the median ratio.
 
     A shared machine's speed drifts within seconds, so only neighbouring runs compare fairly.
     """
-    pairs = [(_run_once(ours, exits[:1]), _run_once(peer, exits[1:])) for _ in range(9)]
-    return sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[4]
+    pairs = [(_run_once(ours, exits[:1]), _run_once(peer, exits[1:])) for _ in range(times)]
+    return sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[times // 2]
 
 
 def _run_once(command: Sequence[str | Path], exits: Collection[int]) -> Run:
@@ -53,6 +57,23 @@ def _run_once(command: Sequence[str | Path], exits: Collection[int]) -> Run:
         raise SystemExit(f"{' '.join(map(str, command))} exited with {process.returncode}")
     units_per_mb = 1024**2 if sys.platform == "darwin" else 1024
     return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / units_per_mb)
+
+
+def peak_mb_of_all(command: Sequence[str | Path]) -> float:
+    """Sample the memory of a process and its children on Linux, counting shared pages once."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError):  # A process may end while it is read.
+                children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+                peak = max(peak, sum(map(_proportional_kb, [process.pid, *children.split()])))
+            time.sleep(0.05)
+    return peak / 1024
+
+
+def _proportional_kb(pid: int | str) -> int:
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
 
 
 def report(*benchmarks: Callable[[Path], Iterable[Result]]) -> None:
