@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "dashboard.reviews",
     "dashboard.repositories",
     "dashboard.applies",
+    "dashboard.drift",
 ]
 MIDDLEWARE = [
     "dashboard.core.health.health_middleware",

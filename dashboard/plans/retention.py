@@ -38,6 +38,12 @@ def _expired() -> QuerySet[Plan]:
     rejected = Q(reviews__decision="reject")
     same_input = Plan.objects.filter(intent_digest=OuterRef("intent_digest")).exclude(rejected)
     plans = plans.exclude(rejected & Exists(same_input))
+    # Keep what a target's drift checks compare its cluster with.
+    applied_later = Plan.objects.filter(
+        target=OuterRef("target"), applied_at__gt=OuterRef("applied_at")
+    )
+    is_watched = Q(target__drift_minutes__gt=0, applied_at__isnull=False)
+    plans = plans.exclude(is_watched & ~Exists(applied_later))
     for relation in Plan._meta.related_objects:
         if isinstance(model := relation.related_model, type) and issubclass(model, Job):
             busy = model._default_manager.filter(status__in=UNFINISHED)

@@ -16,6 +16,7 @@ from dashboard.reviews.models import Decision, Review
 from dashboard.reviews.policy import why_not_reviewer
 from dashboard.reviews.standing import Standing, standings
 from dashboard.reviews.states import State, needs_review, state_of
+from dashboard.targets.models import Target
 
 RiskFilter: TypeAlias = Literal["critical", "high", "medium", "low", "none"]
 
@@ -48,14 +49,7 @@ def awaiting_review(user: User, cursor: str | None, limit: int) -> Page[Plan]:
     """Return a page of the plans that need an approval which the user can give, newest first."""
     if not user.can_approve:
         return Page([], None)
-    cutoff = timezone.now() - RECENT
-    approved_lately = Review.objects.filter(expires_at__gt=cutoff).values("plan")
-    candidates = (
-        visible_plans(user)
-        .filter(_OPEN, Q(finished_at__gt=cutoff) | Q(pk__in=approved_lately))
-        .exclude(author=user)
-        .exclude(reviews__decision=Decision.REJECT)
-    )
+    candidates = _recently_open(visible_plans(user)).exclude(author=user)
     prefetch_related_objects([user], "groups")
 
     def is_waiting(plan: Plan, standing: Standing) -> bool:
@@ -64,6 +58,19 @@ def awaiting_review(user: User, cursor: str | None, limit: int) -> Page[Plan]:
         return is_needed and not (is_barred or standing.is_approved_by(user))
 
     return _page_where(candidates, is_waiting, cursor, limit)
+
+
+def waiting_on_target(target: Target, cursor: str | None, limit: int) -> Page[Plan]:
+    """Return a page of the target's plans that wait for anybody's review, newest first."""
+    plans = Plan.objects.for_review().filter(target=target).select_related("author", "target")
+    return _page_where(_recently_open(plans), needs_review, cursor, limit)
+
+
+def _recently_open(plans: QuerySet[Plan]) -> QuerySet[Plan]:
+    cutoff = timezone.now() - RECENT
+    approved_lately = Review.objects.filter(expires_at__gt=cutoff).values("plan")
+    plans = plans.filter(_OPEN, Q(finished_at__gt=cutoff) | Q(pk__in=approved_lately), closed="")
+    return plans.exclude(reviews__decision=Decision.REJECT)
 
 
 def _may_be_in(state: State) -> Q:

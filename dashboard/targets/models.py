@@ -1,5 +1,6 @@
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.accounts.models import Group
@@ -84,6 +85,10 @@ class Target(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        url = reverse("activity:target", args=[self.name])
+        return f"{url}/" if url == reverse("targets:new") else url
 
     @property
     def is_live(self) -> bool:

@@ -103,8 +103,10 @@ def update_target(actor: User, name: str, **changes: Unpack[Changes]) -> Target:
 
 @transaction.atomic
 def delete_target(actor: User, name: str) -> None:
+    target = managed_target(actor, name)
+    target.plans.filter(purpose="drift").delete()
     try:
-        managed_target(actor, name).delete()
+        target.delete()
     except ProtectedError:
         raise ConflictError(f"{name} has plans, so it cannot be deleted.") from None
     record(actor.username, "target.deleted", target=name)

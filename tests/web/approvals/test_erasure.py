@@ -48,7 +48,7 @@ def test_every_table_that_belongs_to_a_plan_is_known_to_the_erasure():
     """Add a new table to dashboard/erasure/services.py, and then here."""
     related = {relation.related_model.__name__ for relation in Plan._meta.related_objects}
     known = {"Upload", "ChangeRow", "Section", "Document", "PlanJob", "Review", "Comment", "Apply"}
-    assert related == known | {"Check"}
+    assert related == known | {"Check", "Drift"}
 
 
 def test_the_content_is_in_no_table_and_the_audit_log_stays(admin, author, bob):

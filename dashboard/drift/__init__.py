@@ -1,0 +1,1 @@
+"""Checks whether a live target still is what its main branch or its last apply says."""
