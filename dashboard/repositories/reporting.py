@@ -123,7 +123,9 @@ class _Report:
         is_own = pull.branch and not pull.is_fork
         ref = pull.branch if is_own else self._forge.pull_ref.format(pull.number)
         fields = {**status._asdict(), "ref": ref, "is_confirmed": False}
-        row, _ = self._repository.statuses.update_or_create(fields, commit=key[0], context=key[1])
+        row, _ = self._repository.statuses.update_or_create(
+            commit=key[0], context=key[1], defaults=fields
+        )
         self._forge.set_status(*key, status, ref)
         PostedStatus.objects.filter(pk=row.pk).update(is_confirmed=True)
 

@@ -110,7 +110,9 @@ class _Sync:
         if pull is None:
             fields |= {"state": PullState.OPEN, "ended_at": None, "note": ""}
             self._repository.pulls.update_or_create(
-                fields, fields | {"is_fork": found.is_fork}, number=found.number
+                number=found.number,
+                defaults=fields,
+                create_defaults=fields | {"is_fork": found.is_fork},
             )
         elif any(getattr(pull, name) != value for name, value in fields.items()):
             pull.store(**fields, note=pull.note if found.branch else _BRANCH_DELETED)
