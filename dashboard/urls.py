@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("dashboard.accounts.urls")),
     path("", include("dashboard.reviews.plan_pages")),
     path("", include("dashboard.targets.urls")),
+    path("", include("dashboard.activity.views")),
     path("", include("dashboard.webhooks.urls")),
     path("", include("dashboard.reviews.urls")),
     path("", include("dashboard.reviews.trail_pages")),

@@ -13,6 +13,7 @@ from dashboard.applies.models import JournalEntry
 from dashboard.core.errors import ConflictError, InvalidError
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import UNFINISHED, Status
+from dashboard.drift.storage import erase_copies
 from dashboard.plans.lifecycle import fail_plan, lock, log
 from dashboard.plans.models import Document, Plan
 from dashboard.repositories.scheduling import clear_comment
@@ -43,6 +44,7 @@ def erase(user: User, plan: Plan, reason: str) -> None:
         _erase_deliveries(plan)
         _erase_discussion(plan)
         _erase_applies(plan)
+        erase_copies(plan)
         fail_plan(plan.pk, f"Cancelled by {user}.", user.username, "plan.cancelled")
         plan.refresh_from_db()
         plan.erased_at = timezone.now()

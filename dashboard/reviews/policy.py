@@ -57,8 +57,10 @@ def is_waived(plan: Plan) -> bool:
 
 def has_trusted_baseline(plan: Plan) -> bool:
     """Tell whether the author could not arrange the result by choosing a baseline or options."""
+    # The server itself takes the base of a pull request from Git.
+    is_pull = plan.pull is not None and not skips_target_baseline(plan)
     return (
-        plan.uses_target_baseline
+        (plan.uses_target_baseline or is_pull)
         and plan.options.get("strategy", "auto") != "two-way"
         and not any(map(plan.options.get, ("field_manager", "kube_version", "api_versions")))
         and plan.options.get("applier", "auto") == "auto"
@@ -106,8 +108,8 @@ def idle_rules(target: Target, rules: Iterable[TeamRule]) -> list[str]:
     audience, sentences = set(target.visible_to.all()), []
     for rule in rules:
         if rule.action == "waive" and target.source == Source.NONE:
-            why = "It has no cluster or snapshot, so an author could make any input look harmless"
-            sentences.append(f"Rule {rule.name} waives nothing on {target}. {why}.")
+            why = "It has no cluster or snapshot, so an author could make an upload look harmless"
+            sentences.append(f"Rule {rule.name} waives only pull requests on {target}. {why}.")
         able = sum(
             user.can_approve and _can_see(user, audience)
             for user in (members.filter(groups__name=rule.group) if rule.group else ())

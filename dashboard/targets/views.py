@@ -11,11 +11,12 @@ from dashboard.core.forms import shown_on
 from dashboard.targets import services
 from dashboard.targets.forms import NewTargetForm, TargetForm
 from dashboard.targets.models import Source
+from dashboard.targets.visibility import visible_targets
 
 
 @require_safe
 def target_list(request: HttpRequest) -> HttpResponse:
-    targets = services.list_targets(signed_in(request))
+    targets = visible_targets(signed_in(request)).prefetch_related("visible_to", "approver_groups")
     return render(request, "targets/list.html", {"targets": targets})
 
 

@@ -266,7 +266,7 @@ def test_a_trial_says_what_rules_would_have_said_and_saves_nothing(admin, author
     said = [(plan["id"], [r["outcome"] for r in plan["results"]]) for plan in trial["plans"]]
     assert said == [(plans[1].pk, []), (plans[0].pk, ["require"])]
     assert "dba has 0 approvers" in trial["warnings"][0]
-    assert "waives nothing on prod" in trial["warnings"][1]
+    assert "waives only pull requests on prod" in trial["warnings"][1]
     text = admin.browser.post("/targets/prod/rules/try", {"rules": rules}).text
     assert "Rule databases asks for 1 approval from dba." in text
     assert "<b>" not in text
