@@ -34,7 +34,7 @@ def with_own_metadata(manifest: Object, stored: Object, choice: Choice) -> Objec
     for section, key in choice.rules.own_metadata(manifest, stored):
         if (value := dig(stored, "metadata", section, key)) is not None:
             metadata.setdefault(section, {})[key] = value
-    merged: Object = apply_merge_patch(manifest, {"metadata": metadata})
+    merged: Object = apply_merge_patch(manifest, {"metadata": metadata}) if metadata else manifest
     return merged
 
 

@@ -6,9 +6,11 @@ import signal
 import sys
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Final
 
 from diffs.model.findings import Findings
+from diffs.model.limits import MEGABYTE
 from diffs.model.plan import Plan
 from diffs.planning.pickling import pickled
 from diffs.planning.planner import Planner, Progress
@@ -16,6 +18,8 @@ from diffs.planning.request import PlanInputs, PlanOptions
 
 # Reading the input and assessing the result are not divided, so more processes gain little.
 _MOST_PROCESSES: Final = 8
+# What the forks may add together. Counting references makes each copy most of the parsed input.
+_EXTRA_MEMORY: Final = 300 * MEGABYTE
 # With less work than this, a fork costs more than it saves.
 _FEWEST_EDITED: Final = 400
 _FEWEST_UNITS: Final = 40
@@ -52,7 +56,12 @@ def _useful_processes(planner: Planner, inputs: PlanInputs) -> int:
     earlier = {id(resource.body) for resource in inputs.base.resources} if inputs.base else set()
     edited = sum(id(resource.body) not in earlier for resource in inputs.desired.resources)
     useful = 1 + max(edited // _FEWEST_EDITED, planner.unit_count // _FEWEST_UNITS)
-    return min(useful, len(os.sched_getaffinity(0)), _MOST_PROCESSES)
+    affordable = 1 + _EXTRA_MEMORY // _resident_bytes()
+    return min(useful, affordable, len(os.sched_getaffinity(0)), _MOST_PROCESSES)
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 class _Child:
