@@ -1,4 +1,4 @@
-"""A real kube-apiserver with etcd on loopback. No controllers run."""
+"""A real kube-apiserver with etcd on loopback. No controllers run unless a test starts them."""
 
 import base64
 import json
@@ -128,6 +128,15 @@ def run_api_server(folder):
         stack.enter_context(_running(api, folder / "apiserver.log"))
         wait_for(server.is_ready, "kube-apiserver", seconds=180)
         yield server
+
+
+def run_controllers(server, *names):
+    """Run these controllers of kube-controller-manager, which then listens on no port."""
+    command = [program("kube-controller-manager"), f"--kubeconfig={server.kubeconfig()}"]
+    command += ["--secure-port=0", "--leader-elect=false", f"--controllers={','.join(names)}"]
+    command += ["--kube-api-qps=500", "--kube-api-burst=500"]
+    command += ["--horizontal-pod-autoscaler-sync-period=500ms"]
+    return _running(command, server.folder / "controllers.log")
 
 
 @pytest.fixture(scope="module")
