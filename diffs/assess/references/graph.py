@@ -25,7 +25,7 @@ _TEMPLATE_OWNERS: Final = frozenset(
     | {"ReplicationController", "MachineDeployment"}
 )
 # A reference whose field has one of these names may give its own kind.
-_TYPED: Final = ("Ref.name", "Refs.*.name", "From.*.name")
+_TYPED: Final = ("Ref.name", "Refs.*.name", "From.*.name", "resources.*.name")
 _CONFIGURATION: Final = ("ConfigMap", "Secret")
 
 
@@ -182,5 +182,5 @@ _usual_target: Final = cache(group_kind)
 
 def _is_cluster_scoped(kind: str) -> bool:
     if kind.startswith("Cluster"):
-        return kind != "Cluster"
+        return kind not in ("Cluster", "ClusterClass", "ClusterResourceSet")
     return kind in CLUSTER_SCOPED

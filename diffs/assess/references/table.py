@@ -167,6 +167,12 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
     "Composition.apiextensions.crossplane.io": (
         Need("spec.pipeline.*.functionRef.name", "Function.pkg.crossplane.io", _SYNC),
     ),
+    "ClusterResourceSet.addons.cluster.x-k8s.io": (
+        Need("spec.resources.*.name", "ConfigMap", "new Clusters do not get it"),
+    ),
+    "KubeadmConfigTemplate.bootstrap.cluster.x-k8s.io": (
+        Need("spec.template.spec.files.*.contentFrom.secret.name", "Secret", _MACHINE, "key"),
+    ),
     "Cluster.cluster.x-k8s.io": (
         Need("spec.infrastructureRef.name", ANY, _CLUSTER),
         Need("spec.controlPlaneRef.name", ANY, _CLUSTER),
@@ -180,6 +186,7 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
     ): (
         *_under("spec spec.machineTemplate spec.machineTemplate.spec", _MACHINES[0]),
         Need("spec.infrastructureTemplate.name", ANY, _MACHINE),
+        Need("spec.kubeadmConfigSpec.files.*.contentFrom.secret.name", "Secret", _MACHINE, "key"),
     ),
 }
 

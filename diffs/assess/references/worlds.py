@@ -151,9 +151,9 @@ class Worlds:
                 if earlier != address and not change.details.get("previous_kept"):
                     self.edits.setdefault(earlier, change)
                     new.setdefault(earlier, None)
-        lost = (a.name for a, body in new.items() if a[:2] == ("", "Namespace") and body is None)
+        lost = {a.name for a, body in new.items() if a[:2] == ("", "Namespace") and body is None}
         self.before, self.after = Side(stored, old), Side(stored, new, lost)
-        self._sides = {address: (old[address], new[address]) for address in self.edits}
+        self._sides = {address: (old[address], self.after.get(address)) for address in self.edits}
 
     def edited(self, *kinds: str) -> Iterator[tuple[Address, Object | None, Object | None]]:
         """Yield each edited object of these kinds, or of any kind, with its two bodies."""

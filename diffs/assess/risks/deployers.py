@@ -2,13 +2,13 @@
 
 from typing import Final
 
-from diffs.assess.risks.protections import has_resources_finalizer
+from diffs.assess.risks.protections import has_resources_finalizer, prunes_when_deleted
 from diffs.assess.risks.rule import Sentence, is_a
 from diffs.model.change import Change
 from diffs.model.values import Json, Object, as_map, dig
 
 _HELM: Final = "helm.toolkit.fluxcd.io", "HelmRelease"
-_EVERYTHING: Final = " and everything that it deployed, also what this plan does not list. "
+_EVERYTHING: Final = " and every deployed object, also those that this plan does not list. "
 
 
 def deployment_deleted(change: Change) -> Sentence | None:
@@ -26,16 +26,11 @@ def deployment_deleted(change: Change) -> Sentence | None:
         return None
     elif is_a(change, *_HELM):
         advice = "suspend it"
-    elif is_a(change, "kustomize.toolkit.fluxcd.io", "Kustomization") and _prunes(spec):
+    elif is_a(change, "kustomize.toolkit.fluxcd.io", "Kustomization") and prunes_when_deleted(spec):
         advice = "set deletionPolicy: Orphan"
     else:
         return None
     return Sentence("Deletes", f"{_EVERYTHING}To keep those objects, {advice} first", "")
-
-
-def _prunes(spec: Object) -> bool:
-    policy = spec.get("deletionPolicy", "MirrorPrune")
-    return spec.get("prune") is True if policy == "MirrorPrune" else bool(policy != "Orphan")
 
 
 def release_reinstalled(change: Change) -> Sentence | None:

@@ -62,14 +62,21 @@ def has_resources_finalizer(application: Object | None) -> bool:
     return any(str(f).startswith("resources-finalizer.argocd.argoproj.io") for f in finalizers)
 
 
+def prunes_when_deleted(spec: Object) -> bool:
+    """Tell whether deleting a Flux Kustomization deletes its objects."""
+    policy = spec.get("deletionPolicy", "MirrorPrune")
+    return spec.get("prune") is True if policy == "MirrorPrune" else bool(policy != "Orphan")
+
+
 def _policies(old: Object, new: Object) -> Iterator[_Lost]:
     was, becomes = (dig(side, "spec", "deletionPolicy") for side in (old, new))
     if was in ("Orphan", "Retain") and becomes not in ("Orphan", "Retain"):
-        if "forProvider" not in as_map(new.get("spec")):
-            effect = "deleting it then deletes what it manages"
+        spec = as_map(new.get("spec"))
+        effect = _CLOUD if "forProvider" in spec else "deleting it then deletes what it manages"
+        if _may_delete(spec.get("managementPolicies")) and (
+            new.get("kind") != "Kustomization" or prunes_when_deleted(spec)
+        ):
             yield _Lost(f"deletionPolicy: {was}", effect, "deletionPolicy")
-        elif _may_delete(dig(new, "spec", "managementPolicies")):
-            yield _Lost(f"deletionPolicy: {was}", _CLOUD, "deletionPolicy")
     allowed, allows = (dig(side, "spec", "managementPolicies") for side in (old, new))
     is_orphaned = becomes == "Orphan" and "Delete" not in as_list(allows)
     if not _may_delete(allowed) and _may_delete(allows) and not is_orphaned:
@@ -87,7 +94,7 @@ def _cascades(change: Change, old: Object, new: Object) -> Iterator[_Lost]:
 
     for key, event in (("whenDeleted", "deleting it"), ("whenScaled", "scaling it down")):
         was, becomes = sides(*_CLAIMS, key)
-        if was != "Delete" and becomes == "Delete":
+        if was != "Delete" and becomes == "Delete" and dig(new, "spec", "volumeClaimTemplates"):
             yield _Lost(f"{key}: Retain", f"{event} then deletes volume claims", key)
     if change.kind == "ApplicationSet":
         was, becomes = sides("spec", "syncPolicy", "preserveResourcesOnDeletion")
