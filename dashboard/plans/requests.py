@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Final
 
 import orjson
@@ -82,7 +82,6 @@ class PlanRequest:
     current: Files = field(default_factory=list, repr=False)
     terraform: Files = field(default_factory=list, repr=False)
     values: Files = field(default_factory=list, repr=False)
-    # If there are none, the base has `values`.
     base_values: Files = field(default_factory=list, repr=False)
     sources: Files = field(default_factory=list, repr=False, kw_only=True)
     title: str = ""
@@ -106,14 +105,6 @@ class PlanRequest:
     @property
     def runs_terraform(self) -> bool:
         return bool(self.terraform) or self.options.destroy
-
-    def with_implied_base(self) -> "PlanRequest":
-        """Complete old values as `plan` does: the chart and the files default to the new ones."""
-        if not self.base_values:
-            return self
-        has_files = any(name for name, _ in self.base_values)
-        files = [] if has_files else [file for file in self.values if file[0]] or NO_VALUES
-        return replace(self, base=self.base or self.desired, base_values=files + self.base_values)
 
     def digest(self) -> str:
         """Return a digest of the request, keyed so that it cannot confirm a guess at a secret."""

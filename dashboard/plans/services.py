@@ -16,6 +16,7 @@ from dashboard.core.fields import storable
 from dashboard.core.jobs.models import Status
 from dashboard.core.jobs.queues import TERRAFORM_QUEUE
 from dashboard.plans import revising
+from dashboard.plans.inputs.chart_values import with_base_values
 from dashboard.plans.inputs.terraform_checks import checked_for_workspace
 from dashboard.plans.inputs.upload_checks import screen
 from dashboard.plans.inputs.uploads import seal, stored_uploads
@@ -128,7 +129,7 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     if plan.supersedes:
         request = revising.with_kept_values(user, request, plan.supersedes)
         request = revising.with_kept_baseline(request, plan.supersedes)
-    request = request.with_implied_base()
+    request = with_base_values(request)
     plan.options = asdict(request.options)
     plan.uses_target_baseline = _uses_target_baseline(request, plan.target)
     if plan.target and request.runs_terraform:

@@ -5,7 +5,14 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-from diffs.load.helm_settings import CHART_FILE, HELM, HelmSettings, SetFile, ValuesFile
+from diffs.load.helm_settings import (
+    CHART_FILE,
+    HELM,
+    HelmSettings,
+    SetFile,
+    ValuesFile,
+    is_test_fixture,
+)
 from diffs.load.renderer import BuildRequest, Builds, Built, Reach
 from diffs.load.text import peek_text
 from diffs.load.trees import Tree, is_within
@@ -64,8 +71,7 @@ class Helm:
 
     def may_also_read(self, path: str, builds: Builds) -> str | None:
         is_values = "values" in path.lower() and path.endswith((".yaml", ".yml"))
-        is_for_tests = not {"ci", "test", "tests"}.isdisjoint(path.split("/"))
-        return "name it with --values" if is_values and not is_for_tests else None
+        return "name it with --values" if is_values and not is_test_fixture(path) else None
 
     def render(self, request: BuildRequest, builds: Builds) -> Built:
         # These are slow to import.

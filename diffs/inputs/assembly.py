@@ -154,7 +154,8 @@ class Assembly:
             assert error
             # An error that the edit did not bring may be ours, or the root is never built alone.
             is_unknown = isinstance(error, UnsupportedError) or identity(part) in failed_before
-            message = f"{self._name(part)} cannot be built, so its changes are not shown: {error}."
+            cause = error.cause if error.file == self._name(part) else error
+            message = f"{self._name(part)} cannot be built, so its changes are not shown: {cause}."
             code = "unknown-build" if is_unknown else "build-failed"
             draft.diagnostics.append(
                 Diagnostic("error", code, message, None, error.file, error.line)

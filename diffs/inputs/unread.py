@@ -14,6 +14,8 @@ from diffs.inputs.registry import MARKER_FILES, RENDERERS
 from diffs.inputs.roots import folders_above
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.submission import Ledger, Unread
+from diffs.inputs.values_files import looks_like_values
+from diffs.load.helm_settings import HELM
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError
@@ -132,12 +134,16 @@ class _Account:
             return "note", "", None
         for name in sorted({part.renderer for part in ledger.parts if part.renderer}):
             advice = RENDERERS[name].may_also_read(key, side.builds)
+            if name == HELM and looks_like_values(Source(side.tree, path), key, ledger.parts):
+                advice = "name it with --values"
             # Once the user has named values files, the others are for other environments.
             if advice and not side.builds.options.charts.values.files:
                 return "error", f"may be passed to {name}. To plan that, {advice}", None
         if any(map(_holds_objects, self.locate(key))):
             return "warning", "objects", None
-        return ("warning", "tool", None) if path.endswith(_OTHER_TOOLS) else ("note", "", None)
+        # helm-docs makes a chart's README from README.md.gotmpl.
+        is_source = path.endswith(_OTHER_TOOLS) and not path.endswith(".md.gotmpl")
+        return ("warning", "tool", None) if is_source else ("note", "", None)
 
     @cached_property
     def _readers(self) -> list[tuple[PossibleReader, set[str]]]:

@@ -97,6 +97,11 @@ class HelmSettings:
         return BuildRequest(chart, HELM, vars(self))
 
 
+def is_test_fixture(path: str) -> bool:
+    """Say whether a values file is for a chart's own tests, and so is never deployed."""
+    return not {"ci", "test", "tests"}.isdisjoint(path.split("/"))
+
+
 def chart_folder(chart: Source, limits: Limits = DEFAULT_LIMITS) -> Source:
     """Find the folder that has Chart.yaml. An archive is unpacked into a tree of its own."""
     name = chart.tree.display(chart.path)

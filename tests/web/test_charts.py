@@ -88,6 +88,17 @@ def test_values_that_a_revision_adds_are_an_edit(ann):
     assert modes(finished(revision)) == ["default", "new"]
 
 
+@pytest.mark.parametrize("name", ["prod.yaml", "pasted.yaml"])
+def test_the_old_version_has_its_own_copy_of_a_values_file(ann, name):
+    def folder(top, mode):
+        files = inside(top, CHART | {"prod.yaml": f"mode: {mode}"})
+        return file("web.tgz", pack_files({path: text.encode() for path, text in files.items()}))
+
+    sides = {"desired": folder("web-2", "new"), "base": folder("web-1", "old")}
+    plan = finished(ann.upload("/plans", values=file(name, "mode: new"), **sides))
+    assert modes(plan) == ["old", "new"]
+
+
 def test_only_their_author_can_use_stored_values_again(first):
     form = {"desired": packaged(), "supersedes": first.pk, "keep_values": "true"}
     response = Member("bob", "planner").upload("/plans", **form)

@@ -1,14 +1,21 @@
 """A changed field names the edited value behind it, and an edit that does nothing is called out."""
 
+import pytest
+
+from diffs.inputs.builder import build_sides
+from diffs.planning.planner import make_plan
+from diffs.planning.request import PlanInputs
 from diffs.report.text import render_text
 from tests.support.charts import (
     changed_fields,
     chart,
     config_map,
     given,
+    inside,
     plan_chart,
     plan_values,
     said,
+    source,
 )
 
 TEMPLATE = config_map(
@@ -96,3 +103,19 @@ def test_an_edit_inside_a_list_names_its_item():
     assert causes(plan)["data.size"][0] == "from .Values.groups[1].size (v0.yaml:1)"
     (found,) = said(plan, "no-effect")
     assert "groups[1].szie" in found.message
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "code"),
+    [
+        ("envs/prod.yaml", "cores", "unknown-unread"),
+        ("web/prod.yaml", "cores", "unknown-unread"),
+        ("web/ci/big.yaml", "cores", "unread"),
+        ("mkdocs.yaml", "site_name", "unread"),
+        ("web/README.md.gotmpl", "cores", "unread"),
+    ],
+)
+def test_an_edited_file_blocks_the_plan_if_it_looks_like_values(name, key, code):
+    new, old = ([source(inside("web", CHART) | {name: f"{key}: {n}"})] for n in (2, 3))
+    plan = make_plan(PlanInputs(*build_sides(new, old)))
+    assert {found.code for found in plan.diagnostics} - {"skipped-file"} == {code}
