@@ -7,7 +7,7 @@ from dashboard.core.errors import ConflictError, InvalidError
 from dashboard.plans.inputs.uploads import stored_upload
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import BASE_VALUES, NO_VALUES, VALUES, Options, PlanRequest
+from dashboard.plans.requests import BASE_VALUES, NO_VALUES, SOURCES, VALUES, Options, PlanRequest
 
 
 def with_kept_baseline(request: PlanRequest, previous: Plan) -> PlanRequest:
@@ -47,6 +47,18 @@ def with_kept_values(user: User, request: PlanRequest, previous: Plan) -> PlanRe
         message = f"Only the author of plan {previous.pk} can use its values again. Send your own."
         raise InvalidError(message, field=VALUES)
     return replace(request, values=values)
+
+
+def with_kept_sources(user: User, request: PlanRequest, previous: Plan) -> PlanRequest:
+    """Add the remote sources that a kept old version needs. They may be private to their sender."""
+    if request.base or "base" not in request.keep or user.pk != previous.author_id:
+        return request
+    from dashboard.plans.inputs.planner_inputs import open_bundles  # Loads the engine.
+
+    has_base = previous.uploads.filter(side="base").exists()
+    earlier = stored_upload(previous, SOURCES) if has_base else []
+    kept = dict.fromkeys(bundle.without_floating() for bundle in open_bundles(earlier))
+    return replace(request, sources=[*request.sources, *((SOURCES, data) for data in kept if data)])
 
 
 def _with_kept_base_values(request: PlanRequest, previous: Plan) -> PlanRequest:

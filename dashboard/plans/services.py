@@ -128,6 +128,7 @@ def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     request = checked_for_workspace(user, request, plan.target)
     if plan.supersedes:
         request = revising.with_kept_values(user, request, plan.supersedes)
+        request = revising.with_kept_sources(user, request, plan.supersedes)
         request = revising.with_kept_baseline(request, plan.supersedes)
     request = with_base_values(request)
     plan.options = asdict(request.options)

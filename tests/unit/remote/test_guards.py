@@ -13,7 +13,7 @@ from diffs.model.errors import UnavailableError
 from diffs.model.limits import DEFAULT_LIMITS, MEGABYTE
 from diffs.remote.addresses import parse_address, require_allowed
 from diffs.remote.content import SourceError, sha256
-from tests.support.loopback import serving
+from tests.support.loopback import self_signed, serving, tls_context
 from tests.support.remotes import chart, own_settings, resolver, server_resolver, text_of
 from tests.support.repositories import commit
 
@@ -234,3 +234,25 @@ def test_an_index_that_failed_is_not_asked_for_again():
             with pytest.raises(UnavailableError, match="404"):
                 fetching.open(Reference.chart(url, name))
     assert len(asked) == 1
+
+
+def test_https_needs_a_trusted_certificate_and_stays_https(tmp_path, monkeypatch, other):
+    (plain, asked), (certificate, key) = other, self_signed()
+
+    def answer(request):
+        return (302, {}, {"Location": plain}) if "moved" in request.path else (200, b"a: b", {})
+
+    with serving(answer, tls_context(tmp_path, certificate, key)) as url:
+
+        def fetch(name):
+            fetching = server_resolver(tmp_path / "job", [host(url), host(plain)])
+            return fetching.open(Reference.file(f"{url}/{name}"))
+
+        with pytest.raises(UnavailableError, match="certificate"):
+            fetch("a.yaml")
+        (tmp_path / "ca.pem").write_bytes(certificate)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert fetch("a.yaml").digest == sha256(b"a: b")
+        with pytest.raises(UnavailableError, match="redirects elsewhere"):
+            fetch("moved.yaml")
+    assert asked == []
