@@ -104,6 +104,13 @@ class Builder:
         assembly = Assembly(survey, new, old, edits, options, is_strict)
         desired, base = assembly.submissions()
         desired.diagnostics += notes
+        if desired.by_scope is not None and options.stored is not None:
+            desired.home = survey.groups[0].name
+            message = (
+                "The snapshot or cluster is the baseline of its own objects alone. Those of other "
+                "clusters are compared with the base."
+            )
+            desired.diagnostics.append(Diagnostic("note", "other-clusters", message))
         for sides, into, layouts in (
             (new, desired, [slot.new for slot in slots if slot.new]),
             (old, base, [slot.old for slot in slots if slot.old]),

@@ -78,6 +78,10 @@ class Edit:
         keys = set(map(self.new.key, new_files))
         return keys != set(map(self.old.key, old_files)) or any(map(self.is_changed, keys))
 
+    def changes_any(self, new_files: Iterable[str], old_files: Iterable[str]) -> bool:
+        keys = {*map(self.new.key, new_files), *map(self.old.key, old_files)}
+        return any(map(self.is_changed, keys))
+
     def is_ignored(self, key: str) -> bool:
         """Say whether Git ignores a file, which is then no part of the edit."""
         path = posixpath.normpath(posixpath.join(self.old.anchor, key))

@@ -68,6 +68,8 @@ class Submission:
     scopes: list[Scope] = field(default_factory=list)
     # The resources again, by scope. None unless there are several scopes.
     by_scope: dict[str, list[Resource]] | None = None
+    # Among several scopes, the one that a snapshot or cluster is the baseline of.
+    home: str | None = None
     unfollowed: list[Unfollowed] = field(default_factory=list)
     # The URLs by which Flux and Argo CD objects name this repository.
     repo_urls: list[str] = field(default_factory=list)

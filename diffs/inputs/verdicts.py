@@ -109,7 +109,8 @@ class Verdicts:
             return False
         if new is None or old is None:
             return True
-        if self._is_touched(new, old):
+        # Settings that are not applied may name other files, which is no edit to those files.
+        if self._edit is None or self._edit.changes_any(new.link.reach.files, old.link.reach.files):
             return False
         held = {self._address_of(one) for parent in parents for one in parent.built.resources}
         outside = (

@@ -105,9 +105,10 @@ class Walk:
 
     def _check_limits(self, node: Node) -> None:
         files, most = node.link.reach.files, self.side.builds.limits.max_files
-        if node.link.destination and self._known.baseline is not None:
+        is_elsewhere = node.link.destination and self._known.baseline is not None
+        if is_elsewhere and not self.side.builds.has_base:
             raise UnavailableError(
-                "they go to another cluster than the one that is compared; plan with --base alone"
+                "they go to another cluster than the one that is compared; add --base or --base-ref"
             )
         if node.depth > _DEEPEST:
             raise LimitError(f"objects lead to further objects more than {_DEEPEST} levels deep")

@@ -48,7 +48,7 @@ class Planner:
             raise InputError(f"The input holds no Kubernetes objects or Terraform plan.{skipped}")
         self._inputs = inputs
         self._scopes = plan_scopes(inputs, options)
-        # Only a plan with one scope can be applied, or compared with a cluster.
+        # Only the first scope can be applied, or compared with a cluster.
         self.world = self._scopes[0].world
         self._units: list[tuple[str | None, Unit]] = [
             (None, self._secrets_of_files),

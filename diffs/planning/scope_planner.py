@@ -32,10 +32,15 @@ def plan_scopes(inputs: PlanInputs, options: PlanOptions) -> "list[ScopePlanner]
     if new is None:
         return [ScopePlanner(None, inputs, options)]
 
+    home = inputs.desired.home
+
     def planner_of(name: str) -> ScopePlanner:
         base = None if old is None else Submission(old.get(name, []))
+        own = PlanInputs(Submission(new.get(name, [])), base)
+        if name == home:
+            own = replace(own, current=inputs.current, cluster=inputs.cluster)
         try:
-            return ScopePlanner(name, PlanInputs(Submission(new.get(name, [])), base), options)
+            return ScopePlanner(name, own, options)
         except InputError as error:  # One scope's bad input must not hide the others.
             failed = ScopePlanner(name, PlanInputs(Submission(), base and Submission()), options)
             message = f"{name} cannot be planned, so its changes are not shown: {error}."
@@ -44,7 +49,8 @@ def plan_scopes(inputs: PlanInputs, options: PlanOptions) -> "list[ScopePlanner]
             )
             return failed
 
-    return list(map(planner_of, new or [""]))
+    # The first scope gives the plan its basis, and is the one that an apply writes to.
+    return list(map(planner_of, dict.fromkeys([*filter(None, [home]), *new]) or [""]))
 
 
 class ScopePlanner:

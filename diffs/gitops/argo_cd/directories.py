@@ -30,8 +30,10 @@ class Directory:
 
     def reach(self) -> set[str]:
         chosen = list(self._chosen())
-        found = (within(self._top, path) for path in (*chosen, *self._imported(chosen)))
-        return {file.path for file in found if file}
+        found = {path: within(self._top, path) for path in (*chosen, *self._imported(chosen))}
+        # A link that leads outside must reach the build, under a name that nothing can read.
+        outside = (f"{self._top.path}/{path}/outside" for path in chosen if not found[path])
+        return {*(file.path for file in found.values() if file), *outside}
 
     def build(self) -> Built:
         built = Built()

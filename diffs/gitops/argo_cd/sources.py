@@ -54,7 +54,7 @@ class AppSource:
         """List the files of this repository that the source reads at the locations that count."""
         top, source = self.repository.top, self.written
         if not counts(self.location):
-            return Reach(frozenset(self._helm(source).local_files(counts)), False)
+            return Reach(frozenset(self._values_files(source, counts)), False)
         folder = within(top, self.folder)
         if not (folder and top.tree.is_folder(folder.path)):
             return Reach(frozenset([folder.path] if folder else ()))
@@ -63,8 +63,8 @@ class AppSource:
             source = self._overridden(overrides)
             own = self._reach_of(_tool(source, folder, self.repository), source, folder)
         except InputError:  # The build says what is wrong.
-            own = self._everything(self.folder)
-        more = {*(file.path for file in overrides), *self._helm(source).local_files(counts)}
+            own = self._plugin_reach(folder)
+        more = {*(file.path for file in overrides), *self._values_files(source, counts)}
         return replace(own, files=own.files | more) if more else own
 
     def build(self) -> Built:
@@ -82,7 +82,7 @@ class AppSource:
             message = f"topoplan does not run the plugin {name or ''}".rstrip()
             raise UnsupportedError(message, where.file, where.line)
         if tool == "helm":
-            return builds.build(self._helm(source).settings().request(folder))
+            return builds.build(self._helm(source, self._variables).settings().request(folder))
         if tool == "directory":
             options = as_map(source[tool].value)
             directory = Directory(top, self.folder, options, repository)
@@ -118,9 +118,7 @@ class AppSource:
             )
         request = HelmSettings().request(folder)
         if tool == "kustomize":
-            # The revision depends on the reach, and no path depends on the revision.
-            variables = replace(self._variables, revision=lambda _: "")
-            request = kustomize_request(top, folder, source[tool], variables)
+            request = kustomize_request(top, folder, source[tool], self._path_variables)
         key = canonical([request.settings.get(name) for name in ("components", "patches")])
         find = partial(repository.builds.reach, request)
         return repository.remember((Reach, tool, folder, key), find)
@@ -157,10 +155,20 @@ class AppSource:
                 source = _patched(source, document, name)
         return source
 
-    def _helm(self, source: Excerpt) -> HelmOptions:
+    def _helm(self, source: Excerpt, variables: Variables) -> HelmOptions:
         return HelmOptions(
-            source["helm"], self.location, self.folder, self.refs, self._variables, self.repository
+            source["helm"], self.location, self.folder, self.refs, variables, self.repository
         )
+
+    def _values_files(self, source: Excerpt, counts: Callable[[Location], bool]) -> set[str]:
+        if not source["helm"].value:
+            return set()
+        return set(self._helm(source, self._path_variables).local_files(counts))
+
+    @property
+    def _path_variables(self) -> Variables:
+        """Leave out the revision, which depends on the reach. No file can be named after it."""
+        return replace(self._variables, revision=lambda _: "")
 
     @property
     def _variables(self) -> Variables:
@@ -173,12 +181,8 @@ class AppSource:
         """Give an unknown value for a commit that is yet to be made. It changes with the files."""
         location, top = self.location, self.repository.top
         if location.is_edited:
-            files = self.repository.remember(
-                (tagged, self.folder), lambda: self._everything(self.folder)
-            )
-            return tagged(
-                [top.tree.fingerprint(f) for f in sorted(files.files) if top.tree.is_file(f)]
-            )
+            files = filter(top.tree.is_file, self.reach(lambda at: at.is_edited).files)
+            return tagged(sorted(map(top.tree.fingerprint, files)))
         opened = self.repository.builds.open(location.reference, top if location.is_here else None)
         if location.reference.kind == "chart":
             return opened.version[:length]
