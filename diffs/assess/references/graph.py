@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
+
+import orjson
 
 from diffs.assess.pods import containers, pod_spec
 from diffs.assess.references.table import (
@@ -38,6 +40,9 @@ class Reference(NamedTuple):
     is_optional: bool = False
 
 
+_Index: TypeAlias = dict[Address, list[Reference]]
+
+
 @dataclass(slots=True)
 class _Step:
     """A node in the tree of a kind's paths, so that one walk of an object serves all of them."""
@@ -51,19 +56,28 @@ class Graph:
 
     def __init__(self, worlds: Worlds) -> None:
         self._side, self._is_live = worlds.after, worlds.stored.is_live
-        self._indexes: dict[tuple[GroupKind, str | None], dict[Address, list[Reference]]] = {}
+        self._edited_names = {address.name.encode() for address in worlds.edits}
+        self._indexes: dict[tuple[GroupKind, str | None, bool], _Index] = {}
 
     def referrers(self, target: Address) -> list[Reference]:
         """List the references to an object. A live cluster is searched in its namespace alone."""
-        place = target[:2], target.namespace if self._is_live else None
-        if place not in self._indexes:
-            index = self._indexes[place] = {}
-            for kind in (kind for kind in REFERRERS if _paths(kind, place[0])):
-                namespace = None if _is_cluster_scoped(kind[1]) else place[1]
-                for source, body in self._side.of_kind(kind, namespace).items():
-                    for found in references(source, body, place[0]):
-                        index.setdefault(found.target, []).append(found)
-        return self._indexes[place].get(target, [])
+        is_edited = target.name.encode() in self._edited_names
+        key = target[:2], target.namespace if self._is_live else None, is_edited
+        if key not in self._indexes:
+            self._indexes[key] = self._index(*key)
+        return self._indexes[key].get(target, [])
+
+    def _index(self, to: GroupKind, namespace: str | None, only_edited: bool) -> _Index:
+        index: _Index = {}
+        for kind in (kind for kind in REFERRERS if _paths(kind, to)):
+            bodies = self._side.of_kind(kind, None if _is_cluster_scoped(kind[1]) else namespace)
+            for source, body in bodies.items():
+                # Most objects name nothing that is edited, and their strings tell that quickly.
+                if only_edited and self._edited_names.isdisjoint(orjson.dumps(body).split(b'"')):
+                    continue
+                for found in references(source, body, to):
+                    index.setdefault(found.target, []).append(found)
+        return index
 
 
 def references(source: Address, body: Object, to: GroupKind | None = None) -> list[Reference]:

@@ -1,7 +1,7 @@
 """Find the workloads whose pods a label selector matches."""
 
 from collections.abc import Iterable
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 from diffs.assess.pods import pod_spec
 from diffs.assess.references.graph import is_independent, values_at
@@ -33,6 +33,12 @@ class Workload(NamedTuple):
     address: Address
     body: Object
     labels: Object
+
+
+# A label and its value. None stands for every workload.
+_Label: TypeAlias = tuple[str, str] | None
+# By the id of a body. The two sides share it, since they share most bodies.
+_Read: TypeAlias = dict[int, tuple[Workload, list[_Label]]]
 
 
 def pod_labels(body: Object) -> Object:
@@ -71,9 +77,9 @@ def is_unknown(value: Json) -> bool:
 class Pods:
     """The workloads of one side, indexed by label, a namespace at a time."""
 
-    def __init__(self, side: Side, kinds: Iterable[GroupKind]) -> None:
-        self._side, self._kinds = side, tuple(kinds)
-        self._indexes: dict[str | None, dict[tuple[str, str] | None, list[Workload]]] = {}
+    def __init__(self, side: Side, kinds: Iterable[GroupKind], read: _Read) -> None:
+        self._side, self._kinds, self._read = side, tuple(kinds), read
+        self._indexes: dict[str | None, dict[_Label, list[Workload]]] = {}
         self._autoscalers: dict[str | None, dict[tuple[str, str], Autoscaler]] = {}
 
     def selected(self, namespace: str | None, selector: Object) -> list[Workload]:
@@ -96,17 +102,23 @@ class Pods:
             }
         return self._autoscalers[namespace].get((workload.kind, workload.name))
 
-    def _index(self, namespace: str | None) -> dict[tuple[str, str] | None, list[Workload]]:
+    def _index(self, namespace: str | None) -> dict[_Label, list[Workload]]:
         if namespace not in self._indexes:
             index = self._indexes[namespace] = {None: []}
             for kind in self._kinds:
                 for address, body in self._side.of_kind(kind, namespace).items():
-                    if is_independent(body):
-                        workload = Workload(address, body, pod_labels(body))
-                        index[None].append(workload)
-                        for key, value in workload.labels.items():
-                            index.setdefault((key, str(value)), []).append(workload)
+                    if id(body) not in self._read:
+                        self._read[id(body)] = _workload(address, body)
+                    workload, keys = self._read[id(body)]
+                    for key in keys:
+                        index.setdefault(key, []).append(workload)
         return self._indexes[namespace]
+
+
+def _workload(address: Address, body: Object) -> tuple[Workload, list[_Label]]:
+    labels = pod_labels(body)
+    keys = [None, *((key, str(value)) for key, value in labels.items())]
+    return Workload(address, body, labels), keys if is_independent(body) else []
 
 
 class Selection:
@@ -119,4 +131,5 @@ class Selection:
             if address[:2] in _KINDS or pod_spec(old or new)
         ]
         kinds = dict.fromkeys((*_KINDS, *(address[:2] for address, _, _ in self.edited)))
-        self.before, self.after = Pods(worlds.before, kinds), Pods(worlds.after, kinds)
+        read: _Read = {}
+        self.before, self.after = Pods(worlds.before, kinds, read), Pods(worlds.after, kinds, read)

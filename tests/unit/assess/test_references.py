@@ -17,6 +17,7 @@ from diffs.assess.summarise import summarise
 from diffs.model.values import as_map
 from diffs.planning.planner import Planner
 from diffs.report.document import dump, plan_from_json
+from tests.support import compositions as xp
 from tests.support.consequences import RBAC, annotated, autoscaler, found, service, web, with_spec
 from tests.support.objects import config_map, named, random_value, secret
 from tests.support.plans import inputs_of, plan_of
@@ -261,6 +262,39 @@ def test_a_target_that_moves_to_another_root_is_only_doubtful(tmp_path):
     (consequence,) = plan_repository(new, old).consequences
     assert consequence.level == "medium"
     assert "unless the scope shared provides it" in consequence.message
+
+
+@pytest.mark.parametrize("has_snapshot", [False, True])
+def test_a_composed_workload_that_stays_as_it_is_needs_a_composed_config_map(has_snapshot):
+    def side(**resources):
+        listed = ({"name": name, "base": body} for name, body in resources.items())
+        definition = xp.xrd(version="v2", scope="Namespaced")
+        return [definition, xp.composition(xp.patching(*listed)), xp.composite(namespace="default")]
+
+    old, new = side(app=reading(), settings=SETTINGS), side(app=reading())
+    plan = plan_of(new, old, xp.converged(old) if has_snapshot else None)
+    assert [(c.rule, c.target) for c in plan.consequences] == [
+        ("reference-broken", "ConfigMap/default/settings")
+    ]
+
+
+def test_followed_objects_are_checked_like_submitted_ones(tmp_path):
+    def repository(folder, *objects):
+        source = {"kind": "GitRepository", "name": "flux-system"}
+        spec = {"path": "./app", "prune": True, "sourceRef": source, "targetNamespace": "shop"}
+        pointer = named("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "app", spec=spec)
+        pointer["metadata"]["namespace"] = "flux-system"
+        return write_overlays(tmp_path / folder, app=objects, cluster=[pointer])
+
+    plan = plan_repository(repository("new", reading()), repository("old", reading(), SETTINGS))
+    assert all(change.applied_by for change in plan.changes if change.namespace == "shop")
+    assert [c.referrers for c in plan.consequences] == [("Deployment.apps/shop/web",)]
+
+
+def test_what_is_inside_a_deleted_namespace_breaks_nothing_more():
+    inside = [web(image="example.com/web:2"), service(), ingress()]
+    plan = plan_of(inside, [named("v1", "Namespace", "default"), web(), service(), SETTINGS])
+    assert plan.consequences == ()
 
 
 def test_shards_and_a_stored_plan_give_the_same_findings():
