@@ -1,6 +1,7 @@
 """Receives uploaded files: in memory only, within the limits, and with their folder paths."""
 
 import io
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -12,7 +13,6 @@ from django.http import HttpRequest, HttpResponseBase
 from django.http.multipartparser import MultiPartParser, MultiPartParserError
 
 from dashboard.core.errors import InvalidError, TooLargeError
-from dashboard.core.middleware import Handler
 from diffs.model.limits import MEGABYTE
 
 # Each file's relative path, and its content.
@@ -127,7 +127,9 @@ def _parse(request: HttpRequest, meta: dict[str, Any], body: Any) -> Any:
     return parsed
 
 
-def upload_middleware(get_response: Handler) -> Handler:
+def upload_middleware(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[HttpRequest], HttpResponseBase]:
     def install_parser(request: HttpRequest) -> HttpResponseBase:
         request.parse_file_upload = partial(_parse, request)  # type: ignore[method-assign]
         return get_response(request)

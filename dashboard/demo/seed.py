@@ -6,7 +6,7 @@ from dashboard.accounts.demo import demo_users
 from dashboard.accounts.models import User
 from dashboard.core.uploads import Files
 from dashboard.plans.requests import SIDES, Options, PlanRequest
-from dashboard.plans.services import submit
+from dashboard.plans.services import request_digest, submit
 
 EXAMPLES = Path(__file__).parent / "examples"
 
@@ -18,7 +18,7 @@ def seed() -> User:
     for title in sorted(EXAMPLES.glob("*/title.txt"), reverse=True):
         request = example_request(title.parent)
         if author.can_plan:
-            submit(author, request, idempotency_key=f"demo {request.digest()}")
+            submit(author, request, idempotency_key=f"demo {request_digest(request)}")
     return reviewer
 
 

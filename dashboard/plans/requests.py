@@ -7,7 +7,6 @@ from typing import Final
 
 import orjson
 
-from dashboard.core.crypto import derive_key
 from dashboard.core.uploads import Files
 
 SIDES: Final = ("desired", "base", "current")
@@ -106,9 +105,9 @@ class PlanRequest:
     def runs_terraform(self) -> bool:
         return bool(self.terraform) or self.options.destroy
 
-    def digest(self) -> str:
+    def digest(self, key: bytes) -> str:
         """Return a digest of the request, keyed so that it cannot confirm a guess at a secret."""
-        key = derive_key("requests")
+        key = key
         files = {
             side: [(ascii(name), hmac.digest(key, data, "sha256").hex()) for name, data in files]
             for side, files in self.uploads.items()

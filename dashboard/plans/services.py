@@ -11,6 +11,7 @@ from django.utils import timezone
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
 from dashboard.core import rates
+from dashboard.core.crypto import derive_key
 from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from dashboard.core.fields import storable
 from dashboard.core.jobs.models import Status
@@ -116,10 +117,14 @@ def may_upload(user: User) -> None:
     rates.count("uploads", who, settings.UPLOADS_PER_MINUTE)
 
 
+def request_digest(request: PlanRequest) -> str:
+    return request.digest(derive_key("requests"))
+
+
 def submit(user: User, request: PlanRequest, idempotency_key: str = "") -> Plan:
     """Check the request and queue its plan. A repeated idempotency key returns the first plan."""
     require_role(user, Role.PLANNER)
-    digest = request.digest() if idempotency_key else ""
+    digest = request_digest(request) if idempotency_key else ""
     if earlier := _earlier_plan(user, idempotency_key, digest):
         return earlier
     if not (request.desired or request.runs_terraform):

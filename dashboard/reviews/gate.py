@@ -8,9 +8,9 @@ from dashboard.core import rates
 from dashboard.core.errors import InvalidError, NotFoundError
 from dashboard.core.jobs.models import Status
 from dashboard.core.uploads import Files
-from dashboard.plans.inputs.chart_values import chart_options
+from dashboard.plans.inputs.upload_checks import digest_upload
 from dashboard.plans.models import Plan
-from dashboard.plans.requests import VALUES, Options
+from dashboard.plans.requests import Options
 from dashboard.reviews.pinned import read_pins, with_same_sources
 from dashboard.reviews.standing import Standing, standings
 from dashboard.targets.models import Target
@@ -18,19 +18,12 @@ from dashboard.targets.models import Target
 
 def digest_input(user: User, files: Files, values: Files, options: Options) -> str:
     """The intent digest is keyed, so only the server can work it out."""
-    from dashboard.plans.inputs.planner_inputs import (  # Loads the engine.
-        build_sides,
-        digest_key,
-        open_sides,
-    )
-    from diffs.planning.digests import intent_digest
+    from dashboard.plans.inputs.planner_inputs import digest_key  # Loads the engine.
 
     rates.count("gate checks", user.pk, settings.UPLOADS_PER_MINUTE)
     if not files:
         raise InvalidError("Add the files to check, as `desired`.", field="desired")
-    charts = chart_options({VALUES: values}, options)
-    submission = build_sides(open_sides({"desired": files}), options, charts)["desired"]
-    return intent_digest(submission, digest_key(), options.namespace or "default")
+    return digest_upload(files, values, options, digest_key())
 
 
 def plans_with_digest(target: Target, digest: str) -> list[Plan]:

@@ -2,7 +2,6 @@
 
 from typing import Any, TypedDict, Unpack
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import ProtectedError, QuerySet
 from django.utils import timezone
@@ -11,6 +10,7 @@ from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
 from dashboard.accounts.users import named_groups
 from dashboard.audit.log import record
+from dashboard.core import side_process
 from dashboard.core.crypto import encrypt
 from dashboard.core.errors import ConflictError, InvalidError
 from dashboard.core.fields import storable
@@ -19,9 +19,9 @@ from dashboard.targets.baseline import connect
 from dashboard.targets.models import Snapshot, Source, Target
 from dashboard.targets.rules import checked_rules, groups_in, saved_rules
 from dashboard.targets.signals import rules_changed
+from dashboard.targets.snapshot_check import holds_objects
 from dashboard.targets.visibility import get_target
 from diffs.assess.ignore import parse_rules
-from diffs.load.sources import open_upload
 from diffs.model.endpoints import parse_endpoints
 from diffs.model.errors import TopoplanError
 from diffs.terraform.terraformer.store import workspace_label
@@ -138,8 +138,6 @@ def check_connection(
 
 def _check_texts(changes: Changes) -> None:
     """Before the transaction, because a large snapshot takes seconds to read."""
-    from diffs.inputs.builder import build  # Loads the engine.
-
     if rules := changes.get("rules"):
         checked_rules(rules)
     field = "ignore_rules"
@@ -148,11 +146,10 @@ def _check_texts(changes: Changes) -> None:
         field = "functions"
         parse_endpoints(changes.get("functions", "").split())
         field = "snapshot"
-        if snapshot := changes.get("snapshot"):
-            sources = open_upload([snapshot], settings.LIMITS)
-            if not build(sources, limits=settings.LIMITS).resources:
-                raise InvalidError("The snapshot holds no Kubernetes objects.", field=field)
-    except TopoplanError as error:
+        snapshot = changes.get("snapshot")
+        if snapshot and not side_process.call(holds_objects, snapshot):
+            raise InvalidError("The snapshot holds no Kubernetes objects.", field=field)
+    except (TopoplanError, side_process.ExhaustedError) as error:
         raise InvalidError(str(error), field=field) from None
 
 

@@ -1,25 +1,34 @@
-"""Refuses a bad upload while its sender is still waiting, without reading a large one twice."""
+"""Reads an upload while its sender is still waiting: to refuse it, to size it, or to digest it.
+
+The private functions run in a side process, so that no upload can exhaust the web process.
+"""
 
 import re
 import threading
+from contextlib import suppress
 from typing import NamedTuple
 
 from django.conf import settings
 
+from dashboard.core import side_process
 from dashboard.core.errors import InvalidError
+from dashboard.core.uploads import Files
 from dashboard.plans.inputs.chart_values import chart_options
-from dashboard.plans.requests import PlanRequest
+from dashboard.plans.requests import VALUES, Options, PlanRequest
 from diffs.inputs.chart_options import ChartOptions
 from diffs.load.helm_settings import CHART_FILE
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
+from diffs.model.limits import MEGABYTE
 from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
 
 # Up to this size, a full build takes a small part of a second.
 _ALWAYS_BUILT_BYTES = 256 * 1024
-# A small archive can unpack to hundreds of megabytes, in each of the web server's threads.
-_AT_ONCE = threading.Semaphore(2)
+# An upload that takes longer to check is accepted, and its job says what is wrong with it.
+_SCREENING_CPU_SECONDS = 4
+# The gate cannot give up early, so it has places of its own and never holds up an upload.
+_SCREENING, _DIGESTING = threading.Semaphore(4), threading.Semaphore(2)
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
 _ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
 # At the top of a YAML document, of an item in a List, or anywhere in JSON.
@@ -37,41 +46,60 @@ class Extent(NamedTuple):
 
 
 def screen(request: PlanRequest, ignore_rules: str) -> Extent:
-    """A fault that is not found here fails the plan with the same message."""
-    with _AT_ONCE:
-        return _screen(request, ignore_rules)
+    """Refuse a bad upload. A fault that is not found here fails the plan with the same message."""
+    with _SCREENING, suppress(side_process.ExhaustedError):
+        return side_process.call(_screen, request, ignore_rules, cpu_seconds=_SCREENING_CPU_SECONDS)
+    return Extent(settings.LIMITS.max_unpacked_mb * MEGABYTE, 0, 0)
 
 
 def screen_configuration(request: PlanRequest) -> None:
-    from dashboard.workspaces.configuration import root_module  # Loads the engine.
-
-    with _AT_ONCE:
-        root_module(open_upload(request.terraform, settings.LIMITS))
+    with _SCREENING:
+        side_process.call(_screen_configuration, request.terraform)
 
 
 def holds_only_configuration(request: PlanRequest) -> bool:
-    """Whether `desired` is Terraform configuration, with no manifests beside it."""
-    from dashboard.plans.inputs.planner_inputs import build_sides, open_sides  # Loads the engine.
+    """Tell whether `desired` is Terraform configuration, with no manifests beside it."""
+    with _SCREENING, suppress(side_process.ExhaustedError):
+        return side_process.call(_is_configuration, request, cpu_seconds=_SCREENING_CPU_SECONDS)
+    return False
 
-    with _AT_ONCE:
-        sides = open_sides({"desired": request.desired})
-        paths = (path for source in sides["desired"] for path in source.tree.walk("/"))
-        if request.options.roots or not any(path.endswith(HCL_SUFFIXES) for path in paths):
-            return False
-        try:
-            build_sides(sides, request.options, ChartOptions())
-        except InputError as error:
-            return error.cause == HCL
+
+def digest_upload(files: Files, values: Files, options: Options, key: bytes) -> str:
+    with _DIGESTING:
+        return side_process.call(_digest, files, values, options, key)
+
+
+def _screen_configuration(files: Files) -> None:
+    from dashboard.workspaces.configuration import root_module
+
+    root_module(open_upload(files, settings.LIMITS))
+
+
+def _is_configuration(request: PlanRequest) -> bool:
+    from dashboard.plans.inputs.building import build_sides, open_sides
+
+    sides = open_sides({"desired": request.desired})
+    paths = (path for source in sides["desired"] for path in source.tree.walk("/"))
+    if request.options.roots or not any(path.endswith(HCL_SUFFIXES) for path in paths):
         return False
+    try:
+        build_sides(sides, request.options, ChartOptions())
+    except InputError as error:
+        return error.cause == HCL
+    return False
+
+
+def _digest(files: Files, values: Files, options: Options, key: bytes) -> str:
+    from dashboard.plans.inputs.building import build_sides, open_sides
+    from diffs.planning.digests import intent_digest
+
+    charts = chart_options({VALUES: values}, options)
+    submission = build_sides(open_sides({"desired": files}), options, charts)["desired"]
+    return intent_digest(submission, key, options.namespace or "default")
 
 
 def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
-    from dashboard.plans.inputs.planner_inputs import (  # Loads the engine.
-        build_sides,
-        open_bundles,
-        open_sides,
-        plan_options,
-    )
+    from dashboard.plans.inputs.building import build_sides, open_bundles, open_sides, plan_options
     from diffs.inputs.roots import RootChoiceError
 
     plan_options(request.options, ignore_rules)

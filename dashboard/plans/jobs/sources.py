@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 
 from dashboard.plans.inputs import pins
-from dashboard.plans.inputs.planner_inputs import open_bundles, stored_inputs
+from dashboard.plans.inputs.building import open_bundles
+from dashboard.plans.inputs.planner_inputs import stored_inputs
 from dashboard.plans.inputs.uploads import seal, stored_upload
 from dashboard.plans.models import Plan, PlanJob
 from dashboard.plans.requests import FETCHED, SOURCES

@@ -2,10 +2,14 @@ import tarfile
 from dataclasses import replace
 
 import pytest
-from django.test import Client
+from django.test import Client, override_settings
 from urllib3 import encode_multipart_formdata
 
+from dashboard.core import side_process
+from dashboard.core.errors import TooLargeError
+from dashboard.plans.inputs import upload_checks
 from dashboard.plans.models import Plan
+from dashboard.plans.requests import Options
 from tests.support.uploads import config_maps, planned, post_plan, tar_gz
 
 GOOD = config_maps()
@@ -111,3 +115,34 @@ def test_an_upload_that_is_cut_short_anywhere_makes_no_plan(ann, settings):
         assert client.generic("POST", "/api/v1/plans", body[:end], content_type).status_code == 400
     assert not Plan.objects.exists()
     assert client.generic("POST", "/api/v1/plans", body[:-2], content_type).status_code == 202
+
+
+def slow_tower():
+    """Give a Kustomize tree that is within every limit, and takes many seconds to build."""
+    files = {"0/kustomization.yaml": "resources: [a.yaml]", "0/a.yaml": config_maps(40)}
+    for level in range(1, 13):
+        files[f"{level}/kustomization.yaml"] = f"resources: [../a{level}, ../b{level}]"
+        for side in "ab":
+            text = f"resources: [../{level - 1}]\nnamePrefix: {side}"
+            files[f"{side}{level}/kustomization.yaml"] = text
+    return {"tower.tgz": tar_gz(files)}
+
+
+def test_an_upload_that_is_slow_to_check_is_left_to_a_bulk_job(ann, monkeypatch):
+    monkeypatch.setattr(upload_checks, "_SCREENING_CPU_SECONDS", 1)
+    assert post_plan(ann, slow_tower()).status_code == 202
+    assert [job.queue for job in Plan.objects.get().jobs.all()] == ["bulk"]
+
+
+@pytest.mark.parametrize(("limit", "value"), [("JOB_SECONDS", 1), ("JOB_MEMORY_MB", 1)])
+def test_the_gate_builds_within_a_jobs_limits(settings, limit, value):
+    files = list(slow_tower().items())
+    with override_settings(**{limit: value}), pytest.raises(TooLargeError, match=limit):
+        upload_checks.digest_upload(files, [], Options(), b"key")
+    assert upload_checks.digest_upload([("a.yaml", GOOD.encode())], [], Options(), b"key")
+
+
+def test_a_crash_in_a_side_process_logs_its_place_but_not_its_text(caplog):
+    with pytest.raises(RuntimeError, match="crashed"):
+        side_process.call(int, "hunter2")
+    assert ("ValueError" in caplog.text, "hunter2" in caplog.text) == (True, False)

@@ -33,13 +33,17 @@ def _nobody_waits(monkeypatch):
     monkeypatch.setattr(merge_shards, "WAIT_SECONDS", 0)
 
 
+def underestimate(monkeypatch):
+    monkeypatch.setattr("dashboard.plans.services.screen", lambda *_: upload_checks.Extent(0, 0, 0))
+
+
 @pytest.fixture(params=["on upload", "by the worker"])
 def fleet(request, ann, settings, monkeypatch):
     """Both sides of a plan that has been split in three, none of which has run."""
     settings.PLAN_SHARDS = 3
     monkeypatch.setattr(shards, "UNITS_PER_SHARD", 2)
     if request.param == "by the worker":
-        monkeypatch.setattr(upload_checks, "_count_clusters", lambda _: 0)
+        underestimate(monkeypatch)
     fleet = Fleet(*"abcdef")
     base = fleet.objects()
     fleet.swap_worker_image("os:2")
@@ -287,7 +291,7 @@ def test_a_plan_of_many_plain_objects_leaves_the_default_queue_to_small_plans(an
 
 
 def test_a_plan_that_proves_large_once_built_moves_to_the_bulk_queue(ann, monkeypatch):
-    monkeypatch.setattr(upload_checks, "_count_objects", lambda _: 0)
+    underestimate(monkeypatch)
     post_plan(ann, config_maps(1000))
     assert queues() == ["default"]
     execute(PlanJob.claim(PlanJob.objects.get().pk))
