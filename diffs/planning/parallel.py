@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Final
 
+from diffs.load.exits import clean_up
 from diffs.model.findings import Findings
 from diffs.model.limits import MEGABYTE
 from diffs.model.plan import Plan
@@ -75,7 +76,9 @@ class _Child:
             try:
                 os.close(reading)
                 with os.fdopen(writing, "wb") as pipe:
-                    pipe.write(pickled(self._run()))
+                    found = pickled(self._run())
+                    clean_up()  # The parent kills this process as soon as it has the result.
+                    pipe.write(found)
             finally:
                 os._exit(0)
         os.close(writing)

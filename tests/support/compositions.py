@@ -55,6 +55,26 @@ def templating(template, **rest):
     return step("go-templating", source="Inline", inline={"template": template}, **rest)
 
 
+def kcl(source, name="kcl", **spec):
+    written = {"apiVersion": "krm.kcl.dev/v1alpha1", "kind": "KCLInput"}
+    return step("kcl", **written, spec={"source": source, **spec}) | {"step": name}
+
+
+def kcl_bucket(fields, name="db", before=""):
+    """KCL that composes one Bucket. `fields` are those of its `spec.forProvider`."""
+    return f"""{before}
+_oxr = option("params").oxr
+items = [{{
+    apiVersion = "cloud.example.org/v1"
+    kind = "Bucket"
+    metadata.annotations = {{"krm.kcl.dev/composition-resource-name" = "{name}"}}
+    spec.forProvider = {{
+        {fields}
+    }}
+}}]
+"""
+
+
 def environment(*sources, **rest):
     listed = [{"ref": {"name": s}} if isinstance(s, str) else s for s in sources]
     return step("environment-configs", spec={"environmentConfigs": listed, **rest})

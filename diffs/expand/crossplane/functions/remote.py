@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from diffs.expand.crossplane.functions.opaque.calls import Explanation
 from diffs.expand.crossplane.functions.opaque.source_text import SourceText
@@ -14,6 +14,9 @@ from diffs.model.endpoints import Endpoint
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.provenance import Cause
 from diffs.model.values import Object
+
+if TYPE_CHECKING:
+    from diffs.expand.crossplane.functions.grpc_client import GrpcClient
 
 # What functions most often take from a managed resource.
 _USUAL_READS: Final = " ".join(
@@ -29,6 +32,7 @@ class RemoteFunction:
 
     def __init__(self, step: Excerpt, endpoint: Endpoint) -> None:
         self._step, self._endpoint = step, endpoint
+        self._client: GrpcClient | None = None
         # Functions for Python, CUE and the like have their program in their input.
         texts = (text for _, text in leaves(step["input"].value) if isinstance(text, str))
         self.text = SourceText("\n".join([*texts, _USUAL_READS]))
@@ -53,4 +57,7 @@ class RemoteFunction:
         yield from (cause for _, causes in sources for cause in causes)
 
     def __call__(self, request: Object) -> Object:
-        raise UnpredictableError("function", "functions cannot be called over gRPC yet")
+        from diffs.expand.crossplane.functions.grpc_client import GrpcClient
+
+        self._client = self._client or GrpcClient(self._endpoint, self._step["functionRef"].cause())
+        return self._client.run(request)

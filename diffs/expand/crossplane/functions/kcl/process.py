@@ -1,6 +1,5 @@
 """Keep confined KCL processes running, since starting one costs as much as a hundred runs."""
 
-import atexit
 import os
 import selectors
 import shutil
@@ -18,6 +17,7 @@ from typing import Final
 import orjson
 
 from diffs.load.confinement import Finished, check_limits, confined, write_files
+from diffs.load.exits import on_exit
 from diffs.model.errors import InputError, UnavailableError
 from diffs.model.limits import MEGABYTE, Limits
 from diffs.model.values import Object
@@ -119,7 +119,7 @@ def ask(digest: bytes, files: Mapping[str, bytes], request: Object) -> Object:
     return answer
 
 
-@atexit.register
+@on_exit
 def _close_all() -> None:
     while _idle:
         _idle.pop().close()
