@@ -1,6 +1,6 @@
 """One Composition edit across 1,000 composites of 10 resources each, against 100."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import yaml
@@ -13,22 +13,54 @@ MANAGER = "apiextensions.crossplane.io/composed/0"
 RESOURCES = 10
 FEW, MANY = 100, 1000
 SIZES = {"small": "m6.large", "large": "m6.4xlarge"}
+# Composes the same resources as the patches.
+KCL = """_oxr = option("params").oxr
+_id = option("params").ocds?["part-0"]?.Resource?.status?.atProvider?.id
+_sizes = {small = "m6.large", large = "m6.4xlarge"}
+_parts = [{
+    apiVersion = "cloud.example.org/v1"
+    kind = "Part${i}"
+    metadata.annotations = {"krm.kcl.dev/composition-resource-name" = "part-${i}"}
+    spec.forProvider = {
+        backupDays = %(days)d if i < 3 else 7
+        encrypted = True
+        region = _oxr.spec.region
+        class = _sizes[_oxr.spec.size]
+        gb = _oxr.spec.disks * 50
+        tags = {team = _oxr.spec.team, name = "${_oxr.metadata.name}-${i}"}
+        if i:
+            network = _oxr.status?.network or Undefined
+    }
+} for i in range(%(count)d)]
+items = _parts + [{**option("params").dxr, status.network = _id or Undefined}]
+"""
 
 
 def measure(folder: Path) -> Iterator[Result]:
     for baseline in ("current", "base"):
-        few, many = (run(_command(folder, baseline, count), exits=(1,)) for count in (FEW, MANY))
+        few, many = (
+            run(_command(folder, baseline, count, _patching_step), exits=(1,))
+            for count in (FEW, MANY)
+        )
         work = f"A Composition edit, {MANY:,} composites of {RESOURCES}, `--{baseline}`"
         ratio, rate = many.seconds / few.seconds, MANY / many.cpu_seconds
         yield Result(f"{work}: time", f"{ratio:.1f} times that of {FEW}", "at most 12", ratio <= 12)
         yield Result(f"{work}: memory", f"{many.peak_mb:.0f} MB", "under 1 GB", many.peak_mb < 1024)
         yield Result(f"{work}: rate", f"{rate:.0f} a second on one core", "toward 100", rate >= 100)
+    for baseline in ("current", "base"):
+        many = run(_command(folder, baseline, MANY, _kcl_step), exits=(1,))
+        work = f"A KCL edit, {MANY:,} composites of {RESOURCES}, `--{baseline}`"
+        rate = MANY / many.seconds
+        yield Result(f"{work}: memory", f"{many.peak_mb:.0f} MB", "under 1 GB", many.peak_mb < 1024)
+        yield Result(f"{work}: rate", f"{rate:.0f} a second", "at least 50", rate >= 50)
 
 
-def _command(folder: Path, baseline: str, count: int) -> list[str | Path]:
+def _command(
+    folder: Path, baseline: str, count: int, step: Callable[[bool], Object]
+) -> list[str | Path]:
     """The edit changes a field of three resources in each composite, and removes a fourth."""
     composites = [_composite(number) for number in range(count)]
-    old, new = [_xrd(), _composition(edited=False)], [_xrd(), _composition(edited=True)]
+    old, new = ([_xrd(), _composition(step(edited))] for edited in (False, True))
     if baseline == "base":
         old, new = old + composites, new + composites
     else:
@@ -79,14 +111,23 @@ def _template(index: int, edited: bool) -> Object:
     return {"name": f"part-{index}", "base": base, "patches": patches}
 
 
-def _composition(edited: bool) -> Object:
+def _patching_step(edited: bool) -> Object:
     resources = [_template(index, edited) for index in range(RESOURCES - edited)]
     written = {"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources"}
-    step = {
+    return {
         "step": "compose",
         "functionRef": {"name": "function-patch-and-transform"},
         "input": written | {"resources": resources},
     }
+
+
+def _kcl_step(edited: bool) -> Object:
+    source = KCL % {"days": 30 if edited else 7, "count": RESOURCES - edited}
+    written = {"apiVersion": "krm.kcl.dev/v1alpha1", "kind": "KCLInput", "spec": {"source": source}}
+    return {"step": "compose", "functionRef": {"name": "function-kcl"}, "input": written}
+
+
+def _composition(step: Object) -> Object:
     return {
         "apiVersion": "apiextensions.crossplane.io/v1",
         "kind": "Composition",

@@ -53,6 +53,7 @@ class TargetSettings(Schema):
     approver_groups: list[str] = Field([], description="Group names. Empty for any approver.")
     ignore_rules: str = Field("", description="YAML.")
     rules: str = Field("", description="The team's own rules, as YAML with conditions in CEL.")
+    functions: str = Field("", description="Running Crossplane functions, as NAME=HOST:PORT lines.")
     drift_minutes: int = Field(0, description="Between drift checks. With 0, only on request.")
 
 

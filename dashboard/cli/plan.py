@@ -15,6 +15,7 @@ from diffs.assess.ignore import IgnoreRule, parse_rules
 from diffs.assess.narrowing import only_clusters
 from diffs.load.text import decode
 from diffs.load.trees import DiskTree
+from diffs.model.endpoints import Endpoint
 from diffs.model.plan import Plan
 from diffs.planning.parallel import make_plan_in_parallel
 from diffs.planning.request import PlanOptions
@@ -34,6 +35,7 @@ FORMATS: Final = ("text", "json", "markdown", "html")
 @click.option("--live", is_flag=True, help="Compare with the cluster that kubectl would use.")
 @options.cluster_options
 @options.namespace_option
+@options.function_option
 @options.apply_options
 @options.accept_unknown_option
 @click.option("--ignore-file", metavar="FILE", help="Ignore rules, as YAML.")
@@ -45,6 +47,7 @@ def command(
     kubeconfig: str | None,
     context: str | None,
     namespace: str,
+    functions: tuple[Endpoint, ...],
     strategy: str,
     field_manager: str | None,
     force_conflicts: bool,
@@ -66,7 +69,7 @@ def command(
         raise click.UsageError("Use --current or a live cluster, not both.")
     ignore, rules = _ignore_rules(ignore_file), _team_rules(rules_file)
     chosen = PlanOptions(
-        namespace, strategy, field_manager, force_conflicts, ignore, applier, rules
+        namespace, strategy, field_manager, force_conflicts, ignore, applier, rules, functions
     )
     with progress_line() as progress, nullcontext() if is_live else _without_pydantic():
         connection = options.live_cluster(kubeconfig, context) if is_live else None

@@ -1,10 +1,10 @@
 """Name the questions that each tool answers in its own way. The defaults are kubectl's answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, Literal, TypeAlias
 
-from diffs.merge.helper import PatchOptions
+from diffs.merge.helper import PatchOptions, Takeover
 from diffs.merge.managers import KUBECTL
 from diffs.model.applier import Applier, Tool
 from diffs.model.values import Object, as_map, dig
@@ -76,6 +76,9 @@ class Rules:
         return None
 
     def patch_options(self, subject: Subject, options: PatchOptions) -> PatchOptions:
+        if subject.applier.owner:
+            # A controller with no rules of its own, as Crossplane's package manager, just updates.
+            return replace(options, force_conflicts=True, takeover=Takeover())
         return options
 
     def own_metadata(self, manifest: Object, stored: Object) -> MetadataKeys:

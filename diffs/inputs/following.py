@@ -178,8 +178,9 @@ class Following:
         if verdict.is_held_back or is_orphaned:
             return
         pointer, error = key.pointer, node.error
+        name = "/".join(filter(None, (pointer.namespace, pointer.name)))
         message = (
-            f"The objects of {pointer.kind} {pointer.namespace}/{pointer.name} cannot be "
+            f"The objects of {pointer.kind} {name} cannot be "
             f"predicted, and none is planned as deleted: {error}."
         )
         origin = error if error and error.file else node.pointer.origin

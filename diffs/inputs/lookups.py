@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TypeAlias, cast
 
 from diffs.inputs.definers import Definers
+from diffs.inputs.registry import follower_of
 from diffs.inputs.roots import Layout
 from diffs.inputs.urls import RepositoryUrls
 from diffs.load.renderer import Builds
@@ -41,6 +42,8 @@ class KnownObjects:
         return resource.namespace or inherited or self.layout.side.builds.options.namespace
 
     def address_of(self, resource: Resource) -> Address:
+        if (follower := follower_of(resource)) and follower.is_cluster_scoped:
+            return resource.address._replace(namespace=None)
         return resource.address._replace(namespace=self.namespace_of(resource))
 
     def add(self, place: Place, resource: Resource) -> Iterator[Place]:

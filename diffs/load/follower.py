@@ -162,3 +162,4 @@ class FollowerInfo:
     # Set if a folder that the tool keeps itself in is a cluster's entry point. These paths,
     # from such a folder, mark one as well.
     entry_markers: tuple[str, ...] = ()
+    is_cluster_scoped: bool = False

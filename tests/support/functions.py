@@ -34,7 +34,7 @@ class Buckets(service.FunctionRunnerServiceServicer):
         if "net" in req.observed.resources:
             network = resource.struct_to_dict(req.observed.resources["net"].resource)
             fields["network"] = network["status"]["atProvider"]["id"]
-            fields["saw_a_marker"] = "known after apply" in str(req)
+            assert "known after apply" not in str(req)
         if spec.get("act") == "count":
             fields["calls"] = self.calls
         body = {"apiVersion": "cloud.example.org/v1", "kind": "Bucket"}

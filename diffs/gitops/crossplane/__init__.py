@@ -21,6 +21,7 @@ FUNCTIONS: Final = FollowerInfo(
     frozenset({(_GROUP, "Composition")}),
     lambda text: f"{_GROUP}/" in text and "functionRef" in text,
     _function_sources,
+    is_cluster_scoped=True,
 )
 
 
@@ -42,4 +43,5 @@ PACKAGES: Final = FollowerInfo(
     ),
     lambda text: False,
     _packages,
+    is_cluster_scoped=True,
 )

@@ -219,7 +219,10 @@ import models.k8s.apimachinery.pkg.apis.meta.v1 as meta
 
 oxr = own.XStore {**option("params").oxr}
 items = [
-    s3.Bucket {metadata = meta.ObjectMeta {name = "a"}, spec.forProvider.region = oxr.status?.region}
+    s3.Bucket {
+        metadata = meta.ObjectMeta {name = "a"}
+        spec.forProvider.region = oxr.status?.region or "eu"
+    }
     storage.Bucket {metadata.name = "b", spec = {forProvider.location = oxr.spec?.place or "EU"}}
     core.ConfigMap {metadata = {name = "c", namespace = "a"}, data.a = "1"}
 ]
@@ -230,6 +233,6 @@ items = [
     found = {role: change.after for role, change in composed(plan).items()}
     versions = ["s3.aws.m.upbound.io/v1beta1", "storage.gcp.upbound.io/v1beta2", "v1"]
     assert [found[role]["apiVersion"] for role in "abc"] == versions
-    assert found["a"]["spec"] == {"forProvider": {}, "managementPolicies": ["*"]}
+    assert found["a"]["spec"] == {"forProvider": {"region": "eu"}, "managementPolicies": ["*"]}
     assert found["b"]["spec"]["deletionPolicy"] == "Delete"
     assert messages(plan, "kcl-models")

@@ -136,7 +136,7 @@ def test_a_projects_dependency_is_read_too(on_disk):
 
 def test_a_package_file_is_an_input(tmp_path):
     (file := tmp_path / "store.xpkg").write_bytes(xpkg("v2.0.0"))
-    assert days(plan_of(file, current=stored())) == 30
+    assert days(plan_of(file, current=stored(), force_conflicts=True)) == 30
     file.write_bytes(pack_files({"a.txt": b""}))
     with pytest.raises(InputError, match="not a Crossplane package"):
         plan_of(file)

@@ -70,7 +70,7 @@ def test_a_stored_status_is_sent_and_earlier_resources_stay(address):
 
 def test_an_unknown_value_is_not_sent_as_its_marker(address):
     fields = provider(composed(calling(address, store(NETWORK)))["db"])
-    assert fields == {"days": 7, "network": UNKNOWN, "saw_a_marker": False}
+    assert fields == {"days": 7, "network": UNKNOWN}
 
 
 def test_the_function_gets_what_it_asks_for_and_an_edit_of_that_counts(address):

@@ -175,7 +175,7 @@ class KclProgram:
             # The function's image or its own arguments may supply the module.
             message = f"its KCL imports {missing[1]}, which is in none of its dependencies"
             return UnpredictableError("function", message, where)
-        if "failed to access the file" in text:
+        if "failed to access the file" in text or "escapes module root" in text:
             return UnpredictableError("function", "its KCL reads a file outside its module", where)
         preface = f"KCL line {line}: " if file else "KCL: "
         message = " ".join(message.split())[:_LONGEST_MESSAGE].rstrip(".")
