@@ -251,6 +251,13 @@ def test_what_does_not_exist_yet_is_known_after_apply(before, value):
     assert found == {"a": UNKNOWN, "b": 1}
 
 
+def test_a_whole_observed_resource_can_be_copied():
+    fields = 'whole = option("params").ocds?["net"]\n        kind = _net?.kind'
+    assert fields_of(bucket(fields, STATUS, NETWORK))["whole"]["Resource"]["spec"] == {
+        "forProvider": {}
+    }
+
+
 def test_a_stored_status_is_used():
     objects = bucket("id = _net?.status?.atProvider?.id", STATUS, NETWORK)
     current = converged(store(NETWORK), status={"net": {"atProvider": {"id": "n-1"}}})

@@ -29,6 +29,7 @@ class RemoteFunction:
     """The OpaqueFunction of one step."""
 
     reads_observed = reads_connection_details = True
+    observed_fields = None
 
     def __init__(self, step: Excerpt, endpoint: Endpoint) -> None:
         self._step, self._endpoint = step, endpoint

@@ -70,6 +70,11 @@ class Kcl:
     def reads_observed(self) -> bool:
         return self._parameters is None or "ocds" in self._parameters
 
+    @cached_property
+    def observed_fields(self) -> frozenset[str] | None:
+        # A hash of a whole resource would hide that a field was left out.
+        return None if "crypto" in self.text.words else self.text.fields_of("Resource")
+
     @property
     def reads_connection_details(self) -> bool:
         return "ConnectionDetails" in self.text.attributes

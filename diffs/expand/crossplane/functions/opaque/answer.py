@@ -20,6 +20,7 @@ from diffs.model.paths import Path, get_at
 from diffs.model.values import ABSENT, Json, Object, canonical
 
 _CACHED_ANSWERS: Final = 64
+_LEFT_OUT: Final = "left-out-by-topoplan"
 _HIDDEN: Final = "it fails with a message that is made from a secret"
 # A program has no reason to test these, whose every value is as good as another.
 _IDENTIFIERS: Final = frozenset({"metadata", "writeConnectionSecretToRef"})
@@ -46,6 +47,18 @@ class Caller:
         self._cached = lru_cache(_CACHED_ANSWERS)(self._call)
 
     def answer(self, request: Traced, run: PipelineRun) -> Answer:
+        """Leave out the fields that the function does not read, which saves most of the work."""
+        if (fields := self._function.observed_fields) is not None:
+            try:
+                answer = self._answer(request.with_body(_narrowed(request.body, fields)), run)
+                if _LEFT_OUT.encode() not in canonical(answer.response):
+                    return answer
+            except CompositionError as error:
+                if error.code == "unknown-function":  # It hit a limit, and would hit that again.
+                    raise
+        return self._answer(request, run)
+
+    def _answer(self, request: Traced, run: PipelineRun) -> Answer:
         secrets = RequestSecrets(request, self._function.text.words)
         try:
             response, is_guess = self._with_unknowns(request.body, run)
@@ -110,6 +123,17 @@ class Caller:
         except FunctionFailedError as error:
             return error.message
         return None
+
+
+def _narrowed(request: Object, fields: frozenset[str]) -> Object:
+    def narrowed(body: Object) -> Object:
+        return {k: value if k in fields or k == "kind" else _LEFT_OUT for k, value in body.items()}
+
+    resources = {
+        name: entry | {"resource": narrowed(entry["resource"])}
+        for name, entry in request["observed"].get("resources", {}).items()
+    }
+    return request | {"observed": request["observed"] | {"resources": resources}}
 
 
 def _unknown_keys(request: Object) -> frozenset[str]:

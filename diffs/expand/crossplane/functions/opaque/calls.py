@@ -75,6 +75,10 @@ class OpaqueFunction(Protocol):
         """Say whether the function may look at the composed resources that exist."""
 
     @property
+    def observed_fields(self) -> frozenset[str] | None:
+        """Name the top fields that it seems to read of those resources. None: it may read any."""
+
+    @property
     def reads_connection_details(self) -> bool: ...
 
     def prepare(self, run: PipelineRun) -> None:

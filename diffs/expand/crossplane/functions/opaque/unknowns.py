@@ -14,7 +14,7 @@ from diffs.model.values import RANDOM_SUFFIX, Json, Object, as_map, canonical
 
 # Comes before a marker whose made-up value must be base64.
 _BASE64: Final = "base64:"
-_UNKNOWN: Final = re.compile(rf'((?:"uid"|[aA]rn"):"|{_BASE64})?({PATTERN.pattern})')
+_UNKNOWN: Final = re.compile(f"({PATTERN.pattern})")
 _OTHER_SUFFIX: Final = "qz7wk"
 _OTHER_DIGITS: Final = str.maketrans("0123456789", "5678901234")
 _READY: Final = [
@@ -72,7 +72,12 @@ class Draw:
     def fill_in(self, text: str) -> str:
         for name in self._names:
             text = text.replace(name, name.replace(RANDOM_SUFFIX, _OTHER_SUFFIX))
-        return _UNKNOWN.sub(self._made_up, text)
+        pieces = _UNKNOWN.split(text)
+        for index in range(1, len(pieces), 2):
+            before = pieces[index - 1]
+            pieces[index - 1] = before.removesuffix(_BASE64)
+            pieces[index] = self._made_up(pieces[index], before)
+        return "".join(pieces)
 
     def restore(self, text: str) -> str:
         for value in sorted(self._back, key=len, reverse=True):
@@ -86,23 +91,23 @@ class Draw:
             return list(map(self.restore_in, value))
         return self.restore(value) if isinstance(value, str) else value
 
-    def _made_up(self, found: re.Match[str]) -> str:
-        before, marker = found[1] or "", found[2]
+    def _made_up(self, marker: str, before: str) -> str:
+        """Give a uid and an ARN their usual forms, since programs split those."""
         tag = marker.removeprefix(MARKER).strip(" )") or "0"
         value = f"1{int(tag, 16) % 10**11:011d}"
         # Every digit differs, and so does the length.
         value = f"{value}0".translate(_OTHER_DIGITS) if self._is_second else value
-        if before == _BASE64:
+        if before.endswith(_BASE64):
             self._back[value] = tagged(marker, "decoded")
-            before, value = "", b64encode(value.encode()).decode()
-        elif before.startswith('"uid"'):
+            value = b64encode(value.encode()).decode()
+        elif before.endswith('"uid":"'):
             value = "-".join((value[:8], value[:4], value[4:8], value[8:12], value[:12]))
-        elif before:
+        elif before.endswith(('arn":"', 'Arn":"')):
             value = (
                 f"arn:{value[:3]}:{value[3:6]}:{value[6:9]}:{value[::-1]}:{value[9:]}/{value[1:]}"
             )
         self._back[value] = marker
-        return before + value
+        return value
 
 
 def call_twice(
