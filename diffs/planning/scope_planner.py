@@ -111,6 +111,8 @@ class ScopePlanner:
         return in_scope(self.name, str(pointer)) if is_edited else None
 
     def _placed(self, resource: Resource) -> Address:
+        if self.world.is_namespaced(resource.group, resource.kind) is False:
+            return resource.address._replace(namespace=None)
         inherited = resource.applier and resource.applier.namespace
         namespace = resource.namespace or inherited or self.world.options.namespace
         return resource.address._replace(namespace=namespace)

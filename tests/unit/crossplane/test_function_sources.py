@@ -211,12 +211,15 @@ def test_a_source_may_be_a_folder_of_a_git_repository(tmp_path):
 
 
 def test_a_project_is_planned_without_its_generated_models():
-    source = """import models.io.upbound.awsm.s3.v1beta1 as s3
-import models.io.upbound.gcp.storage.v1beta2 as storage
-import models.org.example.platform.v1 as own
-import models.io.k8s.api.core.v1 as core
-import models.k8s.apimachinery.pkg.apis.meta.v1 as meta
-
+    packages = (
+        "io.upbound.awsm.s3.v1beta1 as s3",
+        "io.upbound.gcp.storage.v1beta2 as storage",
+        "org.example.platform.v1 as own",
+        "io.k8s.api.core.v1 as core",
+        "k8s.apimachinery.pkg.apis.meta.v1 as meta",
+    )
+    source = "".join(f"import models.{package}\n" for package in packages)
+    source += """
 oxr = own.XStore {**option("params").oxr}
 items = [
     s3.Bucket {
