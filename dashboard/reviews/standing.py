@@ -26,6 +26,7 @@ from dashboard.core.jobs.models import Status
 from dashboard.plans.models import ChangeRow, Closed, Plan
 from dashboard.reviews import policy
 from dashboard.reviews.models import Decision, Review
+from dashboard.targets.models import Target
 from dashboard.targets.rule_results import StoredResult
 
 ReviewState: TypeAlias = Literal["pending", "approved", "rejected", "superseded", "expired"]
@@ -124,7 +125,11 @@ def standing_of(plan: Plan) -> Standing:
 def standings(plans: Iterable[Plan]) -> dict[int, Standing]:
     """Return the standing of each plan by its id, in a fixed number of queries."""
     plans = list(plans)
-    prefetch_related_objects(plans, "target__visible_to", "target__approver_groups")
+    prefetch_related_objects(plans, "target")
+    targets: dict[int | None, Target | None] = {}
+    for plan in plans:  # A list has a copy of its target for each plan. One is quicker to fill.
+        plan.target = targets.setdefault(plan.target_id, plan.target)
+    prefetch_related_objects([t for t in targets.values() if t], "visible_to", "approver_groups")
     inputs, key_changed_at = _load_inputs(plans), digest_key_changed_at()
     ended = _ended_waivers(plans)
     return {
@@ -351,13 +356,23 @@ def _why_outdated(plan: Plan, key_changed_at: datetime | None) -> str:
 
 def _ended_waivers(plans: list[Plan]) -> dict[int, str]:
     """Say what has changed under each waived plan, which could now be an unreviewed rollback."""
-    waived = [plan for plan in plans if plan.status == Status.DONE and policy.is_waived(plan)]
-    made = OuterRef("created_at")
-    approved_since = Q(
-        reviews__created_at__gt=made, reviews__decision__in=[Decision.APPROVE, Decision.OVERRIDE]
-    )
-    later = Plan.objects.filter(approved_since | Q(applied_at__gt=made), target=OuterRef("target"))
-    later = later.exclude(pk=OuterRef("pk"))
+    now, made = timezone.now(), OuterRef("created_at")
+    waived = [
+        plan
+        for plan in plans
+        if plan.finished_at and policy.is_waived(plan)
+        if plan.finished_at + policy.waiver_lifetime(plan) > now
+    ]
+    if not waived:
+        return {}
+    approvals = Review.objects.filter(decision__in=[Decision.APPROVE, Decision.OVERRIDE])
+    # The database finds these few once, and so need not scan every plan for each waiver.
+    first = min(plan.created_at for plan in waived)
+    is_approved = Q(pk__in=approvals.filter(created_at__gt=first).values("plan"))
+    recent = Plan.objects.filter(is_approved | Q(applied_at__gt=first)).values("pk")
+    approved_since = Exists(approvals.filter(plan=OuterRef("pk"), created_at__gt=OuterRef(made)))
+    later = Plan.objects.filter(approved_since | Q(applied_at__gt=made), pk__in=recent)
+    later = later.filter(target=OuterRef("target")).exclude(pk=OuterRef("pk"))
     edits = ChangeRow.objects.filter(plan=OuterRef("pk")).exclude(action="unchanged")
     own = ChangeRow.objects.filter(
         plan=OuterRef(OuterRef(OuterRef("pk"))), address_key=OuterRef("address_key")
