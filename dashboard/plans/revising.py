@@ -53,7 +53,7 @@ def with_kept_sources(user: User, request: PlanRequest, previous: Plan) -> PlanR
     """Add the remote sources that a kept old version needs. They may be private to their sender."""
     if request.base or "base" not in request.keep or user.pk != previous.author_id:
         return request
-    from dashboard.plans.inputs.planner_inputs import open_bundles  # Loads the engine.
+    from dashboard.plans.inputs.building import open_bundles  # Loads the engine.
 
     has_base = previous.uploads.filter(side="base").exists()
     earlier = stored_upload(previous, SOURCES) if has_base else []

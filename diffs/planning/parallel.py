@@ -69,7 +69,7 @@ class _Child:
     """Plans some slices in a forked process."""
 
     def __init__(self, planner: Planner, share: range, slices: int) -> None:
-        self._run = lambda: [planner.run(number, slices) for number in share]
+        self._planner, self._share, self._slices = planner, share, slices
         reading, writing = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
@@ -83,6 +83,9 @@ class _Child:
                 os._exit(0)
         os.close(writing)
         self._pipe = os.fdopen(reading, "rb")
+
+    def _run(self) -> list[Findings]:
+        return [self._planner.run(number, self._slices) for number in self._share]
 
     def findings(self) -> list[Findings]:
         try:
