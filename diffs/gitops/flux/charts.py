@@ -13,6 +13,7 @@ from diffs.load.helm_settings import HelmSettings, ValuesFile, chart_folder, cha
 from diffs.load.references import Reference
 from diffs.load.renderer import Builds, Reach
 from diffs.load.trees import Source, Tree
+from diffs.model.errors import UnavailableError
 from diffs.model.values import Json
 
 
@@ -54,6 +55,22 @@ class ChartSource:
 
 
 def find_chart(reading: Reading) -> ChartSource:
+    """If the source is not to be had, still give what the HelmRelease says of its chart."""
+    try:
+        return _find(reading)
+    except UnavailableError as error:
+        cause, chart = error.cause, reading.spec["chart"]["spec"]
+
+    def fail() -> Package:
+        raise UnavailableError(cause)
+
+    asked = (chart["chart"].value, chart["version"].value, reading.spec["chartRef"]["name"].value)
+    sources = [one.body.get("spec") for one in reading.needs if one.group.startswith("source.")]
+    spec = [chart["sourceRef"].value, *asked, _file_names(chart)]
+    return ChartSource(fail, " ".join(filter(None, asked)), str([cause, sources]), spec)
+
+
+def _find(reading: Reading) -> ChartSource:
     sources, chart, namespace = Sources(reading), reading.spec["chart"]["spec"], reading.namespace
     if reading.spec["chartRef"].value:
         address = address_in(reading.spec["chartRef"], SOURCES, namespace)

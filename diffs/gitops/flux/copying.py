@@ -14,7 +14,7 @@ from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
 
 CAPTURE: Final = re.compile(r"\{(\w+)\}")
-_ARCHIVES: Final = (".tgz", ".tar.gz")
+ARCHIVES: Final = (".tgz", ".tar.gz")
 
 
 def split_alias(text: str) -> tuple[str, str]:
@@ -90,7 +90,7 @@ class Staging:
         return posixpath.join(to, posixpath.basename(match)) if is_into else to
 
     def _extract(self, tree: ArtifactTree, path: str, to: str) -> None:
-        if path.endswith(_ARCHIVES):
+        if path.endswith(ARCHIVES):
             try:
                 unpacked = open_upload([(posixpath.basename(path), tree.peek(path))], self._limits)
             except InputError as error:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Final
 
 from diffs.gitops.flux import SOURCES
+from diffs.gitops.flux.copying import ARCHIVES
 from diffs.gitops.flux.links import COMMON_METADATA, FluxLink, with_metadata
 from diffs.gitops.flux.reading import Reading, address_in, checked_spec
 from diffs.gitops.flux.sources import REFERENCE, Sources
@@ -59,7 +60,7 @@ def make_link(reading: Reading) -> FluxLink:
     if MARKER in path:
         raise UnavailableError("its path is known only in the cluster")
     source = address_in(spec["sourceRef"], SOURCES, reading.namespace)
-    artifact, variables = Sources(reading).artifact(source, [path]), Variables(reading)
+    variables, artifact = Variables(reading), Sources(reading).artifact(source, [path])
     reach, is_at_hand = artifact.reach(path, partial(_reach, reading, path))
 
     def build() -> Built:
@@ -98,8 +99,10 @@ def patch_settings(spec: Excerpt) -> Object:
     }
 
 
-def _names(reading: Reading, reach: Reach, fields: Object) -> set[str]:
+def _names(reading: Reading, reach: Reach, fields: Object) -> set[str] | None:
     """List the variables that the build may use, so that editing another does not reach it."""
+    if any(file.endswith(ARCHIVES) for file in reach.files):
+        return None
     tree = reading.repository.top.tree
 
     def names_in(file: str) -> frozenset[str]:

@@ -179,7 +179,10 @@ class _Rendering:
         name, wish = self._spec["targetNamespace"].value, self._spec["install"]["createNamespace"]
         if not (name and wish.value is True and self._builds.stored is not None):
             return []
-        if self._reading.repository.stored(Address("", "Namespace", None, name)):
+        repository = self._reading.repository
+        if repository.stored(Address("", "Namespace", None, name)) or any(
+            one.name == name for one in repository.find_all("", "Namespace", name)
+        ):
             return []
         body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
         origin, applier = self._reading.pointer.origin, Applier("helm", prunes=False)
