@@ -88,7 +88,11 @@ class Assembly:
         is_touched = is_alone or any(map(is_edited, group.parts))
         if not (is_touched or any(map(survey.may_point, group.parts))):
             return
-        failures = [p for p in group.parts if p.error and self._blocks(p, is_alone, is_edited(p))]
+        left = self._left_to_links(group)
+        for part in left:
+            self._ledger(part.side).followed[part.side] |= part.reach.files
+        broken = (part for part in group.parts if part.error and part not in left)
+        failures = [part for part in broken if self._blocks(part, is_alone, is_edited(part))]
         for part in group.parts:
             if part.error and survey.may_point(part):
                 self._note_failed_branch(survey.grouper.layout_of[part], self._name(part))
@@ -97,11 +101,22 @@ class Assembly:
             draft.state = "compared"
             if self._has_base and not (is_alone or (group.new and group.old)):
                 draft.state = "created" if group.new else "deleted"
-            self._add_objects(group, outcome)
+            self._add_objects(group, outcome, left)
         if failures:
             self._add_failures(group, failures, draft)
             if self._options.stored is None and self._options.all_roots and self._has_base:
                 self._add_bases(failures)
+
+    def _left_to_links(self, group: Group) -> set[Part]:
+        """Pick the parts that lie in a folder of which Flux itself chooses the files."""
+        if not (self._options.follow and group.is_entry_point):
+            return set()
+        return {
+            part
+            for walk, parts in zip(self._survey.walks(group), (group.new, group.old), strict=True)
+            for part in parts
+            if walk and walk.decides_on(part.side.tree.display(part.path))
+        }
 
     def _add_bases(self, failures: Iterable[Part]) -> None:
         """Plan the edited bases of a root that topoplan cannot build, to show what is known."""
@@ -218,7 +233,7 @@ class Assembly:
         files = partial(layout.search.may_read, layout.top)
         self._ledger(layout.side).readers.append(PossibleReader(layout.side, files, description))
 
-    def _add_objects(self, group: Group, outcome: Outcome) -> None:
+    def _add_objects(self, group: Group, outcome: Outcome, left: set[Part]) -> None:
         draft = self._drafts[group.name]
         new, old = self._survey.usable(group)
         taken = self._survey.taken_in(group, group.parts, False) if self._options.follow else set()
@@ -228,7 +243,7 @@ class Assembly:
             (old, draft.old, self._base, old_walk),
         ):
             for part in parts:
-                if part not in taken:
+                if part not in taken and part not in left:
                     into += ((_with_code(r, None, walk), None) for r in part.built.resources)
                     side.diagnostics += part.built.diagnostics
                     side.secrets |= part.built.secrets

@@ -1,7 +1,8 @@
 """Follow the pointers of one scope, on one side, building no more than is asked for."""
 
+import posixpath
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
 from diffs.inputs.builds import TooManyObjectsError
@@ -11,6 +12,7 @@ from diffs.inputs.registry import follower_of
 from diffs.inputs.roots import Layout
 from diffs.inputs.urls import RepositoryUrls
 from diffs.load.renderer import Built
+from diffs.load.trees import is_within
 from diffs.model.baseline import Baseline
 from diffs.model.errors import InputError, LimitError, UnavailableError, on_side
 from diffs.model.resource import Resource
@@ -48,6 +50,10 @@ class Walk:
         self._builds_of: Counter[Key] = Counter()
         self._branch_files: set[frozenset[str]] = set()
         self._repeats = 0
+        # The links that wait for their build, by the files that they may read.
+        self._expected: dict[frozenset[str], set[Node]] = defaultdict(set)
+        # The folders that a tool keeps itself in, once it has built them.
+        self._kept_folders: list[str] = []
         self._own: dict[str | None, str] = {
             self.side.tree.display(file): file for file in layout.own_pointer_files
         }
@@ -71,6 +77,16 @@ class Walk:
     def links_of(self, cluster: str | None, pointer: Resource) -> list[Node]:
         return self._links.get((cluster, self.address_of(pointer)), [])
 
+    def decides_on(self, file: str | None) -> bool:
+        """Say whether a submitted file, given by its shown name, counts only if a link reads it."""
+        paths = (posixpath.relpath(file or ".", folder) for folder in self._kept_folders)
+        return bool(file) and any(path.partition("/")[0] != ".." for path in paths)
+
+    def expect(self, node: Node) -> None:
+        """Announce a build, so that a plan which must pass a limit is refused early."""
+        if node.link.reach.files and not node.is_started:
+            self._expected[node.link.reach.files].add(node)
+
     def explore(self) -> None:
         """Make the links of every waiting pointer. Build the branches, and what searches need."""
         while True:
@@ -90,10 +106,13 @@ class Walk:
             return
         node.is_started = True
         self._builds_of[node.key] += 1
+        alike = self._expected.get(node.link.reach.files, set())
+        alike.discard(node)
         try:
             with on_side(self.side.builds.side):
                 self._check_limits(node)
                 built = (run or node.link.build)()
+                self._require_room(built, len(alike), node)
         except TooManyObjectsError:
             raise
         except InputError as error:
@@ -102,6 +121,24 @@ class Walk:
         node.built = built
         self._known.secrets |= built.secrets
         self._add(node.resources(), node)
+        if node.is_own and node.follower.entry_markers:
+            self._kept_folders += self._own_folders(self._own[node.pointer.origin.file])
+
+    def _own_folders(self, file: str) -> Iterator[str]:
+        tree, top = self.side.tree, self.layout.top
+        for guess in self.search.guesses([file]):
+            folder = tree.resolve(top, guess.pattern or ".")
+            if guess.pattern and folder and is_within(file, folder):
+                yield tree.display(folder)
+
+    def _require_room(self, built: Built, times: int, node: Node) -> None:
+        """Take the waiting links that read the same files to give as much as this one did."""
+        builds = self.side.builds
+        builds.require_room(times * len(built.resources), str(node.pointer.origin.file))
+        pointers = sum(follower_of(resource) is not None for resource in built.resources)
+        if len(self._pointers) + (times + 1) * pointers > (most := builds.limits.max_files):
+            cause = f"more than {most:,} objects lead to further builds (TOPOPLAN_MAX_FILES)"
+            raise TooManyObjectsError(cause, node.pointer.origin.file, node.pointer.origin.line)
 
     def _check_limits(self, node: Node) -> None:
         files, most = node.link.reach.files, self.side.builds.limits.max_files
@@ -114,9 +151,6 @@ class Walk:
             raise LimitError(f"objects lead to further objects more than {_DEEPEST} levels deep")
         if self._builds_of[node.key] > _MOST_REBUILDS:
             raise LimitError("a cycle: its build keeps changing the objects that it reads")
-        if len(self._pointers) > most:
-            cause = f"more than {most:,} objects lead to further builds (TOPOPLAN_MAX_FILES)"
-            raise TooManyObjectsError(cause)
         if not (node.is_branch and files):
             return
         if sum(above.link.reach.files == files for above in node.ancestors()) >= _MOST_RECURSIONS:
@@ -161,6 +195,9 @@ class Walk:
         if place not in self._pointers:
             return
         pointer, parent = self._pointers[place]
+        file = pointer.origin.file
+        if parent is None and file not in self._own and self.decides_on(file):
+            return  # The folder's own build left the pointer out.
         follower = follower_of(pointer)
         assert follower
         earlier = {node.key: node for node in self._links.get(place, ())}
@@ -182,6 +219,7 @@ class Walk:
             self._known.definers.add(node)
             if is_branch or (old and old.is_started):
                 self._to_build.append(node)
+                self.expect(node)
         for old in earlier.values():
             self._drop(old)
         for node in nodes:
@@ -191,6 +229,7 @@ class Walk:
     def _drop(self, node: Node) -> None:
         """Forget a link that is out of date, and all that its objects led to."""
         del self.nodes[node.key]
+        self._expected.get(node.link.reach.files, set()).discard(node)
         for place in self._children.pop(node, ()):
             del self._pointers[place]
             for child in self._links.pop(place, ()):

@@ -25,7 +25,7 @@ _INTEGER: Final = re.compile(r"[-+]?[0-9]{1,18}")
 _DEFAULTS: Final = frozenset({"=", ":=", ":-", ":?", ":+"})
 _DEEPEST: Final = 50
 # An API server takes no larger object.
-MOST_GROWTH: Final = 3 * 2**20
+_MOST_GROWTH: Final = 3 * 2**20
 _LONGEST_TRIMMED: Final = 8192
 
 
@@ -101,8 +101,8 @@ class _Expansion:
 
 
 def _require_room(size: int) -> None:
-    if size > MOST_GROWTH:
-        raise LimitError(f"variables add more than {MOST_GROWTH >> 20} MB of text")
+    if size > _MOST_GROWTH:
+        raise LimitError(f"variables add more than {_MOST_GROWTH >> 20} MB of text")
 
 
 def _apply(operator: str, value: str, arguments: list[str]) -> str:

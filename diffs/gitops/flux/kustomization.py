@@ -161,7 +161,7 @@ def _build(reading: Reading, tree: ArtifactTree, path: str, variables: Variables
     if variables.is_on:
         from diffs.gitops.flux.substitution import Substitution  # Slow to import.
 
-        built = Substitution(variables, reading.builds.limits).run(built)
+        built = Substitution(variables, reading.repository).run(built)
     resources = [_decrypted(with_metadata(one, reading), reading) for one in built.resources]
     return replace(built, resources=resources)
 

@@ -6,20 +6,20 @@ depends on how it was printed. Doing so for one value at a time keeps each field
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Final
 
 import yaml
 
 from diffs.gitops.flux.data import Entry
-from diffs.gitops.flux.envsubst import MOST_GROWTH, envsubst
+from diffs.gitops.flux.envsubst import envsubst
 from diffs.gitops.flux.variables import Variables
 from diffs.gotemplate.unknown import MARKER, is_unknown
 from diffs.load.documents import Parser
+from diffs.load.follower import Repository
 from diffs.load.renderer import Built
 from diffs.model.diagnostic import Diagnostic, EditDiagnostic, Severity
 from diffs.model.errors import InputError, LimitError
-from diffs.model.limits import Limits
 from diffs.model.paths import Path, describe, leaves, locate
 from diffs.model.provenance import Cause
 from diffs.model.resource import Resource
@@ -32,16 +32,27 @@ _OPT_OUT: Final = "kustomize.toolkit.fluxcd.io/substitute"
 _TEXT: Final = "tag:yaml.org,2002:str"
 # A shorter secret may turn up by chance, so the whole field is hidden, and no copy is looked for.
 _DISTINCTIVE: Final = 12
-_MOST_GROWTH_IN_ALL: Final = 4 * MOST_GROWTH
+_MOST_GROWTH: Final = 32 * 2**20
+
+
+class _Growth:
+    """Counts the text that variables add to all the builds of one side."""
+
+    _size = 0
+
+    def add(self, size: int) -> None:
+        self._size += size
+        if self._size > _MOST_GROWTH:
+            raise LimitError(f"variables add more than {_MOST_GROWTH >> 20} MB of text in all")
 
 
 class Substitution:
     """Substitutes in the objects of one build."""
 
-    def __init__(self, variables: Variables, limits: Limits) -> None:
-        self._variables, self._parser = variables, Parser(limits)
+    def __init__(self, variables: Variables, repository: Repository) -> None:
+        self._variables, self._parser = variables, Parser(repository.builds.limits)
         self._secrets: set[str] = set()
-        self._growth = 0
+        self._growth = repository.remember("flux growth", _Growth)
         # The variables that Git does not set, each with a use, by whether that has a default.
         self._unset: dict[bool, dict[str, Cause]] = {False: {}, True: {}}
         # For the object at hand: the variables of each field, and the fields made from a secret.
@@ -100,9 +111,7 @@ class Substitution:
 
         try:
             filled = envsubst(_printed(text, role), lookup)
-            self._growth += len(filled) - len(text)
-            if self._growth > _MOST_GROWTH_IN_ALL:
-                raise LimitError(f"variables add more than {_MOST_GROWTH_IN_ALL >> 20} MB of text")
+            self._growth.add(len(filled) - len(text))
             result = self._parsed(filled, role)
         except InputError as error:
             where = _place(resource, path)
@@ -154,6 +163,7 @@ def _is_secret(name: str, entry: Entry) -> bool:
     return entry.is_secret or (MARKER not in entry.text and is_secret(entry.text, hint_of(name)))
 
 
+@lru_cache(maxsize=1024)
 def _printed(text: str, role: str) -> str:
     """Print a string in its context. libyaml chooses the style by the rules that go-yaml has."""
     scalar = yaml.ScalarNode(_TEXT, text, style="|" if "\n" in text else None)

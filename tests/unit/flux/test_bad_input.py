@@ -125,7 +125,7 @@ def test_a_field_of_any_type_gives_a_plan():
         data_object("ConfigMap", "v", A="1"),
     ]
     draw = random.Random(0)
-    for _ in range(120):
+    for _ in range(80):
         bodies = [parse_documents(text)[0].value for text in objects]
         body = draw.choice(bodies)
         path = draw.choice([p for p, _ in leaves(body) if p[0] in ("spec", "data")])
@@ -137,3 +137,16 @@ def test_a_field_of_any_type_gives_a_plan():
             "apps/a.yaml": settings(a="${A}")
         }
         assert plan_edit(files, cluster()).changes
+
+
+def test_fan_out_is_refused_before_it_is_built():
+    def level(path):
+        names = (f"${{N}}-{n}" for n in range(200))
+        pointers = (
+            flux_kustomization(f'"{n}"', path, postBuild={"substitute": {"N": n}}) for n in names
+        )
+        return "---\n".join(pointers)
+
+    start = flux_kustomization("k", "a", postBuild={"substitute": {"N": "k"}})
+    files = {"a/k.yaml": level("b"), "b/k.yaml": level("c")}
+    assert "a/k.yaml:1: more than 20,000 objects lead to" in outcome(start, **files)

@@ -226,3 +226,12 @@ def test_a_link_is_no_part_of_a_source(tmp_path):
     (tmp_path / "src/a.yaml").symlink_to("../a.txt")
     desired, _ = build_sides([open_path(tmp_path / "cluster")], None, BuildOptions())
     assert [one.name for one in desired.resources if one.group == ""] == ["uploads"]
+
+
+def test_ignoring_a_file_of_the_entry_point_deletes_what_it_led_to():
+    old = cluster(flux_kustomization("a", "src")) | {"src/c.yaml": CLAIM, "cluster/x.yaml": ""}
+    new = old | {
+        ".sourceignore": "objects.yaml\nx.yaml",
+        "cluster/x.yaml": "kind: A\napiVersion: [",
+    }
+    assert actions(plan_edit(new, old))[UPLOADS] == "delete"
