@@ -192,6 +192,8 @@ class Following:
 
 def _build_all(nodes: Sequence[tuple[Walk, Node]]) -> None:
     """Run the builds that wait for a program or a download side by side, in threads."""
+    for walk, node in nodes:
+        walk.expect(node)
     slow = [(w, n) for w, n in nodes if not (n.is_started or n.link.reach.is_self_contained)]
     if len(slow) < 2:
         for walk, node in nodes:
