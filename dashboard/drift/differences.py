@@ -16,8 +16,9 @@ from diffs.model.change import Change, FieldChange
 from diffs.model.errors import TopoplanError
 from diffs.model.paths import describe, leaves, server_notation
 from diffs.model.resource import Address, group_of
-from diffs.model.values import ABSENT, UNKNOWN, Object
+from diffs.model.values import ABSENT, UNKNOWN, Object, as_map, dig
 
+_HOOKS: Final = frozenset(("helm.sh/hook", "argocd.argoproj.io/hook"))
 _MOST_FIELDS: Final = 10
 # Each object costs one request. Beyond this many, the plan's conflicts still name the managers.
 _MOST_READS: Final = 200
@@ -52,9 +53,12 @@ def compare(plan: Plan) -> Comparison:
     assert plan.target is not None
     connection, found = connect(plan.target), Comparison(is_complete=not plan.blocked)
     cluster = LiveCluster(connection) if connection else None
+    submitted = plan.changes.filter(applied_by="", owner="").exclude(scope="")
+    home = submitted.values_list("scope", flat=True).first()
     for change in stored_changes(plan):
-        if not change.producer.is_kubernetes:
-            continue  # A Terraform plan in JSON says nothing of the present.
+        # A Terraform plan in JSON says nothing of the present. Another scope is another cluster.
+        if not change.producer.is_kubernetes or change.scope != home or _is_hook(change):
+            continue
         address = storable(change.address)
         fields = [f for f in change.fields if not (f.ignored or _is_unknown(f))]
         is_edit = change.before is not None and change.after is not None
@@ -69,6 +73,11 @@ def compare(plan: Plan) -> Comparison:
             described = list(_described(change, fields[:_MOST_FIELDS], _stored(change, can_read)))
             found.differences[address] = Difference(change.action, described, len(fields))
     return found
+
+
+def _is_hook(change: Change) -> bool:
+    """A hook runs again whenever anything else in its release differs, and may delete itself."""
+    return not _HOOKS.isdisjoint(as_map(dig(change.after, "metadata", "annotations")))
 
 
 def _is_unknown(changed: FieldChange) -> bool:

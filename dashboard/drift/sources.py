@@ -5,8 +5,9 @@ from dataclasses import replace
 from django.db.models import Exists, OuterRef, Q
 
 from dashboard.core.errors import ConflictError
+from dashboard.plans.inputs.uploads import stored_upload
 from dashboard.plans.models import Plan, Purpose, Upload
-from dashboard.plans.requests import PlanRequest
+from dashboard.plans.requests import FETCHED, PlanRequest
 from dashboard.plans.services import stored_request
 from dashboard.repositories.branches import main_branch_input, repository_of
 from dashboard.targets.models import Target
@@ -43,7 +44,7 @@ def drift_request(target: Target) -> tuple[PlanRequest, str]:
     # A field that another manager has taken is drift to report, not a conflict to stop at.
     options = replace(request.options, force_conflicts=True)
     request = replace(request, title=f"Drift check of {target}", ticket="", target=target.name)
-    return replace(request, live=True, options=options, purpose=Purpose.DRIFT), source
+    return replace(request, live=True, options=options, purpose=Purpose.DRIFT.value), source
 
 
 def _last_applied(target: Target) -> Plan | None:
@@ -59,4 +60,7 @@ def _applied_request(plan: Plan) -> PlanRequest:
     """Leave out the old version, whose deletions are done, and Terraform, which would run code."""
     request = stored_request(plan)
     options = replace(request.options, base_roots=[], destroy=False)
-    return replace(request, base=[], base_values=[], current=[], terraform=[], options=options)
+    # A remote source must be what was applied, and not what its tag or range gives today.
+    sources = [*request.sources, *stored_upload(plan, FETCHED)]
+    request = replace(request, base=[], base_values=[], current=[], terraform=[])
+    return replace(request, sources=sources, options=options)

@@ -105,6 +105,9 @@ class Plan(models.Model):
     has_errors = models.BooleanField(default=False)
     has_unknowns = models.BooleanField(default=False)
     is_terraform_only = models.BooleanField(default=False)
+    # Flux and Argo CD objects are followed only where the two versions differ, so an old version
+    # that the author supplied may hide changes, even beside the target's own baseline.
+    base_may_hide = models.BooleanField(default=False, db_default=False)
     rollout_count = models.PositiveIntegerField(default=0)
     # The level of the worst risk, or empty if there is none.
     risk = models.CharField(max_length=10, default="", db_default="")

@@ -116,4 +116,6 @@ def _status(plan: Plan, standing: Standing, is_limited: bool) -> Status:
         return Status("pending", "The plan is out of date. Plan again.")
     expired = "The approval expired. " if standing.state == "expired" else ""
     more = "more " if standing.approvals else ""
-    return Status("pending", f"{expired}Needs {count(standing.missing, f'{more}approval')}.")
+    groups = some_of(list(standing.missing_groups))
+    waits = f" Waits for {groups}." if groups and not is_limited else ""
+    return Status("pending", f"{expired}Needs {count(standing.missing, f'{more}approval')}.{waits}")

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
-from dashboard.core.errors import ForbiddenError, InvalidError
+from dashboard.core.errors import ConflictError, ForbiddenError, InvalidError
 from dashboard.plans.lifecycle import lock, log
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.services import checked_ticket, find_changes, require_not_erased
@@ -28,6 +28,8 @@ def discussed_changes(plan: Plan, comments: list[Comment]) -> list[tuple[str, in
 
 def add_comment(user: User, plan: Plan, text: str, address: str = "") -> Comment:
     require_role(user, Role.PLANNER)
+    if not plan.is_for_review:
+        raise ConflictError("A drift check takes no comments, since the next check replaces it.")
     if not (text := clean_text(text)):
         raise InvalidError("Write something first.", field="text")
     if address and not find_changes(plan, address=address).exists():

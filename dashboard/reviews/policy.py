@@ -61,6 +61,7 @@ def has_trusted_baseline(plan: Plan) -> bool:
     is_pull = plan.pull is not None and not skips_target_baseline(plan)
     return (
         (plan.uses_target_baseline or is_pull)
+        and not plan.base_may_hide
         and plan.options.get("strategy", "auto") != "two-way"
         and not any(map(plan.options.get, ("field_manager", "kube_version", "api_versions")))
         and plan.options.get("applier", "auto") == "auto"

@@ -106,6 +106,11 @@ def _why_not_waived(plan: Plan) -> str:
     """Explain the plan's note that a rule asks for no approval, where that does not hold."""
     if policy.is_waived(plan) or all(result["outcome"] != "waive" for result in plan.rule_results):
         return ""
+    if plan.base_may_hide:
+        return (
+            "No rule waives this plan: its old version decides which Flux and Argo CD objects "
+            "are followed. Plan it without one, or as a pull request."
+        )
     return (
         "A rule waives approval only for a plan that was compared with its target's own cluster "
         "or snapshot, with the default options."

@@ -15,6 +15,7 @@ from diffs.report.yaml_lines import to_yaml
 from tests.support.clock import hours_later
 from tests.support.jobs import run_jobs
 from tests.support.objects import deployment, named
+from tests.support.repositories import flux_kustomization
 from tests.support.rules import DOCUMENTED, rule
 from tests.support.team import Member, config_map, files
 
@@ -138,6 +139,19 @@ def test_an_author_cannot_arrange_a_waiver(admin, author, choice):
     assert [result["outcome"] for result in shown(author, plan)["rules"]] == ["waive"]
     assert author.state_of(plan) == "pending"
     assert "A rule waives approval only for" in page(author, plan)
+
+
+def test_an_old_version_that_hides_what_flux_deploys_gets_no_waiver(admin, author):
+    admin.add_target(rules=DOCUMENTED["low-risk"], snapshot=to_yaml(config_map()))
+    tree = {
+        "cluster/apps.yaml": flux_kustomization("apps", "./apps"),
+        "apps/web.yaml": to_yaml(deployment()),
+    }
+    upload = [(name, text.encode()) for name, text in tree.items()]
+    plans = [submit(author.user, PlanRequest(upload, base, target="prod")) for base in ([], upload)]
+    run_jobs()
+    assert [author.state_of(plan) for plan in plans] == ["approved", "pending"]
+    assert "its old version decides" in page(author, plans[1])
 
 
 @pytest.mark.parametrize("rules", [NO_DELETIONS, rule("warn", "change.before.spec.size > 1")])
