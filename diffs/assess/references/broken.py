@@ -9,11 +9,11 @@ from diffs.assess.references.clusters import clusters_of
 from diffs.assess.references.graph import Graph, Reference, references, values_at
 from diffs.assess.references.offers import PART_NOUNS, SECRET_MAKERS, Offers, parts_of
 from diffs.assess.references.table import ANY, REFERRERS, SUB_PATH
-from diffs.assess.references.worlds import Worlds, title, titles
+from diffs.assess.references.worlds import Worlds, is_unknown, title, titles
 from diffs.model.consequence import Consequence
 from diffs.model.resource import Address
 from diffs.model.review import Level
-from diffs.model.values import UNKNOWN_PATTERN, Object, dig
+from diffs.model.values import Object, dig
 
 RULE: Final = "reference-broken"
 # How alike two names must be for one to count as a slip for the other.
@@ -88,7 +88,7 @@ class _Check:
     def _judge(self, new: Reference, earlier: list[Reference], level: Level) -> _Break | None:
         """Judge a reference that the edit wrote. An object that was never seen is not missing."""
         target, part, harm = new.target, new.part, new.need.harm
-        if UNKNOWN_PATTERN.search(f"{target} {part}") or "${" in f"{target} {part}":
+        if is_unknown((target, part)):
             return None
         replaced = [old.target for old in earlier if old.need is new.need]
         if not (part or replaced or new.need.target == ANY):

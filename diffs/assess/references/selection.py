@@ -8,7 +8,7 @@ from diffs.assess.references.graph import is_independent, values_at
 from diffs.assess.references.table import REFERRERS, GroupKind
 from diffs.assess.references.worlds import Side, Worlds
 from diffs.model.resource import Address
-from diffs.model.values import UNKNOWN_PATTERN, Json, Object, as_list, as_map, dig
+from diffs.model.values import Json, Object, as_list, as_map, dig
 
 _KINDS: Final = tuple(kind for kind, needs in REFERRERS.items() if any(n.read for n in needs))
 # Controllers add these labels to pods, so no template has them.
@@ -58,7 +58,8 @@ def matches(selector: Object, labels: Object) -> bool:
 def _holds(term: Object, labels: Object) -> bool:
     key, operator = str(term.get("key")), term.get("operator")
     if operator in ("In", "NotIn"):
-        return (key in labels and labels[key] in as_list(term.get("values"))) == (operator == "In")
+        is_listed = key in labels and labels[key] in as_list(term.get("values"))
+        return is_listed if operator == "In" else not is_listed
     return bool((key in labels) == (operator == "Exists"))
 
 
@@ -68,10 +69,6 @@ def whole_number(value: Json, default: int) -> int:
 
 def replicas(body: Object) -> int:
     return whole_number(dig(body, "spec", "replicas"), 1)
-
-
-def is_unknown(value: Json) -> bool:
-    return bool(UNKNOWN_PATTERN.search(str(value)))
 
 
 class Pods:

@@ -7,8 +7,8 @@ from typing import Final
 from diffs.assess.edited_line import edited_line
 from diffs.assess.pods import containers
 from diffs.assess.references.graph import values_at
-from diffs.assess.references.selection import Selection, Workload, is_unknown, pod_labels, replicas
-from diffs.assess.references.worlds import Worlds, title, titles
+from diffs.assess.references.selection import Selection, Workload, pod_labels, replicas
+from diffs.assess.references.worlds import Worlds, is_unknown, title, titles
 from diffs.model.consequence import Consequence
 from diffs.model.resource import Address
 from diffs.model.review import Level

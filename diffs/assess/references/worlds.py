@@ -13,7 +13,7 @@ from diffs.model.errors import UnreadableError
 from diffs.model.paths import leaves
 from diffs.model.resource import Address, Resource, group_of
 from diffs.model.scopes import in_scope
-from diffs.model.values import Object
+from diffs.model.values import UNKNOWN_PATTERN, Json, Object
 from diffs.model.wording import some_of
 
 Bodies: TypeAlias = dict[Address, Object]
@@ -196,6 +196,12 @@ class Worlds:
 def _may_make_objects(address: Address) -> bool:
     is_custom = "." in address.group and not address.group.endswith((".k8s.io", "cluster.x-k8s.io"))
     return is_custom and not address.kind.endswith(("Monitor", "Rule", "Policy"))
+
+
+def is_unknown(value: Json) -> bool:
+    """Tell whether a value holds something that is filled in or decrypted only on apply."""
+    text = str(value)
+    return "${" in text or "ENC[" in text or bool(UNKNOWN_PATTERN.search(text))
 
 
 def address_of(change: Change) -> Address:

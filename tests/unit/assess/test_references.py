@@ -17,6 +17,10 @@ from diffs.assess.summarise import summarise
 from diffs.model.values import as_map
 from diffs.planning.planner import Planner
 from diffs.report.document import dump, plan_from_json
+from diffs.report.grouping import group_changes
+from diffs.report.html.links import WithinFile
+from diffs.report.html.overview import later_items
+from diffs.report.sections import sections
 from tests.support import compositions as xp
 from tests.support.consequences import RBAC, annotated, autoscaler, found, service, web, with_spec
 from tests.support.objects import config_map, named, random_value, secret
@@ -289,6 +293,18 @@ def test_followed_objects_are_checked_like_submitted_ones(tmp_path):
     plan = plan_repository(repository("new", reading()), repository("old", reading(), SETTINGS))
     assert all(change.applied_by for change in plan.changes if change.namespace == "shop")
     assert [c.referrers for c in plan.consequences] == [("Deployment.apps/shop/web",)]
+
+
+def test_a_long_list_of_broken_references_is_paged():
+    maps = [config_map(f"c{n}", mode="a") for n in range(9)]
+    users = [reading(name=f"c{n % 9}") | {"metadata": {"name": f"w{n}"}} for n in range(63)]
+    plan = plan_of(users, [*users, *maps])
+    pages = [page for name, _, page in sections(plan, group_changes(plan)) if name != "overview"]
+    drawn = "".join(
+        str(later_items(page, WithinFile())) for page in pages if page["name"] == "referrers"
+    )
+    assert drawn.count("✕ broken reference") == 9 * 3
+    assert render_html(plan).count("✕ broken reference") == 63
 
 
 def test_what_is_inside_a_deleted_namespace_breaks_nothing_more():
