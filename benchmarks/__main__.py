@@ -10,6 +10,7 @@ NAMES = (
     "references",
     "live",
     "kustomize",
+    "flux",
     "cluster_api",
     "crossplane",
     "terraform",
