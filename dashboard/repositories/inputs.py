@@ -48,7 +48,7 @@ class Edit:
         self, url: str, roots: Mapping[Target, Sequence[str]], new: Snapshot, old: Snapshot | None
     ) -> None:
         self.new, self.old, self.roots = new, old, roots
-        self.urls = own_urls(url, (side.open().tree for side in (new, old) if side))
+        self.urls = own_urls(url, (side.open().tree for side in (old, new) if side))
         self._builds: dict[Target, TargetBuild | InputError] = {}
 
     @property

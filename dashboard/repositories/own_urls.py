@@ -13,21 +13,26 @@ from diffs.model.limits import DEFAULT_LIMITS
 from diffs.model.values import dig
 
 _URL = re.compile(r"""(?:\burl|repoURL)["']?: *["']?([^\s"',}]+)""")
+_MAY_NAME_IT = re.compile("GitRepository|FluxInstance|repoURL")
 
 
 def own_urls(url: str, trees: Iterable[Tree]) -> tuple[str, ...]:
-    """Return the forge's URL and its aliases, or nothing if no object names the repository.
+    """Return the forge's URL and its aliases, or nothing if the first tree names none of them.
 
     A cluster often reaches the repository under another host, such as a mirror or a Service. If
     only the forge's URL counted, its objects would not be followed, and their edits would pass.
-    With nothing, the builder goes by Flux's own source, or by whether the paths exist.
+    With nothing, the builder goes by Flux's own source, or by whether the paths exist. Give the
+    base first, so that a pull request cannot turn that off.
     """
     own, named, bootstrapped = plain_url(url), set[str](), set[str]()
-    for text in {text for tree in trees for text in _manifests(tree)}:
-        found = map(plain_url, _URL.findall(text))
-        named |= {other for other in found if own.endswith(f"/{other.partition('/')[2]}")}
-        bootstrapped.update(_flux_system_urls(text))
-    return tuple(sorted({own, *named, *bootstrapped})) if named else ()
+    for tree in trees:
+        for text in filter(_MAY_NAME_IT.search, _manifests(tree)):
+            paths = {found: found.partition("/")[2] for found in map(plain_url, _URL.findall(text))}
+            named |= {u for u, path in paths.items() if "/" in path and own.endswith(f"/{path}")}
+            bootstrapped.update(_flux_system_urls(text))
+        if not named:
+            return ()
+    return tuple(sorted({own, *named, *bootstrapped}))
 
 
 def _manifests(tree: Tree) -> Iterator[str]:

@@ -35,7 +35,7 @@ _adapter = cache(TypeAdapter[Any])
 
 class Api:
     def __init__(self, url: str, token: str, headers: Mapping[str, str]) -> None:
-        self._url, self._token, self._host = url, token, urlsplit(url).netloc
+        self.url, self._token, self._host = url, token, urlsplit(url).netloc
         self._headers = {"User-Agent": "topoplan", "Content-Type": "application/json", **headers}
         self._opener = OpenerDirector()
         for handler in (ProxyHandler(), HTTPHandler(), HTTPSHandler()):
@@ -67,7 +67,7 @@ class Api:
         return found
 
     def _call(self, method: str, path: str, data: bytes | None) -> tuple[bytes, Message]:
-        request = Request(self._url + path, data, self._headers, method=method)
+        request = Request(self.url + path, data, self._headers, method=method)
         try:
             with self._opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
                 body = response.read(_LARGEST_ANSWER)

@@ -1,0 +1,166 @@
+"""Which targets an edit reaches. A wrong "not reached" lets a change through with no review."""
+
+import pytest
+
+from dashboard.repositories.branches import main_branch_input
+from dashboard.targets.models import Target
+from tests.support.pulls import BOTH, OVERLAY, OVERLAYS, edit, settle
+from tests.support.repositories import flux_kustomization, git, settings
+from tests.support.team import Member
+
+PLAIN = {"envs/prod/a.yaml": settings(), "envs/staging/a.yaml": settings()}
+SOURCE = """apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata: {name: flux-system, namespace: flux-system}
+spec: {url: "%s", ref: {branch: main}}
+"""
+
+
+def changes(site, plan):
+    found = site.admin.get(f"/plans/{plan.pk}/changes").json()["items"]
+    return {(change["name"], change["action"]) for change in found if change["has_changes"]}
+
+
+def test_a_plain_folder_is_not_reached_by_an_edit_of_another_targets(site_with):
+    site = site_with(PLAIN)
+    one = site.forge.open({"envs/staging/a.yaml": settings(a="b")})
+    both = site.forge.open(dict.fromkeys(PLAIN, settings(a="c")))
+    site.connect(BOTH)
+    assert site.forge.states(one) == {"prod": "success", "staging": "pending"}
+    assert site.plan(both).git["caveats"] == []
+    assert "staging" not in site.admin.get(f"/plans/{site.plan(both).pk}/export").text
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"base/forgotten.yaml": settings("forgotten")}, {"envs/prod/main.jsonnet": "{}"}, "submodule"],
+)
+def test_a_change_that_nothing_reads_does_not_pass_even_with_no_approvals_asked(site, forge, files):
+    if files == "submodule":
+        git(forge.folder, "clone", "-q", ".", "vendor")
+        files = {}
+    pull = forge.open(files)
+    site.admin.add_target("prod", required_approvals=0)
+    site.connect()
+    assert forge.states(pull) == {"prod": "pending"}
+    assert "Caution" in forge.comments_on(pull)[0]
+
+
+def test_unknown_parts_fail_until_a_reviewer_accepts_them(site_with, bob):
+    plugin = {"envs/prod/kustomization.yaml": "generators: [secrets.yaml]\n"}
+    generator = "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}\nfiles: [%s]\n"
+    site = site_with(
+        {"envs/prod/secrets.yaml": generator % "a", "envs/b/a.yaml": settings()} | plugin
+    )
+    pull = site.forge.open({"envs/prod/secrets.yaml": generator % "b"})
+    site.connect({"prod": "envs"})
+    assert site.forge.states(pull) == {"prod": "failure"}
+    site.approve(bob, pull, accept_unknown=True)
+    assert site.forge.states(pull) == {"prod": "success"}
+
+
+@pytest.mark.parametrize("url", ["ssh://git@mirror.invalid/team/deploy", "http://git.invalid/a/b"])
+def test_flux_is_followed_although_the_cluster_knows_the_repository_by_another_url(site_with, url):
+    files = {
+        "clusters/prod/flux-system/gotk-sync.yaml": SOURCE % url
+        + f"---\n{flux_kustomization('flux-system', './clusters/prod')}",
+        "clusters/prod/apps.yaml": flux_kustomization("apps", "./apps"),
+        "apps/a.yaml": settings(),
+    }
+    site = site_with(files)
+    pull, readme = map(site.forge.open, ({"apps/a.yaml": settings(a="b")}, {"README.md": "x"}))
+    site.connect({"prod": "clusters/prod"})
+    assert changes(site, site.plan(pull)) == {("settings", "update")}
+    assert site.forge.states(readme) == {"prod": "success"}
+    assert site.admin.get("/repositories/deploy").json()["roots"] == ["clusters/prod"]
+
+
+def test_a_pull_request_cannot_hide_an_edit_by_naming_the_forges_url(site_with):
+    source = SOURCE.replace("{name: flux-system", "{name: own") % "http://git.invalid/a/b"
+    pointer = flux_kustomization(
+        "apps", "./base", sourceRef={"kind": "GitRepository", "name": "own"}
+    )
+    site = site_with(OVERLAYS | {"clusters/prod/apps.yaml": f"{source}---\n{pointer}"})
+    pull = site.forge.open(edit() | {"notes.yaml": f"repoURL: {site.forge.url}"})
+    site.connect({"prod": "clusters/prod"})
+    assert changes(site, site.plan(pull)) == {("settings", "update")}
+
+
+def test_a_root_that_appears_or_vanishes_is_created_or_deleted(site, forge):
+    added = forge.open({"envs/dev/kustomization.yaml": OVERLAY.format("dev")})
+    removed = forge.open({"envs/prod/kustomization.yaml": None})
+    site.connect({"prod": "envs/prod", "dev": "envs/dev"})
+    assert changes(site, site.plan(added, "dev")) == {("settings", "create")}
+    assert changes(site, site.plan(removed)) == {("settings", "delete")}
+    assert "there is no folder 'envs/dev'" in site.plan(removed, "dev").error
+
+
+def test_a_link_that_is_pointed_elsewhere_reaches_its_target(site_with):
+    site = site_with({"one.txt": settings("one"), "two.txt": settings("two"), "envs/prod/b": ""})
+    link = site.forge.folder / "envs/prod/a.yaml"
+    link.symlink_to("../../one.txt")
+    site.forge.commit("main", {})
+    link.unlink()
+    link.symlink_to("../../two.txt")
+    pull = site.forge.open({})
+    site.connect()
+    assert changes(site, site.plan(pull)) == {("one", "delete"), ("two", "create")}
+
+
+def test_the_pull_request_that_mends_the_main_branch_can_be_approved(site_with, bob):
+    site = site_with(OVERLAYS | {"base/settings.yaml": "kind: [\n"})
+    pull = site.forge.open(edit())
+    site.connect()
+    assert "deletions are not shown" in bob.browser.get(site.plan(pull).get_absolute_url()).text
+    site.approve(bob, pull)
+    assert site.forge.states(pull) == {"prod": "success"}
+
+
+def test_several_roots_of_one_cluster_are_compared_with_it_together(site, forge):
+    snapshot = settings(mode="old").replace("{name:", "{namespace: prod, name:")
+    site.admin.add_target("prod", snapshot=snapshot)
+    pull = forge.open(edit())
+    site.connect()
+    roots = [{"target": "prod", "root": root} for root in BOTH.values()]
+    site.admin.patch("/repositories/deploy", targets=roots)
+    settle()
+    assert site.plan(pull).uses_target_baseline
+    assert changes(site, site.plan(pull)) == {("settings", "update"), ("settings", "create")}
+
+
+def test_a_branch_a_tag_or_a_commit_is_planned_on_request(site, forge):
+    site.connect()
+    head = forge.commit("topic", edit(), author="bob", start="main")
+    git(forge.folder, "tag", "-am", "release", "v1")
+    forge.commit("main", {"envs/prod/kustomization.yaml": OVERLAY.format("live")})
+    planner = Member("pat", "planner")
+
+    def plan(ref):
+        asked = planner.post("/repositories/deploy/plans", target="prod", ref=ref).json()
+        settle()
+        done = planner.get(f"/repositories/deploy/plans/{asked['id']}").json()
+        return planner.get(f"/plans/{done['plan']}").json() if done["plan"] else done["error"]
+
+    for ref in ("topic", "v1", head[:8]):
+        found = plan(ref)
+        assert (found["commit"], found["author"], found["summary"]["update"]) == (head, "pat", 1)
+    approval = {"decision": "approve", "digest": found["digest"]}
+    assert (
+        Member("bob", "approver").post(f"/plans/{found['id']}/reviews", **approval).status_code
+        == 403
+    )
+    assert plan("main")["summary"]["delete"] == 1
+    for ref in ("absent", "--all", "main~1", "main:README.md"):
+        assert plan(ref) == f"deploy has no branch, tag or commit {ref!r}."
+    site.admin.post("/groups", name="in")
+    site.admin.patch("/targets/prod", visible_to=["in"])
+    assert planner.post("/repositories/deploy/plans", target="prod", ref="main").status_code == 404
+    assert "deploy" not in planner.browser.get("/plans/new/branch").text
+
+
+def test_the_main_branch_is_offered_for_drift_checks(site, forge):
+    site.connect()
+    head = forge.commit("main", edit())
+    found = main_branch_input(Target.objects.get())
+    assert (found.commit, found.base, found.options.roots) == (head, [], ["envs/prod"])
+    assert main_branch_input(Target.objects.create(name="other")) is None
