@@ -136,7 +136,7 @@ class Examination:
     def _origin(self) -> GitOrigin:
         pull = self._pull
         authors = {pull.author, *self._mirror.authors(self._base, pull.head)}
-        authors |= self._forge.commit_authors(pull.number)
+        authors |= self._forge.commit_authors(pull.number) if self._base else set()
         return git_origin(
             pull.repository, pull.head, self._base, branch=pull.branch, authors=authors, pull=pull
         )

@@ -15,6 +15,10 @@ class MissingError(RefusedError):
     """The forge lacks what was asked for, or hides it from the token."""
 
 
+class MovedError(RepositoryError):
+    """The forge answered with a redirect."""
+
+
 class RateLimitError(RepositoryError):
     def __init__(self, message: str, seconds: float) -> None:
         super().__init__(message)

@@ -30,6 +30,7 @@ from dashboard.repositories.models import (
 )
 
 _TURN_SECONDS: Final = 10
+_FAULTS_OF_AN_OUTAGE: Final = 3
 _OUTAGE_PAUSE: Final = 15
 _REFUSAL_PAUSE: Final = 60
 
@@ -47,7 +48,8 @@ def is_due(repository: Repository) -> bool:
 
 
 def _report(job: ReportJob) -> float | None:
-    repository, refusal = job.repository, ""
+    """Go on past a call that fails, so that one pull request cannot hold up a rejection."""
+    repository, refusals, faults = job.repository, [], []
     deadline = time.monotonic() + _TURN_SECONDS
     for subject, step in _Report(repository).steps():
         job.renew()
@@ -56,15 +58,16 @@ def _report(job: ReportJob) -> float | None:
         except RateLimitError:
             raise
         except RefusedError as error:  # Such as a locked conversation.
-            refusal = refusal or f"{subject} cannot be written: {error.message}"
-            continue
+            refusals.append(f"{subject} cannot be written: {error.message}")
         except RepositoryError as error:
-            repository.store(report_problem=error.message)
-            return _OUTAGE_PAUSE
-        if time.monotonic() > deadline:
-            return 0  # Start over, so that a rejection does not wait behind many comments.
-    repository.store(report_problem=refusal)
-    return _REFUSAL_PAUSE if refusal else None
+            faults.append(error.message)
+            if len(faults) == _FAULTS_OF_AN_OUTAGE:
+                break
+        else:
+            if time.monotonic() > deadline:
+                return 0  # Start over, so that a rejection does not wait behind many comments.
+    repository.store(report_problem=[*faults, *refusals, ""][0])
+    return _OUTAGE_PAUSE if faults else _REFUSAL_PAUSE if refusals else None
 
 
 class _Report:
@@ -79,7 +82,7 @@ class _Report:
         posted = {(row.commit, row.context): row for row in self._repository.statuses.all()}
         for key in posted.keys() - wanted.keys():
             yield f"The status of {key[0][:10]}", partial(self._withdraw, posted[key])
-        due = [key for key, (_, status) in wanted.items() if not _shows(posted.get(key), status)]
+        due = [key for key in wanted if not self._shows(posted.get(key), *wanted[key])]
         was_green = {key for key, row in posted.items() if row.state == "success"}
         for key in sorted(due, key=lambda key: (key not in was_green, wanted[key][0].number)):
             yield f"The status of #{wanted[key][0].number}", partial(self._set, key, *wanted[key])
@@ -119,9 +122,7 @@ class _Report:
     def _set(self, key: tuple[str, str], pull: PullRequest, status: Status) -> None:
         if status.state == "success" and not self._still_passes(key, pull):
             return
-        # GitLab files a status under a ref of the repository, where a fork's branch is not.
-        is_own = pull.branch and not pull.is_fork
-        ref = pull.branch if is_own else self._forge.pull_ref.format(pull.number)
+        ref = self._ref(pull)
         fields = {**status._asdict(), "ref": ref, "is_confirmed": False}
         row, _ = self._repository.statuses.update_or_create(
             commit=key[0], context=key[1], defaults=fields
@@ -139,6 +140,11 @@ class _Report:
         wanted = statuses.by_commit(statuses.verdicts(alike, self._targets))
         return key in wanted and wanted[key][1].state == "success"
 
+    def _shows(self, row: PostedStatus | None, pull: PullRequest, status: Status) -> bool:
+        is_sent = row and row.is_confirmed and row.ref == self._ref(pull)
+        return bool(row and is_sent and (row.state, row.description, row.url) == status)
 
-def _shows(row: PostedStatus | None, status: Status) -> bool:
-    return bool(row and row.is_confirmed and (row.state, row.description, row.url) == status)
+    def _ref(self, pull: PullRequest) -> str:
+        """GitLab files a status under a ref of the repository, where a fork's branch is not."""
+        is_own = pull.branch and not pull.is_fork
+        return pull.branch if is_own else self._forge.pull_ref.format(pull.number)

@@ -4,6 +4,7 @@ import posixpath
 import re
 import secrets
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, Final, TypeAlias, TypedDict, Unpack
 from urllib.parse import urlsplit
 
@@ -18,7 +19,7 @@ from dashboard.core.errors import ConflictError, InvalidError, NotFoundError
 from dashboard.core.validation import save_valid
 from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Closed, Plan
-from dashboard.repositories.errors import RepositoryError
+from dashboard.repositories.errors import MissingError, RepositoryError
 from dashboard.repositories.forges import forge_of
 from dashboard.repositories.mirror import remove_unused_mirrors
 from dashboard.repositories.models import (
@@ -177,9 +178,11 @@ def _test_access(repository: Repository) -> None:
         message = "The token's account cannot write to the repository, so it cannot set statuses."
         raise InvalidError(message, field="token")
     name = repository.branch = repository.branch.strip() or default_branch
-    if not (name and len(name) <= 255 and name.isprintable() and forge.branch_head(name)):
+    is_valid = name and len(name) <= 255 and name.isprintable()
+    if not (is_valid and (name == default_branch or forge.branch_head(name))):
         raise InvalidError(f"The repository has no branch named {name[:255]!r}.", field="branch")
-    next(forge.open_pulls(), None)
+    with suppress(MissingError):  # Gitea says so until it has taken in the first push.
+        next(forge.open_pulls(), None)
 
 
 def _checked_url(forge: str, url: str) -> str:

@@ -29,6 +29,7 @@ from diffs.model.errors import InputError
 
 # The job then goes to the back of the queue, so that it stays within its time limit.
 _TURN_SECONDS: Final = 60
+_FAULTS_OF_AN_OUTAGE: Final = 3
 _OVERSIZED_PAUSE: Final = 3600
 _FORCE_PUSHED: Final = "Its branch was force-pushed, so it was compared with the main branch anew."
 _BRANCH_DELETED: Final = "Its branch was deleted."
@@ -81,10 +82,18 @@ class _Sync:
         if missing or mirror.branch(repository.branch) != main:
             mirror.fetch(missing)
         main, deadline = main_commit(repository, mirror), time.monotonic() + _TURN_SECONDS
+        faults = []
         for pull in pulls:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and not faults:
                 return False
-            self._examine(pull, main)
+            try:
+                self._examine(pull, main)
+            except RepositoryError as error:  # It may concern this pull request alone.
+                faults.append(error)
+                if isinstance(error, RateLimitError) or len(faults) == _FAULTS_OF_AN_OUTAGE:
+                    raise
+        if faults:
+            raise faults[0]
         if main != repository.commit:
             self._note_main_branch(main)
         return True

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 import urllib3
@@ -71,7 +72,12 @@ class Gitea(Daemon):
         admin = ["--username=boss", f"--password={PASSWORD}", "--email=boss@example.com", "--admin"]
         admin.append("--must-change-password=false")
         subprocess.run([*command, "admin", "user", "create", *admin], check=True, **how)
-        self.process = subprocess.Popen([*command, "web"], **how)
+        self._serve = partial(subprocess.Popen, [*command, "web"], **how)
+        self.resume()
+
+    def resume(self):
+        """Serve again after `stop`, with the same data."""
+        self.process = self._serve()
         wait_for(self._listens, "Gitea")
 
     def account(self, prefix="user", private=False):

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from pydantic import AfterValidator, BaseModel, Field
 
 from dashboard.core.fields import storable
-from dashboard.repositories.errors import MissingError
+from dashboard.repositories.errors import MissingError, MovedError
 from dashboard.repositories.forges.http import Api
 from dashboard.repositories.models import PullState
 
@@ -94,7 +94,7 @@ class Forge(ABC):
     def branch_head(self, name: str) -> str | None:
         try:
             commit = self.api.get(_Branch, self.branch_path.format(quote(name, safe=""))).commit
-        except MissingError:
+        except (MissingError, MovedError):  # GitHub redirects from the old name of a branch.
             return None
         return commit.sha or commit.id
 

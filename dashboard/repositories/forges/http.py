@@ -17,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from dashboard.core.fields import storable
 from dashboard.repositories.errors import (
     MissingError,
+    MovedError,
     RateLimitError,
     RefusedError,
     RepositoryError,
@@ -89,7 +90,7 @@ class Api:
                 f"{host} refused the token, which is wrong, expired or revoked; give a new one."
             )
         if status < 400:
-            return RepositoryError(
+            return MovedError(
                 f"{host} redirects elsewhere, as after a rename; use the repository's new address."
             )
         if status >= 500:

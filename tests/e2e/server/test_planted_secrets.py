@@ -10,6 +10,7 @@ from diffs.report.document import plan_from_json
 from diffs.report.text import render_text
 from tests.support import compositions
 from tests.support.fleets import Fleet
+from tests.support.forges import TOKEN, fake_forge
 from tests.support.leaks import leaked
 from tests.support.loopback import kubeconfig_text, serving, status
 from tests.support.needs import wait_for
@@ -100,7 +101,26 @@ def with_credentials(api):
     return [response.raise_for_status().content for response in seen]
 
 
-def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
+def in_pull_requests(api, folder):
+    """What a forge is told about a pull request with secrets, and about one that does not parse."""
+
+    def files(value):
+        kinds = (cluster_api, crossplane, lambda value: manifests(value).strip())
+        return {f"{number}/objects.json": make(value) for number, make in enumerate(kinds)}
+
+    with fake_forge("github", folder, files(OLD)) as forge:
+        pulls = [forge.open(files(NEW)), forge.open({"2/objects.json": f'{{"data": "{NEW}'})]
+        api.post("/targets", json={"name": "git"})
+        settings = {"name": "git", "forge": "github", "url": forge.url, "token": TOKEN}
+        seen = [api.post("/repositories", json=settings | {"targets": [{"target": "git"}]})]
+        wait_for(lambda: all(map(forge.comments_on, pulls)), "the comments")
+        assert "(sensitive)" in forge.comments_on(1)[0]
+        seen += map(api.get, ("/repositories", "/repositories/git/pulls"))
+    told = json.dumps([forge.comments, forge.statuses]).encode()
+    return [told, *(response.raise_for_status().content for response in seen)]
+
+
+def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path, tmp_path_factory):
     with Server(tmp_path, LOG_LEVEL="debug") as server, server.api("alice", "admin") as api:
         kinds = (manifests, kustomization, cluster_api, crossplane, terraform)
         plans = [submit(api, make(NEW), base=make(OLD)) for make in kinds]
@@ -118,6 +138,11 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
         exports = [api.get(f"/plans/{plan}/export").json() for plan in plans]
         seen += [render_text(plan_from_json(export)).encode() for export in exports]
         seen += with_credentials(api)
+        seen += in_pull_requests(api, tmp_path_factory.mktemp("forge"))
+        # A mirror is a clone: it holds what the repository holds, but never the token.
+        mirrored = b"".join(stored_bytes(server, server.data_dir / "mirrors"))
+        assert not leaked([TOKEN, f"x-access-token:{TOKEN}"], mirrored.decode(errors="ignore"))
+        api.delete("/repositories/git")
         seen += [api.get(route).content for route in ("/plans", "/audit/export", "/metrics")]
         with httpx.Client(follow_redirects=True, trust_env=False) as browser:
             server.sign_in(browser, "alice")
@@ -125,4 +150,4 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path):
         assert all("(sensitive)" in page.text for page in pages)
         seen += [response.content for response in (*pages, refusal)]
         text = b"".join([*seen, *stored_bytes(server, tmp_path)]).decode(errors="ignore")
-        assert not leaked([OLD, NEW, server.token("alice", "admin")], text)
+        assert not leaked([OLD, NEW, TOKEN, server.token("alice", "admin")], text)

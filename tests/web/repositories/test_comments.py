@@ -47,7 +47,7 @@ def test_users_text_stays_text_and_secrets_stay_hidden(site, forge):
     odd = {"apiVersion": "a.example/v1", "kind": "Odd", "metadata": {"name": HOSTILE}}
     text = "---\n".join([settings(a=HOSTILE), f"{json.dumps(secret)}\n", json.dumps(odd)])
     shown = forge.open({"base/settings.yaml": text}, title=HOSTILE)
-    broken = forge.open({"base/kustomization.yaml": json.dumps({"resources": [HOSTILE]})})
+    broken = forge.open({"base/kustomization.yaml": json.dumps({HOSTILE: []})})
     site.connect()
     for pull in (shown, broken):
         (comment,) = forge.comments_on(pull)

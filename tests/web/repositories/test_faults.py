@@ -97,6 +97,17 @@ def test_a_locked_conversation_holds_up_no_other_pull_request(site, forge):
     assert site.problems[0].startswith("The comment on #1 cannot be written")
 
 
+def test_a_forge_that_fails_on_one_pull_request_still_hears_of_the_others(site, forge):
+    unlisted, unwritten, other = (forge.open(edit(mode)) for mode in "abc")
+    broken = (f"/pulls/{unlisted}/commits", f"/statuses/{forge.pulls[unwritten]['head']}")
+    failing(forge, status(500), lambda request: any(part in request.path for part in broken))
+    site.connect()
+    assert forge.states(other) == {"prod": "pending"}
+    mend(forge)
+    site.sync()
+    assert (forge.states(unlisted), forge.states(unwritten)) == ({"prod": "pending"},) * 2
+
+
 def test_a_revoked_token_is_named_and_never_shown(site, forge, bob, caplog, monkeypatch, tmp_path):
     commands, start = [], subprocess.Popen.__init__
 

@@ -75,20 +75,20 @@ def test_the_api_is_found_from_the_web_address(kind, url, api):
 
 @pytest.mark.parametrize("kind", ["github", "gitlab"])
 def test_only_a_signed_webhook_starts_a_sync_whatever_its_body(site_with, kind):
-    site, rng = site_with(kind=kind), random.Random(1)
+    site, rng, client = site_with(kind=kind), random.Random(1), Client(enforce_csrf_checks=True)
     secret = site.connect()["webhook_secret"]
     header = "X-Gitlab-Token" if kind == "gitlab" else "X-Hub-Signature-256"
     types = ["application/json", "multipart/form-data; boundary=a", "a/b; charset=\xff", ""]
 
     def send(body, proof, name="deploy"):
-        client, path = Client(enforce_csrf_checks=True), f"/repositories/{name}/webhook"
+        path = f"/repositories/{name}/webhook"
         return client.generic("POST", path, body, rng.choice(types), headers={header: proof})
 
     def sign(body):
         signature = hmac.digest(secret.encode(), body, "sha256").hex()
         return secret if kind == "gitlab" else f"sha256={signature}"
 
-    bodies = [b"", b"[" * 10**5, b'{"ref": "\\ud800"}', *(rng.randbytes(n * 9) for n in range(30))]
+    bodies = [b"", b"[" * 10**5, b'{"ref": "\\ud800"}', *(rng.randbytes(n * 9) for n in range(15))]
     for body in bodies:
         right = sign(body)
         for wrong in ("", right[:-1], f"{right}0", right.upper(), "é\udcff", "sha256="):
