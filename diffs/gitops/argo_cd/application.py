@@ -62,29 +62,35 @@ class ApplicationLink(Link):
         return {location.branch for location in found if location.branch}
 
     def _identity(self) -> set[str]:
-        destination, cluster = as_map(self.spec.get("destination")), self.cluster
-        server = cluster.server.rstrip("/") if cluster else server_of(destination)
-        return {server, "" if cluster else str(destination.get("name") or "")} - {""} | (
-            {cluster.name} if cluster and destination.get("name") else set()
+        destination = as_map(self.spec.get("destination"))
+        return {self.server, str(destination.get("name") or "")} - {""}
+
+    @property
+    def server(self) -> str:
+        destination = (
+            {"server": self.cluster.server} if self.cluster else self.spec.get("destination")
         )
+        return server_of(as_map(destination))
 
     def objects(self) -> Built:
         self.is_built, built = True, Built()
         namespace = self.applier.namespace or "default"
         respects = RESPECTS_IGNORED in self.applier.sync_options
         rules = as_list(self.spec.get("ignoreDifferences")) if respects else []
-        by_address: dict[tuple[Address, int], Resource] = {}
+        by_address: dict[tuple[object, ...], Resource] = {}
         for part in map(self._part, self.sources):
             built.diagnostics += part.diagnostics
             built.secrets |= part.secrets
             for resource in part.resources:
-                address = resource.address._replace(namespace=resource.namespace or namespace)
+                group, kind, own_namespace, name = resource.address
                 # What Helm would keep or skip does not bind Argo CD.
                 kept = kept_paths(rules, resource, namespace) if rules else ()
                 applier = Applier("argo-cd", kept_paths=kept) if kept else None
                 # Of two copies the last wins. Hooks with `generateName` are never copies.
                 number = 0 if resource.metadata.get("name") else len(by_address)
-                by_address[address, number] = replace(resource, applier=applier)
+                by_address[group, kind, own_namespace or namespace, name, number] = (
+                    replace(resource, applier=applier) if applier or resource.applier else resource
+                )
         built.resources = list(by_address.values())
         built.resources += self._created_namespace(built.resources)
         return built
@@ -198,6 +204,7 @@ def _fill(link: ApplicationLink, spec: Excerpt, here: str | None) -> None:
     )
     written = [source.value for source in written_sources(spec)]
     link.inputs = [written, ignored, "PROJECT_NAME" in str(written) and spec["project"].value]
+    link.inputs.append(link.destination and link.server)
     if destination.get("name") and destination.get("server"):
         raise spec["destination"].error("the destination takes a server or a name, not both")
     link.build = link.objects

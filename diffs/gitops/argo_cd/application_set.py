@@ -2,24 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Final
 
 from diffs.gitops.argo_cd.application import fail
 from diffs.gitops.argo_cd.clusters import Clusters, find_clusters, is_local
-from diffs.gitops.argo_cd.generation import Generated, generate
-from diffs.gitops.argo_cd.rows import CLUSTERS, MOST_APPLICATIONS
+from diffs.gitops.argo_cd.generation import Generated, generate, sketch
+from diffs.gitops.argo_cd.quota import Budget, Quota
+from diffs.gitops.argo_cd.rows import CLUSTERS
 from diffs.gitops.argo_cd.stand_ins import every_manifest, variants_of
 from diffs.gitops.argo_cd.syncs import has_finalizer, judge_application, say
-from diffs.gitops.argo_cd.templates import Budget
 from diffs.load.follower import Followed, Link, Repository, Verdict
 from diffs.load.renderer import Built, Reach
 from diffs.merge.managers import APPLICATION_SET_CONTROLLER
 from diffs.model.applier import Applier
-from diffs.model.errors import InputError, LimitError, UnavailableError
+from diffs.model.errors import InputError, UnavailableError
 from diffs.model.resource import Address, Resource
-from diffs.model.values import Object, as_map, dig, same
+from diffs.model.values import Object, as_map, canonical, dig, same
 from diffs.model.wording import some_of
 
 UNKNOWN_SCOPE: Final = "unknown clusters"
@@ -28,9 +29,6 @@ _NO_CLUSTERS: Final = (
     "(--current), or plan with --live; their names, servers, labels and annotations are enough"
 )
 _CONTROLLER: Final = Applier("argo-cd", APPLICATION_SET_CONTROLLER)
-# For all the sets of one side together, since sets can lead to sets.
-_MOST_IN_ALL: Final = 2 * MOST_APPLICATIONS
-_WORK_IN_ALL: Final = 2 * Budget().work
 
 
 @dataclass(kw_only=True)
@@ -51,6 +49,8 @@ class SetLink(Link):
     spec: Object
     clusters: Clusters | None = None
     gap: GapLink | None = None
+    # The names that it generates more than once.
+    repeated: list[str] = field(default_factory=list)
 
     @property
     def policy(self) -> str:
@@ -59,14 +59,6 @@ class SetLink(Link):
     def succeed(self, old: Link | None) -> None:
         if isinstance(old, SetLink) and old.gap and old.gap.gaps == {CLUSTERS}:
             old.gap.is_closed = self.gap is None and same(old.spec, self.spec)
-
-
-@dataclass
-class _Spent:
-    """What the sets of one side have cost so far."""
-
-    budget: Budget = field(default_factory=lambda: Budget(_WORK_IN_ALL))
-    applications: dict[int, int] = field(default_factory=dict)
 
 
 def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
@@ -79,35 +71,39 @@ def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
         repository=repository,
         spec=spec,
     )
+    quota = repository.remember(Quota, lambda: Quota(repository.builds.limits))
     try:
-        generated, others = _within_limits(pointer, repository)
+        with quota.budget(pointer) as budget:
+            generated = generate(pointer, repository, budget)
+            others = list(_stand_in_links(pointer, generated, repository, budget))
     except InputError as error:
         link.build, link.inputs = partial(fail, error), [spec, error.cause]
+        link.reach = _reach_of_template(pointer, repository)
         return [link]
     applications = generated.applications
-    if not all(is_local(as_map(dig(one.body, "spec", "destination"))) for one in applications) or (
-        '"clusters"' in str(spec.get("generators")).replace("'", '"')
-    ):
+    destinations = (as_map(one.body["spec"].get("destination")) for one in applications)
+    if b'"clusters":' in canonical(spec.get("generators")) or not all(map(is_local, destinations)):
         link.clusters = find_clusters(repository, repository.namespace_of(pointer))
     link.build = partial(_built, generated, pointer, repository)
     link.inputs = [link.policy, sorted(generated.gaps), [one.body for one in applications]]
     link.reach = Reach(generated.files)
+    names = Counter(one.name for one in applications)
+    link.repeated = sorted(name for name, times in names.items() if times > 1)
     link.gap = next((other for other in others if isinstance(other, GapLink)), None)
     return [link, *others]
 
 
-def _within_limits(pointer: Resource, repository: Repository) -> tuple[Generated, list[Link]]:
-    spent, budget = repository.remember(_Spent, _Spent), Budget()
-    spent.applications.pop(id(pointer.body), None)
-    if sum(spent.applications.values()) > _MOST_IN_ALL:
-        raise LimitError(f"the ApplicationSets generate more than {_MOST_IN_ALL:,} Applications")
-    spent.budget.spend(0)
-    try:
-        generated = generate(pointer, repository, budget)
-        spent.applications[id(pointer.body)] = len(generated.applications)
-        return generated, list(_stand_in_links(pointer, generated, repository, budget))
-    finally:
-        spent.budget.work -= Budget().work - budget.work
+def _reach_of_template(pointer: Resource, repository: Repository) -> Reach:
+    """Guess what a failing set deploys, so that an edit to those files reports the failure."""
+
+    def guess() -> Reach:
+        with suppress(InputError), Quota(repository.builds.limits).budget(pointer) as budget:
+            variants = variants_of(template, repository, budget)
+            return Reach.of(link.reach for link, _ in variants.links)
+        return Reach()
+
+    template = sketch(pointer)
+    return repository.remember((sketch, canonical(template.body)), guess)
 
 
 def _built(generated: Generated, pointer: Resource, repository: Repository) -> Built:
@@ -123,6 +119,8 @@ def _stand_in_links(
         return
     names: Counter[str] = Counter()
     files, doubtful = set[str](), set[str]()
+    # What a set's selector asks of all its clusters tells none of them apart.
+    common = set.intersection(*(set(row.traits) for _, row in generated.stand_ins))
     for stand_in, row in generated.stand_ins:
         variants = variants_of(stand_in, repository, budget)
         if variants.may_read_anything:
@@ -131,13 +129,8 @@ def _stand_in_links(
             is_shown = row.gaps == {CLUSTERS}
             (doubtful if variants.is_guess and not is_shown else files).update(link.reach.files)
             if is_shown:
-                # What a set's selector asks of all its clusters tells none of them apart.
-                common = set.intersection(
-                    *(set(other.traits) for _, other in generated.stand_ins[:9])
-                )
-                traits = ", ".join(
-                    dict.fromkeys((*(t for t in row.traits if t not in common), *guessed))
-                )
+                own = (trait for trait in row.traits if trait not in common)
+                traits = ", ".join(dict.fromkeys((*own, *guessed)))
                 link.destination = f"{UNKNOWN_SCOPE} ({traits})" if traits else UNKNOWN_SCOPE
                 name = f"{stand_in.name} {' '.join(guessed)}"
                 names[name] += 1
@@ -215,7 +208,7 @@ def _judge_generated(old: Followed | None, new: Followed, link: SetLink) -> Verd
     if link.policy in ("create-only", "create-delete"):
         why = f"With applicationsSync: {link.policy}, no Application is updated."
         held |= {address: why for address in after if address in before}
-    if repeated := _repeated_names(link) if not new.has_failed else []:
+    if repeated := link.repeated:
         why = "Its ApplicationSet generates this name more than once."
         held |= {address: why for address in after if address.name in repeated}
         words = f"generates {some_of(repeated)} more than once, which the controller then skips."
@@ -234,11 +227,6 @@ def _judge_generated(old: Followed | None, new: Followed, link: SetLink) -> Verd
         words = f"is planned for the clusters in {files}, although this root does not deploy them."
         verdict.diagnostics.append(say(new, "note", "assumed-clusters", words))
     return verdict
-
-
-def _repeated_names(link: SetLink) -> list[str]:
-    names = Counter(body["metadata"]["name"] for body in link.inputs[-1])
-    return sorted(name for name, times in names.items() if times > 1)
 
 
 def _loses_its_cluster(application: Resource, old: SetLink, new: SetLink) -> bool:

@@ -16,7 +16,7 @@ from diffs.load.references import without_credentials
 from diffs.load.text import peek_text
 from diffs.load.trees import MANIFEST_SUFFIXES
 from diffs.model.baseline import Store
-from diffs.model.errors import InputError, UnreadableError
+from diffs.model.errors import InputError, LimitError, UnreadableError
 from diffs.model.resource import Resource
 from diffs.model.values import UNKNOWN_PATTERN, Json, Object, as_map, dig
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
@@ -125,7 +125,11 @@ def _makes_others(makers: Iterable[list[Resource]], secrets: list[Resource]) -> 
 def _loose_secrets(repository: Repository) -> Iterator[tuple[str, Resource]]:
     """Yield the cluster Secrets in the repository's files, each with its file."""
     top = repository.top
-    for path in files_below(top, "", repository):
+    try:
+        paths = files_below(top, "", repository)
+    except LimitError:  # The chosen root is in a repository that is too large to search.
+        return
+    for path in paths:
         file = path.endswith(MANIFEST_SUFFIXES) and "/." not in f"/{path}" and within(top, path)
         with suppress(InputError):  # A chart's template, or no manifest at all.
             if file and _LABEL in (text := peek_text(top.tree.peek(file.path))):

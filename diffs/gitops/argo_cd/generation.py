@@ -7,9 +7,10 @@ from typing import Final
 
 from diffs.gitops.argo_cd import GROUP, shapes
 from diffs.gitops.argo_cd.generators import kinds_of, rows_of
-from diffs.gitops.argo_cd.rows import Row, Run, limited, placeholder
+from diffs.gitops.argo_cd.quota import Budget
+from diffs.gitops.argo_cd.rows import Row, Run, placeholder
 from diffs.gitops.argo_cd.syncs import FINALIZER
-from diffs.gitops.argo_cd.templates import ACTION, Budget, Syntax
+from diffs.gitops.argo_cd.templates import ACTION, Syntax
 from diffs.load.documents import parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
@@ -47,7 +48,7 @@ def generate(application_set: Resource, repository: Repository, budget: Budget) 
     run = Run(repository, namespace, syntax, syntax.references(spec.value))
     generated = Generated()
     batches = list(_batches(spec, run))
-    limited((row for _, rows in batches for row in rows), spec["generators"])
+    budget.collect((row for _, rows in batches for row in rows), spec["generators"], are_final=True)
     for own, rows in batches:
         template = _Template(spec, own, run)
         for row in rows:
@@ -57,6 +58,13 @@ def generate(application_set: Resource, repository: Repository, budget: Budget) 
                 generated.applications.append(template.application(row))
     generated.files, generated.secrets = frozenset(run.files), run.secrets
     return generated
+
+
+def sketch(application_set: Resource) -> Resource:
+    """Give the template with a placeholder for each action, for a set that cannot be evaluated."""
+    spec = _with_placeholders(as_map(dig(application_set.body, "spec", "template", "spec")))
+    body = {"kind": "Application", "metadata": {"name": placeholder("name")}, "spec": spec}
+    return Resource(body, application_set.origin)
 
 
 def _batches(spec: Excerpt, run: Run) -> Iterator[tuple[Excerpt, list[Row]]]:
@@ -112,7 +120,7 @@ class _Template:
         if not written.value:
             return {}
         text, limits = self._run.syntax.value(written, params), self._run.repository.builds.limits
-        self._run.syntax.budget.spend(10 * len(text))
+        self._run.syntax.budget.spend(2 * len(text))
         try:
             documents = parse_documents(text, limits=limits)
         except InputError as error:

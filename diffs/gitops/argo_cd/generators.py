@@ -12,7 +12,6 @@ from diffs.gitops.argo_cd.rows import (
     PLACEHOLDER,
     Row,
     Run,
-    limited,
     placeholder,
     prefixed,
 )
@@ -58,7 +57,7 @@ def rows_of(
         rows = iter(
             [run.with_values(Row({}, (written.cause(),), frozenset({gap})), written["values"])]
         )
-    found = limited(rows, written)
+    found = run.syntax.budget.collect(rows, written)
     run.syntax.budget.spend(_ROW_COST * (len(found) + 1))
     if not selector.terms:
         return found
@@ -143,6 +142,7 @@ def _matrix(written: Excerpt, run: Run, depth: int, vague: bool) -> Iterator[Row
         if key not in evaluated:
             evaluated[key] = _child_rows(filled, run, depth, key[1])
         for right in evaluated[key]:
+            run.syntax.budget.spend(_ROW_COST)
             yield left.joined(right, _paired(left.params, right.params, written, run))
 
 
@@ -169,7 +169,10 @@ def _if_known(text: Json, params: Object, run: Run) -> Json:
 def _paired(left: Object, right: Object, matrix: Excerpt, run: Run) -> Object:
     if run.syntax.is_go:
         return merge_values(right, left)
-    left, right = flattened(left), flattened(right)
+    left, right = (
+        side if all(type(one) is str for one in side.values()) else flattened(side)
+        for side in (left, right)
+    )
     if clash := next((key for key in right if left.get(key, right[key]) != right[key]), None):
         raise matrix.error(f"both generators of the matrix give {clash}, with different values")
     return left | right

@@ -1,7 +1,7 @@
 """Hold what a generator gives: sets of parameters, some of which only stand in for unknown ones."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Final
 
@@ -10,12 +10,10 @@ from diffs.gotemplate import TemplateError
 from diffs.gotemplate.fmt import to_text
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.model.errors import LimitError
 from diffs.model.paths import Path
 from diffs.model.provenance import Cause
 from diffs.model.values import Object, as_map
 
-MOST_APPLICATIONS: Final = 5_000
 # The gap of a row whose cluster is not known. Any other gap is a sentence on what is missing.
 CLUSTERS: Final = "clusters"
 # A placeholder is valid in a name, a label and a path, so a stand-in can be built.
@@ -83,15 +81,3 @@ class Run:
 
 def prefixed(prefix: str, pairs: Mapping[str, str]) -> Object:
     return {prefix + key: value for key, value in pairs.items()}
-
-
-def limited(rows: Iterable[Row], generator: Excerpt) -> list[Row]:
-    """Collect rows, but stop as soon as there are too many."""
-    found = []
-    for row in rows:
-        found.append(row)
-        if len(found) > MOST_APPLICATIONS:
-            where = generator.cause()
-            cause = f"it would generate more than {MOST_APPLICATIONS:,} Applications; split the set"
-            raise LimitError(cause, where.file, where.line)
-    return found

@@ -16,8 +16,8 @@ from diffs.gitops.argo_cd.application import (
     written_sources,
 )
 from diffs.gitops.argo_cd.locations import files_below, locate, within
+from diffs.gitops.argo_cd.quota import Budget
 from diffs.gitops.argo_cd.rows import PLACEHOLDER
-from diffs.gitops.argo_cd.templates import Budget
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
 from diffs.load.trees import MANIFEST_SUFFIXES
@@ -28,7 +28,7 @@ from diffs.model.values import Json, Object, as_list, as_map, dig
 
 # The URL that a stand-in's source gets if it may be this repository's.
 _HERE: Final = "this repository"
-_VARIANT_COST: Final = 10_000
+_VARIANT_COST: Final = 4_000
 
 
 @dataclass

@@ -83,6 +83,13 @@ def _remarks(old: Followed | None, new: Followed) -> Iterator[Diagnostic]:
     if old and link.branches() != _link(old).branches():
         words = "follows another branch now. Both versions are planned from the files here."
         yield say(new, "error", "unknown-revision", words)
+    servers = {_link(old).server, link.server} - {""} if old else set()
+    if old and link.destination and link.destination == old.link.destination and len(servers) > 1:
+        words = (
+            f"now reaches {link.destination} at {link.server}. If that is another cluster, all its "
+            "objects are created there, and stay behind on the old one."
+        )
+        yield say(new, "warning", "server-changed", words)
     before = {one.address: one for one in old.built.resources} if old else {}
     after = {one.address: one for one in new.built.resources}
     changed = [r for a, r in after.items() if a not in before or not same(before[a].body, r.body)]

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Final
 
+from diffs.gitops.argo_cd.quota import Budget
 from diffs.gitops.argo_cd.template_functions import FUNCTIONS
 from diffs.gotemplate import Dialect, TemplateError, compile_template
 from diffs.gotemplate.fmt import to_text
 from diffs.load.excerpt import Excerpt
 from diffs.load.helm_values import with_value
-from diffs.model.errors import LimitError
 from diffs.model.paths import Path, get_at, leaves
-from diffs.model.values import ABSENT, Json, Object
+from diffs.model.values import ABSENT, Json, Object, canonical
 
 ACTION: Final = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*+)\}\}", re.DOTALL)
 _REFERENCE: Final = re.compile(r'index\s+\$?((?:\.\w+)+)\s+"([^"]*)"|(?<![\w)])((?:\.\w+)+)')
@@ -24,23 +24,13 @@ _STRICT: Final = replace(_GO, missing_key_is_error=True)
 _STRING_MAPS: Final = (("metadata", "labels"), ("metadata", "annotations"))
 
 
-@dataclass
-class Budget:
-    """What is left for the templates of one ApplicationSet, in about characters handled."""
-
-    work: int = 30_000_000
-
-    def spend(self, work: int) -> None:
-        self.work -= work
-        if self.work < 0:
-            raise LimitError("its generators and templates take too long to evaluate")
-
-
 @dataclass(frozen=True)
 class Syntax:
     is_go: bool
     options: tuple[str, ...]
     budget: Budget
+    # By id, each map and list that was met, with whether it holds a template.
+    _seen: dict[int, tuple[Json, bool]] = field(default_factory=dict)
 
     def strict(self) -> "Syntax":
         return replace(self, options=("missingkey=error",))
@@ -60,7 +50,7 @@ class Syntax:
                 params = with_default(params, path, "")
         dialect = _STRICT if missing_key == "missingkey=error" else _GO
         rendered = compile_template(text, dialect).render(params, tag=True)
-        self.budget.spend(rendered.work + len(rendered.text) + 200)
+        self.budget.spend(8 * rendered.work + len(rendered.text) + 100)
         return rendered.text
 
     def value(self, written: Excerpt, params: Object) -> Json:
@@ -81,13 +71,16 @@ class Syntax:
 
     def _value(self, value: Json, params: Object, top: Excerpt, path: Path) -> Json:
         if isinstance(value, dict | list):
+            if id(value) not in self._seen:
+                self._seen[id(value)] = value, b"{{" in canonical(value)
+            if not self._seen[id(value)][1]:
+                return value
             self.budget.spend(10 * len(value))
         if isinstance(value, dict):
-            filled = {
+            return {
                 self._value(key, params, top, path): self._value(child, params, top, (*path, key))
                 for key, child in value.items()
             }
-            return value if filled == value else filled
         if isinstance(value, list):
             return [self._value(item, params, top, (*path, n)) for n, item in enumerate(value)]
         try:

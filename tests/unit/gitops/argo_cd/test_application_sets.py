@@ -6,6 +6,7 @@ import pytest
 
 from diffs.inputs.builder import Builder
 from diffs.inputs.options import BuildOptions
+from diffs.model.limits import Limits
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs
 from diffs.report.document import plan_to_json
@@ -279,3 +280,21 @@ def test_a_service_that_replaces_a_list_implies_no_deletion():
     plan = plan_argo(fleet([{"plugin": {"configMapRef": {"name": "a"}}}]), tenants("a"))
     assert effects(plan) == ["update ApplicationSet fleet"]
     assert said(plan, "unknown-generator")
+
+
+def test_an_edit_to_what_a_failing_set_deploys_reports_the_failure():
+    old = fleet([{"matrix": {"generators": [listed("a")]}}])
+    assert "exactly two" in said(plan_argo(old | EDITED, old, roots=()), "unknown-build")
+    assert not plan_argo(old | {"other.yaml": "a: 1"}, old).has_errors
+
+
+def test_the_limit_holds_for_all_sets_together():
+    second = application_set([listed("d", "e", "f")], "{{name}}", app_spec("shop"), "second")
+    plan = plan_argo(tenants("a", "b", "c") | {"boot/z.yaml": second}, limits=Limits(max_files=20))
+    assert "more than 5 Applications with the other sets" in said(plan, "unknown-build")
+
+
+def test_a_cluster_with_a_new_server_is_a_warning():
+    old = fleet() | {"boot/a.yaml": cluster_secret("paris", tier="prod")}
+    new = old | {"boot/a.yaml": old["boot/a.yaml"].replace("paris.k8s", "lyon.k8s")}
+    assert "lyon.k8s.example" in said(plan_argo(new, old), "server-changed")
