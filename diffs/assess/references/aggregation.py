@@ -10,11 +10,15 @@ from diffs.assess.references.worlds import Worlds, title
 from diffs.assess.risks.access import permissions
 from diffs.model.consequence import Consequence
 from diffs.model.review import Level
-from diffs.model.values import Object, as_map, dig
+from diffs.model.values import Object, as_list, as_map, dig
 from diffs.model.wording import some_of
 
 _ROLE: Final = ("rbac.authorization.k8s.io", "ClusterRole")
-_CONVENTION: Final = "aggregate-to-"
+_CONVENTION: Final = "/aggregate-to-"
+_BUILT_IN: Final = [
+    (name, {"matchLabels": {f"{_ROLE[0]}{_CONVENTION}{name}": "true"}})
+    for name in ("view", "edit", "admin")
+]
 
 
 def aggregated_roles(worlds: Worlds) -> Iterator[Consequence]:
@@ -23,25 +27,37 @@ def aggregated_roles(worlds: Worlds) -> Iterator[Consequence]:
         for address, old, new in worlds.edited("ClusterRole")
         if new and address[:2] == _ROLE and _labels(new) and _labels(new) != _labels(old)
     ]
-    selectors = [
+    selectors = _BUILT_IN + [
         (address.name, as_map(selector))
         for address, body in (worlds.after.of_kind(_ROLE, None) if relabelled else {}).items()
         for selector in values_at(body, "aggregationRule.clusterRoleSelectors.*")
     ]
     for address, old, new in relabelled:
-        gained = _holders(new, selectors) - _holders(old, selectors) - {address.name}
-        granted, powerful = permissions(new), permissions(new, only_powerful=True)
-        if gained and (granted or "aggregationRule" in new):
-            roles, shown = some_of(sorted(gained)), list(dict.fromkeys([*powerful, *granted]))
+        seen = _holders(new, selectors) - _holders(old, selectors) - {address.name}
+        marks = sorted(_marks(new) - _marks(old))
+        role = {"rules": [_with_plain_wildcard(as_map(rule)) for rule in as_list(new.get("rules"))]}
+        powerful = permissions(role, only_powerful=True)
+        granted = list(dict.fromkeys([*powerful, *permissions(role)]))
+        if (seen or marks) and (granted or "aggregationRule" in new):
+            into = some_of(sorted(seen)) or f"any role that selects {some_of(marks)}"
             message = (
-                f"Aggregates {title(address)} into {roles}: everyone who is bound there gains "
-                f"{some_of(shown) or 'its rules'}. Remove the label unless that is intended."
+                f"Aggregates {title(address)} into {into}: everyone who is bound there gains "
+                f"{some_of(granted) or 'its rules'}. Remove the label unless that is intended."
             )
             # Most operators install a role that opens their own kinds to the usual roles.
-            level: Level = "high" if old or powerful else "medium"
+            level: Level = "high" if seen and (old or powerful) else "medium"
             change = worlds.edits[address]
             line = edited_line(change, _CONVENTION, "labels")
             yield Consequence(level, "rbac-widened", message, (change.address,), line)
+
+
+def _with_plain_wildcard(rule: Object) -> Object:
+    """Spell out a `*` that covers only an operator's own kinds, so that it does not alarm."""
+    groups = list(map(str, as_list(rule.get("apiGroups"))))
+    is_custom = all("." in group and not group.endswith(".k8s.io") for group in groups)
+    if groups and is_custom and rule.get("resources") == ["*"]:
+        return rule | {"resources": [f"*.{group}" for group in groups]}
+    return rule
 
 
 def _labels(role: Object | None) -> Object:
@@ -49,9 +65,9 @@ def _labels(role: Object | None) -> Object:
 
 
 def _holders(role: Object | None, selectors: list[tuple[str, Object]]) -> set[str]:
-    """Name the roles that select this one: those in sight, and the built-in ones."""
-    labels = _labels(role)
-    found = {name for name, selector in selectors if role and matches(selector, labels)}
-    marked = (key for key, value in labels.items() if value == "true" and _CONVENTION in key)
-    built_in = {k.partition(_CONVENTION)[2] for k in marked if k.startswith(f"{_ROLE[0]}/")}
-    return found | built_in
+    return {name for name, selector in selectors if role and matches(selector, _labels(role))}
+
+
+def _marks(role: Object | None) -> set[str]:
+    """List the labels that by convention ask for aggregation, whether or not a role heeds them."""
+    return {key for key, value in _labels(role).items() if value == "true" and _CONVENTION in key}

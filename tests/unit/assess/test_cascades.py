@@ -163,6 +163,11 @@ def marked(key, value):
         # Access and exposure.
         (cluster_role(), cluster_role(**VIEW), ["high rbac-widened"]),
         (None, cluster_role(resource="pods", **VIEW), ["medium rbac-widened"]),
+        (
+            cluster_role(),
+            cluster_role(**{"example.com/aggregate-to-ops": "true"}),
+            ["medium rbac-widened"],
+        ),
         (cluster_role(), cluster_role(team="a"), []),
         (cluster_role(**VIEW), cluster_role(team="a", **VIEW), []),
         (balancer(**{f"{AWS}internal": "true"}), balancer(**{f"{AWS}internal": "false"}), EXPOSED),
@@ -194,6 +199,12 @@ def test_a_role_is_aggregated_by_any_selector_in_sight():
         "ClusterRole reader into team: everyone who is bound there gains get secrets"
         in risk.message
     )
+
+
+def test_a_wildcard_over_an_operators_own_kinds_names_the_group():
+    rules = [{"apiGroups": ["example.com"], "resources": ["*"], "verbs": ["get"]}]
+    (found,) = plan_of([cluster_role(**VIEW) | {"rules": rules}], [config_map()]).consequences
+    assert (found.level, "gains get *.example.com." in found.message) == ("medium", True)
 
 
 def test_a_renamed_stateful_set_whose_claims_exist_keeps_its_data():
