@@ -15,10 +15,9 @@ from diffs.model.wording import some_of
 
 _ROLE: Final = ("rbac.authorization.k8s.io", "ClusterRole")
 _CONVENTION: Final = "/aggregate-to-"
-_BUILT_IN: Final = [
-    (name, {"matchLabels": {f"{_ROLE[0]}{_CONVENTION}{name}": "true"}})
-    for name in ("view", "edit", "admin")
-]
+# The built-in roles that aggregate others, each with those that it is itself part of.
+_INCLUDED_IN: Final = {"view": ("edit", "admin"), "edit": ("admin",), "admin": ()}
+_BUILT_IN: Final = {f"{_ROLE[0]}{_CONVENTION}{name}": name for name in _INCLUDED_IN}
 
 
 def aggregated_roles(worlds: Worlds) -> Iterator[Consequence]:
@@ -27,14 +26,17 @@ def aggregated_roles(worlds: Worlds) -> Iterator[Consequence]:
         for address, old, new in worlds.edited("ClusterRole")
         if new and address[:2] == _ROLE and _labels(new) and _labels(new) != _labels(old)
     ]
-    selectors = _BUILT_IN + [
+    selectors = [(name, {"matchLabels": {label: "true"}}) for label, name in _BUILT_IN.items()]
+    selectors += [
         (address.name, as_map(selector))
         for address, body in (worlds.after.of_kind(_ROLE, None) if relabelled else {}).items()
         for selector in values_at(body, "aggregationRule.clusterRoleSelectors.*")
     ]
     for address, old, new in relabelled:
-        seen = _holders(new, selectors) - _holders(old, selectors) - {address.name}
-        marks = sorted(_marks(new) - _marks(old))
+        had = _holders(old, selectors)
+        had.update(*(_INCLUDED_IN.get(name, ()) for name in had))
+        seen = _holders(new, selectors) - had - {address.name}
+        marks = sorted(_marks(new) - _marks(old) - _BUILT_IN.keys())
         role = {"rules": [_with_plain_wildcard(as_map(rule)) for rule in as_list(new.get("rules"))]}
         powerful = permissions(role, only_powerful=True)
         granted = list(dict.fromkeys([*powerful, *permissions(role)]))

@@ -168,6 +168,7 @@ def marked(key, value):
             cluster_role(**{"example.com/aggregate-to-ops": "true"}),
             ["medium rbac-widened"],
         ),
+        (cluster_role(**VIEW), cluster_role(**{f"{RBAC}/aggregate-to-edit": "true"}), []),
         (cluster_role(), cluster_role(team="a"), []),
         (cluster_role(**VIEW), cluster_role(team="a", **VIEW), []),
         (balancer(**{f"{AWS}internal": "true"}), balancer(**{f"{AWS}internal": "false"}), EXPOSED),
