@@ -53,11 +53,9 @@ def compare(plan: Plan) -> Comparison:
     assert plan.target is not None
     connection, found = connect(plan.target), Comparison(is_complete=not plan.blocked)
     cluster = LiveCluster(connection) if connection else None
-    submitted = plan.changes.filter(applied_by="", owner="").exclude(scope="")
-    home = submitted.values_list("scope", flat=True).first()
     for change in stored_changes(plan):
-        # A Terraform plan in JSON says nothing of the present. Another scope is another cluster.
-        if not change.producer.is_kubernetes or change.scope != home or _is_hook(change):
+        # A Terraform plan in JSON says nothing of the present.
+        if not change.producer.is_kubernetes or _is_hook(change):
             continue
         address = storable(change.address)
         fields = [f for f in change.fields if not (f.ignored or _is_unknown(f))]

@@ -9,18 +9,23 @@ from django.apps import apps
 from dashboard.audit.models import Entry
 from dashboard.core.jobs.runner import execute
 from dashboard.drift import scheduling
+from dashboard.drift.differences import compare
 from dashboard.drift.models import Drift, DriftCheck, DriftedObject
 from dashboard.plans import retention
 from dashboard.plans.models import Plan, PlanJob, Upload
+from dashboard.plans.requests import Options, PlanRequest
+from dashboard.plans.services import submit
 from dashboard.targets.models import Target
 from tests.support.clock import hours_later
 from tests.support.jobs import run_jobs
 from tests.support.live import Site, config_map, deployment, make
 from tests.support.loopback import serving
 from tests.support.needs import free_port
+from tests.support.rules import rule
 
 pytestmark = pytest.mark.django_db
 
+URL = "https://git.example.com/deploy"
 SECRET = make("v1", "Secret", "db", stringData={"password": "first-s3cret-value"})
 INPUT = [config_map("settings", mode="safe", level="1"), deployment("web"), SECRET]
 
@@ -135,6 +140,47 @@ def test_a_check_is_in_no_inbox_list_or_gate(site, apply, admin, author, bob):
     assert admin.post(f"/plans/{plan.pk}/again").status_code == 403
     page = bob.browser.get(plan.get_absolute_url()).text
     assert ("would undo the" in page, 'id="review"' in page) == (True, False)
+
+
+def test_a_rule_that_comes_after_the_approval_stops_an_apply(site, admin, author):
+    options = {"namespace": site.namespace}
+    plan = author.plan(INPUT, target="prod", options=options)
+    assert author.post(f"/plans/{plan.pk}/apply").status_code == 202
+    admin.patch("/targets/prod", rules=rule("deny", "change.kind == 'Secret'"))
+    run_jobs()
+    assert author.get(f"/plans/{plan.pk}/apply").json()["status"] == "failed"
+    assert "The plan is denied." in author.post(f"/plans/{plan.pk}/apply").json()["detail"]
+    assert site.get(SECRET) is None
+
+
+def test_hooks_and_other_clusters_are_no_drift(admin, author):
+    def application(name, server):
+        source = {"repoURL": URL, "path": name}
+        spec = {"source": source, "destination": {"server": server, "namespace": "shop"}}
+        return make("argoproj.io/v1alpha1", "Application", name, "argocd", spec=spec)
+
+    hook = config_map("migrate")
+    hook["metadata"]["annotations"] = {"argocd.argoproj.io/hook": "PreSync"}
+    applications = [
+        application("here", "https://kubernetes.default.svc"),
+        application("there", "https://edge.example.com"),
+    ]
+    tree = {
+        "hub/apps.json": applications,
+        "here/objects.json": [config_map("missing"), hook],
+        "there/objects.json": [config_map("remote")],
+    }
+    admin.add_target(snapshot=json.dumps(applications))
+    upload = [
+        (name, "\n".join(map(json.dumps, objects)).encode()) for name, objects in tree.items()
+    ]
+    options = Options(roots=["hub"], repo_urls=[URL])
+    plan = submit(author.user, PlanRequest(upload, target="prod", options=options))
+    run_jobs()
+    plan.refresh_from_db()
+    assert {"missing", "migrate"} <= {row.name for row in plan.changes.all()}
+    found = compare(plan)
+    assert (list(found.differences), found.is_complete) == (["ConfigMap/shop/missing"], False)
 
 
 def test_checks_do_not_pile_up_and_keep_no_secret(site, apply, author):
