@@ -10,7 +10,7 @@ from dashboard.api.listing import Body, Listing, Paging
 from dashboard.core.jobs import models as jobs
 from dashboard.core.web import public_url
 from dashboard.plans.services import get_plan, may_upload
-from dashboard.repositories import branches, services
+from dashboard.repositories import branch_requests, services
 from dashboard.repositories.models import BranchJob, ForgeKind, PullRequest, PullState, Repository
 from dashboard.repositories.origins import pull_url
 
@@ -154,13 +154,15 @@ def list_pulls(request: ApiRequest, name: str, paging: Query[Paging]) -> dict[st
 @router.post("/repositories/{name}/plans", response={202: BranchPlanOut})
 def plan_branch(request: ApiRequest, name: str, body: NewBranchPlan) -> Status[BranchJob]:
     """For planners. Fetches a branch, a tag or a commit, and submits its plan."""
-    return Status(202, branches.request_plan(request.auth, name, body.target, body.ref, body.title))
+    return Status(
+        202, branch_requests.request_plan(request.auth, name, body.target, body.ref, body.title)
+    )
 
 
 @router.get("/repositories/{name}/plans/{int:job_id}", response=BranchPlanOut)
 def get_branch_plan(request: ApiRequest, name: str, job_id: int) -> BranchJob:
     """For the planner who asked, for a day."""
-    return branches.get_request(request.auth, job_id)
+    return branch_requests.get_request(request.auth, job_id)
 
 
 @router.post("/plans/{int:plan_id}/replan", response={202: dict[str, str]}, tags=["plans"])

@@ -9,7 +9,7 @@ from dashboard.plans.inputs.uploads import stored_upload
 from dashboard.plans.models import Plan, Purpose, Upload
 from dashboard.plans.requests import FETCHED, PlanRequest
 from dashboard.plans.services import stored_request
-from dashboard.repositories.branches import main_branch_input, repository_of
+from dashboard.repositories.branch_requests import repository_of
 from dashboard.targets.models import Target
 
 
@@ -32,6 +32,8 @@ def why_no_source(target: Target) -> str | None:
 
 def drift_request(target: Target) -> tuple[PlanRequest, str]:
     """Return the request to plan, and what it is made from. This may fetch, so call it in a job."""
+    from dashboard.repositories.branches import main_branch_input  # Loads the engine.
+
     if reason := why_no_source(target):
         raise ConflictError(reason)
     if (repository := repository_of(target)) and (main := main_branch_input(target)):

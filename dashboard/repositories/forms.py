@@ -6,7 +6,7 @@ from django.http import QueryDict
 from dashboard.accounts.models import User
 from dashboard.core.errors import ConflictError
 from dashboard.core.forms import EditForm, SentOnceForm
-from dashboard.repositories.branches import choices_for
+from dashboard.repositories.branch_requests import choices_for
 from dashboard.repositories.models import ForgeKind, Repository
 
 _MOST_SUGGESTIONS: Final = 100

@@ -19,16 +19,19 @@ from diffs.inputs.archive import needed_files, pack_built
 from diffs.inputs.builder import Builder
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.submission import Submission, Unread
-from diffs.load.trees import is_prose, is_within
+from diffs.load.git_tree import LFS_POINTER
+from diffs.load.trees import MANIFEST_SUFFIXES, is_prose, is_within
 from diffs.model.errors import InputError
 from diffs.model.values import canonical
 from diffs.planning.digests import intent_digest
+from diffs.remote.content import LINK
 
 _BROKEN_BASE: Final = (
     "The commit that this is compared with cannot be built, so deletions are not shown."
 )
 _UNREAD: Final = "Changed files that may be deployed reached no object. The warnings name them."
 _SUBMODULE: Final = "A submodule changed. topoplan does not fetch it, so its effect is not shown."
+_LFS: Final = "A file in Git LFS changed. topoplan does not fetch it, so its effect is not shown."
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,7 @@ class TargetBuild:
             _BROKEN_BASE: old and "base" not in self._built,
             _UNREAD: self._unread.forgotten - self._elsewhere or self._has_other_tools_files,
             _SUBMODULE: old and old.submodules != new.submodules,
+            _LFS: self._has_edited_lfs_files,
         }
         return [sentence for sentence, applies in found.items() if applies]
 
@@ -191,6 +195,21 @@ class TargetBuild:
     @property
     def _has_unknowns(self) -> bool:
         return any(found.severity == "error" for found in self._unread.diagnostics)
+
+    @property
+    def _has_edited_lfs_files(self) -> bool:
+        """Look at what may be deployed. A pointer parses as text, so nothing else would notice."""
+        sides = [side.content for side in (self._edit.new, self._edit.old) if side]
+        read = {path[1:] for files in self.files.values() for path in files}
+        roots = self._edit.roots[self._target]
+        unedited = sides[0].listing.items() & sides[-1].listing.items()
+        return any(
+            side.read(name)[name].startswith(LFS_POINTER)
+            for side in sides
+            for name, blob in side.listing.items() - unedited
+            if name in read or (name.endswith(MANIFEST_SUFFIXES) and _is_in(name, roots))
+            if not blob.startswith(LINK)
+        )
 
     @property
     def _has_other_tools_files(self) -> bool:

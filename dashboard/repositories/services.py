@@ -21,7 +21,6 @@ from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Closed, Plan
 from dashboard.repositories.errors import MissingError, RepositoryError
 from dashboard.repositories.forges import forge_of
-from dashboard.repositories.mirror import remove_unused_mirrors
 from dashboard.repositories.models import (
     Check,
     ForgeKind,
@@ -121,6 +120,8 @@ def replace_webhook_secret(actor: User, name: str) -> str:
 
 @transaction.atomic
 def disconnect(actor: User, name: str) -> None:
+    from dashboard.repositories.mirror import remove_unused_mirrors  # Slow to import.
+
     repository = get_repository(actor, name)
     SyncJob.objects.filter(repository=repository).delete()  # It can then submit no more plans.
     plans = Plan.objects.filter(checks__pull__repository=repository, closed="")

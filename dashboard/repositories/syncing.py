@@ -56,10 +56,7 @@ def _sync(job: SyncJob) -> float | None:
         if isinstance(error, OversizedError):
             scheduling.poll_in(repository, _OVERSIZED_PAUSE)
         return None
-    # If the forge was down, the statuses that it missed are due now.
-    was_down = bool(repository.sync_problem)
     repository.store(sync_problem="", synced_at=timezone.now())
-    scheduling.wake(ReportJob, repository.pk, at_once=was_down)
     return None if is_complete else 0
 
 
@@ -72,10 +69,12 @@ class _Sync:
         """Return False if pull requests are left for another turn."""
         repository, mirror = self._repository, self._mirror
         self._read_pulls()
-        scheduling.wake(ReportJob, repository.pk)  # A success on a former head must end now.
+        plannable = self._open_pulls()
+        # A success on a former head must end now, and the forge has just proved to be up.
+        scheduling.wake(ReportJob, repository.pk, at_once=True)
         if (main := self._forge.branch_head(repository.branch)) is None:
             raise no_main_branch(repository)
-        pulls = [pull for pull in self._open_pulls() if self._is_due(pull, main)]
+        pulls = [pull for pull in plannable if self._is_due(pull, main)]
         if not pulls and main == repository.commit:
             return True
         missing = [pull.number for pull in pulls if not mirror.has(pull.head)]
@@ -191,7 +190,7 @@ class _Sync:
         except RepositoryError:  # The forge's fault, not the pull request's.
             pull.store(unfinished_starts=pull.unfinished_starts - 1)
             raise
-        scheduling.wake(ReportJob, self._repository.pk)
+        scheduling.wake(ReportJob, self._repository.pk, at_once=True)
 
     def _key(self, pull: PullRequest, commit: str | None) -> str:
         targets = [(t.pk, t.source, str(t.server_changed_at), r) for t, r in self._roots.items()]

@@ -22,7 +22,7 @@ from dashboard.core.htmx import is_fragment
 from dashboard.core.jobs.models import UNFINISHED, Status
 from dashboard.core.web import public_url
 from dashboard.plans.services import get_plan, may_upload
-from dashboard.repositories import branches, services, statuses
+from dashboard.repositories import branch_requests, services, statuses
 from dashboard.repositories.forms import BranchForm, ConnectForm, RootsForm, SettingsForm
 from dashboard.repositories.models import PullState, Repository
 from dashboard.repositories.origins import pull_url
@@ -128,14 +128,16 @@ def plan_branch(request: HttpRequest) -> HttpResponse:
         with shown_on(form):
             given = form.cleaned_data
             repository, _, target = given["place"].partition("/")
-            job = branches.request_plan(user, repository, target, given["ref"], given["title"])
+            job = branch_requests.request_plan(
+                user, repository, target, given["ref"], given["title"]
+            )
             return redirect("from-git:fetching", job.pk)
     return render(request, "repositories/branch.html", {"form": form})
 
 
 @require_safe
 def fetching(request: HttpRequest, job_id: int) -> HttpResponse:
-    job = branches.get_request(signed_in(request), job_id)
+    job = branch_requests.get_request(signed_in(request), job_id)
     if is_fragment(request):
         is_waiting = job.status in UNFINISHED
         return HttpResponse(status=204) if is_waiting else HttpResponseClientRefresh()

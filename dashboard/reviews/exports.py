@@ -59,7 +59,9 @@ def _report(plan: Plan, document: bytes, format_name: str) -> bytes | Iterator[b
 
 def _facts(plan: Plan, standing: Standing) -> Iterator[tuple[str, str]]:
     yield "Target", plan.target.name if plan.target else "none"
-    yield "Author", plan.author.username
+    yield "Author", plan.git.get("pull_author") or plan.author.username
+    if plan.repository:
+        yield "Commit", f"{plan.git['commit']} of {plan.git['pull_url'] or plan.repository}"
     yield "State", f"{state_of(plan, standing).label}, as of {timezone.now():%Y-%m-%d %H:%M} UTC"
     if standing.approvals:
         yield "Approvals", some_of(standing.approvers, most=len(standing.approvals))

@@ -15,7 +15,7 @@ from diffs.model.errors import InputError, LimitError, TopoplanError
 from diffs.model.limits import MEGABYTE, Limits
 
 _LINK, _SUBMODULE = "120000", "160000"
-_LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
+LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
 
 
 def run_git(folder: Path, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
@@ -132,7 +132,7 @@ class GitTree(LinkedTree):
                 self._load([target, *self._expected])
         if (data := self._blobs[target]) is None:
             raise InputError("Git lacks the file's content; fetch it first", self.display(path))
-        if data.startswith(_LFS_POINTER) and path.endswith(MANIFEST_SUFFIXES):
+        if data.startswith(LFS_POINTER) and path.endswith(MANIFEST_SUFFIXES):
             raise InputError("the file is kept by Git LFS; install git-lfs", self.display(path))
         return data
 

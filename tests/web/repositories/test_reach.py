@@ -46,6 +46,15 @@ def test_a_change_that_nothing_reads_does_not_pass_even_with_no_approvals_asked(
     assert "Caution" in forge.comments_on(pull)[0]
 
 
+def test_a_manifest_in_git_lfs_does_not_pass_unseen(site_with):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n"
+    site = site_with(PLAIN | {"envs/prod/large.yaml": pointer.format("a")})
+    pull = site.forge.open({"envs/prod/large.yaml": pointer.format("b")})
+    site.admin.add_target("prod", required_approvals=0)
+    site.connect(BOTH)
+    assert site.forge.states(pull) == {"prod": "pending", "staging": "success"}
+
+
 def test_unknown_parts_fail_until_a_reviewer_accepts_them(site_with, bob):
     plugin = {"envs/prod/kustomization.yaml": "generators: [secrets.yaml]\n"}
     generator = "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}\nfiles: [%s]\n"
