@@ -11,6 +11,7 @@ NAMES = (
     "live",
     "kustomize",
     "flux",
+    "argo_cd",
     "cluster_api",
     "crossplane",
     "terraform",

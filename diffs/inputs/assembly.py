@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import Final
 
 from diffs.inputs.charts import build_in_parallel, compare_renderings
 from diffs.inputs.following import Following, Outcome
@@ -24,6 +25,9 @@ from diffs.model.errors import UnavailableError, UnsupportedError
 from diffs.model.resource import Resource
 from diffs.model.scopes import Scope, ScopeState, in_scope
 from diffs.model.wording import some_of
+
+# Beside other clusters, "." would not say which cluster is meant. This is Argo CD's name for it.
+_OWN_CLUSTER: Final = "in-cluster"
 
 
 @dataclass
@@ -97,6 +101,9 @@ class Assembly:
             if part.error and survey.may_point(part):
                 self._note_failed_branch(survey.grouper.layout_of[part], self._name(part))
         outcome = self._follow(group, draft)
+        clusters = {node.cluster for node, _ in (*outcome.new, *outcome.old)} - {None}
+        if is_alone and group.name == "." and clusters and _OWN_CLUSTER not in clusters:
+            self._drafts[_OWN_CLUSTER], group.name = self._drafts.pop("."), _OWN_CLUSTER
         if is_touched or outcome.reached:
             draft.state = "compared"
             if self._has_base and not (is_alone or (group.new and group.old)):

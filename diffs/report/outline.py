@@ -20,6 +20,7 @@ from diffs.report.remarks import placeholders, remarks
 if TYPE_CHECKING:
     from diffs.report.sides import Line
 
+_MOST_ALIKE_ROWS: Final = 10
 MARKS: Final[dict[Action, str]] = {
     "create": "+",
     "update": "~",
@@ -41,11 +42,21 @@ def basis(plan: Plan) -> str:
 
 
 def scope_rows(plan: Plan) -> Iterator[tuple[str, str, list[str]]]:
-    """Yield each touched scope's name, what happens there, and the applications it happens in."""
+    """Yield each touched scope's name, what happens there, and the applications it happens in.
+
+    Many scopes with the same counts share a row, so that the odd one out stands apart.
+    """
+    alike: dict[str, list[tuple[str, list[str]]]] = {}
     for scope, actions, errors, applications in reach.touched_scopes(plan):
         said = reach.STATE_NAMES.get(scope.state), errors and count(errors, "error"), _sum(actions)
-        names = [_short(scope.name, address) for address in applications]
-        yield scope.name, "; ".join(part for part in said if part), names
+        row = scope.name, list(map(_short, applications))
+        alike.setdefault("; ".join(part for part in said if part), []).append(row)
+    for what, rows in alike.items():
+        if len(rows) > _MOST_ALIKE_ROWS:
+            names = dict.fromkeys(name for _, own in rows for name in own)
+            yield name_scopes(name for name, _ in rows), what, list(names)
+        else:
+            yield from ((name, what, own) for name, own in rows)
 
 
 def other_scopes(plan: Plan) -> list[str]:
@@ -58,16 +69,17 @@ def application_lines(plan: Plan) -> Iterator[str]:
     """List the applications of a plan of one scope. Otherwise each scope names its own."""
     unscoped = (change for change in plan.changes if change.scope is None)
     for address, actions in reach.applications(unscoped).items():
-        yield f"{_short(None, address)}: {_sum(actions)}"
+        yield f"{_short(address)}: {_sum(actions)}"
 
 
 def _sum(actions: reach.ActionCounts) -> str:
     return ", ".join(reach.describe_count(action, number) for action, number in actions)
 
 
-def _short(scope: str | None, address: str) -> str:
+def _short(address: str) -> str:
     """Shorten an address to its kind and name, such as `HelmRelease shop/web`."""
-    kind, _, name = without_scope(scope, address).partition("/")
+    # An Application is often in another scope than its objects.
+    kind, _, name = address.rpartition("::")[2].partition("/")
     return f"{kind.partition('.')[0]} {name}"
 
 
@@ -160,7 +172,7 @@ def facts(edit: Edit, appliers: Appliers) -> Iterator[str]:
     """Yield the sentences that go above a diff."""
     change = edit.first
     if chain := appliers.chain(change):
-        yield f"Applied through {' -> '.join(_short(change.scope, link) for link in chain)}."
+        yield f"Applied through {' -> '.join(map(_short, chain))}."
     yield from (sentence for _, sentence in remarks(change))
     explained = [
         field

@@ -61,7 +61,7 @@ def plan_argo(new, old=None, **options):
 def effects(plan):
     """Give each change as `action Kind name`, after its scope unless that is Argo CD's own."""
     return sorted(
-        f"{'' if c.scope in (None, 'boot', '.') else f'{c.scope}: '}{c.action} {c.kind} {c.name}"
+        f"{'' if c.scope in (None, 'boot', 'in-cluster') else f'{c.scope}: '}{c.action} {c.kind} {c.name}"
         for c in plan.changes
         if c.action != "unchanged"
     )

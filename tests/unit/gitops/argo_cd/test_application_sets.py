@@ -10,6 +10,7 @@ from diffs.model.limits import Limits
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs
 from diffs.report.document import plan_to_json
+from diffs.report.markdown import render_markdown
 from tests.support.argo_cd import (
     FINALIZER,
     URL,
@@ -298,3 +299,14 @@ def test_a_cluster_with_a_new_server_is_a_warning():
     old = fleet() | {"boot/a.yaml": cluster_secret("paris", tier="prod")}
     new = old | {"boot/a.yaml": old["boot/a.yaml"].replace("paris.k8s", "lyon.k8s")}
     assert "lyon.k8s.example" in said(plan_argo(new, old), "server-changed")
+
+
+def test_markdown_starts_with_the_clusters_and_sets_the_odd_one_apart():
+    secrets = {f"boot/{n}.yaml": cluster_secret(f"edge-{n}", tier="prod") for n in range(12)}
+    extra = application("extra", "extra", destination={"server": None, "name": "edge-7"})
+    old = fleet() | secrets | {"boot/extra.yaml": extra, "extra/a.yaml": settings("extra")}
+    plan = plan_argo(old | EDITED | {"extra/b.yaml": CLAIM}, old)
+    scopes = render_markdown(plan).split("### ")[1]
+    assert scopes.startswith("Scopes")
+    assert "| 11 scopes (edge-0, edge-1, edge-10 and 8 more) | 1 to update |" in scopes
+    assert "| edge-7 | 1 to update, 1 to create | Application argocd/" in scopes

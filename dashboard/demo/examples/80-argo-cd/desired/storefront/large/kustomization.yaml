@@ -1,0 +1,5 @@
+resources:
+  - ../base
+replicas:
+  - name: storefront
+    count: 20
