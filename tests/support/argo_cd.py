@@ -60,10 +60,10 @@ def plan_argo(new, old=None, **options):
 
 def effects(plan):
     """Give each change as `action Kind name`, after its scope unless that is Argo CD's own."""
+    changes = (change for change in plan.changes if change.action != "unchanged")
+    own = None, "boot", "in-cluster"
     return sorted(
-        f"{'' if c.scope in (None, 'boot', 'in-cluster') else f'{c.scope}: '}{c.action} {c.kind} {c.name}"
-        for c in plan.changes
-        if c.action != "unchanged"
+        f"{'' if c.scope in own else f'{c.scope}: '}{c.action} {c.kind} {c.name}" for c in changes
     )
 
 

@@ -20,7 +20,7 @@ from diffs.assess.risks.rule import ChangeRule, Rule, Sentence, located
 from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
-from diffs.model.review import Risk
+from diffs.model.review import Level, Risk
 from diffs.model.scopes import without_scope
 from diffs.model.wording import count, some_of
 
@@ -73,7 +73,9 @@ class ChangeRisks:
         followed = {change.applied_by for change in happening}
         deleted = {change.address for change in happening if change.action == "delete"}
         mentioned = deleted.intersection(found.addresses[0] for found in plan.consequences)
-        for rule in RULES:
+        # For each object that is deleted, the level of the first rule to report it, the worst.
+        losses: dict[str, Level] = {}
+        for rule in _with_cascades(happening, losses):
             alike: dict[tuple[str, Sentence], list[Change]] = {}
             for change in happening:
                 if rule.only_if_unmentioned and change.address in mentioned:
@@ -84,6 +86,9 @@ class ChangeRisks:
                     alike.setdefault((change.kind, sentence), []).append(change)
             for (_, sentence), sharing in alike.items():
                 mentioned.update(change.address for change in sharing)
+                for change in sharing:
+                    if change.deletes_object:
+                        losses.setdefault(change.address, rule.level)
                 for subject, changes in _subjects(sharing):
                     message = f"{sentence.opening} {subject}{sentence.ending}."
                     message = located(message, (change.scope for change in changes))
@@ -91,6 +96,14 @@ class ChangeRisks:
                     lines = dict.fromkeys(n for c in cited for n in edited_line(c, sentence.cites))
                     addresses = tuple(change.address for change in changes)
                     yield Risk(rule.level, rule.name, message, addresses, tuple(lines))
+
+
+def _with_cascades(changes: list[Change], losses: dict[str, Level]) -> Iterator[ChangeRule]:
+    """Yield `RULES`, and rate deleted Applications once the rules above have filled `losses`."""
+    for rule in RULES:
+        if rule.check is data_loss.deleted:
+            yield from deployers.cascade_rules(changes, losses)
+        yield rule
 
 
 class EditsWithoutEffect:

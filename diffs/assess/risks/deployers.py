@@ -1,10 +1,13 @@
 """Report a Flux or Argo CD object that takes what it deployed with it."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Final
 
 from diffs.assess.risks.protections import has_resources_finalizer, prunes_when_deleted
-from diffs.assess.risks.rule import Sentence, is_a
+from diffs.assess.risks.rule import ChangeRule, Sentence, is_a
 from diffs.model.change import Change
+from diffs.model.review import LEVELS, Level
 from diffs.model.values import Json, Object, as_map, dig
 
 _HELM: Final = "helm.toolkit.fluxcd.io", "HelmRelease"
@@ -31,6 +34,27 @@ def deployment_deleted(change: Change) -> Sentence | None:
     else:
         return None
     return Sentence("Deletes", f"{_EVERYTHING}To keep those objects, {advice} first", "")
+
+
+def cascade_rules(changes: list[Change], losses: dict[str, Level]) -> Iterator[ChangeRule]:
+    """Rate a deleted Application or ApplicationSet as high as the worst loss that it causes."""
+    deleted = {change.address: change for change in changes if change.deletes_object}
+    for level in LEVELS[: LEVELS.index("medium")]:
+        causes: set[str] = set()
+        for address in (address for address, own in losses.items() if own == level):
+            above = deleted[address].applied_by
+            while above in deleted and above not in causes:
+                causes.add(above)
+                above = deleted[above].applied_by
+        if causes:
+            check = partial(_cascade, causes)
+            yield ChangeRule("deployed-objects-deleted", level, check, only_if_unmentioned=True)
+
+
+def _cascade(causes: set[str], change: Change) -> Sentence | None:
+    if change.address in causes and is_a(change, "argoproj.io", "Application", "ApplicationSet"):
+        return Sentence("Deletes", ", and with that the deployed objects")
+    return None
 
 
 def release_reinstalled(change: Change) -> Sentence | None:

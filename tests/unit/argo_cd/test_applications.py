@@ -230,3 +230,14 @@ def test_credentials_in_a_url_reach_no_plan():
     source = {"repoURL": f"https://bot:{secret}@git.example.com/other.git"}
     new = shop(source=source, destination={"server": f"https://bot:{secret}@paris.example"})
     assert secret not in json.dumps(plan_to_json(plan_argo(new, SHOP)))
+
+
+@pytest.mark.parametrize(
+    ("finalizer", "text", "level"),
+    [(True, CLAIM, "critical"), (True, settings(), "medium"), (False, CLAIM, "medium")],
+)
+def test_a_removal_is_rated_by_what_goes_with_it(finalizer, text, level):
+    new = {"boot/other.yaml": settings("other"), "shop/a.yaml": text}
+    plan = plan_argo(new, new | shop(finalizer=finalizer))
+    address = "Application.argoproj.io/argocd/shop"
+    assert [risk.level for risk in plan.risks if address in risk.addresses] == [level]
