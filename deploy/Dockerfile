@@ -11,7 +11,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/topoplan \
- && /opt/topoplan/bin/pip install --no-cache-dir -c constraints.txt ".[oidc,postgres,redis]"
+ && /opt/topoplan/bin/pip install --no-cache-dir -c constraints.txt ".[functions,oidc,postgres,redis]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/topoplan /opt/topoplan

@@ -126,7 +126,8 @@ class Survey:
         self.grouper = Grouper(slots, options.namespace)
         self.urls = RepositoryUrls(options.repo_urls, self.layouts)
         self._walk = cache(self._make_walk)
-        self.strays = self.grouper.strays() if options.follow else set()
+        self.alternatives = self.grouper.alternatives() if options.all_roots else set()
+        self.strays = self.alternatives | (self.grouper.strays() if options.follow else set())
         led_to = {p for layout in self.layouts if options.follow for p in layout.may_be_followed()}
         led_to -= {part for part in led_to if self._is_in_entry_point(part)}
         self.groups = self._group(self._on_both_sides(led_to))

@@ -82,7 +82,8 @@ class Packages:
 
 
 def _configurations(metadata: Json) -> Iterator[tuple[str, str]]:
-    for entry in as_list(dig(metadata, "spec", "dependsOn")):
+    of_project = (dig(entry, "xpkg") for entry in as_list(dig(metadata, "spec", "dependencies")))
+    for entry in (*as_list(dig(metadata, "spec", "dependsOn")), *of_project):
         is_typed = dig(entry, "kind") == "Configuration"
         if image := dig(entry, "package" if is_typed else "configuration"):
             yield str(image), str(dig(entry, "version") or "")

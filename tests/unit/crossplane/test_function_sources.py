@@ -99,6 +99,19 @@ def test_an_edit_reaches_composites_that_another_flux_kustomization_applies():
     assert days(plan_edit(new | flux, old | flux)) == 30
 
 
+def test_a_project_with_alternative_samples_is_planned_from_its_top():
+    def project(files, size):
+        samples = {"a": composite(), "b": composite(size=size)}
+        return without(files, "xrs") | {
+            f"examples/{n}.json": json.dumps(b) for n, b in samples.items()
+        }
+
+    assert days(plan_edit(project(LONGER, 1), project(PROJECT, 1))) == 30
+    assert "examples/b.json" in " ".join(messages(plan_edit(project(PROJECT, 1)), "skipped-file"))
+    assert plan_edit(project(PROJECT, 2), project(PROJECT, 1)).has_changes
+    assert intent_of(project(PROJECT, 2)) != intent_of(project(PROJECT, 1))
+
+
 def test_an_approval_covers_the_source():
     assert intent_of(LONGER) != intent_of(PROJECT)
     assert intent_of(LONGER, PROJECT) == intent_of(LONGER | {"README.md": "Hi"})
@@ -117,6 +130,16 @@ def test_an_archive_holds_the_source(tmp_path):
 def test_a_source_may_be_a_path(source):
     files = {"kcl/main.k": kcl_bucket("days = 7"), "kcl/main_test.k": "assert False"}
     assert days(plan_edit(repository(kcl(source), files))) == 7
+
+
+def test_one_path_leads_to_each_compositions_own_folder():
+    files = {}
+    for number, kind in enumerate(["XStore", "XCache"]):
+        objects = [xrd(kind), composition(kcl("./kcl"), kind=kind), composite(kind.lower(), kind)]
+        files[f"{kind}/all.json"] = json.dumps(objects)
+        files[f"{kind}/kcl/main.k"] = kcl_bucket(f"days = {number}", kind)
+    found = {role: provider(change) for role, change in composed(plan_edit(files)).items()}
+    assert found == {"XStore": {"days": 0}, "XCache": {"days": 1}}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

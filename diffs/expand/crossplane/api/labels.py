@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from diffs.model.resource import Resource
+
 GROUP: Final = "apiextensions.crossplane.io"
 
 COMPOSITE: Final = "crossplane.io/composite"
@@ -12,6 +14,12 @@ COMPOSITION_NAME: Final = "crossplane.io/composition-name"
 RESOURCE_NAME: Final = "crossplane.io/composition-resource-name"
 EXTERNAL_NAME: Final = "crossplane.io/external-name"
 PAUSED: Final = "crossplane.io/paused"
+
+
+def composition_name(content: Resource) -> str:
+    """Returns the name of a Composition, or of the Composition that a revision was made from."""
+    is_revision = content.kind == "CompositionRevision"
+    return str((is_revision and content.labels.get(COMPOSITION_NAME)) or content.name)
 
 
 def positional_key(index: int) -> str:

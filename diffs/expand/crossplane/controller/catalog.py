@@ -12,7 +12,7 @@ from diffs.expand.crossplane.api.dependencies import (
     function_address,
     kinds_requested_in,
 )
-from diffs.expand.crossplane.api.labels import COMPOSITION_NAME, GROUP
+from diffs.expand.crossplane.api.labels import GROUP, composition_name
 from diffs.expand.crossplane.api.xrd import CompositeDefinition
 from diffs.expand.crossplane.controller.function_versions import FunctionVersions
 from diffs.expand.crossplane.values.errors import CompositionError
@@ -31,12 +31,6 @@ if TYPE_CHECKING:
 def composed_kind(composition: Resource) -> GroupKind:
     reference = dig(composition.body, "spec", "compositeTypeRef")
     return group_of(str(dig(reference, "apiVersion"))), str(dig(reference, "kind"))
-
-
-def composition_name(content: Resource) -> str:
-    """Returns the name of a Composition, or of the Composition that a revision was made from."""
-    is_revision = content.kind == "CompositionRevision"
-    return str((is_revision and content.labels.get(COMPOSITION_NAME)) or content.name)
 
 
 class CompositionCatalog:
@@ -130,18 +124,25 @@ class CompositionCatalog:
 
     def _dependencies(self, composition: Resource) -> Dependencies:
         named, kinds = dependencies_of(composition)
+        name = composition_name(composition)
         for step in as_list(dig(composition.body, "spec", "pipeline")):
-            if self._versions and self._versions.endpoint_of(step, is_before=False):
+            if self._versions and self._versions.endpoint_of(name, step, is_before=False):
                 kinds |= {ANY_KIND}
-            elif code := self.code_of(step):
+            elif code := self.code_of(name, step):
                 kinds |= kinds_requested_in(code.files.values())
         return Dependencies(named, kinds)
 
-    def code_of(self, step: Json) -> FunctionCode | None:
-        return self._versions.code_of(step, self._is_before) if self._versions else None
+    def code_of(self, composition: str, step: Json) -> FunctionCode | None:
+        return (
+            self._versions.code_of(composition, step, self._is_before) if self._versions else None
+        )
 
-    def endpoint_of(self, step: Json) -> Endpoint | None:
-        return self._versions.endpoint_of(step, self._is_before) if self._versions else None
+    def endpoint_of(self, composition: str, step: Json) -> Endpoint | None:
+        return (
+            self._versions.endpoint_of(composition, step, self._is_before)
+            if self._versions
+            else None
+        )
 
     def package_of(self, function: str) -> str | None:
         with suppress(UnreadableError):

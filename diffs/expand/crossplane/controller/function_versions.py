@@ -1,11 +1,10 @@
 """Say which code each step runs on each side of a plan, and which of that code is edited."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import cast
 
 from diffs.expand.crossplane.api.dependencies import function_address
-from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.api.labels import GROUP, composition_name
 from diffs.expand.crossplane.values.errors import UnpredictableError
 from diffs.expand.world import World
 from diffs.load.function_code import CodeByStep, FunctionCode, code_key
@@ -20,19 +19,28 @@ class FunctionVersions:
         self._world = world
         self._endpoints = {endpoint.name: endpoint for endpoint in world.functions}
 
-    def code_of(self, step: Json, is_before: bool) -> FunctionCode | None:
+    def code_of(self, composition: str, step: Json, is_before: bool) -> FunctionCode | None:
         if not (self._new or self._old):
             return None
-        new, old = (side.get(code_key(step)) for side in (self._new, self._old))
+        key = code_key(step)
+        # A path may lead elsewhere from each Composition. One that is only stored takes any.
+        new, old = (
+            by_name.get(composition) or next(iter(by_name.values()), None)
+            for by_name in (self._new.get(key, {}), self._old.get(key, {}))
+        )
         if not is_before:
             return new or old
         # Without a base, the repository's files are known only as they are now.
         return old or (None if new is None or new.own_files else new)
 
-    def endpoint_of(self, step: Json, is_before: bool) -> Endpoint | None:
+    def endpoint_of(self, composition: str, step: Json, is_before: bool) -> Endpoint | None:
         name = str(dig(step, "functionRef", "name"))
         endpoint = self._endpoints.get(name)
-        if endpoint and is_before and (self._is_upgraded(name) or self._edited_files(step)):
+        if (
+            endpoint
+            and is_before
+            and (self._is_upgraded(name) or self._edited_files(composition, step))
+        ):
             message = (
                 f'function "{name}" is another version than the one at {endpoint.address}; '
                 "plan with --live or --current"
@@ -43,10 +51,11 @@ class FunctionVersions:
     def edited_files(self, composition: Resource) -> list[str]:
         """List the edited source files of a Composition's functions. With no base, any may be."""
         steps = as_list(dig(composition.body, "spec", "pipeline")) if self._new else ()
-        return sorted({file for step in steps for file in self._edited_files(step)})
+        name = composition_name(composition)
+        return sorted({file for step in steps for file in self._edited_files(name, step)})
 
-    def _edited_files(self, step: Json) -> list[str]:
-        new, old = self.code_of(step, is_before=False), self.code_of(step, is_before=True)
+    def _edited_files(self, composition: str, step: Json) -> list[str]:
+        new, old = (self.code_of(composition, step, is_before) for is_before in (False, True))
         if new is None or (old and old.digest == new.digest):
             return []
         earlier = old.own_files if old else {}
@@ -63,14 +72,18 @@ class FunctionVersions:
         return len({str(dig(one.body, "spec", "package")) for one in (old, new) if one}) > 1
 
     @cached_property
-    def _new(self) -> CodeByStep:
-        return dict(_code_in(self._world.submitted))
+    def _new(self) -> dict[bytes, dict[str, FunctionCode]]:
+        return _code_in(self._world.submitted)
 
     @cached_property
-    def _old(self) -> CodeByStep:
-        return dict(_code_in(self._world.base or Store()))
+    def _old(self) -> dict[bytes, dict[str, FunctionCode]]:
+        return _code_in(self._world.base or Store())
 
 
-def _code_in(side: Store) -> Iterator[tuple[bytes, FunctionCode]]:
+def _code_in(side: Store) -> dict[bytes, dict[str, FunctionCode]]:
+    """Index the code by step, and then by the name of the Composition."""
+    found: dict[bytes, dict[str, FunctionCode]] = {}
     for composition in side.of_kind(GROUP, "Composition"):
-        yield from cast(CodeByStep, composition.code or {}).items()
+        for key, code in cast(CodeByStep, composition.code or {}).items():
+            found.setdefault(key, {})[composition.name] = code
+    return found

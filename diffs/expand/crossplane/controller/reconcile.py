@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from diffs.expand.crossplane.api import labels
-from diffs.expand.crossplane.controller.catalog import composition_name
+from diffs.expand.crossplane.api.labels import composition_name
 from diffs.expand.crossplane.controller.composite import MAX_DEPTH, Composite, generated_name
 from diffs.expand.crossplane.controller.lookups import CatalogLookup
 from diffs.expand.crossplane.controller.observed import controller_of

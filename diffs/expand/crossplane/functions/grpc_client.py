@@ -82,7 +82,7 @@ class GrpcClient:
                 return as_map(
                     json_format.MessageToDict(messages.RunFunctionResponse.FromString(answer))
                 )
-            except DecodeError:
+            except (DecodeError, ValueError, json_format.Error):
                 raise self._unknown("sends an answer that is no RunFunctionResponse") from None
             except grpc.RpcError as error:
                 code, details = error.code(), " ".join(str(error.details()).split())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final, Protocol
 
+from diffs.expand.crossplane.api.labels import composition_name
 from diffs.expand.crossplane.functions.environment import BuiltinEnvironment, EnvironmentConfigs
 from diffs.expand.crossplane.functions.legacy import ResourcesMode
 from diffs.expand.crossplane.functions.patch_and_transform import PatchAndTransform
@@ -54,9 +55,9 @@ class Functions(Protocol):
     def package_of(self, function: str) -> str | None:
         """Give the image of a Function, or None if the Function is not found."""
 
-    def code_of(self, step: Json) -> FunctionCode | None: ...
+    def code_of(self, composition: str, step: Json) -> FunctionCode | None: ...
 
-    def endpoint_of(self, step: Json) -> Endpoint | None:
+    def endpoint_of(self, composition: str, step: Json) -> Endpoint | None:
         """Raise UnpredictableError if the running function is the other side's version."""
 
 
@@ -96,14 +97,17 @@ class Pipeline:
 
 
 def _function(step: Excerpt, functions: Functions, budget: CompositionBudget) -> StepFunction:
-    name = step["functionRef"]["name"].value
+    name, composition = step["functionRef"]["name"].value, composition_name(step.resource)
     if not name:
         raise step.error("functionRef.name is required")
     try:
-        endpoint = functions.endpoint_of(step.value)
+        endpoint = functions.endpoint_of(composition, step.value)
     except UnpredictableError as error:
         return _unknown(error.message, step)
-    known, code = _known_as(functions.package_of(name) or name, step), functions.code_of(step.value)
+    known, code = (
+        _known_as(functions.package_of(name) or name, step),
+        functions.code_of(composition, step.value),
+    )
     if known in _FUNCTIONS and endpoint is None:
         return _FUNCTIONS[known](step, budget)
     if not (endpoint or known == _KCL or (code and (code.entries or code.failure))):

@@ -6,14 +6,10 @@ from functools import cache, cached_property
 from typing import Final
 
 from diffs.expand.crossplane.api.dependencies import ANY_KIND
-from diffs.expand.crossplane.api.labels import GROUP
+from diffs.expand.crossplane.api.labels import GROUP, composition_name
 from diffs.expand.crossplane.api.validation import VALIDATORS
 from diffs.expand.crossplane.api.xrd import CompositeDefinition
-from diffs.expand.crossplane.controller.catalog import (
-    CompositionCatalog,
-    composed_kind,
-    composition_name,
-)
+from diffs.expand.crossplane.controller.catalog import CompositionCatalog, composed_kind
 from diffs.expand.crossplane.controller.function_versions import FunctionVersions
 from diffs.expand.crossplane.controller.observed import Observer, claim_of
 from diffs.expand.world import GroupKind, World

@@ -62,7 +62,7 @@ class KclProgram:
         if answer["error"]:
             raise self._failure(answer["error"], answer["compiles"])
         try:
-            return [orjson.loads(line) for line in answer["output"].split("\n") if line.strip()]
+            return [orjson.loads(text) for text in answer["output"].split("\n") if text.strip()]
         except ValueError:
             raise FunctionFailedError("KCL prints a value that JSON cannot hold") from None
 
@@ -177,6 +177,8 @@ class KclProgram:
             return UnpredictableError("function", message, where)
         if "failed to access the file" in text or "escapes module root" in text:
             return UnpredictableError("function", "its KCL reads a file outside its module", where)
+        # A crash is reported as a compiler error is, but may quote the program's input.
+        is_certain = not compiles and text.lstrip().startswith("error[")
         preface = f"KCL line {line}: " if file else "KCL: "
         message = " ".join(message.split())[:_LONGEST_MESSAGE].rstrip(".")
-        return FunctionFailedError(message, where, preface, is_certain=not compiles)
+        return FunctionFailedError(message, where, preface, is_certain=is_certain)

@@ -15,11 +15,12 @@ _IS_WRITTEN: Final = re.compile(r"\s*\+?=(?!=)")
 _TEST: Final = re.compile(
     r"\b(?:if|elif|for|in|all|any|filter|map|and|not|assert|typeof|isnullish)\b|[=!]=|[<>]"
 )
-_GIVEN_A_VALUE: Final = re.compile(r"(\w+)[\"']?\s*(?:\+?=(?!=)|:)")
-_LAMBDA: Final = re.compile(r"(\w+)\s*=\s*lambda\b([^{\n]*)")
+_GIVEN_A_VALUE: Final = re.compile(r"\b(\w+)[\"']?\s*(?:\+?=(?!=)|:)")
+_LAMBDA: Final = re.compile(r"\b(\w+)\s*=\s*lambda\b([^{\n]*)")
 _WORD: Final = re.compile(r"\w+")
 _ITEM: Final = "[]"
 _DEEPEST: Final = 8
+_MOST_PASSES: Final = 20
 # What these hold is read through other names if a chain ends there.
 _CONTAINERS: Final = ("status", "atProvider", "ConnectionDetails")
 
@@ -74,7 +75,7 @@ class SourceText:
         parameters = {name: _WORD.findall(listed) for name, listed in _LAMBDA.findall(self.code)}
         lines = self._lines()
         names: set[str] = set()
-        while True:
+        for _ in range(_MOST_PASSES):
             known = len(names)
             for text, words, owner in lines:
                 if reads.search(text) or not names.isdisjoint(words):
@@ -83,6 +84,7 @@ class SourceText:
                     names.update(owner, *(parameters.get(word, ()) for word in words))
             if len(names) == known:
                 return False
+        return True
 
     def _lines(self) -> list[tuple[str, set[str], list[str]]]:
         """Give each line, the words that it reads, and the names that it gives a value to."""
