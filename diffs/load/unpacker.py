@@ -21,6 +21,8 @@ _ZIP_ENCRYPTED = 0x1
 # Folders are entries too, and cost as much to read as empty files.
 _ENTRIES_PER_FILE = 3
 _MOST_LINKS = 40
+# Every Crossplane project links to this folder, which is generated and never committed.
+_KCL_MODELS = "/kcl/models"
 # Even generated manifests compress less than this. Blank lines reach a thousand.
 _HIGHEST_RATIO = 250
 _ALWAYS_UNPACKED = 8 * MEGABYTE
@@ -74,6 +76,8 @@ class Unpacker:
                 target = links[path]
             top = posixpath.normpath(f"/{prefix}{path}")
             found = [top] if listed.is_file(top) else list(listed.walk(top))
+            if not found and path.endswith(_KCL_MODELS):
+                continue
             if not found or path.partition("/")[0] in ("", ".."):
                 raise _link(name, archive)
             # A link to a folder above it holds nothing that the archive lacks.

@@ -1,6 +1,7 @@
 """KCL that lies in the repository or in a module, and the effect of editing it."""
 
 import json
+import shutil
 
 import pytest
 
@@ -231,6 +232,14 @@ def test_a_source_may_be_a_folder_of_a_git_repository(tmp_path):
     commit(tmp_path, {"modules/store/main.k": kcl_bucket("days = 30")})
     files = repository(kcl("git::https://git.example/a/b.git//modules/store?ref=v1"))
     assert days(plan_edit(files, **stand_in("https://git.example/a/b.git", tmp_path))) == 7
+
+
+def test_an_archive_may_link_to_generated_models_that_it_lacks(tmp_path):
+    write(tmp_path / "project", PROJECT)
+    (tmp_path / "project/functions/store/model").symlink_to("../../.up/kcl/models")
+    archive = open_path(shutil.make_archive(tmp_path / "a", "gztar", tmp_path / "project"))
+    built = Builder().build_all({"desired": [archive]}, BuildOptions())
+    assert days(make_plan(PlanInputs(**built))) == 7
 
 
 def test_a_project_is_planned_without_its_generated_models():

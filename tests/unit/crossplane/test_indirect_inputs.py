@@ -228,9 +228,17 @@ def test_deleting_a_function_makes_its_composites_fail():
 
 def test_a_plan_of_built_in_kinds_alone_reaches_stored_composites():
     asking = ASK.replace("example.org/v1", "v1") % ("ConfigMap", "matchLabels: {used: always}")
-    plain = {"apiVersion": "v1", "kind": "ConfigMap"}
-    current = converged([*platform(templating(asking + EACH)), site() | plain])
-    assert actions(plan_of(site(zone="b") | plain, current=current)) == {"eu": "update"}
+    old, new = (
+        {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": site()["metadata"],
+            "data": {"zone": z},
+        }
+        for z in "ab"
+    )
+    reading = templating(asking + EACH.replace(".spec.", ".data."))
+    assert actions(plan_of(new, current=converged([*platform(reading), old]))) == {"eu": "update"}
 
 
 def test_merging_an_unknown_map_into_a_known_one_cannot_hide_an_edit():
