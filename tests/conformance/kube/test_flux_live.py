@@ -1,0 +1,68 @@
+"""A Flux repository against a real API server, and against the snapshot that is taken of it."""
+
+import json
+
+from tests.support.charts import chart, config_map, inside
+from tests.support.flux import OWN, flux_object
+from tests.support.live import Site
+from tests.support.needs import program
+from tests.support.repositories import flux_kustomization, run, settings, write
+
+TOKEN = "plum-ladder-4471-otter"
+
+
+def open_definition(group, version, kind):
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True}
+    plural = f"{kind.lower()}s"
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+def test_a_variable_that_only_the_cluster_has_is_used_and_hidden(api_server, tmp_path):
+    site = Site(api_server)
+    namespace = site.namespace
+    site.install(
+        open_definition("kustomize.toolkit.fluxcd.io", "v1", "Kustomization"),
+        open_definition("helm.toolkit.fluxcd.io", "v2", "HelmRelease"),
+    )
+    site.kubectl("create", "secret", "generic", "vars", f"--from-literal=WORD={TOKEN}")
+    source = OWN | {"namespace": "flux-system"}
+    variables = {"substituteFrom": [{"kind": "Secret", "name": "vars"}]}
+    pointer = flux_kustomization(
+        "apps", "apps", sourceRef=source, targetNamespace=namespace, postBuild=variables
+    ).replace("namespace: flux-system}", f"namespace: {namespace}}}")
+    release = flux_object("HelmRelease", "web", chart={"spec": {"chart": "c", "sourceRef": source}})
+    api_server.kubectl("apply", "--server-side", "-f", "-", stdin=pointer)
+    stored = settings("site", word=TOKEN, size="1")
+    site.kubectl(
+        "apply", "--server-side", "--field-manager=kustomize-controller", "-f", "-", stdin=stored
+    )
+    files = {"cluster/apps.yaml": pointer, "apps/web.yaml": release}
+    files["apps/site.yaml"] = settings("site", word="${WORD}", size="2")
+    write(tmp_path, files | inside("c", chart(config_map(a='"1"'))))
+
+    def printed(*arguments):
+        done = run(tmp_path, *arguments, "-f", "cluster", TOPOPLAN_HELM=program("helm"))
+        assert done.returncode in (0, 1), done.stderr
+        return done.stdout
+
+    live = "--kubeconfig", api_server.kubeconfig()
+    (tmp_path / "saved.txt").write_text(printed("snapshot", *live))
+    for baseline in (live, ("--current", "saved.txt")):
+        plan = json.loads(printed("plan", *baseline, "-o", "json"))
+        assert TOKEN not in str(plan)
+        changes = {change["name"]: change for change in plan["changes"]}
+        assert [field["path"] for field in changes["site"]["fields"]] == ["data.size"]
+        assert changes["settings"]["action"] == "create"
+        assert changes["settings"]["applied_by"].endswith(f"/{namespace}/web")
+        assert not plan["blocked"]
