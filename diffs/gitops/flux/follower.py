@@ -73,7 +73,8 @@ def _path_in(source: Json, path: Json) -> Iterator[str]:
     """Yield a path that may be in this repository. Every repository has a path "."."""
     is_own, found = dig(source, "name") == "flux-system", str(path or ".")
     is_top = not posixpath.normpath(found).strip("./")
-    if is_own or (dig(source, "kind") == "GitRepository" and not is_top):
+    kinds = ("GitRepository", "OCIRepository", "Bucket") if is_own else ("GitRepository",)
+    if dig(source, "kind") in kinds and (is_own or not is_top):
         yield found
 
 

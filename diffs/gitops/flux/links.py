@@ -37,6 +37,7 @@ def with_common_fields(link: FluxLink, reading: Reading) -> FluxLink:
         why = f"{pointer.kind} {reading.namespace}/{pointer.name} is suspended."
         link.applier, link.deletes = replace(link.applier, not_applied=why), False
     link.needs, link.missing = list(reading.needs), frozenset(reading.missing)
+    link.inputs["missing"] = sorted(map(str, link.missing))
     link.waits_for = frozenset(
         Address(pointer.group, pointer.kind, str(namespace or reading.namespace), str(name))
         for namespace, name in ((e["namespace"].value, e["name"].value) for e in spec["dependsOn"])

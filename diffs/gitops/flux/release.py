@@ -17,6 +17,7 @@ from diffs.load.renderer import Built
 from diffs.model.applier import Applier
 from diffs.model.errors import InputError
 from diffs.model.resource import Address, Resource
+from diffs.model.values import dig
 
 _LONGEST_NAME: Final = 53
 _SPEC: Final = {
@@ -114,6 +115,10 @@ class _Rendering:
         self._reading, self._spec, self._builds = reading, reading.spec, reading.builds
         self._link, self._chart, self._values = link, chart, values
         self._namespace = self._missing_namespace()
+        stored = reading.repository.stored(
+            reading.pointer.address._replace(namespace=reading.namespace)
+        )
+        self._deployed = str(dig(stored.body, "status", "lastAttemptedRevision")) if stored else ""
 
     def run(self) -> Rendered:
         package = self._chart.open()
@@ -148,12 +153,20 @@ class _Rendering:
             identity.namespace,
             self._values.layers,
             package.values,
-            f"{version.partition('+')[0]}+{package.revision}" if package.revision else None,
+            self._version(package, version),
             "install" if installs else None,
             self._crds(installs),
             hooks=options["disableHooks"].value is not True,
             validate=options["disableSchemaValidation"].value is not True,
         )
+
+    def _version(self, package: Package, own: str) -> str | None:
+        """Give the version with the suffix that Flux adds, which labels often show."""
+        plain = own.partition("+")[0]
+        if package.revision:
+            return f"{plain}+{package.revision}"
+        # The next commit's suffix cannot be known, and the deployed one gives no false change.
+        return self._deployed if plain == own and self._deployed.startswith(f"{own}+") else None
 
     def _crds(self, installs: bool) -> Literal["install", "apply", "omit"]:
         install = self._spec["install"]

@@ -30,8 +30,10 @@ from diffs.secrets.values import is_name, is_secret
 
 _OPT_OUT: Final = "kustomize.toolkit.fluxcd.io/substitute"
 _TEXT: Final = "tag:yaml.org,2002:str"
-# A shorter secret may turn up by chance, so the whole field is hidden, and no copy is looked for.
+# A field that holds a shorter secret is hidden whole.
 _DISTINCTIVE: Final = 12
+# A shorter secret turns up by chance, so its copies in other objects are not looked for.
+_SHORTEST_COPY: Final = 6
 _MOST_GROWTH: Final = 32 * 2**20
 
 
@@ -130,9 +132,10 @@ class Substitution:
         return result
 
     def _hide(self, result: Json, secrets: list[str]) -> None:
-        self._secrets.update(s for s in secrets if len(s) >= _DISTINCTIVE and not is_name(s))
+        self._secrets.update(s for s in secrets if len(s) >= _SHORTEST_COPY and not is_name(s))
+        distinctive = {s for s in secrets if s in self._secrets and len(s) >= _DISTINCTIVE}
         for _, leaf in leaves(result) if secrets else ():
-            is_copy = all(secret in self._secrets and secret in str(leaf) for secret in secrets)
+            is_copy = all(secret in distinctive and secret in str(leaf) for secret in secrets)
             self._hidden[str(leaf)] = tuple(secrets) if is_copy else ()
 
     def _notes(self) -> Iterator[Diagnostic]:

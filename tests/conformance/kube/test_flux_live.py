@@ -43,13 +43,15 @@ def test_a_variable_that_only_the_cluster_has_is_used_and_hidden(api_server, tmp
     ).replace("namespace: flux-system}", f"namespace: {namespace}}}")
     release = flux_object("HelmRelease", "web", chart={"spec": {"chart": "c", "sourceRef": source}})
     api_server.kubectl("apply", "--server-side", "-f", "-", stdin=pointer)
+    deployed = release.replace("namespace: flux-system}", f"namespace: {namespace}}}")
+    site.kubectl("apply", "-f", "-", stdin=f"{deployed}status: {{lastAttemptedRevision: 1.0.0+ab}}")
     stored = settings("site", word=TOKEN, size="1")
     site.kubectl(
         "apply", "--server-side", "--field-manager=kustomize-controller", "-f", "-", stdin=stored
     )
     files = {"cluster/apps.yaml": pointer, "apps/web.yaml": release}
     files["apps/site.yaml"] = settings("site", word="${WORD}", size="2")
-    write(tmp_path, files | inside("c", chart(config_map(a='"1"'))))
+    write(tmp_path, files | inside("c", chart(config_map(version=".Chart.Version"))))
 
     def printed(*arguments):
         done = run(tmp_path, *arguments, "-f", "cluster", TOPOPLAN_HELM=program("helm"))
@@ -63,6 +65,6 @@ def test_a_variable_that_only_the_cluster_has_is_used_and_hidden(api_server, tmp
         assert TOKEN not in str(plan)
         changes = {change["name"]: change for change in plan["changes"]}
         assert [field["path"] for field in changes["site"]["fields"]] == ["data.size"]
-        assert changes["settings"]["action"] == "create"
+        assert changes["settings"]["after"]["data"] == {"version": "1.0.0+ab"}
         assert changes["settings"]["applied_by"].endswith(f"/{namespace}/web")
         assert not plan["blocked"]

@@ -114,3 +114,15 @@ def test_a_failed_substitution_names_its_line_and_no_value(text, value, cause):
     assert cause in message
     assert "hush" not in message
     assert actions(plan) == {}
+
+
+def test_a_secret_variable_stays_hidden_in_what_a_childs_patch_sets():
+    def with_word(word):
+        patch = {"patch": settings("inner", word="${W}")}
+        files = repository(data_object("Secret", "vars", W=word))
+        child = flux_kustomization("child", "./inner", patches=[patch])
+        return files | {"apps/site.yaml": child, "inner/a.yaml": settings("inner")}
+
+    plan = plan_edit(with_word("Qz7!xw"), with_word("Jv4!kq"))
+    assert actions(plan)["ConfigMap/default/inner"] == "update"
+    assert [word for word in ("Qz7!xw", "Jv4!kq") if word in str(plan_to_json(plan))] == []
