@@ -11,8 +11,10 @@ import pytest
 import yaml
 
 from diffs.report.yaml_lines import to_yaml
+from tests.support.argo_cd import application
 from tests.support.needs import REPOSITORY, program
 from tests.support.objects import config_map, deployment
+from tests.support.repositories import commit, git, run, write
 from tests.support.server import Server
 
 EXAMPLES = "dashboard/demo/examples"
@@ -98,14 +100,22 @@ def test_a_forge_gets_the_plan_and_fails_only_without_a_good_one(clone, proposed
     assert said in (clone.folder / job["artifacts"]["paths"][0]).read_text()
 
 
-@pytest.mark.parametrize(("title", "tool"), [("Helm", "helm"), ("Argo CD", "argocd")])
-def test_a_renderer_is_planned_unless_it_fails(clone, title, tool):
-    stand_in = f"""{tool}() {{
-      case "$*" in template*|*--revision*) $RENDER;; *) git show HEAD:clusters/app.yaml;; esac
-    }}"""
-    script = f"{stand_in}\n{recipe(title)[0]}"
+def test_a_renderer_is_planned_unless_it_fails(clone):
+    stand_in = """helm() {
+      case "$*" in template*) $RENDER;; *) git show HEAD:clusters/app.yaml;; esac
+    }"""
+    script = f"{stand_in}\n{recipe('Helm')[0]}"
     assert ONE_UPDATE in clone.run(script, RENDER="cat clusters/app.yaml").stdout
     assert not clone.run(script, RENDER="false").stdout
+
+
+def test_argo_cd_is_planned_without_rendering_first(tmp_path):
+    spec = {"destination": {"server": None, "name": "paris"}}
+    commit(tmp_path, {"apps/a.yaml": application("a", "shop", **spec), "shop/a.yaml": OLD})
+    git(tmp_path, "branch", "origin/main")
+    write(tmp_path, {"shop/a.yaml": NEW})
+    done = run(tmp_path, *recipe("Argo CD")[0].split()[1:])
+    assert (done.returncode, "paris  1 to update" in done.stdout) == (1, True)
 
 
 def test_flux_is_planned_against_the_cluster(clone, api_server):

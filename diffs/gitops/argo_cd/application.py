@@ -14,6 +14,7 @@ from diffs.gitops.argo_cd.sources import AppSource, MissingFolderError
 from diffs.gotemplate.fmt import to_text
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Link, Repository
+from diffs.load.helm_settings import CHART_FILE
 from diffs.load.references import Reference
 from diffs.load.renderer import Built, Reach
 from diffs.load.text import peek_text
@@ -39,6 +40,8 @@ class ApplicationLink(Link):
     # Set on the base's version, where a missing folder means that nothing was deployed yet.
     is_base: bool = False
     is_built: bool = False
+    # Set on a stand-in that turned out to stand for nothing.
+    is_moot: bool = False
 
     @property
     def spec(self) -> Object:
@@ -196,8 +199,10 @@ def _fill(link: ApplicationLink, spec: Excerpt, here: str | None) -> None:
     link.reach = _joined([source.reach(lambda at: at.is_edited) for source in sources])
     pinned = (s.reach(lambda at: at.is_here and not at.is_edited).files for s in sources)
     link.pinned_files = frozenset[str]().union(*pinned)
-    link.gives_pointers = _may_hold_pointers(link.pinned_files, repository) or any(
-        source.written["chart"].value == _CHART_OF_APPLICATIONS for source in sources
+    link.gives_pointers = (
+        any(source.written["chart"].value == _CHART_OF_APPLICATIONS for source in sources)
+        or _has_chart_of_applications(link.reach.files | link.pinned_files, repository)
+        or _may_hold_pointers(link.pinned_files, repository)
     )
     ignored = (
         spec["ignoreDifferences"].value if RESPECTS_IGNORED in link.applier.sync_options else None
@@ -244,6 +249,13 @@ def _from_history(source: AppSource) -> AppSource:
 
     refs = {name: moved(location) for name, location in source.refs.items()}
     return replace(source, location=moved(source.location), refs=refs)
+
+
+def _has_chart_of_applications(files: frozenset[str], repository: Repository) -> bool:
+    """Look at the charts' dependencies, whose templates may be packed or elsewhere."""
+    tree = repository.top.tree
+    charts = (path for path in files if path.endswith(f"/{CHART_FILE}") and tree.is_file(path))
+    return any(_CHART_OF_APPLICATIONS in peek_text(tree.peek(path)) for path in charts)
 
 
 def _may_hold_pointers(files: frozenset[str], repository: Repository) -> bool:

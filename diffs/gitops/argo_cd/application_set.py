@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Final
 
-from diffs.gitops.argo_cd.application import fail
+from diffs.gitops.argo_cd.application import ApplicationLink, fail
 from diffs.gitops.argo_cd.clusters import Clusters, find_clusters, is_local
 from diffs.gitops.argo_cd.generation import Generated, generate, sketch
 from diffs.gitops.argo_cd.quota import Budget, Quota
@@ -37,7 +37,7 @@ class GapLink(Link):
 
     repository: Repository
     gaps: frozenset[str]
-    # Set on the base's version if the edit supplies what was missing.
+    # Set if the other side of the plan shows that nothing is missing after all.
     is_closed: bool = False
 
 
@@ -49,6 +49,7 @@ class SetLink(Link):
     spec: Object
     clusters: Clusters | None = None
     gap: GapLink | None = None
+    stand_ins: list[ApplicationLink] = field(default_factory=list)
     # The names that it generates more than once.
     repeated: list[str] = field(default_factory=list)
 
@@ -57,8 +58,19 @@ class SetLink(Link):
         return str(dig(self.spec, "syncPolicy", "applicationsSync") or "sync")
 
     def succeed(self, old: Link | None) -> None:
-        if isinstance(old, SetLink) and old.gap and old.gap.gaps == {CLUSTERS}:
-            old.gap.is_closed = self.gap is None and same(old.spec, self.spec)
+        """Take the first cluster Secret that is added, or the last that is removed, at its word."""
+        if not (isinstance(old, SetLink) and same(old.spec, self.spec)):
+            return
+        for empty, other in ((old, self), (self, old)):
+            has_none = empty.clusters and not (empty.clusters.known or empty.clusters.has_hidden)
+            if has_none and empty.gap and empty.gap.gaps == {CLUSTERS} and other.gap is None:
+                empty.gap.is_closed = other.clusters is not None
+                for stand_in in empty.stand_ins:
+                    stand_in.is_moot = empty.gap.is_closed
+
+    @property
+    def gaps(self) -> frozenset[str]:
+        return self.gap.gaps if self.gap and not self.gap.is_closed else frozenset()
 
 
 def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
@@ -90,6 +102,7 @@ def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
     names = Counter(one.name for one in applications)
     link.repeated = sorted(name for name, times in names.items() if times > 1)
     link.gap = next((other for other in others if isinstance(other, GapLink)), None)
+    link.stand_ins = [other for other in others if isinstance(other, ApplicationLink)]
     return [link, *others]
 
 
@@ -176,11 +189,10 @@ def _judge_stand_in(old: Followed | None, new: Followed | None) -> Verdict:
     """Show what an edit does to a stand-in. That one comes or goes proves nothing."""
     if old and new:
         return replace(judge_application(old, new), diagnostics=[])
-    return (
-        Verdict(is_held_back=True)
-        if new is None or new.link.destination != UNKNOWN_SCOPE
-        else Verdict()
-    )
+    link = new.link if new else None
+    if isinstance(link, ApplicationLink) and link.destination == UNKNOWN_SCOPE:
+        return Verdict(is_held_back=link.is_moot)
+    return Verdict(is_held_back=True)
 
 
 def _removal(old: Followed, link: SetLink) -> Verdict:
@@ -198,8 +210,8 @@ def _judge_generated(old: Followed | None, new: Followed, link: SetLink) -> Verd
     after = {one.address: one for one in new.built.resources}
     lost = [one for address, one in before.items() if address not in after]
     earlier = old.link if old and isinstance(old.link, SetLink) else None
-    gaps = [side.gap.gaps if side and side.gap else frozenset() for side in (earlier, link)]
-    if lost and gaps[1] - gaps[0]:  # What is unknown now may well give the same Applications.
+    if lost and earlier and link.gaps - earlier.gaps:
+        # What is unknown now may well give the same Applications.
         return Verdict(is_held_back=True)
     held: dict[Address, str] = {}
     verdict = Verdict(held=held)

@@ -49,6 +49,8 @@ class Clusters:
     is_complete: bool
     # The files that were searched for the Secrets, since no build gave any.
     files: frozenset[str] = frozenset()
+    # Whether some Secret is encrypted, or is made by a controller.
+    has_hidden: bool = False
 
     def find(self, destination: Object) -> Cluster | None:
         if name := destination.get("name"):
@@ -96,7 +98,7 @@ def _clusters(lists: Sequence[list[Resource]], repository: Repository, namespace
     read = list(map(_cluster, secrets))
     known = sorted({one.name: one for one in read if one}.values(), key=lambda one: one.name)
     has_hidden = None in read or _makes_others(lists[1:], secrets)
-    return Clusters(known, (bool(known) or is_listed) and not has_hidden, files)
+    return Clusters(known, (bool(known) or is_listed) and not has_hidden, files, has_hidden)
 
 
 def _is_cluster_secret(resource: Resource) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from diffs.inputs.builder import Builder
 from diffs.inputs.options import BuildOptions
+from diffs.load.sources import open_upload
 from diffs.model.limits import Limits
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs
@@ -310,3 +311,32 @@ def test_markdown_starts_with_the_clusters_and_sets_the_odd_one_apart():
     assert scopes.startswith("Scopes")
     assert "| 11 scopes (edge-0, edge-1, edge-10 and 8 more) | 1 to update |" in scopes
     assert "| edge-7 | 1 to update, 1 to create | Application argocd/" in scopes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_give_the_same_plan(encoding):
+    git = {"git": {"repoURL": URL, "files": [{"path": "env/*.yaml"}]}}
+    files = fleet([{"matrix": {"generators": [*EVERY_CLUSTER, git]}}], name="{{name}}-{{app}}") | {
+        "clusters/paris.yaml": cluster_secret("paris", tier="prod"),
+        "env/a.yaml": "app: web\nsize: 1\n",
+        "shop/.argocd-source.yaml": "directory:\n  exclude: b.yaml\n",
+        "shop/b.yaml": settings("excluded"),
+        "shop/c.yaml": "# +argocd:skip-file-rendering\n" + settings("skipped"),
+    }
+    saved = [(name, text.replace("\n", "\r\n").encode(encoding)) for name, text in files.items()]
+    options = BuildOptions(roots=("boot",), repo_urls=(URL,))
+    plan = make_plan(PlanInputs(**Builder().build_all({"desired": open_upload(saved)}, options)))
+    assert effects(plan) == effects(plan_argo(files))
+    assert [one for one in effects(plan) if "ConfigMap" in one] == [
+        "paris: create ConfigMap settings"
+    ]
+
+
+def test_the_last_cluster_secret_takes_its_application_along():
+    plan = plan_argo(fleet(), fleet() | {"boot/paris.yaml": cluster_secret("paris", tier="prod")})
+    assert effects(plan) == [
+        "delete Application shop-paris",
+        "delete Secret cluster-paris",
+        "paris: forget ConfigMap settings",
+    ]
+    assert not plan.has_errors
