@@ -14,6 +14,7 @@ from diffs.assess.references.selection import Selection
 from diffs.assess.references.services import cut_off_services
 from diffs.assess.references.stale import stale_readers
 from diffs.assess.references.worlds import Stored, Worlds, address_of
+from diffs.assess.risks.rule import moved_with_their_root
 from diffs.model.change import Change
 from diffs.model.consequence import Consequence
 from diffs.model.plan import Plan
@@ -22,9 +23,10 @@ from diffs.model.plan import Plan
 def with_consequences(plan: Plan, stored: Mapping[str | None, Stored]) -> Plan:
     """Add what the edit breaks to a plan that is not redacted yet. `stored` is by scope."""
     by_scope: dict[str | None, list[Change]] = {}
+    moved = moved_with_their_root(plan)
     for change in plan.changes:
         # Cluster API keeps the references between the objects of a topology in order.
-        if change.origin.by in ("input", "crossplane"):
+        if change.origin.by in ("input", "crossplane") and change.address not in moved:
             by_scope.setdefault(change.scope, []).append(change)
     unknown = frozenset(found.address for found in plan.diagnostics if found.is_unknown)
     created = {address_of(c): c.scope for c in plan.changes if c.scope and c.action == "create"}

@@ -16,7 +16,7 @@ from diffs.assess.risks import (
 )
 from diffs.assess.risks.consequences import ConsequenceRisks
 from diffs.assess.risks.machines import MachineRisks, scaled_down
-from diffs.assess.risks.rule import ChangeRule, Rule, Sentence, located
+from diffs.assess.risks.rule import ChangeRule, Rule, Sentence, located, moved_with_their_root
 from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.plan import Plan
@@ -35,12 +35,18 @@ RULES: Final[tuple[ChangeRule, ...]] = (
     ChangeRule("definition-narrowed", "high", definitions.version_removed),
     ChangeRule("definition-narrowed", "high", definitions.field_removed),
     ChangeRule(
-        "deployed-objects-deleted", "high", deployers.deployment_deleted, only_if_not_followed=True
+        "deployed-objects-deleted",
+        "high",
+        deployers.deployment_deleted,
+        only_if_not_followed=True,
+        only_if_not_moved=True,
     ),
     ChangeRule(
         "release-reinstalled", "high", deployers.release_reinstalled, only_if_not_followed=True
     ),
-    ChangeRule("protection-removed", "high", protections.protection_removed),
+    ChangeRule(
+        "protection-removed", "high", protections.protection_removed, only_if_not_moved=True
+    ),
     ChangeRule("volume-unprotected", "high", data_loss.volume_unprotected),
     ChangeRule("recreated", "high", data_loss.recreated, only_if_unmentioned=True),
     ChangeRule("machines-scaled-down", "high", scaled_down),
@@ -50,7 +56,7 @@ RULES: Final[tuple[ChangeRule, ...]] = (
     ChangeRule("privileged", "high", exposure.privileged),
     ChangeRule("exposed", "high", exposure.exposed),
     ChangeRule("exposed", "high", load_balancers.made_public),
-    ChangeRule("load-balancer-released", "high", load_balancers.released),
+    ChangeRule("load-balancer-released", "high", load_balancers.released, only_if_not_moved=True),
     ChangeRule("package-changed", "medium", definitions.package_changed),
     ChangeRule("cloud-resource-orphaned", "medium", data_loss.cloud_resource_orphaned),
     ChangeRule("deleted", "medium", data_loss.deleted, only_if_unmentioned=True),
@@ -70,6 +76,7 @@ class ChangeRisks:
             for change in plan.changes
             if change.action not in ("unchanged", "rejected", "read") and change.kind != "output"
         ]
+        moved = moved_with_their_root(plan)
         followed = {change.applied_by for change in happening}
         deleted = {change.address for change in happening if change.action == "delete"}
         mentioned = deleted.intersection(found.addresses[0] for found in plan.consequences)
@@ -78,9 +85,11 @@ class ChangeRisks:
         for rule in _with_cascades(happening, losses):
             alike: dict[tuple[str, Sentence], list[Change]] = {}
             for change in happening:
-                if rule.only_if_unmentioned and change.address in mentioned:
-                    continue
-                if rule.only_if_not_followed and change.address in followed:
+                if (
+                    (rule.only_if_unmentioned and change.address in mentioned)
+                    or (rule.only_if_not_followed and change.address in followed)
+                    or (rule.only_if_not_moved and change.address in moved)
+                ):
                     continue
                 if sentence := rule.check(change):
                     alike.setdefault((change.kind, sentence), []).append(change)

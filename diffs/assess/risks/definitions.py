@@ -11,6 +11,8 @@ from diffs.model.wording import some_of
 _KINDS: Final = ("CustomResourceDefinition", "CompositeResourceDefinition")
 # Controllers write the status again, and the API server keeps the rest whatever the schema says.
 _NOT_LOST: Final = ("status", "metadata", "apiVersion", "kind")
+# Kubernetes put this field in its claim type by mistake, and it left every CRD that embeds one.
+_NEVER_USED: Final = "volumeClaimTemplate.spec.resources.claims"
 
 
 def version_removed(change: Change) -> Sentence | None:
@@ -33,7 +35,8 @@ def field_removed(change: Change) -> Sentence | None:
         stored = ([v for v in side.values() if v.get("storage") is True] for side in (old, new))
         pairs += zip(*stored, strict=False)
     schemas = ([dig(version, "schema", "openAPIV3Schema") for version in pair] for pair in pairs)
-    if lost := list(dict.fromkeys(path for pair in schemas for path in _lost_fields(*pair))):
+    paths = (path for pair in schemas for path in _lost_fields(*pair))
+    if lost := list(dict.fromkeys(p for p in paths if not p.endswith(_NEVER_USED))):
         return Sentence(
             f"Removes {some_of(lost)} from the schema of",
             ": stored objects lose the value. Keep the field until no object sets it",

@@ -8,7 +8,7 @@ from diffs.model.diagnostic import Diagnostic
 from diffs.model.plan import Plan
 from diffs.model.resource import group_of
 from diffs.model.review import Level, Risk
-from diffs.model.scopes import name_scopes
+from diffs.model.scopes import name_scopes, without_scope
 
 
 class Rule(Protocol):
@@ -34,10 +34,24 @@ class ChangeRule(NamedTuple):
     only_if_unmentioned: bool = False
     # Skip a Flux or Argo CD object whose own objects are in the plan, and speak for themselves.
     only_if_not_followed: bool = False
+    # Skip a deletion that is only a root's change of name.
+    only_if_not_moved: bool = False
 
 
 def is_a(change: Change, group: str, *kinds: str) -> bool:
     return change.kind in kinds and group_of(change.api_version or "?/") == group
+
+
+def moved_with_their_root(plan: Plan) -> set[str]:
+    """List the deletions in a removed scope whose object a new scope creates."""
+    states = {scope.name: scope.state for scope in plan.scopes}
+    if not {"created", "deleted"}.issubset(states.values()):
+        return set()
+    local = [
+        (c, states.get(c.scope or ""), without_scope(c.scope, c.address)) for c in plan.changes
+    ]
+    created = {address for _, state, address in local if state == "created"}
+    return {c.address for c, state, address in local if state == "deleted" and address in created}
 
 
 def located(message: str, scopes: Iterable[str | None]) -> str:

@@ -307,6 +307,14 @@ def test_a_long_list_of_broken_references_is_paged():
     assert render_html(plan).count("✕ broken reference") == 63
 
 
+def test_renaming_a_root_releases_nothing(tmp_path):
+    provider = named("pkg.crossplane.io/v1", "Provider", "s3", spec={"package": "example.com/s3:1"})
+    objects = [provider, with_spec(service(), type="LoadBalancer")]
+    old = write_overlays(tmp_path / "old", prod=objects, other=[ACCOUNT])
+    new = write_overlays(tmp_path / "new", production=objects, other=[ACCOUNT])
+    assert {risk.rule for risk in plan_repository(new, old).risks} == {"deleted", "exposed"}
+
+
 def test_what_is_inside_a_deleted_namespace_breaks_nothing_more():
     inside = [web(image="example.com/web:2"), service(), ingress()]
     plan = plan_of(inside, [named("v1", "Namespace", "default"), web(), service(), SETTINGS])
