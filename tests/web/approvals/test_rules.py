@@ -5,6 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dashboard.accounts.models import Group
 from dashboard.audit.models import Entry
+from dashboard.cli import gate as gate_command
+from dashboard.cli import submit as submit_command
 from dashboard.plans.requests import PlanRequest
 from dashboard.plans.services import submit
 from dashboard.reviews import events, rechecks
@@ -13,6 +15,7 @@ from dashboard.reviews.signals import plan_announced
 from dashboard.targets.models import Target
 from diffs.report.yaml_lines import to_yaml
 from tests.support.clock import hours_later
+from tests.support.commands import commands_of
 from tests.support.jobs import run_jobs
 from tests.support.objects import deployment, named
 from tests.support.repositories import flux_kustomization
@@ -296,3 +299,16 @@ def test_an_upload_brings_rules_only_without_a_target(admin, author):
     plan_id = upload(rules=rule("deny")).json()["id"]
     run_jobs()
     assert author.get(f"/plans/{plan_id}").json()["state"] == "denied"
+
+
+def test_submit_and_gate_stop_at_a_denial(admin, author, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "new.yaml").write_text(to_yaml(config_map()))
+    (tmp_path / "rules.yaml").write_text(rule("deny", message="Frozen."))
+    admin.add_target(rules=rule("deny", message="Frozen."), required_approvals=0)
+    run = commands_of(author, monkeypatch)
+    for rules in ("--rules rules.yaml", "--target prod"):
+        done = run(submit_command, f"-f new.yaml --accept-unknown {rules}")
+        assert (done.exit_code, "Rule deny denies this change. Frozen." in done.output) == (3, True)
+    refused = run(gate_command, "-f new.yaml --target prod")
+    assert (refused.exit_code, "Frozen." in refused.output) == (1, True)
