@@ -61,9 +61,9 @@ class Examination:
 
     def _examine(self, target: Target) -> Callable[[Check], None]:
         """Do the slow part outside any transaction, and return what is left to do inside one."""
-        build = self._edit.build(target)
-        if not build.is_reached:
+        if not self._edit.reaches(target):
             return _mark_unreached
+        build = self._edit.build(target)
         origin, fingerprint = self._origin, build.fingerprint()
         check = self._pull.checks.filter(target=target).first()
         if check and check.fingerprint == fingerprint and self._may_keep(check):

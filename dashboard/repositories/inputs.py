@@ -67,6 +67,31 @@ class Edit:
             raise found
         return found
 
+    def reaches(self, target: Target) -> bool:
+        """Return False only if the edit is known to do nothing to the target.
+
+        A root that cannot be built must not fail the pull requests that leave it alone.
+        """
+        found, new, old = self._try_build(target), self.new, self.old
+        if isinstance(found, TargetBuild):
+            return found.is_reached
+        if old is None or old.submodules != new.submodules:
+            return True
+        changed = new.content.listing.items() ^ old.content.listing.items()
+        if any(_is_in(name, self.roots[target]) for name, _ in changed):
+            return True
+        return Builder(settings.LIMITS).may_reach(new.open(), old.open(), self.options(target))
+
+    def options(self, target: Target) -> BuildOptions:
+        roots = self.roots[target]
+        return BuildOptions(
+            roots=() if list(roots) == ["."] else tuple(roots),
+            # One cluster is one scope, so the roots that are mapped to it are planned together.
+            all_roots=target.source == Baseline.NONE or len(roots) == 1,
+            repo_urls=self.urls,
+            limits=settings.LIMITS,
+        )
+
     def belongs_elsewhere(self, name: str, target: Target) -> bool:
         """Tell whether another target answers for a file that this one does not read."""
         if _is_in(name, self.roots[target]):
@@ -88,14 +113,7 @@ class Edit:
 
 class TargetBuild:
     def __init__(self, edit: Edit, target: Target) -> None:
-        self._edit, self._target, roots = edit, target, edit.roots[target]
-        self._options = BuildOptions(
-            roots=() if list(roots) == ["."] else tuple(roots),
-            # One cluster is one scope, so the roots that are mapped to it are planned together.
-            all_roots=target.source == Baseline.NONE or len(roots) == 1,
-            repo_urls=edit.urls,
-            limits=settings.LIMITS,
-        )
+        self._edit, self._target, self._options = edit, target, edit.options(target)
         try:
             self._built = self._build(edit.old)
         except InputError:
@@ -118,7 +136,6 @@ class TargetBuild:
 
     @property
     def is_reached(self) -> bool:
-        """Return False only if the edit is known to do nothing to the target."""
         if self.caveats or self._has_unknowns or self.files["desired"] != self.files.get("base"):
             return True
         new, old = (sorted(canonical(r.body) for r in b.resources) for b in self._built.values())

@@ -86,6 +86,18 @@ class Builder:
         prepare_charts(slots, has_base=False)
         return sorted(set(Survey(slots, options).root_names()))
 
+    def may_reach(self, new: Source, old: Source, options: BuildOptions) -> bool:
+        """Say whether an edit may change the chosen roots, which need not be able to build."""
+        sides = (self._sides([source], None, options) for source in (new, old))
+        for slot in open_slots(next(sides), next(sides), options)[0]:
+            if not (slot.new and slot.old and slot.edit):
+                return True
+            files = [{f for part in one.parts for f in part.reach.files} for one in slot.layouts]
+            # Only a build tells where a Flux or Argo CD object leads.
+            if slot.edit.touches(files[0], files[1]) or slot.new.search.may_point(files[0]):
+                return True
+        return False
+
     def _sides(
         self, sources: Iterable[Source], side: str | None, options: BuildOptions
     ) -> list[Side]:

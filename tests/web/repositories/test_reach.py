@@ -125,6 +125,14 @@ def test_the_pull_request_that_mends_the_main_branch_can_be_approved(site_with, 
     assert site.forge.states(pull) == {"prod": "success"}
 
 
+def test_a_broken_root_fails_only_the_pull_requests_that_reach_it(site_with):
+    site = site_with(OVERLAYS | {"envs/prod/kustomization.yaml": "resources: [../../base, absent]"})
+    other = site.forge.open({"envs/staging/kustomization.yaml": OVERLAY.format("test")})
+    shared = site.forge.open(edit())
+    site.connect()
+    assert [site.forge.states(pull)["prod"] for pull in (other, shared)] == ["success", "failure"]
+
+
 def test_several_roots_of_one_cluster_are_compared_with_it_together(site, forge):
     snapshot = settings(mode="old").replace("{name:", "{namespace: prod, name:")
     site.admin.add_target("prod", snapshot=snapshot)
