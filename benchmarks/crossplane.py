@@ -1,11 +1,12 @@
-"""One Composition edit across 1,000 composites of 10 resources each, against 100."""
+"""One Composition edit across 1,000 composites of 10 resources each, against 100, and in KCL."""
 
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import yaml
 
-from benchmarks.harness import TOPOPLAN, Result, report, run
+from benchmarks.harness import TOPOPLAN, Result, peak_mb_of_all, report, run
 from diffs.model.values import Json, Object
 
 GROUP = "platform.example.org"
@@ -48,11 +49,16 @@ def measure(folder: Path) -> Iterator[Result]:
         yield Result(f"{work}: memory", f"{many.peak_mb:.0f} MB", "under 1 GB", many.peak_mb < 1024)
         yield Result(f"{work}: rate", f"{rate:.0f} a second on one core", "toward 100", rate >= 100)
     for baseline in ("current", "base"):
-        many = run(_command(folder, baseline, MANY, _kcl_step), exits=(1,))
+        command = _command(folder, baseline, MANY, _kcl_step)
+        many = run(command, exits=(1,))
+        # KCL runs in processes of its own.
+        peak = peak_mb_of_all(command) if sys.platform == "linux" else many.peak_mb
         work = f"A KCL edit, {MANY:,} composites of {RESOURCES}, `--{baseline}`"
         rate = MANY / many.seconds
-        yield Result(f"{work}: memory", f"{many.peak_mb:.0f} MB", "under 1 GB", many.peak_mb < 1024)
-        yield Result(f"{work}: rate", f"{rate:.0f} a second", "at least 50", rate >= 50)
+        yield Result(f"{work}: memory", f"{peak:.0f} MB", "under 1 GB", peak < 1024)
+        yield Result(
+            f"{work}: rate", f"{rate:.0f} a second of wall time", "at least 50", rate >= 50
+        )
 
 
 def _command(

@@ -285,6 +285,14 @@ def test_an_edit_in_a_branch_on_an_unknown_value_is_not_taken_for_no_change(test
     assert verdicts(plan_of(new, base=old)) == {"shop": "unknown"}
 
 
+def test_an_edit_of_a_computed_field_name_is_not_taken_for_no_change():
+    old, new = (
+        bucket("a = _net?.status?.atProvider?[_key]", f'{STATUS}\n_key = "{key}"', NETWORK)
+        for key in ("id", "ip")
+    )
+    assert verdicts(plan_of(new, base=old)) == {"shop": "unknown"}
+
+
 def test_a_failure_on_a_made_up_value_is_not_an_error():
     before = f'{STATUS}\nassert not _net or _net.status.atProvider.state == "up"'
     plan = plan_of(bucket("a = 2", before, NETWORK), base=store(NETWORK))

@@ -17,6 +17,7 @@ _TEST: Final = re.compile(
 )
 _GIVEN_A_VALUE: Final = re.compile(r"\b(\w+)[\"']?\s*(?:\+?=(?!=)|:)")
 _LAMBDA: Final = re.compile(r"\b(\w+)\s*=\s*lambda\b([^{\n]*)")
+_STATUS_AS_ARGUMENT: Final = re.compile(r"""["']status["']\s*,|, *["']status["'](?! *[:=])""")
 _WORD: Final = re.compile(r"\w+")
 _ITEM: Final = "[]"
 _DEEPEST: Final = 8
@@ -71,6 +72,8 @@ class SourceText:
 
     def _may_branch_on(self, keys: frozenset[str]) -> bool:
         """Follow the values from name to name, line by line. This errs towards yes."""
+        if "status" in keys and self._reads_status_indirectly():
+            return True
         reads = re.compile(rf"""[.\["']({"|".join(map(re.escape, keys))})\b(?![\w."']*\s*=(?!=))""")
         parameters = {name: _WORD.findall(listed) for name, listed in _LAMBDA.findall(self.code)}
         lines = self._lines()
@@ -85,6 +88,11 @@ class SourceText:
             if len(names) == known:
                 return False
         return True
+
+    def _reads_status_indirectly(self) -> bool:
+        """Say whether a field may be read that `shape_below` lacks, as by a computed name."""
+        is_passed_on = any(chain[-1] in ("status", "atProvider") for chain in self._chains)
+        return is_passed_on or bool(_STATUS_AS_ARGUMENT.search(self.code))
 
     def _lines(self) -> list[tuple[str, set[str], list[str]]]:
         """Give each line, the words that it reads, and the names that it gives a value to."""
