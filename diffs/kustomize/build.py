@@ -13,10 +13,10 @@ from diffs.kustomize.config.entries import Entry
 from diffs.kustomize.config.kustomization import edit_kustomization, read_kustomization
 from diffs.kustomize.config.loader import TreeLoader
 from diffs.kustomize.config.order import in_output_order
-from diffs.kustomize.config.reading import Reader
+from diffs.kustomize.config.reading import NodeReader
 from diffs.kustomize.explain import explain
 from diffs.kustomize.layer import Gathered, Layer
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.collection import Collection, nodes_of
 from diffs.kustomize.resources.identity import meta_map, meta_text
 from diffs.kustomize.resources.nodes import text_of, to_json
@@ -39,10 +39,10 @@ def build(request: BuildRequest, builds: Builds) -> Built:
     edits = dict(request.settings)
     is_restricted = edits.pop("loadRestrictions", None) != "none"
     root = tree.resolve(folder, ".") or folder
-    budget = Budget(limits, partial(forecast_size, tree, root, edits))
+    budget = BuildBudget(limits, partial(forecast_size, tree, root, edits))
     objects = Collection(Schema(), budget)
     loader = TreeLoader(tree, root, budget, builds, None, is_restricted)
-    context = Context(objects, loader, Reader(budget), builds)
+    context = Context(objects, loader, NodeReader(budget), builds)
     if "resources" in edits:
         settings = Entry({}, Place(Sheet(tree.display(folder))))
     else:

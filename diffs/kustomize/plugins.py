@@ -35,7 +35,7 @@ from diffs.kustomize.config.kustomization import (
     SELECTOR,
 )
 from diffs.kustomize.config.loader import RENDER_FIRST
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.nodes import UNTAGGED, Map, Scalar, expect, scalar, to_json, to_node
 from diffs.kustomize.resources.places import StepError
 from diffs.model.errors import UnsupportedError
@@ -144,7 +144,7 @@ def _add_values(context: Context, config: Entry) -> None:
             objects.edit(selected, partial(_add_value, value, target, objects.budget))
 
 
-def _add_value(value: Scalar, target: Entry, budget: Budget, body: Map) -> None:
+def _add_value(value: Scalar, target: Entry, budget: BuildBudget, body: Map) -> None:
     parts = split_path(str(target.text("fieldPath")), "/")
     for parent, key, _ in list(Matcher(Scalar, value.place, budget).slots(body, parts)):
         old, text = parent[key], str(value)

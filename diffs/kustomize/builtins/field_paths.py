@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from diffs.kustomize.builtins.selectors import searcher
 from diffs.kustomize.config.field_specs import split_path
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.nodes import (
     UNTAGGED,
     Map,
@@ -82,7 +82,7 @@ def look_up(node: Node, parts: tuple[str, ...]) -> Node:
 class Matcher:
     """Finds every field that a target path names. Filters are unanchored regular expressions."""
 
-    def __init__(self, create: type | None, place: Place, budget: Budget) -> None:
+    def __init__(self, create: type | None, place: Place, budget: BuildBudget) -> None:
         self._create = create
         self._place = place
         self._budget = budget

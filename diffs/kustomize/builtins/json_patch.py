@@ -1,6 +1,6 @@
 """Applies RFC 6902 patches to nodes, as leniently as the library that Kustomize uses."""
 
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.identity import INTERNAL, meta_map, set_meta_map
 from diffs.kustomize.resources.nodes import (
     Map,
@@ -18,7 +18,9 @@ from diffs.model.paths import get_at, parse_pointer
 from diffs.model.values import Json, Object, or_null
 
 
-def apply_json_patch(body: Map, operations: list[Object], place: Place, budget: Budget) -> None:
+def apply_json_patch(
+    body: Map, operations: list[Object], place: Place, budget: BuildBudget
+) -> None:
     internal = {k: v for k, v in meta_map(body, "annotations").items() if k.startswith(INTERNAL)}
     budget.spend(weight(body) // 10)
     body.update(through_json(body))
@@ -36,7 +38,7 @@ def _pointer(text: Json) -> Json:
     return text[text.index("/") :] if isinstance(text, str) and "/" in text else text
 
 
-def _apply(body: Map, operation: Object, place: Place, budget: Budget) -> None:
+def _apply(body: Map, operation: Object, place: Place, budget: BuildBudget) -> None:
     op, path = operation.get("op"), _pointer(operation.get("path"))
     if op == "test":
         apply_operation(to_json(body), {**operation, "path": path}, lenient=True)

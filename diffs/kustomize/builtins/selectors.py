@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from diffs.kustomize.config.entries import Entry
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.collection import Collection, nodes_of
 from diffs.kustomize.resources.identity import Gvk, meta_map
 from diffs.kustomize.resources.nodes import Map, Scalar
@@ -28,7 +28,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,18}\Z")
 _MATCH_STEPS = 300
 
 
-def searcher(pattern: str, budget: Budget) -> Callable[[str], object]:
+def searcher(pattern: str, budget: BuildBudget) -> Callable[[str], object]:
     """Compile a user's pattern into a search that charges the budget program size times length."""
     compiled = _compile(str(pattern))
     size = compiled.programsize
@@ -49,7 +49,7 @@ def _compile(pattern: str) -> Any:
         raise StepError(f"{pattern} is not a valid regular expression, or is too large") from None
 
 
-def _whole(pattern: str, budget: Budget) -> Callable[[str], object]:
+def _whole(pattern: str, budget: BuildBudget) -> Callable[[str], object]:
     if not pattern:
         return lambda text: True
     if _LITERAL.match(pattern):
@@ -96,7 +96,7 @@ def _holds(value: str | None, op: str, values: list[str]) -> bool:
 
 
 class Selector:
-    def __init__(self, entry: Entry, budget: Budget) -> None:
+    def __init__(self, entry: Entry, budget: BuildBudget) -> None:
         parts = [entry.text(part) for part in ("group", "version", "kind", "namespace", "name")]
         tests = [_whole(part, budget) for part in parts]
         self._group, self._version, self._kind, self.namespace, self.name = tests

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.nodes import (
     UNTAGGED,
     Map,
@@ -33,7 +33,7 @@ class Merger:
     Where the target lacks a field, the patch's value is merged with itself, as in Kustomize.
     """
 
-    def __init__(self, schema: Schema, budget: Budget) -> None:
+    def __init__(self, schema: Schema, budget: BuildBudget) -> None:
         self._schema = schema
         self._budget = budget
 

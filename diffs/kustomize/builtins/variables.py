@@ -8,7 +8,7 @@ from diffs.kustomize.builtins.field_paths import look_up, parse_path
 from diffs.kustomize.config.context import blamed_on
 from diffs.kustomize.config.entries import Entry
 from diffs.kustomize.config.field_specs import Fields, Specs, read_gvk
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.collection import Collection
 from diffs.kustomize.resources.nodes import (
     NULL,
@@ -109,7 +109,7 @@ def expand_variables(objects: Collection, variables: dict[str, Variable], specs:
         objects.edit(objects, change)
 
 
-def _expanded(values: dict[str, Scalar], budget: Budget, node: Node) -> Node:
+def _expanded(values: dict[str, Scalar], budget: BuildBudget, node: Node) -> Node:
     if not _is_text(node) or (node.tag == STRING and "$" not in node):
         return node
     used = [values[use[1]] for use in _USE.finditer(node) if use[1] in values]

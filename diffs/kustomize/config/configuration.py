@@ -10,7 +10,7 @@ from diffs.kustomize.config.entries import read_entry
 from diffs.kustomize.config.field_specs import FieldSpec, Specs, merge_specs, read_gvk, read_specs
 from diffs.kustomize.config.kustomization import FIELD_SPEC, GVK
 from diffs.kustomize.config.order import kind_order
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.identity import Gvk
 from diffs.kustomize.resources.places import Place
 from diffs.model.values import Json, Object, as_map, dig
@@ -68,7 +68,7 @@ def read_configuration(value: Json, place: Place) -> Configuration:
     return Configuration(sections, references)
 
 
-def read_crds(value: Json, place: Place, budget: Budget) -> Configuration:
+def read_crds(value: Json, place: Place, budget: BuildBudget) -> Configuration:
     """Read field specs from a `crds` file, which maps Go type names to OpenAPI definitions."""
     if not isinstance(value, dict) or not all(isinstance(v, dict | None) for v in value.values()):
         raise place.error("a `crds` file must map type names to OpenAPI definitions")
@@ -94,7 +94,9 @@ def _properties(types: Object, name: str) -> Object:
     )
 
 
-def _walk(types: Object, name: str, above: str, budget: Budget) -> Iterator[tuple[str, Object]]:
+def _walk(
+    types: Object, name: str, above: str, budget: BuildBudget
+) -> Iterator[tuple[str, Object]]:
     for key, shape in _properties(types, name).items():
         budget.spend(1000)
         yield above + key, as_map(shape)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from diffs.kustomize.config.loader import Loader
-from diffs.kustomize.config.reading import Reader
+from diffs.kustomize.config.reading import NodeReader
 from diffs.kustomize.resources.collection import Collection
 from diffs.kustomize.resources.places import Place, StepError
 from diffs.load.renderer import Builds
@@ -17,7 +17,7 @@ from diffs.model.errors import LimitError, UnsupportedError
 class Context:
     objects: Collection
     loader: Loader
-    reader: Reader
+    reader: NodeReader
     builds: Builds
     diagnostics: list[Diagnostic] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)

@@ -5,7 +5,7 @@ from typing import Final
 from diffs.kustomize import KUSTOMIZATION_FILES
 from diffs.kustomize.config.entries import Entry, read_entry
 from diffs.kustomize.config.loader import Loader
-from diffs.kustomize.config.reading import Reader
+from diffs.kustomize.config.reading import NodeReader
 from diffs.kustomize.resources.places import Place, Sheet
 from diffs.model.errors import InputError
 from diffs.model.provenance import Cause, Explainer
@@ -116,7 +116,7 @@ def edit_kustomization(settings: Entry, edits: Object, explain: Explainer) -> En
     return Entry(fields, settings.place)
 
 
-def read_kustomization(loader: Loader, reader: Reader, named_by: Place | None) -> Entry:
+def read_kustomization(loader: Loader, reader: NodeReader, named_by: Place | None) -> Entry:
     names = [name for name in KUSTOMIZATION_FILES if loader.has_file(name)]
     if len(names) != 1:
         cause = f"holds both {' and '.join(names[:2])}" if names else "holds no kustomization.yaml"

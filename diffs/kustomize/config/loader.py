@@ -4,7 +4,7 @@ from typing import Final, NamedTuple, Protocol
 
 from diffs.kustomize import REMOTE
 from diffs.kustomize.config import remote_paths
-from diffs.kustomize.resources.budget import BYTES_REREAD_PER_STEP, Budget
+from diffs.kustomize.resources.budget import BYTES_REREAD_PER_STEP, BuildBudget
 from diffs.kustomize.resources.places import Place
 from diffs.load.references import Reference
 from diffs.load.renderer import Builds
@@ -48,7 +48,7 @@ class TreeLoader:
         self,
         tree: Tree,
         root: str,
-        budget: Budget,
+        budget: BuildBudget,
         builds: Builds,
         parent: "TreeLoader | None" = None,
         is_restricted: bool = True,

@@ -3,7 +3,7 @@
 from collections import deque
 
 from diffs.kustomize.config.loader import File
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.nodes import (
     DIALECT,
     PATCH_DIALECT,
@@ -23,8 +23,8 @@ from diffs.model.errors import InputError
 from diffs.model.values import Json, dig
 
 
-class Reader:
-    def __init__(self, budget: Budget) -> None:
+class NodeReader:
+    def __init__(self, budget: BuildBudget) -> None:
         self._budget = budget
         self._settings = Parser(budget.limits)
         self._objects = Parser(budget.limits, DIALECT)

@@ -20,7 +20,7 @@ class Size(NamedTuple):
     bytes_reread: int = 0
 
 
-class Budget:
+class BuildBudget:
     """Counts a build's objects, folders and steps. A step is one comparison or ten bytes copied.
 
     `forecast` lets a build that must pass a limit fail at once, and not after all that work.
@@ -50,7 +50,7 @@ class Budget:
             most = self.limits.max_files
             raise LimitError(f"the build reads more than {most:,} folders (TOPOPLAN_MAX_FILES)")
         if self.limits.max_files - self._folders == _FOLDERS_BEFORE_FORECAST:
-            size, trial = self._forecast(), Budget(self.limits)
+            size, trial = self._forecast(), BuildBudget(self.limits)
             trial.count_object(size.objects)
             trial.count_folder(size.folders)
             trial.spend(size.bytes_reread // BYTES_REREAD_PER_STEP)

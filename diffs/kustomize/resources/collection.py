@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
-from diffs.kustomize.resources.budget import Budget
+from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.identity import Id, current_id, previous_ids
 from diffs.kustomize.resources.nodes import Map
 from diffs.kustomize.resources.places import StepError
@@ -21,7 +21,7 @@ def nodes_of(resource: Resource) -> Map:
 class Collection:
     """The objects of a build. Index entries are never removed, so each look-up checks its hits."""
 
-    def __init__(self, schema: Schema, budget: Budget) -> None:
+    def __init__(self, schema: Schema, budget: BuildBudget) -> None:
         self.schema = schema
         self.budget = budget
         self._positions: dict[Resource, int] = {}
