@@ -18,7 +18,7 @@ def health_middleware(get_response: Handler) -> Handler:
 
 
 def _database_answers() -> bool:
-    """The broker is left out: without it, plans are still accepted and shown."""
+    """Check only the database: without the broker, plans are still accepted and shown."""
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1 FROM django_migrations LIMIT 1")

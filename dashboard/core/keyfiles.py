@@ -20,7 +20,7 @@ def path_of(name: str, data_dir: Path) -> Path:
 
 
 def load(name: str, data_dir: Path) -> list[str]:
-    """The newest key, then any older ones that are still accepted."""
+    """Load the newest key, then any older keys that are still accepted."""
     keys = env.words(name) or _read_or_generate(name, path_of(name, data_dir))
     if not keys or any(len(key) < _MINIMUM_LENGTH for key in keys):
         raise env.invalid(name, f"must hold keys of at least {_MINIMUM_LENGTH} characters")

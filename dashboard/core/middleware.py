@@ -1,4 +1,4 @@
-"""What happens around every request."""
+"""Define the middleware that runs around every request, and the error pages."""
 
 import logging
 import re
@@ -129,7 +129,7 @@ class ErrorMiddleware(MiddlewareMixin):
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """For what fails outside a view, such as reading the session while the database is down."""
+    """Answer a failure outside a view, such as reading a session while the database is down."""
     crash = sys.exception()
     if isinstance(crash, DATABASE_FAULTS) and (error := as_service_error(crash)):
         return _refuse(request, error)

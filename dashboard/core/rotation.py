@@ -31,7 +31,7 @@ def check_keys() -> None:
 
 
 def name_newest_digest_key() -> None:
-    """Only together with a new seal on the audit chain."""
+    """Switch every process to the newest digest key. The caller must reseal the audit chain."""
     KeyCheck.objects.update_or_create(pk=1, defaults={"sealed": _newest_digest_key()})
 
 
@@ -40,7 +40,7 @@ def _newest_digest_key() -> bytes:
 
 
 def reencrypt_everything() -> int:
-    """How many values were rewritten. It can run beside the servers, and can be repeated."""
+    """Re-encrypt stored values and count them. Safe to repeat, and to run beside the servers."""
     return sum(
         _reencrypt(model, field.name)
         for model in apps.get_models()

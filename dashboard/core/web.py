@@ -1,4 +1,4 @@
-"""Where this server is, and who is calling it."""
+"""Work out the public URL of this server, and the address of a client."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ _WITH_PORT = re.compile(r"\[(.*)\](?::\d+)?|([\d.]+):\d+")
 
 
 def url_file() -> Path:
-    """Where the running server notes its address for the other commands."""
+    """Return the file in which the running server records its URL for other commands."""
     return Path(settings.DATA_DIR, "server-url")
 
 

@@ -57,7 +57,7 @@ class Response:
 
     @property
     def not_found(self) -> bool:
-        """The API server's own word for it: a proxy's 404 page proves nothing."""
+        """Tell whether the API server itself said NotFound. A proxy's 404 page proves nothing."""
         return self.status == 404 and self.body.get("kind") == "Status"
 
     @property

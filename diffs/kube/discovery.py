@@ -1,4 +1,4 @@
-"""Which kinds a cluster serves, and at which URLs. Only the groups asked about are fetched."""
+"""Discover the kinds that a cluster serves, and their URLs. Fetch only the groups asked for."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -57,7 +57,7 @@ class Discovery:
         return self._kinds.get(api_version, lambda: self._fetch_kinds(api_version)).get(kind)
 
     def find(self, group: str, kind: str, wished: str | None = None) -> Endpoint | None:
-        """The kind in the wished API version, or else in the most preferred that has it."""
+        """Find a kind in the wished API version, or else in the most preferred version."""
         versions = sorted(self.groups().get(group, ()), key=lambda version: version != wished)
         return next(filter(None, (self.exact(version, kind) for version in versions)), None)
 

@@ -159,7 +159,7 @@ class ServerDryRun:
         return None
 
     def _is_changing(self, resource: Resource) -> bool:
-        """Whether applying a submitted object changes how the server treats others."""
+        """Tell whether applying a submitted object changes how the server treats other objects."""
         return self._changing.get(resource.address, lambda: self._would_change(resource))
 
     def _would_change(self, resource: Resource) -> bool:
@@ -195,7 +195,7 @@ class ServerDryRun:
 
 
 def _is_incomplete(body: Object) -> bool:
-    """Whether a derived object waits for a name, an owner's uid or another value."""
+    """Tell whether a derived object waits for a name, an owner's uid or another value."""
     owners = as_list(dig(body, "metadata", "ownerReferences"))
     return (
         not dig(body, "metadata", "name")

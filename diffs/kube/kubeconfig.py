@@ -148,7 +148,7 @@ def uploaded_profile(text: str) -> Profile:
 
 
 def own_profile(kubeconfig: str | None, context: str | None) -> Profile | None:
-    """What kubectl would use, or None when no file exists. The first file to set a thing wins."""
+    """Load the context that kubectl would use, or None. The first file to set a key wins."""
     listed = [name for name in os.environ.get("KUBECONFIG", "").split(os.pathsep) if name]
     paths = [Path(kubeconfig)] if kubeconfig else [Path(name) for name in listed]
     paths = paths or [Path.home() / ".kube" / "config"]

@@ -76,7 +76,7 @@ class LiveCluster:
         return Capabilities(discovery.version() or table.kubernetes_version(), served, True)
 
     def definition(self, group: str, kind: str) -> Object | None:
-        """None for a built-in kind, and for a CRD that may not be read."""
+        """Fetch a kind's CRD. Return None for a built-in kind, or if the CRD may not be read."""
         with suppress(UnreadableError):
             is_custom = "." in group and f"{group}/{kind}" not in table.kinds()
             if is_custom and (endpoint := self._discovery.find(group, kind)):

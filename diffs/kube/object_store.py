@@ -8,7 +8,7 @@ from diffs.model.values import Object
 
 
 class ClusterObjectStore:
-    """For namespaced kinds whose plural just adds an s: ConfigMap, Secret and Lease."""
+    """Reads and writes ConfigMaps, Secrets and Leases, whose URLs need no discovery."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection.for_writing()

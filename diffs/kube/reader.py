@@ -94,6 +94,6 @@ class Reader:
 
 
 def write_query(manager: str, force: bool = False) -> dict[str, str]:
-    """The same for a dry run and for the write that it predicts."""
+    """Build the query parameters that a dry run shares with the write that it predicts."""
     query = {"fieldManager": manager, "fieldValidation": "Strict"}
     return query | {"force": "true"} if force else query

@@ -69,7 +69,7 @@ class RecordingCluster(LiveCluster):
         return {"apiVersion": "v1", "kind": "List", "items": items}
 
     def warnings(self) -> Iterator[str]:
-        """What someone who passes the snapshot on should know."""
+        """List warnings for whoever shares the snapshot, such as that it holds Secrets."""
         if secrets := sum(address[:2] == ("", "Secret") for address in self._seen):
             yield f"The snapshot holds Secrets in clear ({secrets}). Keep it as safe as they are."
         for gap, reason in sorted(self._gaps.items()):

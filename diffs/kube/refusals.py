@@ -52,7 +52,7 @@ def conflicts_in(response: Response) -> tuple[Conflict, ...]:
 
 
 def precondition_failed(response: Response) -> bool:
-    """Whether the object was changed, created or deleted since it was read."""
+    """Tell whether the object was changed, created or deleted since it was read."""
     return response.status == 409 and not conflicts_in(response)
 
 

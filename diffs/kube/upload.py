@@ -1,4 +1,4 @@
-"""What else in an upload bears on one object. A dry run sees none of it, since none is stored."""
+"""Find the other submitted objects that affect one object. Its dry run cannot see them."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What is an archive, and which names may be in one. Unpacking needs slower imports."""
+"""Recognise archives, and check the names in them. The unpacker is apart, as it imports slowly."""
 
 import posixpath
 import re

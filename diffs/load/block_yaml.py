@@ -39,7 +39,7 @@ _BLANK: Final[_Line] = (-1, None, None, None)
 
 
 class BlockReader:
-    """With `share`, equal sets of managed fields give the very same value."""
+    """Reads plain block YAML. With `share`, equal sets of managed fields become one object."""
 
     def __init__(self, dialect: Dialect, max_depth: int, share: bool = False) -> None:
         self._dialect = dialect
@@ -49,7 +49,7 @@ class BlockReader:
         self._blocks: dict[tuple[int, str], Json] = {}
 
     def read(self, text: str) -> Parsed | None:
-        """The document if it is a map in plain block style, else None."""
+        """Parse a document that is a map in plain block style. Return None for any other."""
         if len(self._lines) > _MOST_LINES_KEPT:
             self._lines.clear()
             self._blocks.clear()
@@ -137,7 +137,7 @@ class BlockReader:
         return line
 
     def _shared(self, lines: list[str], start: int, column: int, room: int) -> tuple[Json, int]:
-        """As `_literal`, for a map. These are half of a snapshot, and few of them differ."""
+        """Read a map of managed fields once: they are half of a snapshot, and few differ."""
         width, end = _block(lines, start, column)
         text = "\n".join(lines[start:end])
         if (room, text) not in self._blocks:

@@ -63,7 +63,7 @@ class Document:
         return [(key, self._first_line + line) for key, line in self._parsed.duplicate_keys]
 
     def line_of(self, path: Path) -> int:
-        """The line of a field, or of its nearest parent that is written out."""
+        """Find the line of a field, or of its nearest parent that is written out."""
         if not path:
             return self.line
         if self._parsed.is_plain_block and len(self.text) <= LONGEST_SEARCHED:
@@ -73,7 +73,7 @@ class Document:
         return self._first_line + self._positions.line_of(path)
 
     def line_of_item(self, path: Path) -> int:
-        """As `line_of`, but quick for the items of a List, and only while they are unchanged."""
+        """Find a line quickly in an item of a List. The item must be unchanged."""
         line = self._parsed.item_lines.get(id(get_at(self.value, path)))
         return self.line_of(path) if line is None else self._first_line + line
 
@@ -94,7 +94,7 @@ class Parser:
         self._seen: dict[str, tuple[Parsed, str]] | None = {} if share else None
 
     def parse(self, text: str, file: str | None = None) -> list[Document]:
-        """The documents of a file, without the empty ones."""
+        """Parse the documents of a file, leaving out empty documents."""
         if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _CONFLICT_MARKER.search(text)):
             line = text.count("\n", 0, marker.start()) + 1
             raise InputError("a merge conflict marker; resolve the conflict first", file, line)
@@ -165,7 +165,7 @@ class Parser:
 def parse_documents(
     text: str, file: str | None = None, limits: Limits = DEFAULT_LIMITS, dialect: Dialect = KUBECTL
 ) -> list[Document]:
-    """The documents of one text. The caller may change their values."""
+    """Parse the documents of one text. The caller may change their values."""
     return Parser(limits, dialect).parse(text, file)
 
 

@@ -36,7 +36,7 @@ class _WrittenAt(UnpatchedExplainer):
 
 
 def looks_like_manifest(value: Json) -> bool:
-    """Whether a document is meant as a Kubernetes object, even a faulty one."""
+    """Tell whether a document is meant as a Kubernetes object, valid or not."""
     if isinstance(value, list):
         return any(isinstance(item, dict) and looks_like_manifest(item) for item in value)
     if not isinstance(value, dict):
@@ -108,7 +108,7 @@ def _helm_action(text: str) -> re.Match[str] | None:
 
 
 def warnings_in(documents: Iterable[Document], file: str) -> Iterator[Diagnostic]:
-    """What kubectl accepts in silence but the author is unlikely to mean."""
+    """Warn of likely mistakes that kubectl accepts silently, such as a duplicate key."""
     for document in documents:
         for key, line in document.duplicate_keys:
             message = f"Duplicate key {key!r}: the last value wins, as in kubectl."

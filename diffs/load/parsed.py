@@ -1,4 +1,4 @@
-"""What the YAML and JSON readers give, and the depth limit that they share."""
+"""Define the result of the YAML and JSON readers, and the depth limit that they share."""
 
 from dataclasses import dataclass, field
 from typing import Final

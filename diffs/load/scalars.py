@@ -1,4 +1,4 @@
-"""What an unquoted YAML scalar means. kubectl follows go-yaml v2, not the YAML specification."""
+"""Resolve unquoted YAML scalars as kubectl does: by go-yaml v2, not the YAML specification."""
 
 import math
 import re

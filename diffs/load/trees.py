@@ -35,7 +35,7 @@ class Tree(Protocol):
     files_read: dict[str, bytes]
 
     def resolve(self, folder: str, relative: str) -> str | None:
-        """The path with `..` and links resolved, or None if it leaves the tree."""
+        """Resolve `..` and symlinks in a path. Return None if the path leaves the tree."""
 
     def is_file(self, path: str) -> bool: ...
 

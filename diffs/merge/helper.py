@@ -75,7 +75,7 @@ class PatchHelper(ABC):
         return self.outcome.flags()[1]
 
     def has_content_changes(self) -> bool:
-        """Whether anything outside metadata changes: spec, ConfigMap data, RBAC rules."""
+        """Tell whether anything outside metadata changes: spec, ConfigMap data, RBAC rules."""
         return self.outcome.flags()[2]
 
     @abstractmethod
@@ -94,4 +94,4 @@ class PatchHelperFactory(Protocol):
     ) -> PatchHelper: ...
 
     def adopt(self, body: Object, options: PatchOptions = DEFAULT_OPTIONS) -> Object:
-        """The object as it would be stored had it been applied earlier. It rejects nothing."""
+        """Return the object as an earlier apply would have stored it, without validation."""

@@ -1,4 +1,4 @@
-"""How the server treats one version of one kind: built in, defined by a CRD, or unknown to us."""
+"""Default and validate one version of a kind: built in, defined by a CRD, or without a schema."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -90,7 +90,7 @@ class BuiltinKind(Kind):
 
 
 class SchemalessKind(Kind):
-    """Only its metadata is understood."""
+    """A kind whose CRD was not found. Only the metadata of its objects is validated."""
 
     fidelity: Fidelity = "approximate"
 

@@ -80,7 +80,7 @@ def port_name(text: str) -> str | None:
 
 
 def label_problems(labels: Json) -> Iterator[Problem]:
-    """What is wrong with a map of labels. Paths are relative to the map."""
+    """Validate a map of labels. Paths are relative to the map."""
     for key, value in as_map(labels).items():
         if fault := qualified_name(key):
             yield invalid(f"{quoted(key)}: {fault}")
@@ -89,7 +89,7 @@ def label_problems(labels: Json) -> Iterator[Problem]:
 
 
 def annotation_problems(annotations: Json) -> Iterator[Problem]:
-    """What is wrong with a map of annotations. Paths are relative to the map."""
+    """Validate a map of annotations. Paths are relative to the map."""
     size = 0
     for key, value in as_map(annotations).items():
         if fault := qualified_name(key.lower()):

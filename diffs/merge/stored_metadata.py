@@ -1,4 +1,4 @@
-"""What a stored object's metadata means for an apply, although no diff shows it."""
+"""Warn of stored metadata that affects an apply but shows in no diff, such as a deletion."""
 
 from collections.abc import Iterator
 

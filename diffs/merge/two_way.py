@@ -72,7 +72,7 @@ def _intent(body: Object, options: PatchOptions) -> Object:
 
 
 def with_encoded_data(body: Object) -> Object:
-    """The server folds a Secret's stringData into data, so it would always look new."""
+    """Fold a Secret's stringData into data, as the server does, so that it is no change."""
     texts = body.get("stringData")
     if body.get("kind") != "Secret" or not isinstance(texts, dict):
         return body

@@ -1,4 +1,4 @@
-"""One write to the API server, as its rules see it."""
+"""Describe one write to the API server, for defaulting and validation."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a plan is compared with."""
+"""Define the baseline: the stored objects that a plan is compared with."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Protocol, Self, TypeAlias

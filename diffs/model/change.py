@@ -118,12 +118,12 @@ class Change:
 
     @property
     def deletes_object(self) -> bool:
-        """Whether the stored object is deleted, for good or to be created again."""
+        """Tell whether the stored object is deleted, for good or to be created again."""
         return self.action == "delete" or "recreated" in self.details
 
     @property
     def is_notable(self) -> bool:
-        """Whether an apply does anything, which includes Terraform's moves and imports."""
+        """Tell whether an apply does anything, counting Terraform's moves and imports."""
         return (
             self.action != "unchanged"
             or "previous_address" in self.details

@@ -1,4 +1,4 @@
-"""What a change does to Clusters and composites as a whole, and to their machines."""
+"""Describe the effect of a change on whole Clusters and composites, and on their machines."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

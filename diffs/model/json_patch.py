@@ -45,7 +45,7 @@ def apply_operation(document: Json, operation: Json, lenient: bool = False) -> P
 
 
 class _Slot:
-    """The place that a pointer names. Its parent exists; it need not."""
+    """The place that a JSON pointer names. The parent exists, but the value may not."""
 
     def __init__(self, document: Json, text: Json, lenient: bool) -> None:
         if not isinstance(text, str) or not text.startswith("/"):

@@ -1,4 +1,4 @@
-"""How much input is accepted."""
+"""Define the limits on input, and on programs and downloads."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What applying one object would do, as a PatchHelper sees it."""
+"""Describe the result of applying one object, as a PatchHelper predicts it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

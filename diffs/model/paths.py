@@ -68,7 +68,7 @@ class Locator:
         return _follow(self._value, path, self._position)
 
     def get(self, path: Path) -> Json:
-        """As `get_at`."""
+        """Return the value at a path, or ABSENT."""
         found = self.locate(path)
         return get_at(self._value, found) if len(found) == len(path) else ABSENT
 
@@ -93,7 +93,7 @@ class Locator:
 
 
 def locate(value: Json, path: Path) -> Path:
-    """As `Locator.locate`, for a single path."""
+    """Locate a single path. For many paths in one value, use `Locator`."""
     return _follow(value, path, _position)
 
 

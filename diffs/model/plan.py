@@ -60,12 +60,12 @@ class Plan:
 
     @property
     def has_unknowns(self) -> bool:
-        """Whether some part could not be predicted."""
+        """Tell whether some part could not be predicted."""
         return any(diagnostic.is_unknown for diagnostic in self.diagnostics)
 
     @property
     def has_errors(self) -> bool:
-        """Whether something other than an unpredicted part blocks the plan."""
+        """Tell whether something other than an unpredicted part blocks the plan."""
         return any(d.severity == "error" and not d.is_unknown for d in self.diagnostics) or any(
             change.action == "rejected" for change in self.changes
         )

@@ -16,7 +16,7 @@ SERVER_METADATA: Final = frozenset(
 
 
 class Address(NamedTuple):
-    """What makes two objects the same one. The API version is not part of it."""
+    """Identifies an object by group, kind, namespace and name, whatever its API version."""
 
     group: str
     kind: str
@@ -97,7 +97,7 @@ class Resource:
         return Address.of(self.body)
 
     def explain(self, path: Path) -> Sequence[Cause]:
-        """What set the field at `path`. For a loaded object, that is its line in the file."""
+        """List the causes of the field at `path`. For a loaded object, that is the field's line."""
         if self.explainer is not None:
             return self.explainer(path)
         return (Cause(self.origin.file, self.origin.line),) if self.origin.file else ()

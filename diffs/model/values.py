@@ -34,7 +34,7 @@ GO_JSON_ESCAPES: Final = {ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}
 
 
 def or_null(value: Json) -> Json:
-    """For JSON, which cannot say absent."""
+    """Turn ABSENT into None, since JSON has no value for an absent field."""
     return None if value is ABSENT else value
 
 
@@ -76,7 +76,7 @@ def dig(value: Json, *keys: str) -> Json:
 
 
 def as_map(value: Json) -> Object:
-    """The value if it is a map, else an empty one. Users' files can hold any type anywhere."""
+    """Return the value if it is a map, else an empty map. Users' files can hold any type."""
     return value if isinstance(value, dict) else {}
 
 

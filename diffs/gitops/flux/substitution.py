@@ -57,7 +57,7 @@ class Substitution:
         self._growth = repository.remember("flux growth", _Growth)
         # The variables that Git does not set, each with a use, by whether that has a default.
         self._unset: dict[bool, dict[str, Cause]] = {False: {}, True: {}}
-        # For the object at hand: the variables of each field, and the fields made from a secret.
+        # For the current object: the variables of each field, and the fields made from a secret.
         self._used: dict[Path, dict[str, Entry]] = {}
         self._hidden: dict[str, tuple[str, ...]] = {}
 

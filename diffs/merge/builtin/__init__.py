@@ -1,1 +1,1 @@
-"""What the API server knows about its own kinds: their schemas, defaults and rules."""
+"""Emulate the API server's schemas, defaults and validation for built-in kinds."""

@@ -9,7 +9,7 @@ _STATUS = ("/conditions", "/current-metrics")
 
 
 def convert_autoscaler(stored: Object, api_version: str) -> Object:
-    """The object and its owners in that version, or as it is if that would lose something."""
+    """Convert an autoscaler and its managedFields, unless the conversion would lose data."""
     theirs, wanted = _TARGET_FIELD.get(stored.get("apiVersion", "")), _TARGET_FIELD.get(api_version)
     if theirs is None or wanted is None:
         return stored

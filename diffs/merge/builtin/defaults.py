@@ -1,4 +1,4 @@
-"""The server's defaults. Each function fills in one struct, after the structs inside it."""
+"""Apply the API server's defaults. Each function fills in one struct, innermost first."""
 
 import base64
 import re
@@ -122,7 +122,7 @@ def _job(job: Object) -> None:
 
 
 def is_external(service_spec: Object) -> bool:
-    """Whether a Service takes traffic from outside the cluster."""
+    """Tell whether a Service takes traffic from outside the cluster."""
     kind = service_spec["type"]
     return kind in ("NodePort", "LoadBalancer") or (
         kind == "ClusterIP" and "externalIPs" in service_spec

@@ -1,4 +1,4 @@
-"""What the server and its default admission plugins add to an object before validating it."""
+"""Add what the API server and its default admission plugins set before validation."""
 
 from collections.abc import Callable
 

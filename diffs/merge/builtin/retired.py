@@ -79,7 +79,7 @@ def served_versions(kind: str) -> list[str]:
 
 
 def retirement(api_version: str, kind: str) -> str | None:
-    """Why the server no longer knows this kind in this version, if that is so."""
+    """Explain that Kubernetes has removed this API version of the kind, or return None."""
     if api_version not in _REMOVED_IN or kind in _LATER_KINDS:
         return None
     successors = served_versions(kind)

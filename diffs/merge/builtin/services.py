@@ -110,7 +110,7 @@ def _is_bare(spec: Object) -> bool:
 
 
 def _choose_families(spec: Object, old: Object) -> None:
-    """Where neither side tells, the cluster is taken to have IPv4 addresses only."""
+    """Default a Service's IP families. Assume IPv4 if neither version names a family."""
     bare = _is_bare(spec)
     usual = "RequireDualStack" if bare else "SingleStack"
     policy = spec.setdefault("ipFamilyPolicy", old.get("ipFamilyPolicy", usual))

@@ -21,7 +21,7 @@ _building = threading.Lock()
 
 @dataclass(frozen=True, slots=True)
 class Struct:
-    """What Go makes of a struct's fields."""
+    """Says how Go serialises a struct's fields, and which are required or have defaults."""
 
     # Kept when zero. Any other field is left out, unless it is in `always`.
     pointers: frozenset[str]

@@ -1,4 +1,4 @@
-"""What the server refuses before it merges: undeclared fields, wrong types and bad list keys."""
+"""Reject what the server refuses before merging: undeclared fields, wrong types, bad list keys."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches

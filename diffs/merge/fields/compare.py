@@ -1,4 +1,4 @@
-"""Which fields differ between two values of one shape."""
+"""Find the fields that differ between two values of one shape."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ def _compare(old: Json, new: Json, shape: Shape, path: FieldPath, found: Compari
 
 
 def _is_leaf(old: Json, new: Json) -> bool:
-    """Whether a collection and something else take each other's place."""
+    """Tell whether the value changes its type, and so is replaced whole."""
     return old is not None and new is not None and type(old) is not type(new)
 
 

@@ -64,7 +64,7 @@ def _items(lists: list[Json]) -> list[Json]:
 
 
 def _fits(items: Json, shape: Shape) -> bool:
-    """Whether the items can be told apart without knowing the defaults of their keys."""
+    """Tell whether the list's items are distinct without knowing the defaults of their keys."""
     if not isinstance(items, list):
         return False
     complete = all(name in as_map(item) for item in items for name, _ in shape.keys)

@@ -17,7 +17,7 @@ UPDATE: Final = "Update"
 
 @dataclass(frozen=True, slots=True)
 class Owner:
-    """One entry. `record` is all of it but the fields."""
+    """An entry of managedFields. `record` holds all its keys except the field set."""
 
     record: Object
     fields: FieldSet
@@ -35,7 +35,7 @@ class Owner:
 
 
 def wrote_by(entry: Object, operation: str) -> bool:
-    """Whether an entry records that operation on the object itself, not on a subresource."""
+    """Tell whether an entry records `operation` on the object itself, not on a subresource."""
     return entry.get("operation") == operation and not entry.get("subresource")
 
 

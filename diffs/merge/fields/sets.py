@@ -16,7 +16,7 @@ FieldSet: TypeAlias = set[FieldPath]
 
 
 def item_element(item: Json, shape: Shape) -> bytes:
-    """What identifies an item of a keyed list or a set."""
+    """Return the path element that identifies an item of a keyed list or a set."""
     if not shape.keys or not isinstance(item, dict):
         return b"v:" + canonical(item)
     key = {}

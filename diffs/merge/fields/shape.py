@@ -1,4 +1,4 @@
-"""As much of a schema as merging needs."""
+"""Reduce a schema to the parts that server-side apply needs: types, list keys and atomicity."""
 
 from dataclasses import dataclass, field
 from typing import Final

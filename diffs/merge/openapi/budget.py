@@ -1,4 +1,4 @@
-"""How long validation may take. A schema is a user's file, and can ask for any amount of work."""
+"""Limit the time for validation. A schema is a user's file, and can ask for any amount of work."""
 
 import time
 from collections.abc import Callable

@@ -20,7 +20,7 @@ def is_invalid(pattern: str) -> bool:
 
 
 def finds(pattern: str, text: str, meter: Meter) -> bool | None:
-    """None if the pattern is not valid."""
+    """Tell whether the pattern matches in the text. Return None if the pattern is invalid."""
     program = _small_program(pattern)
     if program is False:
         return None
@@ -30,7 +30,7 @@ def finds(pattern: str, text: str, meter: Meter) -> bool | None:
 
 
 def large_program(pattern: str) -> Any:
-    """For use in the sandbox. False if the pattern is not valid."""
+    """Compile a pattern with the sandbox's memory limit. Return False if it is invalid."""
     program = _compile(pattern, _LARGE_PROGRAM_BYTES)
     if program is None:
         raise NotEvaluatedError("its pattern is too large")
@@ -48,7 +48,7 @@ def _small_program(pattern: str) -> Any:
 
 
 def _compile(pattern: str, memory: int) -> Any:
-    """The program, None if it needs more memory, or False if the pattern is not valid."""
+    """Compile a pattern. Return None if it needs more memory, and False if it is invalid."""
     try:
         return compile_re2(pattern, memory, capture=False)
     except PatternTooLargeError:

@@ -91,7 +91,7 @@ def _message(rule: Object, schema: Object, variables: Object, meter: Meter) -> s
 
 
 def _program(text: str, schema: Object, optional: bool, has_old: bool) -> str:
-    """The library takes no times or optionals as input, so the expression makes them itself."""
+    """Rewrite a rule to build its own times and optionals, which the library cannot be given."""
 
     def convert(match: re.Match[str]) -> str:
         if not match[1] or (optional and match[1] == "oldSelf"):
@@ -115,7 +115,7 @@ def _program(text: str, schema: Object, optional: bool, has_old: bool) -> str:
 
 
 def _typed(value: Json, schema: Object, comparable: bool) -> Json:
-    """With `comparable`, sets and keyed lists are sorted: CEL finds them equal in any order."""
+    """Convert a value for CEL. With `comparable`, sort sets and keyed lists to ignore order."""
     if isinstance(value, dict):
         declared = as_map(schema.get("properties"))
         if schema.get(EMBEDDED) is True:

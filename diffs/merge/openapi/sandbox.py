@@ -36,7 +36,7 @@ class SandboxError(NotEvaluatedError):
 
 
 def call(function: Callable[..., T], *arguments: object) -> tuple[T | NotEvaluatedError, float]:
-    """What a module-level function returns or raises, and the CPU seconds that it took."""
+    """Run a module-level function. Return its result or exception, and its CPU seconds."""
     request = pickle.dumps((function, arguments))
     with _lock:
         child: Any = _running_child()

@@ -14,7 +14,7 @@ _MOST_ADDED_BYTES = 1536 * 1024
 
 
 def field_schema(schema: Object, name: str) -> Object | None:
-    """The schema of an object's field, or None if it is not declared."""
+    """Return the schema of an object's field, or None if the field is not declared."""
     child = as_map(schema.get("properties")).get(name)
     if child is None:
         child = schema.get("additionalProperties")

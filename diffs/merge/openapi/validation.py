@@ -102,7 +102,7 @@ class _Walk:
 
 
 def _counterparts(items: list[Json], old: list[Json], schema: Object) -> list[Json]:
-    """Only the items of a keyed list can be paired with earlier ones."""
+    """Find each item's old version, for ratcheting. Only items of a keyed list have one."""
     if not old or schema.get("x-kubernetes-list-type") != "map":
         return [ABSENT] * len(items)
     earlier = {canonical(item_key(item, schema)): item for item in old}

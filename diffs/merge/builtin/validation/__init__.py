@@ -75,7 +75,7 @@ _FREELY_NAMED = (
 
 
 def builtin_problems(write: Write, shape: Shape) -> list[Problem]:
-    """What is already wrong with the stored object is excused: its server evidently allows it."""
+    """Validate a write. Excuse faults that the stored object has too: its server allows them."""
     problems = _own_metadata_problems(write.new) + _problems(write.new, shape, write.old)
     if problems and write.old is not None:
         excused = set(_object_problems(write.old, shape))

@@ -93,7 +93,7 @@ def _added_capabilities(containers: list[Object]) -> set[str]:
 
 
 def _baseline(pod: Object, minor: int) -> dict[str, object]:
-    """Whether each standard is broken, by the server's name for it."""
+    """Map each check of the `baseline` level, by the server's name, to whether the pod fails."""
     spec = pod["spec"]
     containers = [container for _, container in containers_of(spec)]
     everything = [spec, *containers]
@@ -134,7 +134,7 @@ def _baseline(pod: Object, minor: int) -> dict[str, object]:
 
 
 def _restricted(pod: Object, minor: int) -> dict[str, object]:
-    """What this level adds, and the baseline's standards that it replaces."""
+    """Run the checks that the `restricted` level adds to `baseline`, or replaces there."""
     spec = pod["spec"]
     containers = [container for _, container in containers_of(spec)]
 

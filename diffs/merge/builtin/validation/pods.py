@@ -64,7 +64,7 @@ def containers_of(spec: Object) -> Iterator[tuple[Path, Object]]:
 
 
 def _containers_in_pod(spec: Object) -> Iterator[Problem]:
-    """What a container may ask for only if its pod provides it."""
+    """Check the container settings that depend on the pod's own spec."""
     grace = spec.get("terminationGracePeriodSeconds", 30)
     claims = [claim.get("name") for claim in spec.get("resourceClaims", ())]
     for path, container in containers_of(spec):
@@ -132,7 +132,7 @@ def _toleration(toleration: Object) -> Iterator[Problem]:
 
 
 def _required_nodes(selector: Object) -> Iterator[Problem]:
-    """Only a hard requirement must have values that a label could hold."""
+    """Check that a required node affinity has valid label values. A preferred term need not."""
     check = fields(values=names.label_value)
     for index, term in enumerate(selector["nodeSelectorTerms"]):
         for position, requirement in enumerate(term.get("matchExpressions", ())):

@@ -1,4 +1,4 @@
-"""What may not change once an object exists."""
+"""Check the fields that are immutable once an object exists."""
 
 from collections.abc import Callable, Iterable, Iterator
 from math import inf
@@ -117,7 +117,7 @@ def _job(write: Write, old: Object) -> Iterator[Problem]:
 
 
 def _without_placement(template: Object) -> Object:
-    """What stays fixed even in a Job that has never run."""
+    """Drop the scheduling fields, which may change in a Job that has never run."""
     fixed: Object = clone(template)
     for key in ("labels", "annotations"):
         fixed["metadata"].pop(key, None)
