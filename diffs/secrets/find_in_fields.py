@@ -6,20 +6,21 @@ from typing import Final, NamedTuple
 
 from diffs.model.paths import Path, Step
 from diffs.model.values import Json, Object
-from diffs.secrets.names import Hint, hint_of
+from diffs.secrets.names import Hint, hint_of, mentions_secret, names_identifier
 from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import PART_KEYS, secret_parts
 from diffs.secrets.syntax.commands import secret_arguments
-from diffs.secrets.values import is_secret
+from diffs.secrets.values import is_generated, is_name, is_secret
 
 # These fields are named by a sibling, as in an env entry or a JSON patch, or else by their parent.
 _VALUE_FIELDS: Final = frozenset(
     {"value", "Value", "ParameterValue", "default", "content", "contents", "data", "inline"}
-    | {"plain", "plaintext", "text", "literal", "raw", "list"}
+    | {"plain", "plaintext", "text", "literal", "raw", "list", "string"}
 )
-_LABEL_FIELDS: Final = ("name", "key", "path", "Name", "Key", "ParameterKey")
+_LABEL_FIELDS: Final = ("name", "key", "path", "Name", "Key", "ParameterKey", "parameter")
 # Beside one of these, `secretKey` names a key of a Secret. Elsewhere it is half of an S3 login.
 _BESIDE_KEY_NAME: Final = frozenset({"remoteRef", "secretName", "name", "secret", "namespace"})
+_SECRET_NAMES: Final = ("existingSecret", "existingSecretName", "secretName")
 _REFERENCE = lazy(r"(Refs?|From|[sS]ecretKeys|^match)\Z|existing")
 _POSITION = lazy(r"(/(\d+|-|value))+\Z")
 # Reading a member of an enum is slow, and the walk does it for every key.
@@ -75,6 +76,8 @@ class _Walk:
                 self.found.secrets.append(Field((*path, index), item, Hint.CREDENTIAL))
             elif type(item) in (dict, list):
                 self.container(item, (*path, index), hint, floor)
+            elif hint == _NONE and _is_unmarked(item, value[index - 1 : index], path):
+                self.scalar(item, (*path, index), Hint.IF_RANDOM)
             else:
                 self.scalar(item, (*path, index), hint)
 
@@ -94,6 +97,8 @@ class _Walk:
             floor = Hint.CREDENTIAL if self._hide_below else Hint.IF_RANDOM
             # The keys of `secrets: {stripe: ...}` are the names of secrets.
             unnamed = max(hint, floor) if path and str(path[-1]).endswith("s") else floor
+        if "args" in mapping and "command" in mapping:
+            self._continued_command(mapping["command"], mapping["args"], (*path, "args"))
         for key, child in mapping.items():
             own = _hint_of_value(mapping, hint) if key in _VALUE_FIELDS else hint_of(key)
             kind = type(child)
@@ -102,23 +107,48 @@ class _Walk:
             elif floor > _NONE and (own == _NONE or (self._hide_below and key[:4] != "name")):
                 own = floor if kind in (dict, list) else unnamed
             if kind is dict:
-                self._map(child, (*path, key), own, floor)
+                # A chart makes a Secret of `secrets: {db: {data: ...}}`.
+                is_data = key == "data" and floor > _NONE and "secret" in str(path[-2:]).lower()
+                inner = (_NONE, Hint.UNLESS_NUMBER) if is_data else (own, floor)
+                self._map(child, (*path, key), *inner)
             elif kind is list:
                 if key != "managedFields":
                     self.container(child, (*path, key), own, floor)
             elif own > _NONE:
                 self.scalar(child, (*path, key), max(own, floor))
             elif isinstance(child, str):
-                self.found.texts.append((path, key, child))
+                self._text(child, path, key, mapping)
+
+    def _text(self, text: str, parent: Path, key: str, mapping: Object) -> None:
+        if is_generated(text) and not names_identifier(_label_of(key, mapping)):
+            self.found.secrets.append(Field((*parent, key), text, Hint.IF_RANDOM))
+        else:
+            self.found.texts.append((parent, key, text))
+
+    def _continued_command(self, command: Json, args: Json, path: Path) -> None:
+        """Find the secrets in `args` whose flag or program is in `command`."""
+        if isinstance(command, list) and isinstance(args, list):
+            joined = {index - len(command) for index in _secret_arguments(command + args)}
+            for index in sorted(joined - _secret_arguments(args)):
+                if index >= 0:
+                    self.found.secrets.append(Field((*path, index), args[index], Hint.CREDENTIAL))
 
     def _take_parts(self, mapping: Object, path: Path) -> Object:
         """Report the parts of a Secret object, and return the rest of the map."""
         parts = secret_parts(mapping, path)
         self.found.secrets += (Field((*path, *at), part, None) for at, part in parts)
-        taken = {at[0] for at, _ in parts} - {"metadata"}
-        return (
-            {key: child for key, child in mapping.items() if key not in taken} if taken else mapping
-        )
+        return _without(mapping, [at for at, _ in parts]) if parts else mapping
+
+
+def _without(mapping: Object, paths: list[Path]) -> Object:
+    below: dict[Step, list[Path]] = {}
+    for path in paths:
+        below.setdefault(path[0], []).append(path[1:])
+    return {
+        key: _without(child, below[key]) if key in below else child
+        for key, child in mapping.items()
+        if () not in below.get(key, ())
+    }
 
 
 def _hint_of_value(mapping: Object, parent: Hint) -> Hint:
@@ -127,6 +157,19 @@ def _hint_of_value(mapping: Object, parent: Hint) -> Hint:
         if isinstance(label := mapping.get(key), str):
             hint = max(hint, _hint_of_label(str(label)))
     return hint
+
+
+def _is_unmarked(item: Json, previous: list[Json], path: Path) -> bool:
+    """Tell whether a list item looks generated, and no list or flag calls it an identifier."""
+    if not (isinstance(item, str) and is_generated(item)):
+        return False
+    flags = (word for word in previous if str(word).startswith("-"))
+    return not any(names_identifier(str(name)) for name in (*path[-1:], *flags))
+
+
+def _label_of(key: str, mapping: Object) -> str:
+    labels = (mapping.get(name) for name in _LABEL_FIELDS if key in _VALUE_FIELDS)
+    return next((str(label) for label in labels if isinstance(label, str)), key)
 
 
 @lru_cache(maxsize=4096)
@@ -147,6 +190,10 @@ def _in_context(hint: Hint, key: str, mapping: Object, path: Path) -> Hint:
     is_key_name = key == "secretKey" and not _BESIDE_KEY_NAME.isdisjoint(mapping)
     if is_key_name and "accessKey" not in mapping:
         return Hint.IF_RANDOM
+    if key.endswith("Key") and any(map(mapping.get, _SECRET_NAMES)):
+        value = str(mapping[key])
+        if is_name(value) and mentions_secret(value):  # `clientSecretKey: client-secret`
+            return Hint.IF_RANDOM
     is_oauth_client = key == "secret" and not mapping.keys().isdisjoint(("id", "clientId"))
     return Hint.CREDENTIAL if is_oauth_client else hint
 

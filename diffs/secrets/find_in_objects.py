@@ -25,7 +25,9 @@ _POINTERS: Final = {
     "auth": lazy(r"authorization\.k8s"),
 }
 # An argument such as `-p` may take a password, depending on the program.
-_SHORT_FLAG = lazy(r'"-(?:[apwu]|-(?:proxy-)?user")')
+_SHORT_FLAG = lazy(r'"-(?:[apwu]|-(?:proxy-)?user["=])')
+# Turns every letter and digit into `a`, so that a long run of them can be searched for as text.
+_AS_RUNS: Final = bytes(97 if chr(byte).isalnum() and byte < 128 else 32 for byte in range(256))
 _VALID_KEY = lazy(r"[\w.-]+", re.ASCII)
 
 
@@ -93,11 +95,24 @@ def _may_hold_secrets(body: Object) -> bool:
     has_odd_data = "data" in body and (kind != "ConfigMap" or "type" in body)
     if kind == "Secret" or "sops" in body or has_odd_data:
         return True
-    text = orjson.dumps(body).decode().lower()
+    dumped = orjson.dumps(body)
+    text = dumped.decode().lower()
     for word in filter(text.__contains__, _TELLTALES):
         if word not in _POINTERS or text.count(word) > len(_POINTERS[word].findall(text)):
             return True
-    return ("@" in text and "://" in text) or bool(_SHORT_FLAG.search(text))
+    if ("@" in text and ("://" in text or "proxy" in text)) or _SHORT_FLAG.search(text):
+        return True
+    return _has_generated_run(dumped)
+
+
+def _has_generated_run(dumped: bytes) -> bool:
+    """Look for a long run with digits and both cases, which `is_generated` asks for."""
+    runs, end = dumped.translate(_AS_RUNS) + b" ", 0
+    while (start := runs.find(b"a" * 16, end)) >= 0:
+        run = dumped[start : (end := runs.index(b" ", start))]
+        if not (run.isalpha() or run.islower() or run.isupper() or run.isdigit()):
+            return True
+    return False
 
 
 def _values_to_follow(secret: Field) -> Iterator[str]:

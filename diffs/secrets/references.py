@@ -13,6 +13,8 @@ _FORMS: Final = (
     r"\$?\{\{[ .$-][^\n]{1,500}?\}\}",  # Go, Jinja, GitHub Actions
     rf"\$?\{{\{{{_NAME}(?:[ .(][^\n]{{0,500}}?)?\}}\}}",
     r"\$\$?\{(?:env:|file:)?[A-Za-z_/][\w./-]{1,200}(?::?[-=]|:\?[^}\n]*)?\}",
+    r"\$\{(?:vault|secrets?|configmaps|file|dir|directory|ssm):[\w./:#-]{1,200}\}",  # Kafka
+    rf"\$\{{\d\}}|#\{{(?:{_NAME}|(?:[A-Z][a-z]+){{2,}})\}}#?",  # A shell, Azure Pipelines
     rf"\$\$?\({_NAME}(?:\.[\w.-]+| [^\n]{{1,500}}?)?\)",  # Kubernetes, Tekton, a shell
     rf"`{_NAME} [^`\n]{{1,500}}`",
     r"\$\$?(?:[A-Z]{2,}[A-Z0-9]*(?:_+[A-Z0-9]+)*|[a-z]{2,}(?:[_.:-][A-Za-z]+)+)(?![\w$])",
@@ -20,6 +22,7 @@ _FORMS: Final = (
     r"\$__(?:env|file|vault)\{[^}\n]{1,200}\}",  # Grafana
     rf"%\({_NAME}\)s|%{_NAME}%|%?\{{(?:\$|env[.:])?{_NAME}\}}|__{_NAME}__",
     r"<%=? [^\n]{1,500}?%>|#\{ENV[^}\n]{1,200}\}",  # Ruby
+    r"<[A-Z][a-z]+(?: [A-Z][a-z]+)+>",  # A placeholder
     rf"<(?:path|secret):[^>\n]{{1,500}}>|<{_NAME}(?: [a-z]+)*>",  # argocd-vault-plugin
 )
 _REFERENCE = lazy("|".join(_FORMS))
@@ -28,6 +31,7 @@ _WHOLE_REFERENCE = lazy(
     r"|projects/[\w-]+/(?:secrets|locations)/\S+|@Microsoft\.KeyVault\(.+\)"
     r"|(?:os\.environ/|process\.env\.|env:|!env_var |!ENV )[A-Z][A-Z0-9_]+|!secret \w+"
     r"""|(?:os\.environ(?:\.get)?|os\.getenv|ENV)[\[(]["']\w+["'][\])]"""
+    r"|[a-z][a-z0-9-]+@azurekeyvault|gcp:secretmanager:[\w/-]+|ENC\[[a-z0-9_]+@[\w./-]+\]"
     r"|file:/[\w./-]+|\*{3,}|={3,}|-{3,}"
 )
 # What may stand around references: `Bearer {{ .token }}`, `{{ .user }}:{{ .password }}`.

@@ -6,6 +6,8 @@ from typing import Final
 from diffs.model.paths import Path
 from diffs.model.resource import LAST_APPLIED, SERVER_METADATA
 from diffs.model.values import Json, Object, as_map, dig
+from diffs.secrets.patterns import lazy
+from diffs.secrets.values import is_harmless, is_name
 
 # Maps whose values are all secret, in whatever object they are.
 _SECRET_MAPS: Final = ("stringData", "secureJsonData")
@@ -19,6 +21,10 @@ _METADATA: Final = SERVER_METADATA | {
 }
 _OBJECT_WITH_DATA: Final = frozenset({"apiVersion", "metadata", "data"})
 _KINDS_WITH_DATA: Final = frozenset({"configmap", "environmentconfig", "controllerrevision"})
+_SECRET_KIND = lazy(r"secret|cred|token|passw|key|auth|login|cert")
+_BUILT_IN_GROUP = lazy(r"[^/]*|[^./]+/.*|.*\.k8s\.io/.*")
+_SECRET_TYPE = lazy(r"opaque|[\w.-]+/[\w.-]+")
+_BASE64 = lazy(r"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 # Tools that keep a compressed or partial copy of the manifest in an annotation.
 COPY_ANNOTATIONS: Final = frozenset(
     {
@@ -44,14 +50,20 @@ def secret_parts(mapping: Object, path: Path) -> list[tuple[Path, Json]]:
         # A nested `kind: Secret` is often a reference, whose other fields are harmless.
         is_whole = not path or "metadata" in mapping
         keys.update(key for key in mapping if is_whole or key.lower().endswith("data"))
-        keys -= {key for key in _OPEN_FIELDS if not isinstance(mapping.get(key), dict | list)}
+        keys -= {key for key in _OPEN_FIELDS if _is_one_word(mapping.get(key))}
         keys.discard("metadata")
         parts += _in_metadata(as_map(mapping.get("metadata")))
     elif mapping.keys() >= _OBJECT_WITH_DATA and (
         kind not in _KINDS_WITH_DATA or "type" in mapping
     ):
-        # Without `---`, the kind of the next object overwrites that of a Secret.
-        keys.add("data")
+        if _may_be_secret(mapping, kind):
+            keys.add("data")
+        else:
+            data = as_map(mapping["data"]).items()
+            parts += ((("data", key), value) for key, value in data if _is_base64(value))
+    elif kind.endswith("secret"):  # An operator copies `spec.data` into a Secret.
+        data = as_map(dig(mapping, "spec", "data")).items()
+        parts += ((("spec", "data", key), value) for key, value in data if _is_literal(value))
     for key in sorted(keys):
         child = mapping[key]
         if isinstance(child, dict):
@@ -59,6 +71,32 @@ def secret_parts(mapping: Object, path: Path) -> list[tuple[Path, Json]]:
         else:
             parts.append(((key,), child))
     return parts
+
+
+def _may_be_secret(mapping: Object, kind: str) -> bool:
+    """Tell a custom kind with settings in `data` from one that holds secrets, or from a slip.
+
+    Without `---`, the next object overwrites a Secret's kind, and adds its own fields.
+    """
+    return bool(
+        "spec" in mapping
+        or _SECRET_KIND.search(kind)
+        or _BUILT_IN_GROUP.fullmatch(str(mapping["apiVersion"]))
+        or _SECRET_TYPE.fullmatch(str(mapping.get("type")).lower())
+    )
+
+
+def _is_base64(value: Json) -> bool:
+    return isinstance(value, str) and bool(_BASE64.fullmatch(value)) and not is_name(value)
+
+
+def _is_literal(value: Json) -> bool:
+    return type(value) in (str, int) and not is_harmless(str(value))
+
+
+def _is_one_word(value: Json) -> bool:
+    """An indented line without `: ` continues the value above it."""
+    return not isinstance(value, dict | list) and " " not in str(value)
 
 
 def _in_metadata(metadata: Object) -> Iterator[tuple[Path, Json]]:

@@ -1,5 +1,6 @@
 """Judge a value by what it is: a switch, a number, a name, a path, a reference, or random."""
 
+import base64
 import re
 from typing import Final
 from urllib.parse import urlsplit
@@ -12,9 +13,16 @@ from diffs.secrets.references import is_reference, without_references
 _SWITCHES: Final = frozenset(
     {"", "true", "false", "yes", "no", "on", "off", "enabled", "disabled", "0", "1"}
     | {"null", "none", "nil", "~", "{}", "[]", "string", "required", "optional", "auto"}
+    | {"rbac", "webhook", "oidc", "ldap", "bearer", "injectedidentity"}
     | {SENSITIVE, UNKNOWN, "(sensitive value)"}
 )
 _QUANTITY = lazy(r"-?\d{1,7}(\.\d+)?([KMGT]i?B?|[k%])?|(\d{1,7}(ms|[smhdwy]))+")
+# A duration, a version, an image with its registry, and a relative path with an extension.
+_SETTING = lazy(
+    r"\d{1,4}(ms|[smhd])|v?\d{1,3}\.\d{1,3}\.\d{1,3}"
+    r"|[a-z0-9.-]{1,60}\.[a-z]{2,6}(/[a-z0-9-]{1,40}){1,5}:v?\d[\d.]{0,12}"
+    r"|([a-z0-9_-]{1,20}/){1,8}([a-z_-]{1,30}\.[a-z]{2,5}|id_(rsa|ed25519))"
+)
 # One word of a name: `oauth2`, `AWS`, `caBundleV2`, `2024`.
 _WORD = lazy(
     r"[a-z]{1,24}(\d{1,3}([a-z]{1,8}\d?)?)?|[A-Z]{1,24}\d{0,3}|\d{1,5}[a-z]?"
@@ -28,6 +36,8 @@ _SECRET_NAME = lazy(r"[a-z][a-z-]*(-(credentials|creds|tls|certs?|auth)|\.(key|p
 _KUSTOMIZE_HASH = lazy(r"-[2456789bcdfghkmt]{10}\Z")
 _LONG_RUN = lazy(r"[A-Za-z0-9]{8,}")
 _CHARACTER_CLASSES = tuple(map(lazy, ("[a-z]", "[A-Z]", r"\d")))
+_SYLLABLE = lazy(r"[A-Z][a-z]{3,}|[A-Z][aeiou][a-z]|[a-z]{5,}")
+_GENERATED = lazy(r"[A-Za-z0-9+/_-]{20,90}={0,2}")
 _FILE_NAME = lazy(r"[\w/-]\.[a-z]{2,5}\Z")
 _PUBLIC_KEY = lazy(r"-----BEGIN (CERTIFICATE|[A-Z ]*PUBLIC KEY)|(ssh|ecdsa)-[\w-]+ AAAA")
 _PLAIN_PUNCTUATION = lazy(r"""[-_./:@?=&;,%+() "']+""")
@@ -51,6 +61,8 @@ def is_secret(value: Json, hint: Hint) -> bool:
 def is_harmless(text: str) -> bool:
     """Tell whether a text cannot be a secret, even under the name `password`."""
     if len(text) <= len(UNKNOWN) and text.lower() in _SWITCHES:
+        return True
+    if _SETTING.fullmatch(text):
         return True
     if _PUBLIC_KEY.match(text):
         return "PRIVATE KEY" not in text
@@ -86,6 +98,33 @@ def is_name(text: str) -> bool:
 def looks_random(text: str) -> bool:
     """Tell whether any part of a text seems to have been generated."""
     return any(not _is_word(run[0]) for run in _LONG_RUN.finditer(text))
+
+
+def is_generated(text: str) -> bool:
+    """Tell whether a text looks like a generated password, whatever its name.
+
+    Digests, UUIDs and most identifiers have letters of one case, and base64 of text is searched.
+    An SSH public key starts with `AAAA`.
+    """
+    if len(text) < 20 or text.islower() or not _GENERATED.fullmatch(text):
+        return False
+    if text.startswith(("/", "AAAA")) or is_name(text):
+        return False
+    runs = (run for run in _LONG_RUN.findall(text) if len(run) >= 16)
+    return any(map(_is_jumbled, runs)) and not _is_encoded_text(text)
+
+
+def _is_jumbled(run: str) -> bool:
+    """Rule out `Win2019Datacenter64Bit`, whose letters come in long stretches of one case."""
+    is_mixed = all(letters.search(run) for letters in _CHARACTER_CLASSES)
+    return is_mixed and sum(map(len, _SYLLABLE.findall(run))) < 0.6 * len(run)
+
+
+def _is_encoded_text(text: str) -> bool:
+    try:
+        return "".join(base64.b64decode(f"{text}==").decode().split()).isprintable()
+    except ValueError:
+        return False
 
 
 def _is_word(text: str) -> bool:

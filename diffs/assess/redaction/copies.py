@@ -9,6 +9,7 @@ from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
+from hashlib import sha256
 from typing import Final
 from urllib.parse import unquote
 
@@ -16,6 +17,7 @@ from diffs.secrets.find_in_text import find_in_text
 from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.base64_runs import base64_runs
 from diffs.secrets.syntax.spans import Span
+from diffs.secrets.values import is_name
 
 # Shorter values, such as "1" or "dev", turn up everywhere by chance. Blanking those would garble
 # the plan, and the gaps would give the value away.
@@ -25,6 +27,7 @@ _DISTINCTIVE: Final = 12
 _FEW: Final = 40
 _DEEPEST: Final = 3
 _KEY_LINE: Final = 32
+_LONGEST_PASSWORD: Final = 100
 
 _JSON_ESCAPES = lazy(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]')
 _URL_ESCAPES = lazy(r"%[0-7][0-9a-fA-F]|(?:%[89a-fA-F][0-9a-fA-F])+")
@@ -57,6 +60,7 @@ class _Index:
 class Copies:
     def __init__(self, secrets: Collection[str], public: Collection[str]) -> None:
         known = [*secrets, *(part for secret in secrets for part in _parts(secret))]
+        known += [form for value in known for form in _made_from(value)]
         # The base64 of a short value may pass for a word, which is not decoded.
         short = (value.encode(errors="replace") for value in known if _SHORTEST <= len(value) < 24)
         known += [b64encode(value + end).decode() for value in short for end in (b"", b"\n")]
@@ -113,6 +117,15 @@ def _parts(secret: str) -> list[str]:
     if not has_syntax or secret.startswith("-----BEGIN"):
         return []
     return [secret[start:end] for start, end in find_in_text(secret)]
+
+
+def _made_from(secret: str) -> list[str]:
+    """List what templates commonly make of a password. A word in another case is no copy."""
+    if not _SHORTEST_WORD <= len(secret) <= _LONGEST_PASSWORD:
+        return []
+    digest = sha256(secret.encode(errors="replace")).hexdigest()
+    is_distinctive = len(secret) >= _DISTINCTIVE and not is_name(secret)
+    return [digest, secret.upper(), secret.lower()] if is_distinctive else [digest]
 
 
 def _in_decoded(

@@ -19,6 +19,7 @@ _NAME_CHARACTERS: Final = f"{string.ascii_letters}{string.digits}_.-"
 _NAME = lazy(r"[\w.-]+", re.ASCII)
 _OPERATOR = lazy(
     r"""(?:\\?["'])?\]?[ \t]*(?P<equals>=>(?= |['"]\w)|:=|=(?!==? ))[ \t]*"""
+    r"""|(?P<typed>: (?:str|string|int|bytes) = |, ?<<(?="))"""
     r"""|(?:\\?["'])?[ \t]*(?P<colon>:)(?:[ \t]+|(?=\\?["']))"""
     r"""|(?P<xml>>|</(?:name|key)>\s*<(?:value|string)>)"""
     r"""|["'](?P<attribute>\s+value=|, ?(?=(?:"[^"\n]{1,300}"|'[^'\n]{1,300}')\s?\);))"""
@@ -37,17 +38,24 @@ _CLOSING_QUOTE = lazy(r"""["'](?:[,)]?\s|\Z)""")
 _SHELL_WORD = lazy(r"""(?=["'])(?:"[^"\n]*"|'[^'\n]*'|\S)++""")
 _BARE = lazy(rf"(?:{_REFERENCE}|\((?:sensitive value|known after apply)\)|\S)++")
 _BRACED = lazy(r"\{(?:[^}\n]|\}\}){1,400}+\}(?=;|\Z)")
-_XML_TEXT = lazy(r"(?:<!\[CDATA\[)?((?<=\[)[^\n]{1,2000}?|[^<\n]++)(?:\]\]>)?</")
+_XML_TEXT = lazy(
+    r"(?:\r?\n\s*+)?(?:<!\[CDATA\[)?((?<=\[)[^\n]{1,2000}?|[^<\r\n]++)(?:\]\]>)?\s*+</"
+)
 _REST_OF_LINE = lazy(r"[^\r\n]*?(?=[ \t]+(?:--?[a-z]|&&|\| |# |\\$|\w+=)|[ \t\r]*$)", re.M)
 _NEXT_SETTING = lazy(r"[;&,](?=(?:[A-Z]?[a-z]{2,}|[A-Z]{3,})(?:[ _.]?[A-Za-z]{2,})*+=)")
 # The separator of settings is the one before the name. A connection string may start with it.
 _SEPARATORS: Final = {";": ";", "": ";", "&": "&", "?": "&", ",": ","}
 _LINE_START = lazy(r"\s*(?:[#;/-]+\s*)?")
+# These take a name and then its value, with only a space between.
+_SETTER = lazy(
+    r"(?:\A\s*(?:ENV|user \S+)|\b(?:[Ss]et[Ee]nv|configure set|\w+_(?:header|param))) \Z"
+)
+_HEADER_FLAG = lazy(r"""(?:-H|--header|_headers)[ =]?["']\Z""")
 # Code and YAML syntax in the place of a value.
 _NOT_A_VALUE = lazy(
     r"""[a-z_]{3,}(?:\.[a-z_]+)*[(\[](?:[\w"'.,()\[\]/-]*[,)\]])?"""
     r"|(?:var|local|self|this|args|config)\.[a-z_.]+,?"
-    r"|[|>][+-]?\d?|[{\[(]{1,2}|\[?\{(?:[A-Za-z]{3,}:|\"\w+\":.*)|\*[a-z_-]+|![a-z_]+"
+    r"|[|>][+-]?\d?|[{\[(]{1,2}|\[?\{(?:[A-Za-z]{3,}:|\"\w+\":.*)|![a-z_]+|await"
 )
 _LONGEST_JUDGED: Final = 400
 
@@ -97,7 +105,7 @@ def _value(text: str, name: re.Match[str], operator: re.Match[str], limit: int) 
         scheme = _SCHEME.match(text, start)
         start = scheme.end() if scheme else start
         bare = _SHELL_WORD.match(text, start, limit) or _BARE.match(text, start, limit)
-        if bare is None or _NOT_A_VALUE.fullmatch(bare[0]):
+        if bare is None or _NOT_A_VALUE.fullmatch(bare[0]) or _is_alias(bare[0], text):
             return None
         end = _end_of_bare(text, bare, before, kind == "equals" and name[0][0] != "-")
     rest = _REST_OF_LINE.match(text, end, limit)
@@ -105,15 +113,22 @@ def _value(text: str, name: re.Match[str], operator: re.Match[str], limit: int) 
     is_last = text[end:line_end].strip("\"';,\\") == ""
     value = text[start:end]
     if kind == "space":
+        is_first = is_first or bool(_SETTER.search(before))
         is_directive = is_first and is_last and operator[0] != ":" and _is_directive(name[0], value)
         return (start, end) if is_directive or _follows_in_command(name[0], value, before) else None
-    if kind == "colon" and not (quoted or is_last or scheme) and is_name(value.strip("\"'(),.:")):
+    is_delimited = quoted or is_last or scheme or _HEADER_FLAG.search(before)
+    if kind == "colon" and not is_delimited and is_name(value.strip("\"'(),.:")):
         return None  # Prose, such as "spec.password: Invalid value".
     # Only in a shell does a space end the value of `NAME=value`.
     is_shell = operator[0] == "=" and (name[0].isupper() or name[0].startswith("-"))
     if is_first and not (quoted or is_shell) and text[end : end + 1] == " ":
         return (start, line_end) if is_secret(value, Hint.CREDENTIAL) else None
     return start, end
+
+
+def _is_alias(value: str, text: str) -> bool:
+    """Tell YAML's `*name` from a password that starts with a star, and has no anchor."""
+    return value.startswith("*") and f"&{value[1:]}" in text
 
 
 def _end_of_bare(text: str, bare: re.Match[str], before: str, in_list: bool) -> int:

@@ -12,12 +12,14 @@ from diffs.secrets.values import is_secret
 # The one-letter flags that take a password, after the word that gives them that meaning.
 _PASSWORD_FLAGS: Final = {
     **dict.fromkeys(("login", "sshpass", "mongo", "mongosh", "mongodump", "mongorestore"), "-p"),
+    **dict.fromkeys(("cqlsh", "cypher-shell", "rabbitmqadmin", "nodetool"), "-p"),
     **dict.fromkeys(("redis-cli", "valkey-cli"), "-a"),
     **dict.fromkeys(("ldapsearch", "ldapadd", "ldapmodify"), "-w"),
     **dict.fromkeys(("sqlcmd", "ipmitool", "mosquitto_pub", "mosquitto_sub"), "-P"),
 }
 _MYSQL: Final = frozenset({"mysql", "mysqladmin", "mysqldump", "mariadb", "mariadb-dump"})
 _LOGIN_FLAGS: Final = frozenset({"-u", "--user", "--proxy-user", "--creds"})
+_ATTACHED_LOGIN = lazy(r"(--(?:proxy-)?user=|--creds=|-u(?=\w))(.+)")
 _FLAG = lazy(r"--?[A-Za-z][\w.-]+")
 _IS_FLAG = lazy(r"--[a-z][a-z.-]*(=.*)?|-[A-Za-z]|&&|\|\|?|\\", re.DOTALL)
 _WORD = lazy(
@@ -30,9 +32,19 @@ _PIPED = lazy(
     r"""echo (?:-\w )?(?P<quote>["']?)(?P<value>[^\n]{1,300}?)(?P=quote) ?\| ?"""
     r"(?:(?:sudo )?(?P<chpasswd>chpasswd)|[^|\n]{1,200}--password-stdin|passwd --stdin)"
 )
-_SQL = lazy(
-    r"IDENTIFIED (?:WITH \w+ )?BY '((?:[^'\n]|'')+)'|\bPASSWORD ?\(?'((?:[^'\n]|'')+)'", re.I
+# Commands and directives that take a password by its position. The group that matches holds it.
+_WORD_OR_QUOTED: Final = r"""(?:'([^'\n]+)'|"([^"\n]+)"|(\$\([^)\n]*\)|[^\s"';|&][^\s;]*))"""
+_BY_POSITION = lazy(
+    r"""(?i:IDENTIFIED (?:WITH \w+ )?BY (?:'((?:[^'\n]|'')+)'|"([^"\n]+)")"""
+    r"|\bPASSWORD ?\(?'((?:[^'\n]|'')+)')"
+    r"|(?:htpasswd -[a-mo-zA-Z]*b[a-mo-zA-Z]* \S+ \S+ |htpasswd -[a-zA-Z]*[nb][a-zA-Z]*[nb]\w* \S+ "
+    r"|mc (?:alias set|config host add) \S+ \S+ \S+ |(?:add_user|change_password) \S+ "
+    r"|vault login (?![-\w]+=|-)|stats auth [\w.-]+:"
+    r"|-pass(?:in|out|word)? pass:|\buser \S+ on (?:\S+ ){0,9}?>"
+    rf"|\bmachine \S+\s+login \S+\s+password ){_WORD_OR_QUOTED}"
 )
+_POSITION_WORDS: Final = ("identified", "pass", "mc ", "add_user", "stats auth", "user ", "vault ")
+_LITERAL = lazy(rf"""--from-literal[= ]["']?[\w.-]+={_WORD_OR_QUOTED}""")
 
 
 def secret_arguments(words: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -44,6 +56,10 @@ def secret_arguments(words: Sequence[str]) -> Iterator[tuple[int, int]]:
             start = _after_flag(previous, word, programs)
             if start is not None:
                 yield index, start
+        if attached := _ATTACHED_LOGIN.fullmatch(word):
+            start = _after_flag("-u", attached[2], programs)
+            if start is not None:
+                yield index, len(attached[1]) + start
         is_attached = word.startswith("-p") and not _MYSQL.isdisjoint(programs)
         if is_attached and is_secret(_unquoted(word[2:]), Hint.CREDENTIAL):
             yield index, 2
@@ -70,9 +86,14 @@ def _after_flag(flag: str, word: str, programs: set[str]) -> int | None:
 
 
 def in_commands(text: str) -> Iterator[Span]:
-    for statement in _SQL.finditer(text) if "'" in text else ():
-        if is_secret(statement[1] or statement[2], Hint.CREDENTIAL):
-            yield statement.span(1 if statement[1] else 2)
+    has_position = any(map(text.lower().__contains__, _POSITION_WORDS))
+    positional = list(_BY_POSITION.finditer(text)) if has_position else []
+    if "create secret" in text:
+        positional += _LITERAL.finditer(text)
+    for found in positional:
+        start, end = found.span(found.lastindex or 0)
+        if is_secret(text[start:end].rstrip("\"'"), Hint.CREDENTIAL) and text[start:end] != "{{":
+            yield start, end
     if "echo " in text and "|" in text:
         for piped in _PIPED.finditer(text):
             start, end = piped.span("value")

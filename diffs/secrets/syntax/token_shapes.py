@@ -6,9 +6,10 @@ A scanner library would know more vendors. docs/performance.md has what the libr
 from collections.abc import Iterator
 from typing import Final
 
+from diffs.secrets.names import names_identifier
 from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
-from diffs.secrets.values import looks_random
+from diffs.secrets.values import is_generated, looks_random
 
 # A token is its vendor's prefix and at least 20 more characters, some of them random.
 _PREFIXES: Final = {
@@ -40,17 +41,21 @@ _OTHER_SHAPES: Final = (
 _PREFIXED: Final = rf"(?:{'|'.join(_PREFIXES.values())})[\w.=-]{{19,}}[\w=-]"
 _TOKEN = lazy(rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{'|'.join((_PREFIXED, *_OTHER_SHAPES))})")
 _SHORTEST: Final = 20
-_SOPS = lazy(r"ENC\[[^\[\]\n]+\]")
+_SOPS = lazy(r"ENC\[(?![a-z0-9_]+@)[^\[\]\n]+\]")
 _PRIVATE_KEY = lazy(
     r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*+((?:[^-]|-(?!---))++)"
 )
 _BASE64 = lazy(r"[A-Za-z0-9+/]{16}")
 _HEADER = lazy(r"\b(?:[Bb]earer|Basic) ([\w.~+/=-]{8,})")
+# A word of a command or a file, with what stands before it on its line.
+_LONG_WORD = lazy(r"""(?<=[ \t="'>:,])[A-Za-z0-9]{20,64}(?=[\s"',;<&)]|\Z)""")
+_NAME_BEFORE = lazy(r"([\w./-]+)[^\w\n]+\Z")
 
 
 def token_shapes(text: str) -> Iterator[Span]:
     if len(text) >= _SHORTEST and looks_random(text):
         yield from (token.span() for token in _TOKEN.finditer(text) if _is_token(token[0]))
+        yield from _generated_words(text)
     if "ENC[" in text:
         yield from (encrypted.span() for encrypted in _SOPS.finditer(text))
     if "PRIVATE KEY" in text:
@@ -59,6 +64,15 @@ def token_shapes(text: str) -> Iterator[Span]:
                 yield key.start(1), key.start(1) + len(key[1].rstrip().removesuffix("\\n"))
     if "earer " in text or "Basic " in text:
         yield from (found.span(1) for found in _HEADER.finditer(text) if looks_random(found[1]))
+
+
+def _generated_words(text: str) -> Iterator[Span]:
+    """Find a generated password that only its place marks, as in `htpasswd -b file user WORD`."""
+    for word in _LONG_WORD.finditer(text):
+        if is_generated(word[0]):
+            name = _NAME_BEFORE.search(text, max(word.start() - 80, 0), word.start())
+            if name and not names_identifier(name[1]):
+                yield word.span()
 
 
 def _is_token(text: str) -> bool:

@@ -18,9 +18,14 @@ _WEBHOOK = lazy(r"hooks\.slack\.com/\w+/|hc-ping\.com/|/(?:web)?hook(?:s|b2)?/")
 _PATH = lazy(r"[\w/@-]+")
 # Database addresses that are not URLs: Go's MySQL driver and Oracle's JDBC driver.
 _OTHER_LOGINS = lazy(r"(?<![\w.-])[\w.-]++:(\S{1,200})@(?:tcp|unix)\(|:thin:\w+/(\S{1,200})@")
+# A proxy's address often has no scheme.
+_BARE_LOGIN = lazy(r"[\w.-]+:(?!//)(\S{1,200})@(?!sha\d)[\w.-]+:\d{2,5}/?")
 
 
 def in_urls(text: str) -> Iterator[Span]:
+    bare = "@" in text and "://" not in text and _BARE_LOGIN.fullmatch(text)
+    if bare and not is_reference(bare[1]):
+        yield bare.span(1)
     if "@tcp(" in text or "@unix(" in text or ":thin:" in text:
         for login in _OTHER_LOGINS.finditer(text):
             if not is_reference(login[1] or login[2]):

@@ -1,13 +1,14 @@
 """Places where a secret must be found. Every value here is made up."""
 
 import base64
+import hashlib
 import json
 
 import pytest
 
 from diffs.model.errors import InputError
-from tests.support.leaks import every_format
-from tests.support.objects import config_map, deployment, env, named
+from tests.support.leaks import every_format, leaked
+from tests.support.objects import config_map, deployment, env, named, secret
 from tests.support.plans import plan_of
 from tests.support.redaction import redacted
 
@@ -28,7 +29,9 @@ def assert_hidden(secret, body):
     """password adminPassword PGPASSWORD DB_PASS db.pwd Pwd bindpw storepass passphrase token
     GITHUB_TOKEN TOKEN_2 apiKey API_KEY X-Api-Key secretKey secret_key_base cookieSecret jwt-secret
     client_secret accountKey licenseKey encryptionKey STRIPE_KEY PASSWORD_MYSQL DB_PASSWORD_OLD
-    secret credentials Authorization dsn passwordHash client-key-data""".split(),  # noqa: SIM905
+    secret credentials Authorization dsn passwordHash client-key-data
+    erlangCookie WPA_PSK preSharedKey HASH_PEPPER SSHPASS NEO4J_AUTH AUTH_SALT
+    API_TOKEN_V2""".split(),  # noqa: SIM905
 )
 def test_a_weak_password_under_a_telling_name(name):
     assert_hidden(WEAK, chart({name: WEAK}))
@@ -68,6 +71,11 @@ def test_a_random_value_under_a_doubtful_name(name):
         {"password": f'{{{{ "{WEAK}" | b64enc }}}}'},
         {"password": f"https://a:{WEAK}@b.example"},
         {"command": ["redis-cli", "-a", WEAK]},
+        {"command": ["redis-cli"], "args": ["-a", WEAK]},
+        {"command": ["app", "--password"], "args": [WEAK]},
+        {"secrets": {"db": {"data": {"a": WEAK}}}},
+        {"secret": {"data": {"a": WEAK}}},
+        {"parameters": [{"name": "password", "string": WEAK}]},
         {"command": ["mysql", f"-p{WEAK}"]},
         {"a": f"ENC[AES256_GCM,data:{WEAK},type:str]"},
     ],
@@ -127,6 +135,66 @@ def test_a_secret_in_a_text(text):
     assert redacted(config_map(a=encoded))[0]["data"]["a"] == "(sensitive)"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "curl -H 'X-Api-Key: @S@' https://a.example",
+        "curl -uadmin:@S@ https://a.example",
+        "etcdctl --user=root:@S@ get a",
+        "cqlsh -u a -p @S@",
+        "htpasswd -bc /etc/users admin @S@",
+        "htpasswd -nbB admin '@S@'",
+        "mc alias set s3 http://minio:9000 admin @S@",
+        "rabbitmqctl add_user bob @S@",
+        "vault login @S@",
+        "openssl pkcs12 -passin pass:@S@ -in a",
+        "kubectl create secret generic a --from-literal=b=@S@",
+        "aws configure set aws_secret_access_key @S@",
+        "machine a.example login b password @S@",
+        "user app on >@S@ ~* +@all",
+        "listen stats\n  stats auth admin:@S@\n",
+        "proxy_set_header X-Api-Key @S@;",
+        "FROM a\nENV DB_PASSWORD @S@\n",
+        "<password>\r\n  @S@\r\n</password>",
+        '[{rabbit, [{default_pass, <<"@S@">>}]}].',
+        'password: str = "@S@"',
+        'CREATE USER a IDENTIFIED BY "@S@";',
+        "a: b\npassword: *@S@\n",
+        "bob:@S@@proxy.example:3128",
+        "data:,password%3D@S@%0A",
+    ],
+)
+def test_a_weak_password_in_a_text(text):
+    assert_hidden(WEAK, config_map(a=text.replace("@S@", WEAK)))
+
+
+def test_a_generated_password_under_any_name():
+    for values in ({"magic": RANDOM}, {"args": ["a", RANDOM]}, {"users": f'"app" "{RANDOM}"'}):
+        assert_hidden(RANDOM, chart(values))
+    assert_hidden(RANDOM, deployment(env=env(GITHUB_PAT=RANDOM)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("ClusterSecret", {"data": {"a": WEAK}}),
+        ("ClusterSecret", {"spec": {"data": {"a": WEAK}}}),
+        ("Credential", {"data": {"a": WEAK}}),
+        ("Dashboard", {"data": {"a": WEAK}, "type": "Opaque"}),
+        ("Dashboard", {"data": {"a": WEAK}, "spec": {}}),
+        ("Dashboard", {"data": {"password": WEAK, "a": base64.b64encode(WEAK.encode()).decode()}}),
+    ],
+)
+def test_a_custom_kind_whose_data_may_be_secret(kind, fields):
+    assert not leaked([WEAK], json.dumps(redacted(named("a.example/v1", kind, "a", **fields))))
+
+
+def test_a_digest_of_a_secret_and_its_other_cases():
+    digest = hashlib.sha256(RANDOM.encode()).hexdigest()
+    made = config_map(a=digest, b=RANDOM.upper(), c=RANDOM.lower())
+    assert set(redacted(made, secret(a=RANDOM))[0]["data"].values()) == {"(sensitive)"}
+
+
 SECRET = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n"
 OTHER = "apiVersion: v1\nkind: %s\nmetadata:\n  name: b\n"
 
@@ -140,6 +208,7 @@ OTHER = "apiVersion: v1\nkind: %s\nmetadata:\n  name: b\n"
         SECRET + "  annotations:\n    b: c\n    stringData:\n    a: @S@\n",
         SECRET + "stringData:\na: @S@\n",
         SECRET + "type:\n  data:\n    a: @S@\n",
+        SECRET + "type: Opaque\n  a @S@\n",
         SECRET + "spec:\n  data:\n    a: @S@\n",
         SECRET + "stringData: {a:@S@}\n",
         SECRET + "stringData: {a @S@}\n",

@@ -59,6 +59,19 @@ def test_a_value_that_cannot_be_a_password(value):
         ("publicKey", "Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe"),
         ("sshKey", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5"),
         ("auth", "ldap"),
+        ("authorization", "Webhook"),
+        ("passwordSecret", "pg"),
+        ("password", "${vault:secret/db:password}"),
+        ("password", "${file:/opt/db.properties:password}"),
+        ("password", "#{DbPassword}#"),
+        ("password", "ENC[k8s_secret@shop/db/password]"),
+        ("token", "github@azurekeyvault"),
+        ("REFRESH_TOKEN", "24h"),
+        ("token", "ghcr.io/shop/token:1.2.3"),
+        ("S3_KEY", "backups/2024/db.tar"),
+        ("CLIENT_ID", "Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe"),
+        ("sku", "Win2019Datacenter64BitCore"),
+        ("greeting", "SGVsbG8sIHdvcmxkISAxMjM0NTY3OA=="),
         ("rotate-token.sh", "set -e\nrotate\n"),
     ],
 )
@@ -74,6 +87,9 @@ def test_a_setting(name, value):
         {"refs": [{"kind": "Secret", "name": "a", "valuesKey": "v.yaml", "dataKey": "a"}]},
         {"credentials": {"source": "Secret", "secretRef": {"name": "a", "key": "creds"}}},
         {"secret": {"secretName": "a", "defaultMode": 420, "items": [{"key": "a", "path": "b"}]}},
+        {"existingSecret": "oidc", "clientSecretKey": "client-secret"},
+        {"annotations": {"nginx.ingress.kubernetes.io/auth-secret": "htpasswd"}},
+        {"args": ["--client-id", "Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe"]},
         {"secrets": [{"name": "a"}], "imagePullSecrets": ["regcred"]},
         {"bootstrapTokens": [{"usages": ["signing"], "ttl": "24h"}]},
         {"external-secrets": {"fullnameOverride": "eso", "replicaCount": 2}},
@@ -96,6 +112,10 @@ def test_fields_that_point_to_a_secret(spec):
         "docker run --user 1000:1000 -p 80:80 r.example:5000/a@sha256:0a",
         "https://a.example:8443/users?mail=a@b.example",
         "# ======== CREDENTIALS ========\na: 1\n",
+        'PASSWORD="${1}"\nconst token = await getToken();\n',
+        'htpasswd -bc users admin "$PASSWORD"\nvault login -method=oidc\n',
+        "a: &shared {b: c}\npassword: *shared\n[",
+        "client_id = Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe",
         "ssh://git@git.example/a.git",
         "kind: ExternalSecret\ndata:\n- secretKey: token\n  remoteRef: {key: a}\n",
         "kind: Secret\nstringData:\n  a: {{ .password | quote }}\n  b: {{ $name }}-admin\n",
@@ -119,6 +139,11 @@ def test_a_text_without_a_secret(text):
 )
 def test_a_message_about_a_field(message):
     assert Scrubber(()).message(message) == message
+
+
+def test_the_data_of_an_ordinary_custom_kind():
+    data = {"title": "Sales", "panels": [{"query": "up"}], "refresh": 30}
+    assert_readable(named("a.example/v1", "Dashboard", "a", data=data, type="grid"))
 
 
 def test_the_settings_that_a_secret_holds_are_not_blanked_elsewhere():
