@@ -40,7 +40,7 @@ class ApplicationLink(Link):
     # Set on the base's version, where a missing folder means that nothing was deployed yet.
     is_base: bool = False
     is_built: bool = False
-    # Set on a stand-in that turned out to stand for nothing.
+    # Set on a stand-in whose objects are not to be shown as created, if the base lacks it.
     is_moot: bool = False
 
     @property

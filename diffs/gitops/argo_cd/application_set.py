@@ -23,7 +23,6 @@ from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, as_map, canonical, dig, same
 from diffs.model.wording import some_of
 
-UNKNOWN_SCOPE: Final = "unknown clusters"
 _NO_CLUSTERS: Final = (
     "its clusters are unknown. Add Argo CD's cluster Secrets to the repository or to a snapshot "
     "(--current), or plan with --live; their names, servers, labels and annotations are enough"
@@ -66,7 +65,7 @@ class SetLink(Link):
             if has_none and empty.gap and empty.gap.gaps == {CLUSTERS} and other.gap is None:
                 empty.gap.is_closed = other.clusters is not None
                 for stand_in in empty.stand_ins:
-                    stand_in.is_moot = empty.gap.is_closed
+                    stand_in.is_moot |= empty.gap.is_closed
 
     @property
     def gaps(self) -> frozenset[str]:
@@ -144,7 +143,10 @@ def _stand_in_links(
             if is_shown:
                 own = (trait for trait in row.traits if trait not in common)
                 traits = ", ".join(dict.fromkeys((*own, *guessed)))
-                link.destination = f"{UNKNOWN_SCOPE} ({traits})" if traits else UNKNOWN_SCOPE
+                # Two sets may well select different clusters, so they share no scope.
+                scope = f"unknown clusters of {pointer.name}"
+                link.destination = f"{scope} ({traits})" if traits else scope
+                link.is_moot = bool(traits)
                 name = f"{stand_in.name} {' '.join(guessed)}"
                 names[name] += 1
                 link.name, link.waits_for, link.finds_rivals = f"{name} {names[name]}", None, False
@@ -186,13 +188,11 @@ def _judge_gap(side: Followed, link: GapLink) -> Verdict:
 
 
 def _judge_stand_in(old: Followed | None, new: Followed | None) -> Verdict:
-    """Show what an edit does to a stand-in. That one comes or goes proves nothing."""
+    """Show what an edit does to a stand-in. One that goes, or is only a guess, proves nothing."""
     if old and new:
         return replace(judge_application(old, new), diagnostics=[])
     link = new.link if new else None
-    if isinstance(link, ApplicationLink) and link.destination == UNKNOWN_SCOPE:
-        return Verdict(is_held_back=link.is_moot)
-    return Verdict(is_held_back=True)
+    return Verdict(is_held_back=not isinstance(link, ApplicationLink) or link.is_moot)
 
 
 def _removal(old: Followed, link: SetLink) -> Verdict:

@@ -181,7 +181,7 @@ def test_too_many_applications_are_refused():
 
 def test_without_secrets_the_edit_is_shown_on_unknown_clusters():
     plan = plan_argo(fleet() | EDITED, fleet())
-    assert effects(plan) == ["unknown clusters: update ConfigMap settings"]
+    assert effects(plan) == ["unknown clusters of fleet: update ConfigMap settings"]
     assert codes(plan) == [("error", "unknown-clusters")]
     assert "--current" in said(plan, "unknown-clusters")
     assert not plan_argo(fleet() | {"other.yaml": "a: 1"}, fleet()).has_errors
@@ -191,7 +191,7 @@ def test_the_folders_suggest_the_labels_of_unknown_clusters():
     spec = app_spec("env/{{metadata.labels.env}}", destination={"server": "{{server}}"})
     old = fleet(spec=spec) | {f"env/{name}/a.yaml": settings() for name in ("prod", "test")}
     plan = plan_argo(old | {"env/prod/a.yaml": settings(size="2")}, old)
-    assert effects(plan) == ["unknown clusters (prod): update ConfigMap settings"]
+    assert effects(plan) == ["unknown clusters of fleet (prod): update ConfigMap settings"]
     removed = plan_argo(without(old, "env/prod"), old)
     assert (effects(removed), codes(removed)) == ([], [("error", "unknown-clusters")])
 
