@@ -83,7 +83,7 @@ class Sources:
 
     def __init__(self, reading: Reading) -> None:
         self._reading, self._repository = reading, reading.repository
-        self._found: dict[Address, Artifact] = {}
+        self._found: dict[Address, Artifact | InputError] = {}
         self._open: list[Address] = []
 
     def artifact(self, address: Address, paths: Iterable[str]) -> Artifact:
@@ -94,10 +94,16 @@ class Sources:
             raise LimitError(f"sources are made from each other more than {_DEEPEST} levels deep")
         if address not in self._found:
             self._open.append(address)
-            is_generated = address.kind == "ExternalArtifact"
-            found = self._generated(address) if is_generated else self._source(address, [*paths])
-            self._found[self._open.pop()] = found
-        return self._found[address]
+            try:
+                is_made = address.kind == "ExternalArtifact"
+                found = self._generated(address) if is_made else self._source(address, [*paths])
+                self._found[address] = found
+            except InputError as error:  # Trying again on every way here would take ages.
+                self._found[address] = error
+            self._open.pop()
+        if isinstance(result := self._found[address], InputError):
+            raise result.with_traceback(None)
+        return result
 
     def spec_of(self, address: Address) -> Excerpt:
         """Give the spec of a source that cannot be this repository."""
@@ -180,19 +186,29 @@ class Sources:
         return self._combined(address.name, spec["include"].value, parts)
 
     def _generated(self, address: Address) -> Artifact:
+        entry, captures = self._entry_for(address)
+        self._reading.needs[entry.resource] = None
+        parts: list[_Part] = []
+        for rule in entry["copy"]:
+            alias, path = split_alias(filled(rule["from"].value or "", captures))
+            to = split_alias(filled(rule["to"].value or "", captures))[1]
+            copy = partial(Staging.add, rule=rule, captures=captures)
+            parts.append((self._aliased(entry.resource, alias, path, rule), to, copy))
+        return self._combined(address.name, [entry["copy"].value, captures], parts)
+
+    def _entry_for(self, address: Address) -> tuple[Excerpt, dict[str, str]]:
+        """Find what makes an ExternalArtifact. A broken generator counts only if no other does."""
+        broken: dict[Resource, InputError] = {}
         for generator in self._repository.find_all(*GENERATOR):
-            if self._repository.namespace_of(generator) != address.namespace:
-                continue
-            if found := self._outputs(generator).get(address.name):
-                self._reading.needs[generator] = None
-                entry, captures = found
-                parts: list[_Part] = []
-                for rule in entry["copy"]:
-                    alias, path = split_alias(filled(rule["from"].value or "", captures))
-                    to = split_alias(filled(rule["to"].value or "", captures))[1]
-                    copy = partial(Staging.add, rule=rule, captures=captures)
-                    parts.append((self._aliased(generator, alias, path, rule), to, copy))
-                return self._combined(address.name, [entry["copy"].value, captures], parts)
+            if self._repository.namespace_of(generator) == address.namespace:
+                try:
+                    if found := self._outputs(generator).get(address.name):
+                        return found
+                except InputError as error:
+                    broken[generator] = error
+        self._reading.needs |= dict.fromkeys(broken)
+        if broken:
+            raise next(iter(broken.values()))
         self._reading.missing.add(address)
         raise UnavailableError(f"no ArtifactGenerator among the files makes {named(address)}")
 

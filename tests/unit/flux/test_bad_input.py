@@ -150,3 +150,14 @@ def test_fan_out_is_refused_before_it_is_built():
     start = flux_kustomization("k", "a", postBuild={"substitute": {"N": "k"}})
     files = {"a/k.yaml": level("b"), "b/k.yaml": level("c")}
     assert "a/k.yaml:1: more than 20,000 objects lead to" in outcome(start, **files)
+
+
+def test_a_long_chain_of_path_patterns_ends_in_an_error():
+    def link(n):
+        sources, made = [{"alias": "s", **artifact(f"a{n + 1}")}], [{"name": f"a{n}"}]
+        return flux_object(
+            "ArtifactGenerator", f"g{n}", sources=sources, pathPattern="@s/{x}", artifacts=made
+        )
+
+    pointer = flux_kustomization("k", ".", sourceRef=artifact("a0"))
+    assert "unknown-build" in outcome(pointer, *map(link, range(20)))

@@ -176,3 +176,50 @@ def test_a_release_whose_source_is_elsewhere_still_shows_its_version():
     found = said(plan_edit(new, old))
     assert "from the chart web 1 to web 2" in found["release-summary"]
     assert "HelmRepository flux-system/r is not among" in found["unknown-build"]
+
+
+def test_a_generated_artifact_is_a_chart_with_merged_values():
+    copy = [
+        {"from": "@repo/chart/", "to": "@artifact/"},
+        {"from": "@repo/prod.txt", "to": "@artifact/chart/values.yaml", "strategy": "Merge"},
+    ]
+    sources, artifacts = [{"alias": "repo", **OWN}], [{"name": "c", "copy": copy}]
+    files = repository(
+        flux_object("ArtifactGenerator", "g", sources=sources, artifacts=artifacts),
+        flux_object("HelmRelease", "web", chartRef={"kind": "ExternalArtifact", "name": "c"}),
+        values={"a": 0, "b": 0},
+    )
+    plan = plan_edit(*(files | {"prod.txt": f"a: {n}"} for n in (2, 1)))
+    assert (values_in(plan), actions(plan), plan.unread) == (
+        {"a": 2, "b": 0},
+        {SETTINGS: "update"},
+        (),
+    )
+
+
+def test_an_encrypted_variable_in_the_values_does_not_hide_an_edit_beside_it():
+    def with_size(size):
+        variables = {"substituteFrom": [taken_from("Secret")]}
+        secret = data_object("Secret", "values", HOST=encrypted("YQ=="))
+        objects = secret, flux_kustomization("a", "apps", postBuild=variables)
+        files = repository(*objects, template=config_map(host=".Values.host", size=".Values.size"))
+        return files | {"apps/web.yaml": release(values={"host": "www.${HOST}", "size": size})}
+
+    plan = plan_to_json(plan_edit(with_size(2), with_size(1)))
+    change = next(one for one in plan["changes"] if one["address"] == SETTINGS)
+    assert ([field["path"] for field in change["fields"]], plan["blocked"]) == (
+        ["data.size"],
+        False,
+    )
+
+
+def test_values_in_another_kustomization_reach_a_release_that_was_not_edited():
+    source = {"chart": "web", "sourceRef": {"kind": "HelmRepository", "name": "r"}}
+    files = cluster(flux_kustomization("a", "a"), flux_kustomization("b", "b"))
+    files["a/web.yaml"] = release(source, valuesFrom=[taken_from()])
+    new, old = (
+        files
+        | {"b/values.yaml": data_object("ConfigMap", "values", **{"values.yaml": f"tag: {n}"})}
+        for n in (2, 1)
+    )
+    assert "sets tag from 1 to 2" in said(plan_edit(new, old))["release-summary"]

@@ -235,3 +235,21 @@ def test_ignoring_a_file_of_the_entry_point_deletes_what_it_led_to():
         "cluster/x.yaml": "kind: A\napiVersion: [",
     }
     assert actions(plan_edit(new, old))[UPLOADS] == "delete"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_ignore_file_may_be_saved_on_windows(encoding, tmp_path):
+    write(
+        tmp_path,
+        cluster(flux_kustomization("a", "src")) | {"src/a.yaml": settings(), "src/c.yaml": CLAIM},
+    )
+    (tmp_path / ".sourceignore").write_bytes("a.yaml\r\n# Drafts\r\n".encode(encoding))
+    desired, _ = build_sides([open_path(tmp_path / "cluster")], None, BuildOptions())
+    assert [one.name for one in desired.resources if one.group == ""] == ["uploads"]
+
+
+def test_a_broken_generator_does_not_block_the_artifact_of_another():
+    broken = flux_object("ArtifactGenerator", "broken", artifacts="none")
+    pointer = flux_kustomization("a", "web", sourceRef=GENERATED)
+    plan = edit_of(cluster(broken, generator(("repo/src/**", "")), pointer))
+    assert (actions(plan), said(plan)) == ({SETTINGS: "update"}, {})
