@@ -31,7 +31,7 @@ def peer_seconds(peer: str, top: Path) -> float:
 
 def measure(folder: Path) -> Iterator[Result]:
     os.environ["PATH"] += f"{os.pathsep}{HERE.parent / '.tools' / 'bin'}"
-    usual = run(plan_command(folder, 200), exits=(1,))
+    large, usual = (run(plan_command(folder, apps), exits=(1,)) for apps in (2_000, 200))
     if peer := shutil.which("flux-local"):
         seconds = peer_seconds(peer, folder / "200")
         ratio = seconds / usual.seconds
@@ -40,11 +40,10 @@ def measure(folder: Path) -> Iterator[Result]:
     else:
         skipped = "skipped: flux-local, which needs Python 3.13, is not on PATH"
         yield Result(AGAINST_PEER, skipped, "20 times", False)
-    large = run(plan_command(folder, 2_000), exits=(1,))
-    growth = large.seconds / usual.seconds
+    growth = large.cpu_seconds / usual.cpu_seconds
     yield Result(
         "Flux, 2,000 applications against 200",
-        f"{growth:.1f} times the time ({large.seconds:.1f} s, {large.peak_mb:.0f} MB)",
+        f"{growth:.1f} times the CPU time ({large.cpu_seconds:.1f} s, {large.peak_mb:.0f} MB)",
         "at most 12, under 500 MB",
         growth <= 12 and large.peak_mb < 500,
     )

@@ -157,10 +157,10 @@ class Walk:
             raise LimitError("a cycle: its files keep giving new objects that lead to those files")
         self._repeats += files in self._branch_files
         self._branch_files.add(files)
-        if self._repeats > most // _REPEATED_SHARE:
+        if self._repeats + len(self._expected.get(files, ())) > most // _REPEATED_SHARE:
             raise TooManyObjectsError(
                 f"the same files give objects that lead to further builds "
-                f"over {self._repeats - 1:,} times (a tenth of TOPOPLAN_MAX_FILES)"
+                f"over {most // _REPEATED_SHARE:,} times (a tenth of TOPOPLAN_MAX_FILES)"
             )
 
     def _add(self, resources: Iterable[Resource], parent: Node | None) -> None:
