@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from diffs.inputs.grouping import Slot
 from diffs.inputs.options import BuildOptions
@@ -60,6 +59,8 @@ def check_chart_options(survey: Survey, options: BuildOptions) -> Iterator[Diagn
 def build_in_parallel(parts: Iterable[Part]) -> None:
     """Build the parts that wait for a program or a download. Threads would slow the others."""
     if (waiting := [part for part in parts if not part.reach.is_self_contained])[1:]:
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             list(pool.map(lambda part: part.built, waiting))
 

@@ -19,6 +19,8 @@ from diffs.model.paths import Path, get_at
 from diffs.model.values import Json
 
 _SEPARATOR = re.compile(r"\n\ufeff?---([^\n]*)")
+# Several times as fast, since it starts with more literal text.
+_PLAIN_SEPARATOR = re.compile(r"\n---([^\n]*)")
 _STARTS_AS_JSON = re.compile(r"\s*[{\[]")
 _SURELY_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 # At the left margin: an object in flow style or JSON, or an item of a List.
@@ -173,7 +175,7 @@ def _split(text: str, file: str | None) -> Iterator[tuple[str, int]]:
     """Cut at `---` lines before parsing, as kubectl does."""
     padded = "\n" + text
     start, line = 1, 1
-    for separator in _SEPARATOR.finditer(padded):
+    for separator in (_SEPARATOR if "\ufeff" in text else _PLAIN_SEPARATOR).finditer(padded):
         source = padded[start : separator.start() + 1]
         if source:
             yield _without_directives(source.removeprefix("\ufeff")), line

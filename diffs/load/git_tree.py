@@ -3,7 +3,6 @@
 import os
 import posixpath
 import subprocess
-import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -168,6 +167,8 @@ class GitTree(LinkedTree):
         # Git prints the size from before filtering, so a random header parts the files.
         header = os.urandom(16).hex()
         asked = os.fsencode("".join(f"{e.object_id} {e.name.splitlines()[0]}\n" for e in entries))
+        import tempfile  # Slow to import.
+
         with tempfile.NamedTemporaryFile() as attributes:
             # The edit may have removed a file's rule along with the file.
             earlier = self._entries.get("/.gitattributes")

@@ -47,6 +47,8 @@ class Outcome:
 
     def flags(self) -> tuple[bool, bool, bool]:
         """HasChanges, HasSpecChanges and HasContentChanges."""
+        if self.before is self.after and not self.recreates:
+            return False, False, False
         keys = self.changed_keys()
         is_recreated = self.recreates and self.error is None
         return bool(keys) or is_recreated, "spec" in keys, not keys <= _NOT_CONTENT

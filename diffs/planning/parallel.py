@@ -23,7 +23,7 @@ _MOST_PROCESSES: Final = 8
 _EXTRA_MEMORY: Final = 300 * MEGABYTE
 # With less work than this, a fork costs more than it saves.
 _FEWEST_EDITED: Final = 400
-_FEWEST_UNITS: Final = 40
+_FEWEST_UNITS: Final = 10
 # Each process takes every nth of these slices, since neighbouring units cost about the same.
 _SLICES: Final = 100
 

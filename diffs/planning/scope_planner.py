@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -120,6 +119,8 @@ class ScopePlanner:
     def _plain_objects(self, addresses: Sequence[Address]) -> Findings:
         findings = Findings()
         if self._cluster:
+            from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
             with ThreadPoolExecutor(self._cluster.concurrency) as pool:
                 list(pool.map(self.world.findings, addresses))
         for address in addresses:

@@ -10,6 +10,7 @@ from diffs.appliers.removals import Removals
 from diffs.appliers.runs import Runs, may_run_again
 from diffs.appliers.world import Verdict
 from diffs.appliers.writes import PlannedWrite, adopt
+from diffs.compare.changes import describe_change
 from diffs.inputs.submission import Submission
 from diffs.merge.builtin.retired import in_submitted_groups, removal_notices
 from diffs.merge.emulated import EmulatedApply
@@ -19,12 +20,12 @@ from diffs.merge.helper import PatchHelperFactory, PatchOptions
 from diffs.merge.two_way import TwoWayMerge
 from diffs.merge.write import is_from_server
 from diffs.model.baseline import Baseline, BaselineKind, Store
-from diffs.model.change import Change, Fidelity
+from diffs.model.change import Change
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import UnreadableError, on_side
 from diffs.model.findings import Findings
 from diffs.model.outcome import Notice, Outcome
-from diffs.model.resource import SERVER_METADATA, Address, Resource, without_server_fields
+from diffs.model.resource import SERVER_METADATA, Address, Resource, group_of, without_server_fields
 from diffs.model.snapshot import Snapshot
 from diffs.model.values import UNKNOWN_PATTERN, Object, as_map, same
 from diffs.planning.autoscaled import Autoscalers
@@ -87,6 +88,7 @@ class PlanWorld:
         self.after: Baseline = Applied(self.before, self.submitted, self.deleted, self._result)
         self._autoscalers = Autoscalers(self.submitted, self.base, self.snapshot)
         self._runs = Runs(self)
+        self._no_change = cache(self._outcome_of_no_edit)
         self.verdict = cache(self._verdict)
 
     def is_namespaced(self, group: str, kind: str) -> bool | None:
@@ -151,7 +153,7 @@ class PlanWorld:
             return Verdict(Findings())
         try:
             if submitted:
-                return self._write(resource)
+                return self._write(address, resource)
             return Verdict(self._removals.findings(resource, self._delete))
         except UnreadableError as error:
             notices = (Notice("error", "unknown-unreadable", str(error)),)
@@ -160,31 +162,33 @@ class PlanWorld:
             outcome = Outcome(before, after, "unknown", notices=notices)
             return Verdict(describe(resource, outcome, self, force=False))
 
-    def _write(self, resource: Resource) -> Verdict:
-        if self._is_as_before(resource):
-            notices = removal_notices(resource.api_version, resource.kind)
-            outcome = Outcome({}, {}, self._offline_fidelity(resource), notices=notices)
-            return Verdict(describe(resource, outcome, self, force=False))
+    def _write(self, address: Address, resource: Resource) -> Verdict:
+        if self._is_as_before(address, resource):
+            outcome = self._no_change(resource.api_version, resource.kind)
+            return Verdict(describe_change(resource, outcome))
         # Without --field-manager, ignore a last-applied annotation that differs only in formatting.
         respells = bool(self.options.field_manager)
         return PlannedWrite(resource, self, self._runs, respells).verdict()
 
-    def _is_as_before(self, resource: Resource) -> bool:
+    def _is_as_before(self, address: Address, resource: Resource) -> bool:
         """Applying the very manifest that was applied, or that is stored, changes nothing."""
         files = self.base if self.baseline_kind == "base" else self.snapshot
-        earlier = files.get(resource.address) if files else None
+        earlier = files.get(address) if files else None
         return (
             earlier is not None
             and same(earlier.body, resource.body)
             and "uid" not in earlier.metadata
             and not (resource.refusal or may_run_again(resource))
             and not (earlier.applier and earlier.applier.owner_is_deleted)
-            and not self.catalog.is_redefined(resource.group, resource.kind)
+            and not self.catalog.is_redefined(address.group, address.kind)
         )
 
-    def _offline_fidelity(self, resource: Resource) -> Fidelity:
-        has_schema = self.catalog.schemas.is_namespaced(resource.group, resource.kind) is not None
-        return "emulated" if has_schema and self.options.strategy != "two-way" else "approximate"
+    def _outcome_of_no_edit(self, api_version: str, kind: str) -> Outcome:
+        has_schema = self.catalog.schemas.is_namespaced(group_of(api_version), kind) is not None
+        is_emulated = has_schema and self.options.strategy != "two-way"
+        body: Object = {}
+        notices = removal_notices(api_version, kind)
+        return Outcome(body, body, "emulated" if is_emulated else "approximate", notices=notices)
 
     def _converted(self, stored: Object, resource: Resource) -> Object:
         for expander in self.expanders:
