@@ -27,10 +27,14 @@ def blocks(text):
 
 
 def examples():
-    for page in ("README.md", "docs/cli.md", "docs/kustomize.md"):
+    for page in ("docs/cli.md", "docs/kustomize.md"):
         for block in blocks((REPOSITORY / page).read_text()):
             if EXAMPLES in block:
                 yield pytest.param(block, id=page)
+
+
+def outputs(text):
+    return re.findall(r"```text\n(.*?)```", text, re.DOTALL)
 
 
 def recipe(title):
@@ -41,13 +45,14 @@ def recipe(title):
 class Clone:
     """A pull request that edits `clusters`, and a shell in it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, with_examples=False):
         self.folder = folder
         self.environment = os.environ | {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "KUBECONFIG": str(folder / "no-cluster"),
         }
-        shutil.copytree(REPOSITORY / EXAMPLES, folder / EXAMPLES)
+        if with_examples:
+            shutil.copytree(REPOSITORY / EXAMPLES, folder / EXAMPLES)
         (folder / "clusters").mkdir()
         self.propose(OLD)
         git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
@@ -71,10 +76,31 @@ def clone(tmp_path):
 
 
 @pytest.mark.parametrize("block", list(examples()))
-def test_an_example_prints_a_result_and_no_complaint(clone, block):
+def test_an_example_prints_a_result_and_no_complaint(tmp_path, block):
+    clone = Clone(tmp_path, with_examples=True)
     done = clone.run(f"pip() {{ :; }}; trap '[ $? -eq 1 ] || exit 9' ERR\n{block}")
     assert (done.returncode in (0, 1), done.stderr) == (True, "")
     assert done.stdout
+
+
+def test_the_readme_plans_a_branch_and_quotes_real_output(clone):
+    readme = (REPOSITORY / "README.md").read_text()
+    assert ONE_UPDATE in clone.run(blocks(readme)[0].splitlines()[-1]).stdout
+    done = clone.run(f"cd {REPOSITORY / EXAMPLES}/70-flux && topoplan plan -f desired --base base")
+    assert set(outputs(readme)[0].splitlines()) <= set(done.stdout.splitlines())
+
+
+def test_the_first_plan_prints_what_getting_started_shows(clone):
+    page = (REPOSITORY / "docs/getting-started.md").read_text()
+    _, manifests, commands, *_ = blocks(page)
+    first_plan, risk, *_ = outputs(page)
+    (clone.folder / "web").mkdir()
+    (clone.folder / "web/app.yaml").write_text(manifests)
+    git = 'git() { command git -c user.name=test -c user.email=test@example.com "$@"; }'
+    done = clone.run(f"{git}; cd web\n{commands}")
+    assert (done.returncode, done.stdout.strip()) == (1, first_plan.strip())
+    rename = "sed -i 's/{DB_HOST:/{DATABASE_HOST:/' app.yaml"
+    assert risk in clone.run(f"cd web; {rename}; {commands.splitlines()[-1]}").stdout
 
 
 @pytest.mark.parametrize(
