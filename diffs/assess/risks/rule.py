@@ -43,14 +43,14 @@ def is_a(change: Change, group: str, *kinds: str) -> bool:
 
 
 def moved_with_their_root(plan: Plan) -> set[str]:
-    """List the deletions in a removed scope whose object a new scope creates."""
+    """List the deletions in a removed scope whose object another scope creates."""
     states = {scope.name: scope.state for scope in plan.scopes}
-    if not {"created", "deleted"}.issubset(states.values()):
+    if "deleted" not in states.values():
         return set()
     local = [
         (c, states.get(c.scope or ""), without_scope(c.scope, c.address)) for c in plan.changes
     ]
-    created = {address for _, state, address in local if state == "created"}
+    created = {address for c, _, address in local if c.action == "create"}
     return {c.address for c, state, address in local if state == "deleted" and address in created}
 
 
