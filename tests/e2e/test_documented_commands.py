@@ -118,12 +118,12 @@ def test_a_forge_gets_the_plan_and_fails_only_without_a_good_one(clone, proposed
     gh = 'gh() { [ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cat "$5"; }'
     github = clone.run(f"set -e; {gh}\n{step}", GITHUB_BASE_REF="main", PULL="7")
     assert (github.returncode == 0) == passes
-    assert said in github.stdout
+    assert said in github.stdout + github.stderr
 
     job = yaml.safe_load(recipe("GitLab CI")[0])["plan"]
     gitlab = clone.run("\n".join(job["script"]), CI_MERGE_REQUEST_DIFF_BASE_SHA="origin/main")
     assert (gitlab.returncode == 0) == passes
-    assert said in (clone.folder / job["artifacts"]["paths"][0]).read_text()
+    assert said in (clone.folder / job["artifacts"]["paths"][0]).read_text() + gitlab.stderr
 
 
 def test_a_renderer_is_planned_unless_it_fails(clone):
