@@ -11,6 +11,9 @@ from diffs.model.provenance import Cause
 _LONGEST: Final = 600
 _TEMPLATE: Final = re.compile(r"([\w.-]+(?:/charts/[\w.-]+)*/templates/[^\s:)]+)(?::(\d+))?")
 _INVALID_VALUE: Final = re.compile(r"- at '(/[^']*)'")
+# A password that starts with a star reads as an alias, and the file's values are then unknown.
+_ANCHOR: Final = re.compile(r"unknown anchor '[^']*' referenced")
+_NO_ANCHOR: Final = "an alias has no anchor; quote a value that starts with *"
 _LEAD_IN: Final = re.compile(r"\A(execution error at \([^)]*\)|template): ")
 
 
@@ -32,7 +35,7 @@ def place_of(message: str, chart: Chart, values: Stack) -> Cause:
 
 
 def without_lead_in(message: str) -> str:
-    return _LEAD_IN.sub("", message).strip()
+    return _ANCHOR.sub(_NO_ANCHOR, _LEAD_IN.sub("", message)).strip()
 
 
 def shortened(message: str) -> str:

@@ -1,11 +1,11 @@
 """Merge values and parse `--set` as helm does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Final
 
 from diffs.model.errors import InputError
-from diffs.model.paths import Path, Step
+from diffs.model.paths import Path, Step, get_at, leaves
 from diffs.model.values import Json, Object
 
 _LARGEST_INDEX: Final = 65536
@@ -76,3 +76,14 @@ def _typed(written: str, as_text: bool) -> Json:
     if _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63:
         return SetInteger(text)
     return _WORDS.get(text.lower(), text)
+
+
+def secret_values(values: Object, is_secret: Callable[[Json], bool]) -> Object:
+    """Pick the values for a secret layer, which changes nothing when it is laid over `values`."""
+    secret: Object = {}
+    for path, value in leaves(values):
+        if path and is_secret(value):
+            # A list replaces the one before it, so it is given whole.
+            end = next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))
+            secret = with_value(secret, path[:end], get_at(values, path[:end]))
+    return secret

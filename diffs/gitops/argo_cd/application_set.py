@@ -83,13 +83,14 @@ def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
         spec=spec,
     )
     quota = repository.remember(Quota, lambda: Quota(repository.builds.limits))
+    read: set[str] = set()
     try:
         with quota.budget(pointer) as budget:
-            generated = generate(pointer, repository, budget)
+            generated = generate(pointer, repository, budget, read)
             others = list(_stand_in_links(pointer, generated, repository, budget))
     except InputError as error:
         link.build, link.inputs = partial(fail, error), [spec, error.cause]
-        link.reach = _reach_of_template(pointer, repository)
+        link.reach = Reach.of([Reach(frozenset(read)), _reach_of_template(pointer, repository)])
         return [link]
     applications = generated.applications
     destinations = (as_map(one.body["spec"].get("destination")) for one in applications)

@@ -9,6 +9,7 @@ from diffs.gitops.argo_cd import GROUP, shapes
 from diffs.gitops.argo_cd.generators import kinds_of, rows_of
 from diffs.gitops.argo_cd.quota import Budget
 from diffs.gitops.argo_cd.rows import Row, Run, placeholder
+from diffs.gitops.argo_cd.secret_params import with_secret_fields
 from diffs.gitops.argo_cd.syncs import FINALIZER
 from diffs.gitops.argo_cd.templates import ACTION, Syntax
 from diffs.load.documents import parse_documents
@@ -38,14 +39,19 @@ class Generated:
         return frozenset(gap for _, row in self.stand_ins for gap in row.gaps)
 
 
-def generate(application_set: Resource, repository: Repository, budget: Budget) -> Generated:
-    """Raise InputError where the controller would stop, and leave every Application as it is."""
+def generate(
+    application_set: Resource, repository: Repository, budget: Budget, read: set[str]
+) -> Generated:
+    """Raise InputError where the controller would stop, and leave every Application as it is.
+
+    The generators' files are added to `read`, also if it then fails.
+    """
     spec = Excerpt.of(application_set)["spec"]
     spec.check(shapes.APPLICATION_SET, False, "spec")
     options = tuple(as_list(spec["goTemplateOptions"].value))
     syntax = Syntax(spec["goTemplate"].value is True, options, budget)
     namespace = repository.namespace_of(application_set)
-    run = Run(repository, namespace, syntax, syntax.references(spec.value))
+    run = Run(repository, namespace, syntax, syntax.references(spec.value), read)
     generated = Generated()
     batches = list(_batches(spec, run))
     budget.collect((row for _, rows in batches for row in rows), spec["generators"], are_final=True)
@@ -91,7 +97,11 @@ class _Template:
         self._excerpt = Excerpt.of(Resource(self._written, explainer=self._template_lines))
 
     def application(self, row: Row) -> Resource:
-        body, params = self._written, self._run.params(row)
+        fill = partial(self._filled, row)
+        return with_secret_fields(fill, self._run.params(row), self._run.secrets)
+
+    def _filled(self, row: Row, params: Object) -> Resource:
+        body = self._written
         if params:  # Without parameters the controller takes the template as it is.
             body = self._run.syntax.value(self._excerpt, params)
             preserves = self._spec["syncPolicy"]["preserveResourcesOnDeletion"].value

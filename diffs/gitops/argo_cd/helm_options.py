@@ -21,10 +21,11 @@ from diffs.load.helm_settings import (
     Values,
     ValuesFile,
 )
+from diffs.load.helm_values import secret_values
 from diffs.load.references import Reference
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
-from diffs.model.values import as_map
+from diffs.model.values import Json, as_map
 
 _BARE_COMMA: Final = re.compile(r"(?<!\\),")
 
@@ -113,7 +114,8 @@ class HelmOptions:
     def _inline(self) -> Iterator[Values]:
         as_object, as_text = self.options["valuesObject"], self.options["values"]
         if as_object.value is not None:
-            yield InlineValues(as_object.value, as_object.causes)
+            layer = InlineValues(as_object.value, as_object.causes)
+            yield from _with_secrets(layer, lambda value: str(value) in self._secret_fields)
             return
         try:
             documents = parse_documents(as_text.value or "", limits=self.repository.builds.limits)
@@ -123,10 +125,20 @@ class HelmOptions:
             if not isinstance(document.value, dict):
                 raise as_text.error("helm.values must be a map")
             line_of = document.line_of
-            yield InlineValues(
+            layer = InlineValues(
                 document.value,
                 lambda path, line_of=line_of: as_text.causes((line_of(path) - 1,)),  # type: ignore[misc]
             )
+            yield from _with_secrets(layer, self._is_secret_in_text)
+
+    @property
+    def _secret_fields(self) -> Mapping[str, tuple[str, ...]]:
+        """Give the texts of the Application that a template or a variable made from a secret."""
+        return self.options.resource.secret_fields or {}
+
+    def _is_secret_in_text(self, value: Json) -> bool:
+        parts = self._secret_fields.get(self.options["values"].value)
+        return parts is not None and (not parts or any(part in str(value) for part in parts))
 
     def _parameters(self) -> Iterator[Values]:
         for as_text in (False, True):
@@ -137,6 +149,13 @@ class HelmOptions:
                 value = "" if entry.value is None else self.variables.expand(to_text(entry.value))
                 if not (value.startswith("{") and value.endswith("}")):
                     value = _BARE_COMMA.sub(r"\\,", value)
-                yield SetValues(f"{name}={value}", as_text, entry.cause())
+                is_secret = str(entry.value) in self._secret_fields
+                yield SetValues(f"{name}={value}", as_text, entry.cause(), is_secret)
         for entry in self.options["fileParameters"]:
             yield SetFile(entry["name"].value or "", self._files(entry["path"])[0])
+
+
+def _with_secrets(layer: InlineValues, is_secret: Callable[[Json], bool]) -> Iterator[Values]:
+    yield layer
+    if secret := secret_values(layer.values, is_secret):
+        yield InlineValues(secret, layer.explain, is_secret=True)

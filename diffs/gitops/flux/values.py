@@ -10,7 +10,7 @@ from diffs.gotemplate.unknown import MARKER, tagged
 from diffs.load.documents import Document, parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.helm_settings import InlineValues, SetValues, Values
-from diffs.load.helm_values import merge_values, parse_set, with_value
+from diffs.load.helm_values import merge_values, parse_set, secret_values, with_value
 from diffs.model.errors import InputError
 from diffs.model.paths import Path, describe, get_at, leaves
 from diffs.model.provenance import Cause
@@ -63,14 +63,8 @@ class ReleaseValues:
     def _hide_secret_fields(self, written: Excerpt) -> None:
         """Mark the inline values that a Kustomization filled in from a secret variable."""
         hidden, values = self._reading.pointer.secret_fields or {}, as_map(written.value)
-        secret: Object = {}
-        for path, value in leaves(values) if hidden else ():
-            if str(value) in hidden:
-                # A list replaces the one before it, so it is given whole.
-                end = next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))
-                secret = with_value(secret, path[:end], _readable(get_at(values, path[:end])))
-        if secret:
-            self._add(InlineValues(secret, written.causes, is_secret=True))
+        if hidden and (secret := secret_values(values, lambda value: str(value) in hidden)):
+            self._add(InlineValues(_readable(secret), written.causes, is_secret=True))
 
     def _add_reference(self, reference: Excerpt) -> None:
         address, data = read_data(self._reading, reference)

@@ -290,6 +290,13 @@ def test_an_edit_to_what_a_failing_set_deploys_reports_the_failure():
     assert not plan_argo(old | {"other.yaml": "a: 1"}, old).has_errors
 
 
+def test_an_edit_to_the_file_of_a_failing_generator_reports_the_failure():
+    files = {"git": {"repoURL": URL, "revision": "HEAD", "files": [{"path": "envs/*"}]}}
+    broken = application_set([files], '{{fail "no"}}', app_spec("shop"), goTemplate=True)
+    new, old = ({"boot/set.yaml": broken, "envs/a.yaml": f"size: {size}"} for size in "21")
+    assert "the template fails" in said(plan_argo(new, old), "unknown-build")
+
+
 def test_the_limit_holds_for_all_sets_together():
     second = application_set([listed("d", "e", "f")], "{{name}}", app_spec("shop"), "second")
     plan = plan_argo(tenants("a", "b", "c") | {"boot/z.yaml": second}, limits=Limits(max_files=20))
