@@ -10,7 +10,7 @@ from diffs.kube.discovery import Endpoint
 from diffs.kube.once import Once
 from diffs.kube.reader import Reader
 from diffs.kube.refusals import classify, emulated_notice, unknown_notice
-from diffs.kube.trial import RefusedError, Trial, emulated_takeover
+from diffs.kube.trial import RefusedError, Trial, emulated_takeover, is_client_side
 from diffs.kube.upload import Upload
 from diffs.merge.helper import (
     DEFAULT_OPTIONS,
@@ -66,6 +66,8 @@ class ServerDryRun:
             return helper
         intent, manager = filter_intent(modified, options), options.field_manager
         write = partial(self._writer.apply, original, intent, manager, options.force_conflicts)
+        if original is None and is_client_side(options):
+            write = partial(self._writer.create_client_side, intent, manager)
         if original and (
             emulated := emulated_takeover(self._fallback, original, modified, options)
         ):

@@ -1,7 +1,7 @@
 """Interpret the API server's refusal of a write or a dry run."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Final, Literal, TypeAlias
 
 from diffs.kube.connection import Response
 from diffs.model.change import Conflict
@@ -10,6 +10,8 @@ from diffs.model.values import Object, as_list, dig
 
 Refusal: TypeAlias = Literal["no-rights", "no-namespace", "no-verdict", "rejected"]
 
+# Only a server-side apply refuses two list items of one key, such as two env entries of one name.
+DUPLICATE_KEYS: Final = "duplicate entries for key"
 _NO_RIGHTS = re.compile(r'User ".*" cannot (patch|create|delete) resource')
 # The field manager reports faults of the object itself with status 500.
 _OBJECT_AT_FAULT = re.compile(r"failed to (create (typed|manager)|convert (new|merged)|prune)")

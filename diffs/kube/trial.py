@@ -7,7 +7,7 @@ from diffs.kube.client_side import annotation_owners
 from diffs.kube.connection import MERGE_PATCH, Response
 from diffs.kube.discovery import Endpoint
 from diffs.kube.reader import Reader
-from diffs.kube.refusals import conflicts_in
+from diffs.kube.refusals import DUPLICATE_KEYS, conflicts_in
 from diffs.merge.dry_run import TOPOLOGY_DRY_RUN_ANNOTATION
 from diffs.merge.fields.managed import APPLY, entries_of, wrote_by
 from diffs.merge.helper import PatchHelperFactory, PatchOptions
@@ -44,6 +44,11 @@ def emulated_takeover(
         return None
     outcome = emulate(original, modified, options).outcome
     return None if outcome.error else outcome
+
+
+def is_client_side(options: PatchOptions) -> bool:
+    """Tell whether the applier makes a new object with a plain create, and not with an apply."""
+    return options.takeover is not None and options.takeover.client_side
 
 
 class Trial:
@@ -88,7 +93,7 @@ class Trial:
     def _on_current_state(self, original: Object | None) -> tuple[Object | None, Object]:
         """Pair a dry run with the state it ran on, so that others' edits do not show as ours."""
         for _ in range(_ATTEMPTS):
-            result = self._take_over(original) or self._apply()
+            result = self._take_over(original) or self._apply(is_new=original is None)
             if _version(result) == _version(original):
                 return original, result
             earlier, original = original, self._reader.fetch(self._endpoint, self._address)
@@ -108,11 +113,13 @@ class Trial:
         patch, manager = make_merge_patch(emulated.before, emulated.after), options.field_manager
         return self._accepted(self._reader.dry_run(self._path, patch, manager, False, MERGE_PATCH))
 
-    def _apply(self) -> Object:
+    def _apply(self, is_new: bool) -> Object:
         manager, intent = self._options.field_manager, self._intent
         if self._options.topology_dry_run:
             intent = _annotated(intent)
         response = self._reader.dry_run(self._path, intent, manager)
+        if is_new and is_client_side(self._options) and DUPLICATE_KEYS in response.message:
+            response = self._reader.dry_run_create(self._endpoint, intent, manager)
         self._conflicts = conflicts_in(response)
         if self._conflicts:
             response = self._reader.dry_run(self._path, intent, manager, force=True)

@@ -10,7 +10,7 @@ from diffs.kube.connection import APPLY, JSON, MERGE_PATCH, Connection, Method, 
 from diffs.kube.discovery import Endpoint
 from diffs.kube.failures import NoAnswerError
 from diffs.kube.reader import DELETE_OPTIONS, Reader, write_query
-from diffs.kube.refusals import classify, precondition_failed
+from diffs.kube.refusals import DUPLICATE_KEYS, classify, precondition_failed
 from diffs.merge.fields import managed
 from diffs.merge.managers import KUBECTL, LAST_APPLIED_KEEPER, encode_last_applied
 from diffs.model.errors import TopoplanError
@@ -77,6 +77,15 @@ class ClusterWriter:
             what = "It was applied, but its client-side history was not brought up to date"
             raise PartialError(f"{what}: {error}") from None
         return stored
+
+    def create_client_side(self, body: Object, field_manager: str) -> Object:
+        """Create an object as a client-side apply does, which accepts two env items of one name."""
+        try:
+            return self.apply(None, body, field_manager, force=False)
+        except WriteError as error:
+            if DUPLICATE_KEYS not in str(error):
+                raise
+        return self.create(body, field_manager)
 
     def delete(self, original: Object) -> None:
         """Delete that very object, and not another that has taken its name."""

@@ -123,6 +123,15 @@ def test_argo_cds_client_side_sync_is_predicted(site):
         assert not plan.has_changes
 
 
+def test_a_client_side_applier_creates_an_object_with_duplicate_env_names(site):
+    web = deployment("web", env=env(A="1") + env(A="2"))
+    assert site.plan([web]).changes[0].action == "rejected"
+    (change,) = site.plan([web], applier="argo-cd").changes
+    assert (change.action, change.fidelity) == ("create", "server")
+    assert Approved(site, [web], applier="argo-cd").apply().matches
+    assert env_of(site.get(web)) == env_of(change.after) == env_of(web)
+
+
 def test_an_apply_forgets_recreates_and_runs_a_hook(site):
     base = [marked(job(), FORCE), marked(config_map("kept"), HELM_KEEP), config_map("gone")]
     site.apply(*base)
