@@ -95,13 +95,26 @@ class Prediction:
         if stored.get("apiVersion") != wanted:
             if not (self.kind.converts_trivially and is_from_server(self.original)):
                 self._warn_of_conversion(stored.get("apiVersion"))
-                return stored
+                return self._with_pod_defaults(stored)
             stored = stored | {"apiVersion": wanted}
         # A stored custom resource has its defaults, so one that a new CRD adds is a change.
         has_defaults = self.is_recorded and not isinstance(self.kind, BuiltinKind)
         if has_defaults and not self.options.topology_dry_run:
             return stored
         return self.kind.default_and_normalise(stored, self.unreadable)
+
+    def _with_pod_defaults(self, stored: Object) -> Object:
+        """Default a pod template, which is alike in every version, so that it shows no restart."""
+        spec = stored.get("spec")
+        if not (isinstance(self.kind, BuiltinKind) and isinstance(spec, dict)):
+            return stored
+        problems: list[Problem] = []
+        converted = stored | {"apiVersion": self.intent["apiVersion"]}
+        defaulted = self.kind.default_and_normalise(converted, problems)
+        template = get_at(defaulted, ("spec", "template"))
+        if problems or template is ABSENT:
+            return stored
+        return stored | {"spec": spec | {"template": template}}
 
     def _warn_of_conversion(self, stored_version: object) -> None:
         self.fidelity = "approximate"

@@ -39,9 +39,11 @@ class Autoscalers:
     ) -> Outcome:
         """Run `apply` on the stored object, and warn if that overwrites an autoscaler's count."""
         count = _replicas(resource.body)
+        target = resource.namespace, resource.kind, resource.name
+        if stored is not None and count is None and _replicas(stored) == 1:
+            return self._dropped(resource, target, stored, apply)
         if stored is None or type(count) is not int:
             return apply(stored)
-        target = resource.namespace, resource.kind, resource.name
         is_observed = is_from_server(stored)
         # A live cluster is not listed, so a submitted autoscaler is taken to be running there.
         autoscaler = self._running.get(target) or (is_observed and self._wanted.get(target))
@@ -53,6 +55,26 @@ class Autoscalers:
         if earlier == count or outcome.error or is_conflict:
             return outcome
         notice = Notice("warning", "autoscaler-overridden", self._warning(autoscaler, count))
+        return replace(outcome, notices=(*outcome.notices, notice))
+
+    def _dropped(
+        self,
+        resource: Resource,
+        target: _Target,
+        stored: Object,
+        apply: Callable[[Object], Outcome],
+    ) -> Outcome:
+        """Plan the removal of `replicas: 1`. Files do not show the count that it may reset."""
+        autoscaler = self._running.get(target)
+        if not autoscaler or is_from_server(stored) or self._written_count(resource) != 1:
+            return apply(stored)
+        message = (
+            f"Without spec.replicas, a client-side apply sets the count to 1 once, whatever "
+            f"{autoscaler.kind} {autoscaler.name} has chosen. A server-side apply keeps a count "
+            "that the autoscaler has changed. Plan with --live to see which holds."
+        )
+        outcome = _from_unknown(stored, 1, apply)
+        notice = Notice("warning", "autoscaler-overridden", message)
         return replace(outcome, notices=(*outcome.notices, notice))
 
     def _written_count(self, resource: Resource) -> Json:

@@ -15,7 +15,7 @@ HCL_SUFFIXES: Final = (".tf", ".tofu", ".tf.json", ".tofu.json", ".tfvars", ".tf
 HCL: Final = f"Terraform configuration is not planned here, since that runs code; {_COMMANDS}"
 _PLAN_SECTIONS: Final = frozenset(
     {"planned_values", "resource_changes", "resource_drift", "output_changes", "errored"}
-    | {"configuration", "prior_state", "action_invocations"}
+    | {"configuration", "prior_state", "action_invocations", "deferred_changes"}
 )
 
 

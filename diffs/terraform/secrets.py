@@ -1,15 +1,20 @@
 """Collect the sensitive values of a plan, from every place that marks them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Final
+from urllib.parse import parse_qsl
 
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical, dig
+from diffs.secrets.syntax.base64_runs import base64_runs
 from diffs.secrets.syntax.config_files import parse_config
+from diffs.secrets.values import is_plain
 from diffs.terraform.masks import marked_paths
 
 # Shorter values in a marked document, such as `default`, are everyday words elsewhere in the plan.
 _SHORTEST_IN_DOCUMENT: Final = 8
+_XML_VALUE: Final = re.compile(r'(?<=>)[^<>]+(?=</)|(?<==")[^"]+')
 
 
 class SensitiveValues:
@@ -19,6 +24,7 @@ class SensitiveValues:
         marked = list(_marked_values(plan))
         self.texts = {str(leaf) for value in marked for leaf in _scalars(value)}
         inside = {value for _, value in _fields_of_documents(self.texts)}
+        inside.update(value for text in self.texts for value in _in_url_or_xml(text))
         self.texts |= {value for value in inside if len(value) >= _SHORTEST_IN_DOCUMENT}
         # The keys of a sensitive map are part of the secret, so its copy is hidden whole.
         maps = [value for value in marked if isinstance(value, dict) and value]
@@ -70,8 +76,17 @@ def _fields_of_documents(values: Iterable[Json]) -> set[tuple[Path, str]]:
     }
 
 
+def _in_url_or_xml(text: str) -> Iterator[str]:
+    """Yield the values of a URL's parameters or of XML. Plain words there are settings."""
+    values = _XML_VALUE.findall(text) if text.lstrip().startswith("<") else []
+    if "://" in text and "?" in text and "\n" not in text:
+        values += (value for _, value in parse_qsl(text.partition("?")[2]))
+    return (value.strip() for value in values if not is_plain(value))
+
+
 def _as_file(text: str) -> str:
-    """A marked value such as `license: abc` is a document, though it has only one line."""
+    """Decode base64, as in `user_data_base64`. One line such as `license: abc` is a file too."""
+    text = next((clear for span, clear in base64_runs(text) if span == (0, len(text))), text)
     return f"{text}\n" if ": " in text and "\n" not in text else text
 
 

@@ -250,6 +250,16 @@ def test_the_values_in_a_marked_document_are_hidden_in_unmarked_copies(document)
     }
 
 
+@pytest.mark.parametrize(
+    "document",
+    ["bWFnaWM6IExpYy03UXg4MQo=", "https://a.example/?magic=Lic-7Qx81", "<a><b>Lic-7Qx81</b></a>"],
+)
+def test_a_value_in_marked_base64_or_xml_or_a_marked_url_is_hidden(document):
+    after = {"given": document, "copy": "Lic-7Qx81"}
+    change = one_change(before={}, after=after, after_sensitive={"given": True})
+    assert plan_of(change).changes[0].after["copy"] == "(sensitive)"
+
+
 def test_a_short_password_in_a_changed_json_attribute_is_hidden():
     before = {"a": '{"env":[]}'}
     after = {"a": '{"env":[{"name":"PASSWORD","value":"qzx"}]}'}

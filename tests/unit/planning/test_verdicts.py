@@ -50,6 +50,14 @@ def test_replicas_that_take_over_from_a_deleted_autoscaler_are_a_change():
     assert "enough for the current load" in message(plan, "autoscaler-overridden")
 
 
+def test_a_count_of_one_that_is_dropped_beside_an_autoscaler_is_a_change():
+    plan = plan_of([WEB, autoscaler()], base=[with_replicas(1), autoscaler()])
+    assert ("Deployment", "update") in actions(plan)
+    assert "client-side apply sets the count to 1" in message(plan, "autoscaler-overridden")
+    assert not plan_of([WEB, autoscaler()], base=[WEB, autoscaler()]).has_changes
+    assert not plan_of([WEB], base=[with_replicas(1)]).has_changes
+
+
 def test_a_snapshot_shows_the_count_that_is_overwritten():
     stored = changed(with_replicas(14), STORED)
     plan = plan_of([with_replicas(1), autoscaler()], current=[stored])
@@ -83,6 +91,7 @@ def test_an_object_in_its_new_api_group_is_one_update(kind, baseline):
     plan = plan_of([new], **{baseline: [new | {"apiVersion": "extensions/v1beta1"}]})
     assert actions(plan) == [(kind, "update")]
     assert ("apiVersion",) in [field.path for field in plan.changes[0].fields]
+    assert not any("template" in field.path for field in plan.changes[0].fields)
 
 
 def test_a_custom_kind_in_another_group_is_another_object():
