@@ -118,11 +118,11 @@ def _in_artifact(
             raise chart["chart"].error(f"the source has no chart at .{path}")
         return Package(source, _values_files(tree, tree.top, chart, must_exist))
 
-    reach, is_at_hand = artifact.reach(path, lambda tree: package(tree, False).reach(builds))
+    reach, is_local = artifact.reach(path, lambda tree: package(tree, False).reach(builds))
 
     def open_package() -> Package:
         return package(
-            artifact.at_hand if is_at_hand and artifact.at_hand else artifact.open(), True
+            artifact.local_files if is_local and artifact.local_files else artifact.open(), True
         )
 
     label = f".{path}" + (f" at {artifact.reference.requested}" if artifact.reference else "")

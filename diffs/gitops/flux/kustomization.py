@@ -61,16 +61,14 @@ def make_link(reading: Reading) -> FluxLink:
         raise UnavailableError("its path is known only in the cluster")
     source = address_in(spec["sourceRef"], SOURCES, reading.namespace)
     variables, artifact = Variables(reading), Sources(reading).artifact(source, [path])
-    reach, is_at_hand = artifact.reach(path, partial(_reach, reading, path))
+    reach, is_local = artifact.reach(path, partial(_reach, reading, path))
 
     def build() -> Built:
-        tree = artifact.at_hand if is_at_hand and artifact.at_hand else artifact.open()
+        tree = artifact.local_files if is_local and artifact.local_files else artifact.open()
         return _build(reading, tree, path, variables)
 
     fields = {name: spec[name].value for name in _DECISIVE if spec[name].value}
-    is_narrowed = (
-        is_at_hand and reach.is_self_contained and spec["postBuild"]["substituteFrom"].value
-    )
+    is_narrowed = is_local and reach.is_self_contained and spec["postBuild"]["substituteFrom"].value
     inputs = {
         "source": artifact.identity,
         "spec": [path, fields, bool(spec["decryption"].value)],

@@ -53,8 +53,8 @@ class Artifact:
     # Stands for all that decides the artifact, apart from this repository's files.
     identity: str
     open: Callable[[], ArtifactTree]
-    # The files that are at hand, and the folders that downloads would add files to.
-    at_hand: ArtifactTree | None = None
+    # The files that need no download, and the folders that downloads would add files to.
+    local_files: ArtifactTree | None = None
     gaps: tuple[str, ...] = ()
     # Set if the artifact is one download.
     reference: Reference | None = None
@@ -63,8 +63,8 @@ class Artifact:
     is_suspended: bool = False
 
     def reach(self, path: str, reach_in: Callable[[ArtifactTree], Reach]) -> tuple[Reach, bool]:
-        """Give the reach of a build at `path`, and whether the files at hand are enough for it."""
-        if (tree := self.at_hand) is None:
+        """Give the reach of a build at `path`, and whether the local files are enough for it."""
+        if (tree := self.local_files) is None:
             return Reach(is_self_contained=False), False
         found, folder = reach_in(tree), inside(tree.top, path)
         for gap in self.gaps:
@@ -219,7 +219,7 @@ class Sources:
         tree = None
         if alias:
             wanted = pattern.partition("{")[0]
-            tree = self._aliased(generator, alias, wanted, spec["pathPattern"]).at_hand
+            tree = self._aliased(generator, alias, wanted, spec["pathPattern"]).local_files
             if tree is None:
                 raise UnavailableError("topoplan matches a pathPattern only in this repository")
 
@@ -253,11 +253,13 @@ def _combine(name: str, identity: str, parts: list[_Part], builds: Builds) -> Ar
                 copy(staging, tree)
         return CopiedTree(name, staging.copies)
 
-    gaps = tuple(inside("/", to) for one, to, _ in parts if one.gaps or not one.at_hand)
-    at_hand = copy_from(one.at_hand for one, _, _ in parts)
+    gaps = tuple(inside("/", to) for one, to, _ in parts if one.gaps or not one.local_files)
+    local_files = copy_from(one.local_files for one, _, _ in parts)
     if not gaps:
-        return Artifact(identity, lambda: at_hand, at_hand)
-    return Artifact(identity, cache(lambda: copy_from(p[0].open() for p in parts)), at_hand, gaps)
+        return Artifact(identity, lambda: local_files, local_files)
+    return Artifact(
+        identity, cache(lambda: copy_from(p[0].open() for p in parts)), local_files, gaps
+    )
 
 
 def known(reference: Reference) -> Reference:
