@@ -81,7 +81,7 @@ class _Sync:
         if missing or mirror.branch(repository.branch) != main:
             mirror.fetch(missing)
         main, deadline = main_commit(repository, mirror), time.monotonic() + _TURN_SECONDS
-        faults = []
+        faults: list[RepositoryError] = []
         for pull in pulls:
             if time.monotonic() > deadline and not faults:
                 return False

@@ -1,6 +1,7 @@
 """What a forge or a worker can do wrong. Each fault is one sentence, and none loses an update."""
 
 import os
+import random
 import subprocess
 import time
 
@@ -199,3 +200,35 @@ def test_a_pull_request_that_crashes_or_kills_the_worker_fails_alone(site, forge
     assert "stopped twice" in site.plan(deadly).error
     assert "ZeroDivisionError" in site.plan(crashing).error
     assert not PullRequest.objects.filter(unfinished_starts__gt=0).exists()
+
+
+def test_after_any_events_only_an_approved_head_is_green_and_there_is_one_comment(site, forge, bob):
+    rng, pull = random.Random(3), forge.open(edit())
+    site.connect()
+
+    def flaky(request, answer):
+        fate = rng.choices(["answered", "refused", "lost"], [8, 1, 1])[0]
+        reply = status(503) if fate == "refused" else answer()
+        return None if fate == "lost" else reply
+
+    events = [
+        lambda: forge.push(pull, edit(rng.choice("abc"))),
+        lambda: forge.push(pull, {"README.md": str(rng.random())}),
+        lambda: bob.review(site.plan(pull)),
+        lambda: bob.review(site.plan(pull)),
+        lambda: bob.review(site.plan(pull), "reject", comment="No."),
+    ]
+    outcomes = set()
+    for _ in range(6):
+        forge.interfere = flaky
+        for event in rng.choices(events, k=2):
+            event()
+            site.sync()
+        mend(forge)
+        site.sync()
+        commits = {posted["commit"] for posted in forge.statuses}
+        green = [commit for commit in commits if forge.states(commit)["prod"] == "success"]
+        outcomes.add(is_approved := bob.state_of(site.plan(pull)) == "approved")
+        assert green == [forge.pulls[pull]["head"]] * is_approved
+        assert len(forge.comments_on(pull)) == 1
+    assert outcomes == {True, False}
