@@ -29,7 +29,6 @@ class RemoteFunction:
     """The OpaqueFunction of one step."""
 
     reads_observed = reads_connection_details = True
-    observed_fields = None
 
     def __init__(self, step: Excerpt, endpoint: Endpoint) -> None:
         self._step, self._endpoint = step, endpoint
@@ -42,6 +41,9 @@ class RemoteFunction:
         if find_spec("grpc") is None or find_spec("crossplane") is None:
             message = "calling a function needs an extra: pip install 'topoplan[functions]'"
             raise UnpredictableError("function", message, self._step["functionRef"].cause())
+
+    def narrowed(self, observed: Object) -> Object | None:
+        return None
 
     def extra_fields(self) -> Object:
         return {}

@@ -10,6 +10,7 @@ from typing import Final
 import orjson
 
 from diffs.expand.crossplane.functions.kcl import process
+from diffs.expand.crossplane.functions.kcl.reads import EVERYTHING, Reads, find_reads
 from diffs.expand.crossplane.functions.opaque.calls import FunctionFailedError
 from diffs.expand.crossplane.values.errors import UnpredictableError
 from diffs.load.function_code import MAIN, VENDOR, FunctionCode
@@ -27,6 +28,9 @@ _OUTSIDE: Final = re.compile(r"crypto\.file\w+|net\.fqdn|file(\.\w+)?")
 _OWN_FILES: Final = frozenset({"file.read", "file.modpath", "file.current", "file.workdir"})
 _RANDOM: Final = re.compile(r"crypto\.uuid|datetime\.(now|today|date|ticks)")
 _MAY_MATTER: Final = re.compile(r"\bimport\b[\s\\]*(\.|(file|crypto|net|datetime|kcl_plugin)\b)")
+_OPTION: Final = re.compile(r"\boption\s*\(|=\s*option\b")
+# A syntax tree is about a hundred times the size of its source.
+_LONGEST_PARSED: Final = 100_000
 _ENVIRONMENT: Final = re.compile(r"""\boption\(\s*(?:key\s*=\s*)?["'](env|PATH)["']""")
 # KCL reports an error in one line, or in colour below an excerpt if the file is on disk.
 _PLACE: Final = re.compile(
@@ -70,6 +74,24 @@ class KclProgram:
     def draws(self) -> bool:
         """Say whether the program reads the clock or a random value."""
         return any(_RANDOM.fullmatch(used) for used, *_ in self._uses)
+
+    @cached_property
+    def reads(self) -> Reads:
+        """List the parts of `option("params")` that the program can read."""
+        texts = dict(self._final_texts)
+        own = {name: texts.pop(name, "") for name in self._entries}
+        is_read_elsewhere = self._config.get("overrides") or any(
+            map(_OPTION.search, texts.values())
+        )
+        if is_read_elsewhere or sum(map(len, own.values())) > _LONGEST_PARSED:
+            return EVERYTHING
+        requests = ({"parse": {"path": name, "source": text}} for name, text in own.items())
+        answers = [self._ask(self._rewritten, request) for request in requests]
+        try:
+            trees = [orjson.loads(answer.get("tree", "")) for answer in answers]
+        except ValueError:  # The program has an error, or is nested too deep.
+            return EVERYTHING
+        return find_reads(trees)
 
     def _ask(self, code: FunctionCode, request: Object) -> Object:
         if len(self._breakdowns) < _MOST_BREAKDOWNS:

@@ -1,15 +1,14 @@
 """Give a KCL program the parameters that function-kcl gives it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Final
 
 from diffs.expand.crossplane.functions.kcl.lines import KclLines
 from diffs.expand.crossplane.functions.kcl.output import READINESS, KclOutput
 from diffs.expand.crossplane.functions.kcl.program import DRAWN, INLINE, KclProgram
-from diffs.expand.crossplane.functions.opaque.calls import Explanation
+from diffs.expand.crossplane.functions.kcl.reads import below, narrowed
+from diffs.expand.crossplane.functions.opaque.calls import LEFT_OUT, Explanation
 from diffs.expand.crossplane.functions.opaque.source_text import SourceText
 from diffs.expand.crossplane.functions.run import PipelineRun, RunDiagnostic
 from diffs.expand.crossplane.values.errors import UnpredictableError
@@ -30,8 +29,6 @@ _SPEC: Final = {
     "config": {"arguments": [str], "overrides": [str], "pathSelectors": [str], "settings": [str]},
 }
 _READY: Final = {state: word for word, state in READINESS.items()}
-_OPTION: Final = re.compile(r"\boption\b")
-_PARAMETER: Final = re.compile(r"""\boption\(["']params["']\)\??(?:\.(\w+)|\[["'](\w+)["']\])""")
 _STUB_MODELS: Final = (
     "the project's generated KCL models are not read, so their type checks and their nested "
     "defaults are not applied"
@@ -68,12 +65,11 @@ class Kcl:
 
     @property
     def reads_observed(self) -> bool:
-        return self._parameters is None or "ocds" in self._parameters
+        return bool(below(self._program.reads, "ocds"))
 
-    @cached_property
-    def observed_fields(self) -> frozenset[str] | None:
-        # A hash of a whole resource would hide that a field was left out.
-        return None if "crypto" in self.text.words else self.text.fields_of("Resource")
+    def narrowed(self, observed: Object) -> Object | None:
+        reads = self._program.reads
+        return None if () in reads else narrowed(observed, reads)
 
     @property
     def reads_connection_details(self) -> bool:
@@ -92,8 +88,8 @@ class Kcl:
         written = as_map(request["input"])
         spec = as_map(written.get("spec"))
         parameters = as_map(spec.get("params")) | _parameters(request)
-        if self._parameters is not None:
-            parameters = {k: v for k, v in parameters.items() if k in self._parameters}
+        read = {k: v for k, v in parameters.items() if below(self._program.reads, k)}
+        parameters = read if len(read) == len(parameters) else read | {LEFT_OUT: ""}
         options: Object = {"params": parameters, "items": []}
         if "resource_list" in self.text.words:
             config = written | {"apiVersion": "krm.kcl.dev/v1alpha1", "kind": "KCLRun"}
@@ -105,14 +101,6 @@ class Kcl:
             }
         options |= {DRAWN: request[DRAWN]} if DRAWN in request else {}
         return KclOutput(request).response(self._program.run(options), spec)
-
-    @cached_property
-    def _parameters(self) -> set[str] | None:
-        """Name the parameters that the program reads, or None if it may read any."""
-        named = _PARAMETER.findall(self.text.code)
-        is_complete = len(named) == len(_OPTION.findall(self.text.code))
-        is_rewritten = self._spec["config"]["overrides"].value
-        return {a or b for a, b in named} if is_complete and not is_rewritten else None
 
     def _place(self, file: str, line: int) -> Cause:
         step = self._step["step"].value

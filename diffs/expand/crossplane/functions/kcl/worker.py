@@ -62,6 +62,9 @@ def _answer(api: Any, kcl: Any, request: dict[str, Any]) -> dict[str, Any]:
     try:
         if "inspect" in request:
             return _inspect(api, kcl, **request["inspect"])
+        if "parse" in request:
+            parsed = kcl.parse_file(api.ParseFileArgs(**request["parse"]))
+            return {"tree": "" if parsed.errors else parsed.ast_json}
         result = kcl.exec_program(api.ExecProgramArgs(**request["run"]))
     except Exception as error:  # kcl_lib raises nothing more specific.
         return {"error": str(error), "compiles": False}

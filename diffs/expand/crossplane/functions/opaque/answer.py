@@ -8,7 +8,11 @@ from typing import Final
 
 import orjson
 
-from diffs.expand.crossplane.functions.opaque.calls import FunctionFailedError, OpaqueFunction
+from diffs.expand.crossplane.functions.opaque.calls import (
+    LEFT_OUT,
+    FunctionFailedError,
+    OpaqueFunction,
+)
 from diffs.expand.crossplane.functions.opaque.secrets import RequestSecrets
 from diffs.expand.crossplane.functions.opaque.unknowns import call_twice, with_fields
 from diffs.expand.crossplane.functions.run import PipelineRun
@@ -20,7 +24,6 @@ from diffs.model.paths import Path, get_at
 from diffs.model.values import ABSENT, Json, Object, canonical
 
 _CACHED_ANSWERS: Final = 64
-_LEFT_OUT: Final = "left-out-by-topoplan"
 _HIDDEN: Final = "it fails with a message that is made from a secret"
 # A program has no reason to test these, whose every value is as good as another.
 _IDENTIFIERS: Final = frozenset({"metadata", "writeConnectionSecretToRef"})
@@ -48,10 +51,10 @@ class Caller:
 
     def answer(self, request: Traced, run: PipelineRun) -> Answer:
         """Leave out the fields that the function does not read, which saves most of the work."""
-        if (fields := self._function.observed_fields) is not None:
+        if observed := self._function.narrowed(request.body["observed"]):
             try:
-                answer = self._answer(request.with_body(_narrowed(request.body, fields)), run)
-                if _LEFT_OUT.encode() not in canonical(answer.response):
+                answer = self._answer(request.with_body(request.body | {"observed": observed}), run)
+                if LEFT_OUT.encode() not in canonical(answer.response):
                     return answer
             except CompositionError as error:
                 if error.code == "unknown-function":  # It hit a limit, and would hit that again.
@@ -123,17 +126,6 @@ class Caller:
         except FunctionFailedError as error:
             return error.message
         return None
-
-
-def _narrowed(request: Object, fields: frozenset[str]) -> Object:
-    def narrowed(body: Object) -> Object:
-        return {k: value if k in fields or k == "kind" else _LEFT_OUT for k, value in body.items()}
-
-    resources = {
-        name: entry | {"resource": narrowed(entry["resource"])}
-        for name, entry in request["observed"].get("resources", {}).items()
-    }
-    return request | {"observed": request["observed"] | {"resources": resources}}
 
 
 def _unknown_keys(request: Object) -> frozenset[str]:

@@ -13,6 +13,8 @@ from diffs.model.provenance import Cause
 from diffs.model.values import Json, Object, as_map
 
 XR: Final = ("observed", "composite", "resource")
+# Marks where a request lacks something that the function does not read.
+LEFT_OUT: Final = "left-out-by-topoplan"
 _INPUTS: Final = (
     (*XR, "spec"),
     (*XR, "metadata"),
@@ -75,14 +77,13 @@ class OpaqueFunction(Protocol):
         """Say whether the function may look at the composed resources that exist."""
 
     @property
-    def observed_fields(self) -> frozenset[str] | None:
-        """Name the top fields that it seems to read of those resources. None: it may read any."""
-
-    @property
     def reads_connection_details(self) -> bool: ...
 
     def prepare(self, run: PipelineRun) -> None:
         """Raise UnpredictableError if the function cannot run."""
+
+    def narrowed(self, observed: Object) -> Object | None:
+        """Leave out of the observed state what the function does not read, if that is known."""
 
     def extra_fields(self) -> Object:
         """Give what the request should hold besides Crossplane's fields."""

@@ -49,12 +49,6 @@ class SourceText:
             if not _IS_WRITTEN.match(self.code, found.end())
         ]
 
-    def fields_of(self, key: str) -> frozenset[str] | None:
-        """Name the fields that are read from a key, or None if it is ever used in another way."""
-        after = [c[i + 1 : i + 2] for c in self._chains for i, step in enumerate(c) if step == key]
-        is_complete = after and all(after) and len(after) == _WORD.findall(self.code).count(key)
-        return frozenset(field for (field,) in after) if is_complete else None
-
     def _shape_below(self, key: str) -> Object:
         """Give a map with the fields that are read below a key. Each leaf is None."""
         tails = self._tails(key)
