@@ -27,4 +27,4 @@ configMapGenerator:
       - TOPOPLAN_SHUTDOWN_SECONDS=110
 images:
   - name: topoplan
-    newTag: 0.2.0
+    newTag: 0.3.0

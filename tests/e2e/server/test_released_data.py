@@ -1,7 +1,9 @@
 """What a released version stored opens, whole, in this one. Never regenerate these archives."""
 
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 
 import httpx
 import pytest
@@ -20,6 +22,18 @@ def with_only_the_keys_of(old, new):
     return new
 
 
+def renew_reviews(server):
+    """Date the reviews today, since an approval expires whatever the version."""
+    with closing(sqlite3.connect(server.data_dir / "topoplan.sqlite3", timeout=30)) as db, db:
+        dates = "created_at = datetime('now'), expires_at = datetime('now', '+1 hour')"
+        db.execute(f"UPDATE reviews_review SET {dates}")
+
+
+def gate(api, target, name, content, **fields):
+    answer = api.post(f"/targets/{target}/gate", files={"desired": (name, content)}, data=fields)
+    return answer.json().get("approved_by")
+
+
 @pytest.mark.parametrize("archive", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
 def test_a_released_site_opens(archive, tmp_path):
     with tarfile.open(archive) as opened:
@@ -33,6 +47,12 @@ def test_a_released_site_opens(archive, tmp_path):
             server.sign_in(browser, "keeper")
             for plan in api.get("/plans").json()["items"]:
                 assert plan["title"] in browser.get(plan["url"]).raise_for_status().text
+        renew_reviews(server)
+        for upload in (tmp_path / "backup").glob("approved-*"):
+            approvers = gate(api, "gitops", upload.name, upload.read_bytes(), all_roots=True)
+            assert approvers == ["keeper"]
+        assert gate(api, "saved", "a.yaml", config_maps(2)) == ["keeper"]
+        assert gate(api, "saved", "a.yaml", config_maps(3)) is None
         # This decrypts the stored snapshot.
         assert finished(api, submit(api, config_maps(2), target="saved"))["summary"]["update"] == 2
     assert server.run("audit", "verify").returncode == 0
