@@ -33,10 +33,10 @@ def test_many_large_plans_share_one_comment_within_the_limit(site_with):
 
     site = site_with(files("a"))
     pull = site.forge.open(files("b"))
-    site.connect({f"t{n:02}": "all" for n in range(12)})
+    site.connect({f"t{n:02}": "all" for n in range(16)})
     (comment,) = site.forge.comments_on(pull)
     assert LIMIT * 0.8 < len(comment.encode()) <= LIMIT
-    assert comment.count("[Plan ") == 12
+    assert comment.count("[Plan ") == 16
     assert comment.count("<details>") == comment.count("</details>") > 0
     assert "The links above lead to the other plans." in comment
 
