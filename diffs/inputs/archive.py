@@ -61,12 +61,15 @@ def pack_built(
     desired = built["desired"]
     contents = _contents_to_send(built, unmentioned)
     packs = {side: _pack_files(one, contents) for side, one in built.items()}
+    is_whole = any(side.has_inner_roots for one in built.values() for side in _ledger(one).sides)
+    if is_whole:
+        packs = {s: p if s == "current" else replace(p, roots=[]) for s, p in packs.items()}
     bundle = pack_bundle(one.remote for one in built.values())
     # A dashboard of an earlier version knows neither option, so each is set only if needed.
     is_followed = any(_ledger(desired).followed.values()) and len(packs["desired"].roots) == 1
     options = replace(
         options,
-        all_roots=desired.by_scope is not None or is_followed,
+        all_roots=desired.by_scope is not None or is_followed or is_whole,
         repo_urls=options.repo_urls or tuple(desired.repo_urls),
         sources=(Bundle(bundle, options.limits),) if bundle else (),
     )

@@ -1,7 +1,7 @@
 """Build each group that the edit reaches, and gather the objects into scopes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Final
@@ -21,7 +21,7 @@ from diffs.inputs.unread import FileLedger, PossibleReader
 from diffs.inputs.walk import Walk
 from diffs.load.helm_settings import HELM
 from diffs.model.diagnostic import Diagnostic
-from diffs.model.errors import UnavailableError, UnsupportedError
+from diffs.model.errors import InputError, UnavailableError, UnsupportedError
 from diffs.model.resource import Resource
 from diffs.model.scopes import Scope, ScopeState, in_scope
 from diffs.model.wording import some_of
@@ -99,7 +99,9 @@ class Assembly:
         failures = [part for part in broken if self._blocks(part, is_alone, is_edited(part))]
         for part in group.parts:
             if part.error and survey.may_point(part):
-                self._note_failed_branch(survey.grouper.layout_of[part], self._name(part))
+                self._note_failed_branch(
+                    survey.grouper.layout_of[part], self._name(part), part.error
+                )
         outcome = self._follow(group, draft)
         clusters = {node.cluster for node, _ in (*outcome.new, *outcome.old)} - {None}
         if is_alone and group.name == "." and clusters and _OWN_CLUSTER not in clusters:
@@ -233,10 +235,10 @@ class Assembly:
                 PossibleReader(walk.side, lambda: pinned, description, is_pinned=True)
             )
         if node.error and node.is_branch:
-            self._note_failed_branch(walk.layout, name)
+            self._note_failed_branch(walk.layout, name, node.error)
 
-    def _note_failed_branch(self, layout: Layout, name: str) -> None:
-        description = f"what {name} leads to, and {name} cannot be built"
+    def _note_failed_branch(self, layout: Layout, name: str, error: InputError) -> None:
+        description = f"what {name} leads to, and {name} cannot be built: {error}"
         files = partial(layout.search.may_read, layout.top)
         self._ledger(layout.side).readers.append(PossibleReader(layout.side, files, description))
 
@@ -255,6 +257,8 @@ class Assembly:
                     side.diagnostics += part.built.diagnostics
                     side.secrets |= part.built.secrets
                     self._ledger(part.side).planned.append(part)
+        if new_walk and self._has_base and self._options.follow:
+            draft.diagnostics += self._passed_over(group, (p for p in new if p not in taken))
         for objects, is_new in ((outcome.new, True), (outcome.old, False)):
             for node, resource in objects:
                 target = self._drafts[node.cluster or group.name]
@@ -271,6 +275,18 @@ class Assembly:
         for pointer in outcome.unfollowed:
             self._drafts[pointer.scope or group.name].unfollowed.append(pointer)
         self._desired.secrets |= outcome.secrets
+
+    def _passed_over(self, group: Group, parts: Iterable[Part]) -> Iterator[Diagnostic]:
+        """Warn of edited manifests that a pointer seems to lead to, as without `recurse`."""
+        is_edited, survey = self._edited(group), self._survey
+        near = (part for part in parts if part in survey.led_to and not survey.may_point(part))
+        if names := [self._name(part) for part in near if part.built.resources and is_edited(part)]:
+            message = (
+                f"No Flux or Argo CD object deploys {some_of(names)}, although one names the "
+                "folder, so the edit is planned as if you applied it. If it should be synced, "
+                "check that object's path, `recurse`, `include`, `exclude` and generators."
+            )
+            yield Diagnostic("warning", "not-synced", message, None, names[0])
 
     def _fill_submissions(self) -> None:
         desired, base, several = self._desired, self._base, len(self._drafts) > 1

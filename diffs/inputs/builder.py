@@ -17,7 +17,7 @@ from diffs.inputs.submission import Intent, Submission
 from diffs.inputs.survey import Survey, open_slots
 from diffs.inputs.terraform_plans import add_terraform_plans
 from diffs.load.documents import Parser
-from diffs.load.trees import Source
+from diffs.load.trees import DiskTree, Source
 from diffs.model.baseline import Store
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, on_side
@@ -71,8 +71,12 @@ class Builder:
         built = {}
         self._resolver = Resolver(options.sources, self._limits)
         if "current" in sides:
-            built["current"] = self.build_alone(sides["current"], options.current_roots, "current")
-            options = replace(options, stored=Store(built["current"].resources))
+            current = list(sides["current"])
+            built["current"] = self.build_alone(current, options.current_roots, "current")
+            paths = tuple(one.path for one in current if isinstance(one.tree, DiskTree))
+            options = replace(
+                options, stored=Store(built["current"].resources), snapshot_paths=paths
+            )
         if "desired" in sides:
             new = self._sides(sides["desired"], "desired" if len(sides) > 1 else None, options)
             old = self._sides(sides["base"], "base", options) if "base" in sides else None
@@ -102,7 +106,8 @@ class Builder:
         self, sources: Iterable[Source], side: str | None, options: BuildOptions
     ) -> list[Side]:
         builds = SideBuilds(side, options, self._parser, self._resolver)
-        return [Side(source, builds) for source in sources]
+        named = list(sources)
+        return [Side(source, builds, len(named) == 1) for source in named]
 
     def _build(
         self, new: list[Side], old: list[Side] | None, options: BuildOptions, is_strict: bool

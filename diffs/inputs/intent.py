@@ -6,7 +6,9 @@ from diffs.inputs.files import may_hold_objects
 from diffs.inputs.side import Side
 from diffs.inputs.submission import Intent
 from diffs.inputs.survey import Survey
-from diffs.load.trees import Source
+from diffs.inputs.values_files import possible_use
+from diffs.load.helm_settings import HELM
+from diffs.load.trees import Source, is_within
 from diffs.terraform.plan_file import PlanFile
 
 
@@ -30,6 +32,7 @@ def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:
     for layout in survey.layouts:
         yield from ((layout.side, path) for path in layout.hidden_manifests())
     yield from ((p.side, p.path) for p in survey.strays if may_hold_objects(p.side.tree, p.path))
+    yield from _possible_values_files(survey)
     for group in survey.groups:
         holders = [part for part in group.new if survey.may_point(part)]
         if not holders:
@@ -42,3 +45,16 @@ def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:
         if any(part.error for part in holders) or any(n.error and n.is_branch for n in nodes):
             files.update(layout.search.may_read(layout.top))
         yield from ((side, file) for file in files if side.tree.is_file(file))
+
+
+def _possible_values_files(survey: Survey) -> Iterator[tuple[Side, str]]:
+    """Yield the files whose edit is unknown, since something unseen may pass them to a chart."""
+    charts = [part for group in survey.groups for part in group.new if part.renderer == HELM]
+    for layout in survey.layouts if charts else ():
+        side = layout.side
+        files = (path for path in side.files if is_within(path, layout.target))
+        yield from (
+            (side, path)
+            for path in filter(side.tree.is_file, files)
+            if possible_use(side, path, charts)
+        )

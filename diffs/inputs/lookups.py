@@ -105,6 +105,11 @@ class PointerView:
         return self._known.top
 
     @property
+    def other_top(self) -> Source | None:
+        other = self._known.layout.other
+        return other and Source(other.side.tree, other.top)
+
+    @property
     def secrets(self) -> Set[str]:
         return self._known.secrets
 

@@ -28,4 +28,6 @@ class BuildOptions:
     charts: ChartOptions = field(default_factory=ChartOptions)
     # The snapshot or cluster. It answers for objects that pointers need and the input lacks.
     stored: Baseline | None = None
+    # The snapshot's own files, which are no manifests to apply even if they lie among them.
+    snapshot_paths: tuple[str, ...] = ()
     limits: Limits = DEFAULT_LIMITS

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
@@ -11,9 +11,12 @@ from typing import Final
 from diffs.inputs.registry import FOLLOWERS
 from diffs.inputs.side import Side, relative
 from diffs.load.follower import FollowerInfo
+from diffs.load.git import remote_urls
+from diffs.load.git_tree import GitTree
+from diffs.load.git_urls import path_of, plain_url
 from diffs.load.text import peek_text
-from diffs.load.trees import is_prose, is_within
-from diffs.model.errors import InputError
+from diffs.load.trees import DiskTree, is_prose, is_within
+from diffs.model.errors import InputError, TopoplanError
 from diffs.model.values import as_map
 
 _PLACEHOLDER: Final = re.compile(r"\$\{[^}]*\}|\{\{.*?\}\}")
@@ -49,7 +52,7 @@ class PointerSearch:
     def guesses(self, files: Iterable[str]) -> list[Guess]:
         return [guess for file in sorted(files) for guess in self._guesses(file)]
 
-    def top(self, guesses: Iterable[Guess]) -> str:
+    def top(self, guesses: Sequence[Guess]) -> str:
         """Choose the folder, around the named one, that has the most of the guessed paths."""
         stems = {posixpath.dirname(f"{g.pattern}/".partition("*")[0]) for g in guesses if g.pattern}
 
@@ -58,9 +61,23 @@ class PointerSearch:
             return sum(self._tree.is_folder(p) or self._tree.is_file(p) for p in paths if p)
 
         tops = self._possible_tops
-        if not stems and tops[-1] != "/" and self._is_checkout(tops[-1]):
-            return tops[-1]  # A chart's templates show no paths until they are rendered.
-        return max(tops, key=found_in)
+        best, outer = max(tops, key=found_in), tops[-1]
+        is_checkout = isinstance(self._tree, GitTree) or (outer != "/" and self._side.is_top(outer))
+        if best == outer or not is_checkout or found_in(outer) < found_in(best):
+            return best
+        # A chart's templates show no paths until they are rendered, and "." fits any folder.
+        return outer if not stems or found_in(outer) or self.remotes(outer, guesses) else best
+
+    def remotes(self, folder: str, guesses: Iterable[Guess]) -> set[str]:
+        """Give the checkout's remotes that a pointer names. A fork's or a mirror's say nothing."""
+        if not isinstance(self._tree, DiskTree | GitTree):
+            return set()
+        try:
+            urls = remote_urls(str(self._tree.top) if isinstance(self._tree, GitTree) else folder)
+        except TopoplanError:  # Git is not installed.
+            return set()
+        texts = [self.text(file).lower() for file in {guess.file for guess in guesses}]
+        return {u for u in map(plain_url, urls) if any(path_of(u) in text for text in texts)}
 
     def _may_read(self, top: str) -> list[str]:
         """List all that any pointer in the repository may read, for when a build failed."""
@@ -75,15 +92,11 @@ class PointerSearch:
         side = self._side
         named = side.source.path if side.is_folder else posixpath.dirname(side.source.path)
         around = [named]
-        while not self._is_checkout(around[-1]) and len(around) <= _MOST_LEVELS_UP:
+        while not self._side.is_top(around[-1]) and len(around) <= _MOST_LEVELS_UP:
             around.append(posixpath.dirname(around[-1]))
         # An upload can hold the repository in a folder, anywhere above the chosen root.
         inside = [folder for target in side.targets for folder in _folders_down(named, target)]
         return [*filter(None, [side.wrapper]), named, *inside, *around]
-
-    def _is_checkout(self, folder: str) -> bool:
-        git = posixpath.join(folder, ".git")
-        return folder == "/" or self._tree.is_folder(git) or self._tree.is_file(git)
 
     def _text(self, file: str) -> str:
         if not self._tree.is_file(file):

@@ -46,6 +46,8 @@ class Layout:
     hidden: list[str] = field(default_factory=list)
     # What followers have asked to keep for all the pointers of this side.
     remembered: dict[Hashable, object] = field(default_factory=dict)
+    # The same path on the plan's other side.
+    other: "Layout | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         side = self.side
@@ -55,6 +57,7 @@ class Layout:
             self.plain.append(Part(side, self.target, is_named=True))
         elif renderer := side.builds.renderer_of(Source(side.tree, self.target)):
             self.roots.append(Part(side, self.target, renderer, is_named=True))
+            self._add_inner_roots()
         else:
             self._search_folder()
 
@@ -114,6 +117,15 @@ class Layout:
     def _is_own(self, guess: Guess) -> bool:
         return guess.covers(relative(guess.file, self.top))
 
+    def _add_inner_roots(self) -> None:
+        """A kustomization at a repository's top must not hide the roots that it does not use."""
+        side, options = self.side, self.side.builds.options
+        is_whole = options.all_roots and not (options.roots or options.base_roots)
+        if is_whole and side.is_only_path and side.is_top(self.target):
+            marked = self._marked_folders([p for p in side.files if not is_hidden(p, self.target)])
+            self.roots += (part for part in self._unused(marked) if part.path != self.target)
+            side.has_inner_roots = len(self.roots) > 1
+
     def _search_folder(self) -> None:
         side, target = self.side, self.target
         top = side.wrapper if target == "/" and side.wrapper else target
@@ -121,6 +133,9 @@ class Layout:
         files = [path for path in side.files if path.startswith(prefix)]
         if not is_within(target, side.source.path):
             files = list(side.tree.walk(target))
+        for snapshot in side.builds.options.snapshot_paths:
+            if snapshot.startswith(prefix) and snapshot != target:
+                files = [path for path in files if not is_within(path, snapshot)]
         self.hidden = [path for path in files if is_hidden(path, top)]
         visible = sorted(set(files) - set(self.hidden))
         marked = self._marked_folders(visible)

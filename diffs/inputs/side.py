@@ -15,13 +15,16 @@ from diffs.model.errors import InputError
 class Side:
     """One revision of one named path. A *key* names a file in the same way on both sides."""
 
-    def __init__(self, source: Source, builds: SideBuilds) -> None:
+    def __init__(self, source: Source, builds: SideBuilds, is_only_path: bool = False) -> None:
         self.source, self.tree, self.builds = source, source.tree, builds
+        self.is_only_path = is_only_path
         self.is_folder = self.tree.is_folder(source.path)
         # The folder that keys start from.
         self.anchor = source.path if self.is_folder else posixpath.dirname(source.path)
         # The folders and files to build: the chosen roots, or else the path itself.
         self.targets = [source.path] if self.is_folder or self.tree.is_file(source.path) else []
+        # Set if the repository's top is a root and holds further roots, which `--root .` omits.
+        self.has_inner_roots = False
 
     @cached_property
     def files(self) -> list[str]:
@@ -39,6 +42,11 @@ class Side:
     @property
     def is_one_root(self) -> bool:
         return self.targets == [self.source.path] and bool(self.builds.renderer_of(self.source))
+
+    def is_top(self, folder: str) -> bool:
+        """Say whether a folder is the top of a checkout or of an upload."""
+        git = posixpath.join(folder, ".git")
+        return folder == "/" or self.tree.is_folder(git) or self.tree.is_file(git)
 
     def key(self, path: str) -> str:
         return relative(path, self.anchor)
@@ -76,16 +84,36 @@ class Edit:
     def touches(self, new_files: Iterable[str], old_files: Iterable[str]) -> bool:
         """Say whether a build that reads these files on each side may give other objects."""
         keys = set(map(self.new.key, new_files))
-        return keys != set(map(self.old.key, old_files)) or any(map(self.is_changed, keys))
+        return keys != set(map(self.old.key, old_files)) or self._changes(keys)
 
     def changes_any(self, new_files: Iterable[str], old_files: Iterable[str]) -> bool:
-        keys = {*map(self.new.key, new_files), *map(self.old.key, old_files)}
-        return any(map(self.is_changed, keys))
+        return self._changes({*map(self.new.key, new_files), *map(self.old.key, old_files)})
 
     def is_ignored(self, key: str) -> bool:
         """Say whether Git ignores a file, which is then no part of the edit."""
         path = posixpath.normpath(posixpath.join(self.old.anchor, key))
         return bool(self._git and path not in self._git.not_ignored and not self.old.file(key))
+
+    def _changes(self, keys: set[str]) -> bool:
+        if any(map(self.is_changed, keys)):
+            return True
+        return any(is_within(key, target) for target in self._relinked for key in keys)
+
+    @cached_property
+    def _relinked(self) -> set[str]:
+        """List where the edited symbolic links lead, since a reach names only their targets."""
+        sides = self.new, self.old
+        if all(type(side.tree) is MemoryTree for side in sides):
+            return set()
+        keys = {side.key(path) for side in sides for path in side.files}
+        if git := self._git:
+            same = {self.old.key(path) for path in git.unedited}
+            keys = (keys | set(map(self.old.key, git.links))) - same
+        found = set()
+        for key in keys:
+            targets = {side.key(path) for side in sides if (path := side.path(key))}
+            found |= targets if len(targets) > 1 else set()
+        return found
 
     def _differs(self, key: str) -> bool:
         if any(is_within(key, other) for other in self.incomparable):

@@ -41,8 +41,10 @@ def open_slots(
             edits[edit.new] = edit = Edit(edit.new, edit.old)
         searches = [PointerSearch(side) if side else None for side in pair]
         for paths in targets:
-            layouts = map(_layout, pair, searches, paths)
-            slots.append(Slot(next(layouts), next(layouts), edit, ""))
+            one, other = map(_layout, pair, searches, paths)
+            if one and other:
+                one.other, other.other = other, one
+            slots.append(Slot(one, other, edit, ""))
     slots = [slot for slot in slots if slot.layouts]
     for slot in slots:
         slot.prefix = _prefix(slot.layouts[0], is_alone=len(slots) == 1, one_path=len(pairs) == 1)
@@ -108,7 +110,7 @@ def _prefix(layout: Layout, is_alone: bool, one_path: bool) -> str:
     """Give what the names of a slot's scopes start with."""
     side = layout.side
     is_root = layout.target in layout.entry_points or any(p.is_named for p in layout.roots)
-    if is_alone and not is_root:
+    if is_alone and (side.has_inner_roots or not is_root):
         return "."
     if side.wrapper == side.anchor and not side.builds.options.base_roots:
         return relative(layout.folder, side.anchor)
@@ -128,9 +130,13 @@ class Survey:
         self._walk = cache(self._make_walk)
         self.alternatives = self.grouper.alternatives() if options.all_roots else set()
         self.strays = self.alternatives | (self.grouper.strays() if options.follow else set())
+        if options.stored is not None:  # A snapshot or cluster is that of the top's own root.
+            self.strays |= self._inner_roots()
         led_to = {p for layout in self.layouts if options.follow for p in layout.may_be_followed()}
         led_to -= {part for part in led_to if self._is_in_entry_point(part)}
-        self.groups = self._group(self._on_both_sides(led_to))
+        # The parts that a pointer seems to lead to, by its text alone.
+        self.led_to = self._on_both_sides(led_to)
+        self.groups = self._group(self.led_to)
 
     def usable(self, group: Group) -> tuple[list[Part], list[Part]]:
         """Give each side's parts, without those that failed on either side."""
@@ -152,7 +158,7 @@ class Survey:
         found = set()
         for walk in filter(None, self.walks(group)):
             nodes = (n for n in walk.nodes.values() if n.link.build and (failed_too or not n.error))
-            files = {file for node in nodes for file in node.link.reach.files}
+            files = {file for node in nodes for file in node.link.reach.files - node.link.consulted}
             files.update(*(node.link.pinned_files for node in walk.nodes.values()))
             found |= {part for part in parts if part.side is walk.side and holds(files, part)}
         return self._on_both_sides(found)
@@ -177,6 +183,10 @@ class Survey:
             left_out = taken | self.strays
             groups = self.grouper.group(left_out, keep_apart, options.all_roots)
         return groups
+
+    def _inner_roots(self) -> set[Part]:
+        holders = (layout for layout in self.layouts if layout.side.has_inner_roots)
+        return {part for layout in holders for part in layout.roots if not part.is_named}
 
     def _is_in_entry_point(self, part: Part) -> bool:
         place = self.grouper.place(part)
@@ -222,8 +232,10 @@ class Survey:
         return Survey(slots, builds.options)
 
     def root_names(self) -> Iterator[str]:
-        """Yield what `root` takes to choose each group."""
-        for group in self.groups:
+        """Yield what `root` takes to choose each group. Lone files would only hide the folders."""
+        name = self.grouper.name
+        folders = [g for g in self.groups if g.parts[0].renderer or g.name != name(g.parts[0])]
+        for group in folders or self.groups:
             part = group.parts[0]
             layout, prefix = self.grouper.layout_of[part], self.grouper.slot_of[part].prefix
             path = posixpath.join(layout.folder, posixpath.relpath(f"/{group.name}", f"/{prefix}"))

@@ -10,12 +10,11 @@ from typing import Final
 from diffs.inputs.files import may_hold_objects
 from diffs.inputs.parts import Part
 from diffs.inputs.pointers import PointerSearch
-from diffs.inputs.registry import MARKER_FILES, RENDERERS
+from diffs.inputs.registry import MARKER_FILES
 from diffs.inputs.roots import folders_above
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.submission import Ledger, Unread
-from diffs.inputs.values_files import looks_like_values
-from diffs.load.helm_settings import HELM
+from diffs.inputs.values_files import possible_use
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError
@@ -26,6 +25,7 @@ _MOST_NAMED: Final = 8
 _MOST_WARNINGS: Final = 20
 # Programs that topoplan does not run make infrastructure from such files.
 _OTHER_TOOLS: Final = (*HCL_SUFFIXES, ".jsonnet", ".libsonnet", ".cue", ".k", ".gotmpl", ".yaml.j2")
+_OTHER_TOOLS_FILES: Final = ("/helmfile.yaml", "/helmfile.yml", "/jsonnetfile.lock.json")
 
 
 @dataclass(frozen=True)
@@ -132,18 +132,14 @@ class _Account:
         path = side.file(key)
         if path is None or self._is_another_roots(side, ledger, path):
             return "note", "", None
-        for name in sorted({part.renderer for part in ledger.parts if part.renderer}):
-            advice = RENDERERS[name].may_also_read(key, side.builds)
-            if name == HELM and looks_like_values(Source(side.tree, path), key, ledger.parts):
-                advice = "name it with --values"
-            # Once the user has named values files, the others are for other environments.
-            if advice and not side.builds.options.charts.values.files:
-                return "error", f"may be passed to {name}. To plan that, {advice}", None
+        if use := possible_use(side, path, ledger.parts):
+            return "error", use, None
         if any(map(_holds_objects, self.locate(key))):
             return "warning", "objects", None
         # helm-docs makes a chart's README from README.md.gotmpl.
-        is_source = path.endswith(_OTHER_TOOLS) and not path.endswith(".md.gotmpl")
-        return ("warning", "tool", None) if is_source else ("note", "", None)
+        is_source = path.endswith(_OTHER_TOOLS + _OTHER_TOOLS_FILES)
+        is_readme = path.endswith(".md.gotmpl")
+        return ("warning", "tool", None) if is_source and not is_readme else ("note", "", None)
 
     @cached_property
     def _readers(self) -> list[tuple[PossibleReader, set[str]]]:

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from diffs.inputs.roots import Layout
-from diffs.load.git import remote_urls
-from diffs.load.git_urls import plain_url
+from diffs.load.git_urls import path_of, plain_url
 from diffs.load.trees import DiskTree
-from diffs.model.errors import TopoplanError
 
 
 class RepositoryUrls:
@@ -24,7 +22,9 @@ class RepositoryUrls:
     def is_at(self, url: str, paths: Iterable[str], own_url: str | None = None) -> bool:
         url = plain_url(url)
         known = self._given or {*self._remotes, *([plain_url(own_url)] if own_url else [])}
-        if not known and url not in self.guessed and any(map(self._exists, paths)):
+        # An SSH alias or a mirror has the same path on another host.
+        is_alias = url not in known and path_of(url) in map(path_of, known)
+        if (is_alias or not known) and url not in self.guessed and any(map(self._exists, paths)):
             self.guessed.add(url)
         if is_here := url in known or url in self.guessed:
             self.accepted.add(url)
@@ -32,18 +32,8 @@ class RepositoryUrls:
 
     @cached_property
     def _remotes(self) -> set[str]:
-        """Give the checkout's remotes that a pointer names. A fork's or a mirror's say nothing."""
-        found: set[str] = set()
-        for layout in self._layouts:
-            if isinstance(layout.side.tree, DiskTree):
-                try:
-                    urls = set(map(plain_url, remote_urls(layout.top)))
-                except TopoplanError:  # Git is not installed.
-                    continue
-                files = {guess.file for guess in layout.guesses}
-                texts = [layout.search.text(file).lower() for file in files]
-                found |= {u for u in urls if any(u.partition("/")[2] in text for text in texts)}
-        return found
+        on_disk = (layout for layout in self._layouts if isinstance(layout.side.tree, DiskTree))
+        return {url for one in on_disk for url in one.search.remotes(one.top, one.guesses)}
 
     def _exists(self, path: str) -> bool:
         stem = posixpath.normpath(path.strip("/") or ".")

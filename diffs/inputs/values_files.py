@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from diffs.inputs.parts import Part
+from diffs.inputs.registry import RENDERERS
+from diffs.inputs.side import Side
 from diffs.load.helm_settings import HELM, is_test_fixture
 from diffs.load.text import peek_text
 from diffs.load.trees import Source
@@ -13,7 +15,22 @@ from diffs.load.trees import Source
 _TOP_KEY: Final = re.compile(r"(?m)^[\"']?([A-Za-z_][\w-]*)[\"']?:")
 
 
-def looks_like_values(file: Source, key: str, parts: Iterable[Part]) -> bool:
+def possible_use(side: Side, path: str, parts: Sequence[Part]) -> str | None:
+    """Say which root's renderer may be given a file that no root reads, and how to plan that."""
+    # Once the user has named values files, the others are for other environments.
+    if side.builds.options.charts.values.files:
+        return None
+    key = side.key(path)
+    for name in sorted({part.renderer for part in parts if part.renderer}):
+        advice = RENDERERS[name].may_also_read(key, side.builds)
+        if name == HELM and _looks_like_values(Source(side.tree, path), key, parts):
+            advice = "name it with --values"
+        if advice:
+            return f"may be passed to {name}. To plan that, {advice}"
+    return None
+
+
+def _looks_like_values(file: Source, key: str, parts: Iterable[Part]) -> bool:
     """Say whether most of a YAML file's top keys are values of a chart among the roots."""
     is_hidden = any(step.startswith(".") and step != ".." for step in key.split("/"))
     if is_hidden or is_test_fixture(key) or not key.endswith((".yaml", ".yml")):

@@ -46,6 +46,8 @@ class Link:
     # The files of this repository that the build reads at a pinned revision. An edit to them is
     # deployed only once the pin moves.
     pinned_files: frozenset[str] = frozenset()
+    # The files of `reach` that it only looks at. Their own objects are still to be planned.
+    consulted: frozenset[str] = frozenset()
     # Whether to build the unedited links that may apply this link's objects too, to warn of that.
     finds_rivals: bool = False
     # Reads the programs that the pointer itself runs, which become its `Resource.code`. It is
@@ -101,6 +103,10 @@ class Repository(Protocol):
     @property
     def top(self) -> Source:
         """Give the folder that the paths in pointers start from."""
+
+    @property
+    def other_top(self) -> Source | None:
+        """Give the top on the plan's other side, so that both sides can make the same guesses."""
 
     @property
     def secrets(self) -> Set[str]:

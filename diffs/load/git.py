@@ -41,9 +41,16 @@ class Revision:
 
     def _resolve(self, top: Path) -> str:
         ref, dots, other = self.ref.partition("...")
+        if ".." in ref.partition(":")[0]:
+            raise TopoplanError(f"{ref!r} is a range; name its start, or REF... for the merge base")
         tree = _verify(top, ref or "HEAD", "tree")
         if dots:
             commits = [_verify(top, name or "HEAD", "commit") for name in (ref, other)]
+            if run_git(top, "rev-list", "-1", commits[1], "^HEAD", check=False):
+                raise TopoplanError(
+                    f"the plan is of the files here, which lack the commits of {other}; "
+                    f"check out {other} first"
+                )
             if base := run_git(top, "merge-base", *commits, check=False).decode().strip():
                 return base
             raise TopoplanError(
@@ -77,7 +84,9 @@ def _verify(top: Path, ref: str, kind: str) -> str:
     if found := run_git(top, *asked, ref, check=False).decode().strip():
         found = run_git(top, *asked, f"{found}^{{{kind}}}", check=False).decode().strip()
     if not found:
-        raise TopoplanError(f"Git has no revision {ref!r}; fetch it first")
+        is_shallow = run_git(top, "rev-parse", "--is-shallow-repository").startswith(b"true")
+        how = " (this clone is shallow: git fetch --unshallow, or fetch-depth: 0)" * is_shallow
+        raise TopoplanError(f"Git has no revision {ref!r}; fetch it first{how}")
     return found
 
 

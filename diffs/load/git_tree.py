@@ -118,6 +118,14 @@ class GitTree(LinkedTree):
         self.unedited.add(path)
         return True
 
+    @property
+    def links(self) -> list[str]:
+        return list(filter(self._is_link, self._entries))
+
+    def is_file(self, path: str) -> bool:
+        """As on disk, a link that leads nowhere is no file."""
+        return (self.resolve("/", path[1:]) if self._is_link(path) else path) in self.files
+
     def peek(self, path: str) -> bytes:
         target = self.resolve("/", path[1:]) if self._is_link(path) else path
         if target not in self._entries:

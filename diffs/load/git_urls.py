@@ -11,3 +11,7 @@ def plain_url(url: str) -> str:
     parts = _PARTS.fullmatch(url.strip().lower())
     assert parts
     return f"{parts[1]}/{parts[2].rstrip('/').removesuffix('.git')}"
+
+
+def path_of(plain: str) -> str:
+    return plain.partition("/")[2]

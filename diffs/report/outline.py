@@ -87,7 +87,10 @@ def totals(plan: Plan) -> str:
     counts = [reach.describe_count(action, n) for action, n in plan.summary.items() if n]
     ignored = sum(field.ignored for change in plan.changes for field in change.fields)
     hidden = f" Ignore rules hide {count(ignored, 'field change')}." if ignored else ""
-    return f"Plan: {', '.join(counts) or 'no objects'}.{hidden}"
+    is_skipped = any(scope.state in ("untouched", "failed") for scope in plan.scopes)
+    nothing = "no objects were compared" if is_skipped else "no objects"
+    unknown = " Parts of the plan are unknown." * plan.has_unknowns
+    return f"Plan: {', '.join(counts) or nothing}.{hidden}{unknown}"
 
 
 def diagnostic_groups(plan: Plan, name_every_error: bool = True) -> dict[str, list[str]]:

@@ -6,12 +6,13 @@ from typing import Final
 from diffs.load.follower import Follower, FollowerInfo
 
 GROUP: Final = "argoproj.io"
-_API_VERSION: Final = re.compile(r"""apiVersion["']?:\s*["']?argoproj\.io/""")
+# A chart may take the version from its values.
+_API_VERSION: Final = re.compile(r"""apiVersion["']?:\s*["']?(argoproj\.io/|\{\{)""")
 _KIND: Final = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
 
 
 def _may_point_here(text: str) -> bool:
-    return f"{GROUP}/" in text and bool(_API_VERSION.search(text) and _KIND.search(text))
+    return "Application" in text and bool(_KIND.search(text) and _API_VERSION.search(text))
 
 
 def _load() -> Follower:

@@ -99,6 +99,7 @@ def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
     link.build = partial(_built, generated, pointer, repository)
     link.inputs = [link.policy, sorted(generated.gaps), [one.body for one in applications]]
     link.reach = Reach(generated.files)
+    link.consulted = link.clusters.files if link.clusters else frozenset()
     names = Counter(one.name for one in applications)
     link.repeated = sorted(name for name, times in names.items() if times > 1)
     link.gap = next((other for other in others if isinstance(other, GapLink)), None)
@@ -147,7 +148,7 @@ def _stand_in_links(
                 # Two sets may well select different clusters, so they share no scope.
                 scope = f"unknown clusters of {pointer.name}"
                 link.destination = f"{scope} ({traits})" if traits else scope
-                link.is_moot = bool(traits)
+                link.is_moot &= bool(traits)
                 name = f"{stand_in.name} {' '.join(guessed)}"
                 names[name] += 1
                 link.name, link.waits_for, link.finds_rivals = f"{name} {names[name]}", None, False

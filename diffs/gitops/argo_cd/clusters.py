@@ -1,7 +1,9 @@
 """Read the clusters that Argo CD knows from its cluster Secrets, and none of their credentials."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,8 +15,9 @@ from diffs.load.documents import parse_documents
 from diffs.load.follower import Repository
 from diffs.load.manifests import resources_in
 from diffs.load.references import without_credentials
+from diffs.load.renderer import BuildRequest
 from diffs.load.text import peek_text
-from diffs.load.trees import MANIFEST_SUFFIXES
+from diffs.load.trees import MANIFEST_SUFFIXES, Source
 from diffs.model.baseline import Store
 from diffs.model.errors import InputError, LimitError, UnreadableError
 from diffs.model.resource import Resource
@@ -24,6 +27,7 @@ from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 LOCAL_NAME: Final = "in-cluster"
 LOCAL_SERVER: Final = "https://kubernetes.default.svc"
 _LABEL: Final = "argocd.argoproj.io/secret-type"
+_MARK: Final = re.compile(rf"""{_LABEL}["']?:\s*["']?cluster""")
 _WORD: Final = "secret-type"
 # Objects that a controller turns into a Secret, with the path of that Secret's metadata.
 _MAKERS: Final = {
@@ -88,8 +92,7 @@ def _clusters(lists: Sequence[list[Resource]], repository: Repository, namespace
     secrets, files = list(filter(_is_cluster_secret, lists[0])), frozenset[str]()
     is_listed = _is_listed_live(repository)
     if not (secrets or is_listed):
-        loose = repository.remember(_loose_secrets, lambda: list(_loose_secrets(repository)))
-        secrets, files = [secret for _, secret in loose], frozenset(path for path, _ in loose)
+        secrets, files = repository.remember(_loose_secrets, lambda: _loose_secrets(repository))
     # Only those in Argo CD's own namespace count, which files do not always name.
     for home in (namespace, "argocd"):
         if any(repository.namespace_of(secret) == home for secret in secrets):
@@ -124,21 +127,45 @@ def _makes_others(makers: Iterable[list[Resource]], secrets: list[Resource]) -> 
     )
 
 
-def _loose_secrets(repository: Repository) -> Iterator[tuple[str, Resource]]:
-    """Yield the cluster Secrets in the repository's files, each with its file."""
-    top = repository.top
+def _loose_secrets(repository: Repository) -> tuple[list[Resource], frozenset[str]]:
+    """Find the cluster Secrets in the repository's files, and the files that they come from."""
+    top, builds = repository.top, repository.builds
     try:
         paths = files_below(top, "", repository)
     except LimitError:  # The chosen root is in a repository that is too large to search.
-        return
+        return [], frozenset()
+    secrets: list[Resource] = []
+    files: set[str] = set()
     for path in paths:
         file = path.endswith(MANIFEST_SUFFIXES) and "/." not in f"/{path}" and within(top, path)
+        if not file or file.path in files:
+            continue
         with suppress(InputError):  # A chart's template, or no manifest at all.
-            if file and _LABEL in (text := peek_text(top.tree.peek(file.path))):
+            if not _MARK.search(text := peek_text(top.tree.peek(file.path))):
+                continue
+            found, read = _kustomized(file, repository)
+            if not found:
                 name = top.tree.display(file.path)
-                documents = parse_documents(text, name, repository.builds.limits)
-                found = filter(_is_cluster_secret, resources_in(documents, name))
-                yield from ((file.path, secret) for secret in found)
+                documents = parse_documents(text, name, builds.limits)
+                found = list(filter(_is_cluster_secret, resources_in(documents, name)))
+            if found:
+                top.tree.read(file.path)
+                secrets += found
+                files |= {file.path, *filter(top.tree.is_file, read)}
+    return secrets, frozenset(files)
+
+
+def _kustomized(file: Source, repository: Repository) -> tuple[list[Resource], frozenset[str]]:
+    """Build the kustomization beside a file, since it may label, patch or generate the Secrets."""
+    builds, folder = repository.builds, Source(file.tree, posixpath.dirname(file.path))
+    if builds.renderer_of(folder) != "kustomize":
+        return [], frozenset()
+    request = BuildRequest(folder)
+    reach = builds.reach(request)
+    with suppress(InputError):
+        if reach.is_self_contained and file.path in reach.files:
+            return list(filter(_is_cluster_secret, builds.build(request).resources)), reach.files
+    return [], frozenset()
 
 
 def _cluster(secret: Resource) -> Cluster | None:

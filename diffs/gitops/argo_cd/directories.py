@@ -76,16 +76,20 @@ class Directory:
 
 
 def _objects(file: Source, limits: Limits) -> list[Resource]:
-    name, data = file.tree.display(file.path), file.tree.read(file.path)
+    """Count a file as read only if it is a manifest, so that the plan names any other's edit."""
+    name, data = file.tree.display(file.path), file.tree.peek(file.path)
     text = peek_text(data)
     if _SKIP_MARKER in text:
+        file.tree.read(file.path)
         return []
     if name.endswith(_JSONNET):
         raise UnsupportedError("topoplan does not run Jsonnet", name)
     try:
-        return list(resources_in(parse_documents(decode(data, name), name, limits), name))
+        found = list(resources_in(parse_documents(decode(data, name), name, limits), name))
     except InputError as error:
         is_meant = all(word in text for word in ("apiVersion:", "kind:", "metadata:"))
         if is_meant or name.endswith(".json") or isinstance(error, LimitError):
             raise
         return []
+    file.tree.read(file.path)
+    return found

@@ -1,6 +1,7 @@
 """Find what one source of an Application may read, and build it."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,12 +23,22 @@ from diffs.load.text import decode
 from diffs.load.trees import Source, is_prose
 from diffs.model.errors import InputError, UnsupportedError
 from diffs.model.merge_patch import apply_merge_patch
-from diffs.model.paths import Path, get_at
+from diffs.model.paths import Path, get_at, leaves
 from diffs.model.provenance import Cause
 from diffs.model.resource import Resource
 from diffs.model.values import ABSENT, Json, as_map, canonical, dig
 
 _TOOLS: Final = ("kustomize", "helm", "directory", "plugin")
+# Only a plugin that claims the folder by discovery makes objects from these.
+_PLUGIN_FILES: Final = (
+    "helmfile.yaml",
+    "helmfile.yaml.gotmpl",
+    "helmfile.d",
+    "cdk8s.yaml",
+    "kcl.mod",
+    "cue.mod",
+)
+_ARGUMENT: Final = re.compile(r"[\w./-]*\w[\w./-]*")
 _NOT_OVERRIDDEN: Final = ("repoURL", "path", "chart", "targetRevision")
 _GENERATE_PATHS: Final = "argocd.argoproj.io/manifest-generate-paths"
 
@@ -79,7 +90,7 @@ class AppSource:
         tool = _tool(source, folder, repository)
         if tool == "plugin":
             where, name = source["plugin"].cause(), source["plugin"]["name"].value
-            message = f"topoplan does not run the plugin {name or ''}".rstrip()
+            message = f"topoplan does not run the plugin {name or f'that builds {self.folder}/'}"
             raise UnsupportedError(message, where.file, where.line)
         if tool == "helm":
             return builds.build(self._helm(source, self._variables).settings().request(folder))
@@ -124,12 +135,16 @@ class AppSource:
         return repository.remember((Reach, tool, folder, key), find)
 
     def _plugin_reach(self, folder: Source) -> Reach:
-        """Take the folder, what Kustomize or Helm would read for it, and the declared paths."""
+        """Take the folder, what Kustomize or Helm would read for it, and the named paths."""
         builds = self.repository.builds
         declared = str(self.application.annotations.get(_GENERATE_PATHS) or "").split(";")
         paths = (posixpath.join(self.folder, path.strip()) for path in declared)
         parts = [self._everything(path.partition("*")[0].strip("/")) for path in paths]
         parts.append(self._everything(self.folder))
+        arguments = (str(text) for _, text in leaves(self.written["plugin"].value))
+        for word in {word for text in arguments for word in _ARGUMENT.findall(text)}:
+            if "/" in word or "." in word:  # Such as `-f ../env/prod.yaml`.
+                parts += map(self._everything, (posixpath.join(self.folder, word), word))
         if builds.renderer_of(folder):
             parts.append(builds.reach(BuildRequest(folder)))
         return Reach.of(parts)
@@ -192,13 +207,19 @@ class AppSource:
 def _tool(source: Excerpt, folder: Source, repository: Repository) -> str:
     """Choose as Argo CD does: the one block that is not empty, or else by the folder's files."""
     stated = [tool for tool in _TOOLS if _is_set(source[tool].value)]
+    if "plugin" not in stated and source["plugin"].value is not None:
+        stated.append("plugin")  # Unlike the other blocks, an empty one counts.
     if len(stated) > 1:
         raise source[stated[1]].error(f"a source takes one of {' and '.join(stated)}, not both")
     if stated:
         return stated[0]
     if repository.builds.renderer_of(folder) == "kustomize":
         return "kustomize"
-    return "helm" if folder.tree.is_file(posixpath.join(folder.path, CHART_FILE)) else "directory"
+    if folder.tree.is_file(posixpath.join(folder.path, CHART_FILE)):
+        return "helm"
+    marks = (posixpath.join(folder.path, name) for name in _PLUGIN_FILES)
+    is_claimed = any(folder.tree.is_file(path) or folder.tree.is_folder(path) for path in marks)
+    return "plugin" if is_claimed else "directory"
 
 
 def _is_set(value: Json) -> bool:

@@ -20,7 +20,7 @@ from diffs.gitops.argo_cd.quota import Budget
 from diffs.gitops.argo_cd.rows import PLACEHOLDER
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.load.trees import MANIFEST_SUFFIXES
+from diffs.load.trees import MANIFEST_SUFFIXES, Source
 from diffs.model.limits import MEGABYTE
 from diffs.model.regexp import PatternError, compile_re2
 from diffs.model.resource import Resource
@@ -63,10 +63,13 @@ def variants_of(stand_in: Resource, repository: Repository, budget: Budget) -> V
     found.may_read_anything = bool(open_ended)
     if open_ended:
         return found
-    guesses = {tuple(g.items()): g for path in patterns for g in _guesses(path, repository, budget)}
+    # A values file that only one side has must give the same variant on both.
+    tops = list(filter(None, (repository.top, repository.other_top)))
+    made = (g for top in tops for path in patterns for g in _guesses(path, top, repository, budget))
+    guesses = {tuple(sorted(guess.items())): guess for guess in made}
     for guess in list(guesses.values()) or [{}]:
         budget.spend(_VARIANT_COST)
-        filled = list(map(_without_unknown_files, _filled(resolved, guess)))
+        filled = _filled(list(map(_without_unknown_files, resolved)), guess)
         folders = [
             str(one["path"]) for one in filled if one.get("repoURL") == _HERE and one.get("path")
         ]
@@ -78,6 +81,10 @@ def variants_of(stand_in: Resource, repository: Repository, budget: Budget) -> V
             link = follow_application(
                 replace(stand_in, body=body | {"spec": spec}), repository, _HERE
             )
+            # A guess proves no new Application, unless the edit adds the very folder for one.
+            other = repository.other_top
+            is_added = other and not all(files_below(other, f, repository) for f in folders)
+            link.is_moot = not is_added
             found.links.append((link, tuple(filter(None, guess.values()))))
     return found
 
@@ -89,7 +96,9 @@ def every_manifest(repository: Repository) -> frozenset[str]:
     return frozenset(file.path for file in found if file)
 
 
-def _guesses(pattern: str, repository: Repository, budget: Budget) -> Iterator[dict[str, str]]:
+def _guesses(
+    pattern: str, top: Source, repository: Repository, budget: Budget
+) -> Iterator[dict[str, str]]:
     """Yield the values of the placeholders under which a path is a file or folder here."""
     pattern = posixpath.normpath(pattern.strip("/"))
     names, pieces = PLACEHOLDER.findall(pattern), PLACEHOLDER.split(pattern)
@@ -106,11 +115,11 @@ def _guesses(pattern: str, repository: Repository, budget: Budget) -> Iterator[d
     folder = pieces[0].rpartition("/")[0]
 
     def listed() -> list[str]:
-        files = files_below(repository.top, folder, repository)
+        files = files_below(top, folder, repository)
         steps = (file.split("/") for file in files if "/." not in f"/{file}" and file.isprintable())
         return sorted({"/".join(one[:end]) for one in steps for end in range(1, len(one) + 1)})
 
-    paths = repository.remember((_guesses, folder), listed)
+    paths = repository.remember((_guesses, top, folder), listed)
     budget.spend(5 * len(paths))
     needle = max("*".join(pieces).split("*"), key=len)
     for path in paths:
@@ -129,7 +138,7 @@ def _filled(value: Json, guess: dict[str, str]) -> Json:
 
 
 def _without_unknown_files(source: Object) -> Object:
-    """Let the values files be missing whose names still hold a placeholder."""
+    """Let the values files be missing whose names hold a placeholder."""
     helm = as_map(source.get("helm"))
     if not PLACEHOLDER.search(str(helm.get("valueFiles"))):
         return source

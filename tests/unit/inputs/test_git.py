@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.argo_cd import URL, application
 from tests.support.repositories import CLAIM, commit, flux_kustomization, git, run, settings, write
 
 APP = {
@@ -145,3 +146,39 @@ def test_a_subfolder_of_a_flux_repository_sees_the_edit_outside_it(tmp_path):
     unfollowed = plan(tmp_path / "clusters/prod", "HEAD", "--no-follow")
     assert (unfollowed["status"], unfollowed["unread"]) == (3, ["../../apps/claim.yaml"])
     assert plan(tmp_path, "HEAD", "--no-follow", "--accept-unknown", path="clusters")["status"] == 1
+
+
+def test_two_links_that_swap_their_targets_are_an_edit(tmp_path):
+    generator = "configMapGenerator: [{name: c, files: [first, second]}]\n"
+    write(tmp_path, APP | {"two/kustomization.yaml": generator, "two/a": "a", "two/b": "b"})
+    (tmp_path / "two/first").symlink_to("a")
+    (tmp_path / "two/second").symlink_to("b")
+    (tmp_path / "leads-nowhere.yaml").symlink_to("gone.yaml")
+    commit(tmp_path)
+    for old, new in (("first", "spare"), ("second", "first"), ("spare", "second")):
+        (tmp_path / "two" / old).rename(tmp_path / "two" / new)
+    assert list(plan(tmp_path)["actions"].values()) == ["replace"]
+
+
+@pytest.mark.parametrize(("path", "remote"), [(".", URL), ("shop", "git@work:platform/deploy.git")])
+def test_an_applications_path_starts_at_the_checkouts_top(tmp_path, path, remote):
+    files = {"boot/app.yaml": application("shop", path), "boot/shop/README.md": ""}
+    commit(tmp_path, files | {f"{path}/a.yaml": settings(a="1")})
+    git(tmp_path, "remote", "add", "origin", remote)
+    write(tmp_path, {f"{path}/a.yaml": settings(a="2")})
+    assert plan(tmp_path, path="boot")["actions"] == {"settings": "update"}
+
+
+def test_three_dots_refuse_a_branch_that_is_not_checked_out(tmp_path):
+    commit(tmp_path, {"volume.yaml": CLAIM, "a.yaml": settings()})
+    git(tmp_path, "switch", "-qc", "mine")
+    commit(tmp_path, {"volume.yaml": None})
+    git(tmp_path, "switch", "-q", "main")
+    done = run(tmp_path, "plan", "-f", ".", "--base-ref", "main...mine")
+    assert (done.returncode, "check out mine first" in done.stderr) == (2, True)
+
+
+def test_a_snapshot_among_the_manifests_is_not_applied(tmp_path):
+    write(tmp_path, {"a.yaml": settings(a="2"), "dump.yaml": settings(a="1")})
+    done = run(tmp_path, "plan", "-f", ".", "--current", "dump.yaml")
+    assert (done.returncode, "Plan: 1 to update." in done.stdout) == (1, True)
