@@ -107,7 +107,7 @@ class PointerView:
     @property
     def other_top(self) -> Source | None:
         other = self._known.layout.other
-        return other and Source(other.side.tree, other.top)
+        return Source(other.side.tree, other.top) if other else None
 
     @property
     def secrets(self) -> Set[str]:

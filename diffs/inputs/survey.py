@@ -16,7 +16,7 @@ from diffs.inputs.roots import Layout, RootChoiceError, holds, locate_root
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.urls import RepositoryUrls
 from diffs.inputs.walk import Walk
-from diffs.load.trees import Source
+from diffs.load.trees import Source, is_within
 from diffs.model.errors import InputError, on_side
 
 
@@ -231,11 +231,17 @@ class Survey:
                 slots.append(replace(slot, new=fresh, old=None, edit=None))
         return Survey(slots, builds.options)
 
+    def _is_own_folder(self, group: Group) -> bool:
+        """Say whether choosing a group's folder gives that group alone."""
+        if group.is_entry_point or any(part.renderer for part in group.parts):
+            return True
+        others = (other.name for other in self.groups if other is not group)
+        holds_others = any(group.name == "." or is_within(name, group.name) for name in others)
+        return not holds_others and group.name != self.grouper.name(group.parts[0])
+
     def root_names(self) -> Iterator[str]:
         """Yield what `root` takes to choose each group. Lone files would only hide the folders."""
-        name = self.grouper.name
-        folders = [g for g in self.groups if g.parts[0].renderer or g.name != name(g.parts[0])]
-        for group in folders or self.groups:
+        for group in list(filter(self._is_own_folder, self.groups)) or self.groups:
             part = group.parts[0]
             layout, prefix = self.grouper.layout_of[part], self.grouper.slot_of[part].prefix
             path = posixpath.join(layout.folder, posixpath.relpath(f"/{group.name}", f"/{prefix}"))

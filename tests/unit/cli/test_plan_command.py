@@ -152,7 +152,7 @@ def test_several_overlays_are_listed_with_the_option_that_chooses(topoplan, tmp_
     for name in ("dev", "prod"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "kustomization.yaml").write_text("resources: []")
-    roots = "bad.yaml, dev, new.yaml, old.yaml, prod. Name it with --root."
+    roots = "from: dev, prod. Name it with --root."
     assert roots in topoplan("plan -f . --current old.yaml").stderr
 
 
