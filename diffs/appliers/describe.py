@@ -1,8 +1,10 @@
 """Describe an outcome as a Change that knows its applier and its unknown and encrypted values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Final
 
 from diffs.appliers.unknown_values import UnknownValues, untagged
 from diffs.appliers.world import ApplierWorld
@@ -12,8 +14,13 @@ from diffs.model.findings import Findings
 from diffs.model.outcome import Outcome
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.resource import Resource
-from diffs.model.values import UNKNOWN_PATTERN
+from diffs.model.values import UNKNOWN, UNKNOWN_PATTERN, Object
 from diffs.secrets import sops
+
+# A shorter part may turn up by chance, so its whole field is hidden.
+_SHORTEST_SEARCHED: Final = 8
+_TRIVIAL: Final = re.compile(r"\d{0,2}|true|false", re.IGNORECASE)
+_NAMES: Final = (("metadata", "name"), ("metadata", "namespace"))
 
 
 def describe(resource: Resource, outcome: Outcome, world: ApplierWorld, force: bool) -> Findings:
@@ -36,7 +43,43 @@ def describe(resource: Resource, outcome: Outcome, world: ApplierWorld, force: b
         change.sensitive = tuple(dict.fromkeys(paths))
     if made := [r for r in (resource, previous) if r and r.secret_fields]:
         change.sensitive += tuple(dict.fromkeys(_made_from_secrets(made, change, values)))
+    if world.baseline_kind != "base":
+        values = UnknownValues(UNKNOWN_PATTERN, lambda: world.shape_of(resource))
+        manifests = [r.body for r in (resource, previous) if r and values.are_in(r.body)]
+        _hide_stored_values(manifests, findings, values)
     return findings
+
+
+def _hide_stored_values(manifests: list[Object], findings: Findings, values: UnknownValues) -> None:
+    """Hide what is stored in place of an unknown value: a decrypted or a generated password."""
+    change = findings.changes[0]
+    parts: dict[tuple[Path, str], list[str] | None] = {}
+    for manifest in manifests:
+        for path, leaf in leaves(manifest):
+            is_unknown = isinstance(leaf, str) and UNKNOWN_PATTERN.search(leaf)
+            for side in (change.before, change.after) if is_unknown else ():
+                found = values.counterpart(manifest, path, side)
+                if found and UNKNOWN not in (text := str(get_at(side, found))):
+                    parts[found, text] = parts.get((found, text)) or _filled_in(leaf, text)
+    for (path, text), found_parts in parts.items():
+        if found_parts and min(map(len, found_parts)) >= _SHORTEST_SEARCHED:
+            findings.secrets.update(found_parts)
+        elif not (path in change.sensitive or path[:2] in _NAMES or _TRIVIAL.fullmatch(text)):
+            change.sensitive += (path,)
+
+
+def _filled_in(template: str, text: str) -> list[str] | None:
+    """Give what `text` has for each unknown part of `template`, if the rest of it is the same."""
+    first, *between, last = UNKNOWN_PATTERN.split(template)
+    if not ((first or last) and text.startswith(first) and text.endswith(last)):
+        return None
+    rest, parts = text.removeprefix(first).removesuffix(last), []
+    for separator in between:
+        if not separator or separator not in rest:
+            return None
+        part, _, rest = rest.partition(separator)
+        parts.append(part)
+    return [*parts, rest]
 
 
 def _made_from_secrets(

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from diffs.load.archives import is_archive, safe_name
+from diffs.load.references import without_credentials
 from diffs.load.trees import DiskTree, MemoryTree, Source
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, MEGABYTE, Limits
@@ -38,6 +39,8 @@ def open_path(path: str | Path, limits: Limits = DEFAULT_LIMITS) -> Source:
 
 def _read_pipe(name: str, most: int) -> bytes:
     """A shell's `<(helm template ...)` is a path, but not a regular file."""
+    if name.startswith(("http://", "https://")):
+        raise InputError("a URL is not read; download the file first", without_credentials(name))
     try:
         with Path(name).open("rb") as pipe:
             return pipe.read(most)

@@ -28,7 +28,7 @@ _SHORTEST: Final = 6
 # Most strings of an object are names, paths, images and field names. None of those is searched.
 _PLAIN_NAME = lazy(r"(?:[a-z0-9]{1,15}+(?:[-_.:/]|(?=[A-Z][a-z]{2}).|\Z)|/(?!/))++")
 # Ignition and OpenShift's MachineConfig hold a file as a percent-encoded URL.
-_DATA_URL = lazy(r"""\bdata:[\w/;=.+-]{0,80},([^\s"%]*+%[^\s"]++)""")
+_DATA_URL = lazy(r"""\bdata:[\w/;=.+-]{0,80},([^\s"]++)""")
 _LONGEST_CACHED: Final = 500
 # A file in a file in a file is still opened. Deeper ones are only scanned line by line.
 _DEEPEST: Final = 3
@@ -53,7 +53,7 @@ def _search(text: str, depth: int) -> tuple[Span, ...]:
     spans = [*token_shapes(text), *in_urls(text), *in_commands(text)]
     if may_open:
         spans += (span for span, decoded in base64_runs(text) if _find(decoded, depth + 1))
-        encoded = _DATA_URL.finditer(text) if "data:" in text else ()
+        encoded = _DATA_URL.finditer(text) if "data:" in text and "%" in text else ()
         spans += (url.span(1) for url in encoded if _find(unquote(url[1]), depth + 1))
     if is_named:
         spans += in_assignments(text)

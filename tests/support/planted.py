@@ -8,13 +8,13 @@ _CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s, namespace: 
 _GIT_FILES = {"git": {"repoURL": argo_cd.URL, "revision": "HEAD", "files": [{"path": "envs/*"}]}}
 
 
-def chart(name="password", values="{}", folder="chart/", template=None):
+def chart(name="password", values=None, folder="chart/", template=None):
     """Give a chart that copies a value, and makes other texts from it."""
     forms = ("quote", "b32enc", "sha1sum", "trunc 9 | upper")
     data = "".join(f"  k{n}: {{{{ .Values.{name} | {how} }}}}\n" for n, how in enumerate(forms))
     return {
         f"{folder}Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
-        f"{folder}values.yaml": values,
+        f"{folder}values.yaml": values or f"{name}: none",
         f"{folder}templates/a.yaml": template or _CONFIG_MAP % ("web", data),
     }
 

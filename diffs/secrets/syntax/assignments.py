@@ -58,6 +58,7 @@ _NOT_A_VALUE = lazy(
     r"|[|>][+-]?\d?|[{\[(]{1,2}|\[?\{(?:[A-Za-z]{3,}:|\"\w+\":.*)|![a-z_]+|await"
 )
 _LONGEST_JUDGED: Final = 400
+_FARTHEST_ANCHOR: Final = 20_000
 
 
 def in_assignments(text: str) -> Iterator[Span]:
@@ -105,7 +106,7 @@ def _value(text: str, name: re.Match[str], operator: re.Match[str], limit: int) 
         scheme = _SCHEME.match(text, start)
         start = scheme.end() if scheme else start
         bare = _SHELL_WORD.match(text, start, limit) or _BARE.match(text, start, limit)
-        if bare is None or _NOT_A_VALUE.fullmatch(bare[0]) or _is_alias(bare[0], text):
+        if bare is None or _NOT_A_VALUE.fullmatch(bare[0]) or _is_alias(bare):
             return None
         end = _end_of_bare(text, bare, before, kind == "equals" and name[0][0] != "-")
     rest = _REST_OF_LINE.match(text, end, limit)
@@ -126,9 +127,10 @@ def _value(text: str, name: re.Match[str], operator: re.Match[str], limit: int) 
     return start, end
 
 
-def _is_alias(value: str, text: str) -> bool:
+def _is_alias(value: re.Match[str]) -> bool:
     """Tell YAML's `*name` from a password that starts with a star, and has no anchor."""
-    return value.startswith("*") and f"&{value[1:]}" in text
+    earlier = max(value.start() - _FARTHEST_ANCHOR, 0), value.start()
+    return value[0][0] == "*" and value.string.find(f"&{value[0][1:]}", *earlier) >= 0
 
 
 def _end_of_bare(text: str, bare: re.Match[str], before: str, in_list: bool) -> int:

@@ -33,11 +33,14 @@ _PIPED = lazy(
     r"(?:(?:sudo )?(?P<chpasswd>chpasswd)|[^|\n]{1,200}--password-stdin|passwd --stdin)"
 )
 # Commands and directives that take a password by its position. The group that matches holds it.
-_WORD_OR_QUOTED: Final = r"""(?:'([^'\n]+)'|"([^"\n]+)"|(\$\([^)\n]*\)|[^\s"';|&][^\s;]*))"""
+_WORD_OR_QUOTED: Final = (
+    r"""(?:'([^'\n]+)'(?="?(?:[\s;]|\Z))|"([^"\n]+)"(?='?(?:[\s;]|\Z))"""
+    r"""|((?:\$\([a-z]+ [^)\n]{1,200}\)|\{\{ [^\n]{1,200}?\}\}|\S)++))"""
+)
 _BY_POSITION = lazy(
     r"""(?i:IDENTIFIED (?:WITH \w+ )?BY (?:'((?:[^'\n]|'')+)'|"([^"\n]+)")"""
     r"|\bPASSWORD ?\(?'((?:[^'\n]|'')+)')"
-    r"|(?:htpasswd -[a-mo-zA-Z]*b[a-mo-zA-Z]* \S+ \S+ |htpasswd -[a-zA-Z]*[nb][a-zA-Z]*[nb]\w* \S+ "
+    r"|(?:htpasswd -(?=\w{0,7}b)(?:[a-mo-zA-Z]{1,8} \S++|(?=\w{0,7}n)\w{1,8}) \S++ "
     r"|mc (?:alias set|config host add) \S+ \S+ \S+ |(?:add_user|change_password) \S+ "
     r"|vault login (?![-\w]+=|-)|stats auth [\w.-]+:"
     r"|-pass(?:in|out|word)? pass:|\buser \S+ on (?:\S+ ){0,9}?>"
@@ -92,7 +95,7 @@ def in_commands(text: str) -> Iterator[Span]:
         positional += _LITERAL.finditer(text)
     for found in positional:
         start, end = found.span(found.lastindex or 0)
-        if is_secret(text[start:end].rstrip("\"'"), Hint.CREDENTIAL) and text[start:end] != "{{":
+        if is_secret(text[start:end].rstrip("\"';"), Hint.CREDENTIAL):
             yield start, end
     if "echo " in text and "|" in text:
         for piped in _PIPED.finditer(text):

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from base64 import b32encode
 
 import httpx
 import psycopg
@@ -9,12 +10,15 @@ import psycopg
 from diffs.report.document import plan_from_json
 from diffs.report.text import render_text
 from tests.support import compositions
+from tests.support.argo_cd import URL
 from tests.support.fleets import Fleet
 from tests.support.forges import TOKEN, fake_forge
 from tests.support.leaks import leaked
 from tests.support.loopback import kubeconfig_text, serving, status
-from tests.support.needs import wait_for
+from tests.support.needs import program, wait_for
 from tests.support.objects import deployment, env, secret
+from tests.support.planted import PLANNED, REFUSED, chart
+from tests.support.rules import rule
 from tests.support.server import Server, finished, submit
 from tests.support.uploads import tar_gz
 
@@ -54,6 +58,18 @@ def terraform(value):
     }
     entry = {"address": "x.y", "type": "x", "name": "y", "change": change}
     return json.dumps({"format_version": "1.2", "resource_changes": [entry]})
+
+
+def built(api):
+    """Plan a chart with values from the form, and repositories that Flux and Argo CD follow."""
+    sides = {"desired": ("c.tgz", tar_gz(chart(folder=""))), "values": ("v.yaml", f"token: {NEW}")}
+    sent = api.post("/plans", files=sides, data={"set": f"password={NEW}", "target": "saved"})
+    yield sent.raise_for_status().json()["id"]
+    for name in ("flux valuesFrom", "flux substituteFrom", "argo file in values", "argo repoURL"):
+        make = (PLANNED | REFUSED)[name]
+        sides = {"desired": ("a.tgz", tar_gz(make(NEW))), "base": ("a.tgz", tar_gz(make(OLD)))}
+        fields = {"all_roots": "true", "repo_url": URL, "rules": rule("warn")}
+        yield api.post("/plans", files=sides, data=fields).raise_for_status().json()["id"]
 
 
 def inflated(data):
@@ -106,7 +122,8 @@ def in_pull_requests(api, folder):
 
     def files(value):
         kinds = (cluster_api, crossplane, lambda value: manifests(value).strip())
-        return {f"{number}/objects.json": make(value) for number, make in enumerate(kinds)}
+        plain = {f"{number}/objects.json": make(value) for number, make in enumerate(kinds)}
+        return plain | PLANNED["flux variable in values"](value)
 
     with fake_forge("github", folder, files(OLD)) as forge:
         pulls = [forge.open(files(NEW)), forge.open({"2/objects.json": f'{{"data": "{NEW}'})]
@@ -121,12 +138,24 @@ def in_pull_requests(api, folder):
 
 
 def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path, tmp_path_factory):
-    with Server(tmp_path, LOG_LEVEL="debug") as server, server.api("alice", "admin") as api:
+    announced = []
+
+    def hear(request):
+        announced.append(request.body)
+        return 200, {}, {}
+
+    with (
+        serving(hear) as listener,
+        Server(tmp_path, LOG_LEVEL="debug", HELM=program("helm")) as server,
+        server.api("alice", "admin") as api,
+    ):
+        api.post("/webhooks", json={"url": listener}).raise_for_status()
         kinds = (manifests, kustomization, cluster_api, crossplane, terraform)
         plans = [submit(api, make(NEW), base=make(OLD)) for make in kinds]
         plans.append(submit(api, manifests(NEW), current=manifests(OLD)))
         api.post("/targets", json={"name": "saved", "snapshot": manifests(OLD)})
         plans.append(submit(api, manifests(NEW), target="saved"))
+        plans += built(api)
         results = [finished(api, plan) for plan in plans]
         assert [(r["status"], r["has_changes"]) for r in results] == [("done", True)] * len(plans)
         broken = f'kind: Secret\nstringData: {{a: "{NEW}'
@@ -147,7 +176,12 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path, tmp_
         with httpx.Client(follow_redirects=True, trust_env=False) as browser:
             server.sign_in(browser, "alice")
             pages = [browser.get(result["url"]) for result in results]
-        assert all("(sensitive)" in page.text for page in pages)
+            assert all("(sensitive)" in page.text for page in pages)
+            targets = (f"{server.url}/targets/{name}" for name in ("saved", "live", "git"))
+            pages += [browser.get(url).raise_for_status() for url in targets]
+        assert announced
+        seen += announced
         seen += [response.content for response in (*pages, refusal)]
         text = b"".join([*seen, *stored_bytes(server, tmp_path)]).decode(errors="ignore")
-        assert not leaked([OLD, NEW, TOKEN, server.token("alice", "admin")], text)
+        made = [b32encode(value.encode()).decode()[:24] for value in (OLD, NEW)]
+        assert not leaked([OLD, NEW, *made, TOKEN, server.token("alice", "admin")], text)

@@ -177,6 +177,7 @@ def test_an_edit_of_a_requested_object_reaches_the_composite(kind, meta, selecto
         (f"items = [{ONE % 'a'}, {ONE % 'a'}]", 'several resources are named "a"'),
         (f'items = [{{{META}, kind = "Other"}}]', "Other is not a kind"),
         ("items = 3", "must be a list"),
+        ('password: int = "swordfish"', "expected int, got str."),
         ("a = 1\nb = = 2", "KCL line 2: expected one of"),
         ('a = 1\nb = a + "x"', "KCL line 2: unsupported operand"),
     ],

@@ -82,6 +82,14 @@ SYNTAXES = {
     "XML attribute": ('<add key="@N@" value=@P@ b="visible"/>', quoteattr),
     "PHP": ("<?php\n$a = ['@N@' => @P@, 'b' => 'visible'];\n", json.dumps),
     "SQL": ("CREATE USER visible WITH PASSWORD @P@;", single_quoted),
+    "htpasswd": ("htpasswd -bc visible app @P@", shlex.quote),
+    "secret literal": ("kubectl create secret generic visible --from-literal=a=@P@", shlex.quote),
+    "attached login": ("curl --user=app:@P@ https://visible", shlex.quote),
+    "netrc": ("machine visible login app password @P@\n", without("'\"")),
+    "Redis ACL": ("user visible on >@P@ ~* +@all\n", without("'\"")),
+    "header": ("curl -H 'X-Api-Key: @P@' https://visible", without("'")),
+    "proxy": ("app:@P@@visible:3128", raw),
+    "data URL": ("visible data:,@N@%3D@P@%0A", lambda p: quote(p, safe="")),
     "directive": ("bind visible\nrequirepass @P@\n", without("'\"")),
 }
 WRAPPERS = {

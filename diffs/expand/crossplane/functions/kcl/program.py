@@ -39,6 +39,8 @@ _PLACE: Final = re.compile(
     re.MULTILINE,
 )
 _COLOUR: Final = re.compile(r"\x1b\[[\d;]*m")
+# A type error quotes the string, which may be a password.
+_TYPED_LITERAL: Final = re.compile(r"\bstr\(.*\)")
 _NO_MODULE: Final = re.compile(r"pkgpath (\S+) not found")
 # After this many runs that hit a limit, the other composites are not kept waiting too.
 _MOST_BREAKDOWNS: Final = 3
@@ -191,7 +193,7 @@ class KclProgram:
         file, line, message = places[0] if places else ("", 0, "")
         if compiles:
             message = "; ".join(dict.fromkeys(filter(None, (place[2] for place in places))))
-        message = message or _COLOUR.sub("", text)
+        message = _TYPED_LITERAL.sub("str", message or _COLOUR.sub("", text))
         where = self._place(file, int(line))
         if not compiles and (missing := _NO_MODULE.search(text)):
             # The function's image or its own arguments may supply the module.
