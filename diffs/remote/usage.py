@@ -63,11 +63,11 @@ def source_notes(desired: Asked, base: Asked | None) -> Iterator[Diagnostic]:
                 f"The {reference} may have moved since it was cached. --fetch looks it up again."
             )
             yield Diagnostic("warning", "source-from-cache", message)
-        if content.ignores_version and (earlier := _version_before(reference, new, old)):
+        if earlier := _version_before(reference, new, old):
             message = (
                 f"What changes from {earlier} to the {reference} cannot be predicted: "
-                "--source gives the same files for both. Name a copy that has both versions, "
-                "or use --fetch in its place."
+                "--source does not have both versions. Name a copy that does, or use --fetch "
+                "in its place."
             )
             yield Diagnostic("error", "unknown-source-version", message)
 
@@ -75,13 +75,16 @@ def source_notes(desired: Asked, base: Asked | None) -> Iterator[Diagnostic]:
 def _version_before(
     reference: Reference, new: Mapping[Reference, Content], old: Mapping[Reference, Content]
 ) -> str | None:
-    """Find another version that the same files stand for, if the edit moves between the two."""
-    if reference not in new:
+    """Find the version that the edit moves from, if a stand-in only pretends to have either."""
+    if (now := new.get(reference)) is None:
         return None
-    same_files = (
+    earlier = (
         other.requested
-        for other, content in old.items()
-        if (other.public_url, content.digest) == (reference.public_url, new[reference].digest)
+        for other, then in old.items()
+        if other.public_url == reference.public_url
+        and (then.ignores_version or now.ignores_version)
+        # A clone may have one revision in its history, and give its files for the other.
+        and (then.digest == now.digest or reference.kind == "git")
         and not (other in new and reference in old)
     )
-    return min(set(same_files) - {reference.requested}, default=None)
+    return min(set(earlier) - {reference.requested}, default=None)

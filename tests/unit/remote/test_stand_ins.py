@@ -5,6 +5,7 @@ import pytest
 from diffs.load.references import Reference, without_credentials
 from diffs.load.sources import open_path
 from diffs.model.errors import TopoplanError, UnavailableError
+from diffs.remote.usage import source_notes
 from tests.support.remotes import chart_folder, resolver, text_of
 from tests.support.repositories import commit, git, upload, write
 
@@ -132,3 +133,20 @@ def test_threads_share_one_tree(charts):
 def test_a_wrong_option_is_refused_at_once(value):
     with pytest.raises(TopoplanError, match="--source"):
         resolver(value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_known"),
+    [
+        ("v1.0.0", "v2.0.0", True),
+        ("v2.0.0", "HEAD", True),
+        ("v2.0.0", "v3.0.0", False),
+        ("v0.1.0", "v2.0.0", False),
+        ("v0.1.0", "HEAD", False),
+    ],
+)
+def test_a_move_to_or_from_a_revision_that_the_clone_lacks_is_unknown(history, old, new, is_known):
+    found = resolver(f"{REPOSITORY}={history}")
+    references = (Reference.git(REPOSITORY, version) for version in (new, old))
+    notes = source_notes(*({one: found.find(one)} for one in references))
+    assert [note.code for note in notes] == ([] if is_known else ["unknown-source-version"])
