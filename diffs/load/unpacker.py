@@ -66,24 +66,33 @@ class Unpacker:
     def _copy_links(self, archive: str, prefix: str) -> None:
         """Put a copy in place of each link. It must lead to something in the same archive."""
         links, self._links = self._links, {}
-        listed = MemoryTree(self.files) if links else MemoryTree({})
-        for name, target in links.items():
-            path = name
-            for _ in range(_MOST_LINKS):
-                path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
-                if path not in links:
-                    break
-                target = links[path]
-            top = posixpath.normpath(f"/{prefix}{path}")
-            found = [top] if listed.is_file(top) else list(listed.walk(top))
-            if not found and path.endswith(_KCL_MODELS):
-                continue
-            if not found or path.partition("/")[0] in ("", ".."):
-                raise _link(name, archive)
-            # A link to a folder above it holds nothing that the archive lacks.
-            for file in () if is_within(f"/{prefix}{name}", top) else found:
-                data, copy = listed.files[file], prefix + name + file.removeprefix(top)
-                self.add(copy, len(data), partial(bytes, data), archive)
+        waiting = {name: _destination(name, links) for name in links}
+        for _ in range(_MOST_LINKS):
+            if not waiting:
+                return
+            # A folder is copied after the links in it, so that its copy lacks none of them.
+            unresolved, listed = MemoryTree(dict.fromkeys(waiting, b"")), MemoryTree(self.files)
+            ready = [
+                name
+                for name, path in waiting.items()
+                if path == "." or is_within(name, path) or not unresolved.is_folder(f"/{path}")
+            ]
+            for name in ready or list(waiting):
+                self._copy(name, waiting.pop(name), listed, archive, prefix)
+        if waiting:
+            raise _link(min(waiting), archive)
+
+    def _copy(self, name: str, path: str, listed: MemoryTree, archive: str, prefix: str) -> None:
+        top = posixpath.normpath(f"/{prefix}{path}")
+        found = [top] if listed.is_file(top) else list(listed.walk(top))
+        if not found and path.endswith(_KCL_MODELS):
+            return
+        if not found or path.partition("/")[0] in ("", ".."):
+            raise _link(name, archive)
+        # A link to a folder above it holds nothing that the archive lacks.
+        for file in () if is_within(f"/{prefix}{name}", top) else found:
+            data, copy = listed.files[file], prefix + name + file.removeprefix(top)
+            self.add(copy, len(data), partial(bytes, data), archive)
 
     def _unzip(self, data: bytes, archive: str, prefix: str) -> None:
         if data.count(_ZIP_ENTRY) > self._entries_left:
@@ -181,6 +190,13 @@ class _SmallHeaders(tarfile.TarInfo):
         if not entry.isfile() and entry.size > 16 * LONGEST_NAME:
             raise ValueError("a tar header is too large")
         return entry
+
+
+def _destination(path: str, links: dict[str, str]) -> str:
+    for _ in range(_MOST_LINKS):
+        if path in links:
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), links[path]))
+    return path
 
 
 def _link(name: str, archive: str) -> InputError:

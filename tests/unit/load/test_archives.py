@@ -77,6 +77,18 @@ def test_a_link_within_the_archive_is_a_copy(pack, target, copies):
     )
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_copy_of_a_folder_has_the_links_in_that_folder(step):
+    buffer = io.BytesIO(zipped({"c/file": b"1", "b/own": b"2"}))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        for name, target in [("a", "b"), ("b/linked", "../c/file"), ("b/up", "..")][::step]:
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = stat.S_IFLNK << 16
+            archive.writestr(entry, target)
+    files = files_of(("in", buffer.getvalue()))
+    assert sorted(files) == ["/a/linked", "/a/own", "/b/linked", "/b/own", "/c/file"]
+
+
 @each_format
 @pytest.mark.parametrize(
     ("files", "variable"),
