@@ -107,7 +107,6 @@ class PlanRequest:
 
     def digest(self, key: bytes) -> str:
         """Return a digest of the request, keyed so that it cannot confirm a guess at a secret."""
-        key = key
         files = {
             side: [(ascii(name), hmac.digest(key, data, "sha256").hex()) for name, data in files]
             for side, files in self.uploads.items()

@@ -17,7 +17,7 @@ from dashboard.core.fields import storable
 from dashboard.core.jobs.models import Status
 from dashboard.core.jobs.queues import TERRAFORM_QUEUE
 from dashboard.plans import revising
-from dashboard.plans.inputs.chart_values import with_base_values
+from dashboard.plans.inputs.base_values import with_base_values
 from dashboard.plans.inputs.terraform_checks import checked_for_workspace
 from dashboard.plans.inputs.upload_checks import screen
 from dashboard.plans.inputs.uploads import seal, stored_uploads

@@ -5,7 +5,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dashboard.cli import gate, submit
 from dashboard.cli import plan as plan_command
+from dashboard.plans.inputs.base_values import with_base_values
 from dashboard.plans.models import Plan
+from dashboard.plans.requests import PlanRequest
 from diffs.inputs.archive import pack_files
 from tests.support.charts import chart, config_map, inside
 from tests.support.commands import commands_of
@@ -97,6 +99,30 @@ def test_the_old_version_has_its_own_copy_of_a_values_file(ann, name):
     sides = {"desired": folder("web-2", "new"), "base": folder("web-1", "old")}
     plan = finished(ann.upload("/plans", values=file(name, "mode: new"), **sides))
     assert modes(plan) == ["old", "new"]
+
+
+def environments(**modes):
+    files = CHART | {f"{where}/values.yaml": f"mode: {mode}" for where, mode in modes.items()}
+    return pack_files({path: text.encode() for path, text in files.items()})
+
+
+@pytest.mark.parametrize(("old", "kept"), [({"prod": "old"}, b"mode: old"), ({}, b"")])
+def test_equal_values_files_are_told_apart_by_their_folder(old, kept):
+    request = PlanRequest(
+        [("web.tgz", environments(dev="new", prod="new"))],
+        [("web.tgz", environments(dev="new", **old))],
+        values=[("prod/values.yaml", b"mode: new")],
+    )
+    assert [data for _, data in with_base_values(request).base_values] == [kept]
+
+
+def test_a_values_file_that_could_be_an_edited_or_an_unedited_one_is_refused(ann):
+    desired = file("web.tgz", environments(dev="new", prod="new"))
+    base = file("web.tgz", environments(dev="new", prod="old"))
+    values = file("values.yaml", "mode: new")
+    response = ann.upload("/plans", desired=desired, base=base, values=values)
+    assert response.status_code == 422
+    assert "dev/values.yaml and prod/values.yaml" in response.json()["detail"]
 
 
 def test_only_their_author_can_use_stored_values_again(first):

@@ -1,11 +1,9 @@
 """From uploaded files to what the planner takes."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from dashboard.core.crypto import derive_key
 from dashboard.core.errors import ConflictError
-from dashboard.core.uploads import Files
 from dashboard.plans.inputs import saved_plans
 from dashboard.plans.inputs.building import build_sides, open_bundles, open_sides, plan_options
 from dashboard.plans.inputs.chart_values import chart_options
@@ -14,9 +12,7 @@ from dashboard.plans.models import Plan
 from dashboard.plans.requests import FETCHED, SOURCES, Options
 from dashboard.targets.baseline import connect, snapshot_sources
 from dashboard.targets.rules import saved_rules
-from diffs.inputs.chart_options import ChartOptions
 from diffs.inputs.submission import Submission
-from diffs.load.trees import Source
 from diffs.model.endpoints import parse_endpoints
 from diffs.planning.request import PlanInputs, PlanOptions
 from diffs.remote.content import Provider
@@ -29,7 +25,8 @@ def digest_key() -> bytes:
 def stored_inputs(plan: Plan, *more_sources: Provider) -> tuple[PlanInputs, PlanOptions]:
     """The plan's uploads, and its target's baseline as it is now."""
     options = Options(**plan.options)
-    sources, charts = _opened(uploads := stored_uploads(plan), options)
+    uploads = stored_uploads(plan)
+    sources, charts = open_sides(uploads), chart_options(uploads, options)
     bundles = open_bundles([*uploads.get(SOURCES, ()), *uploads.get(FETCHED, ())])
     cluster = None
     if plan.target and plan.uses_target_baseline:
@@ -51,9 +48,3 @@ def stored_inputs(plan: Plan, *more_sources: Provider) -> tuple[PlanInputs, Plan
     functions = parse_endpoints(plan.target.functions.split()) if plan.target else ()
     chosen = plan_options(options, plan.ignore_rules)
     return inputs, replace(chosen, rules=saved_rules(plan.rules), functions=functions)
-
-
-def _opened(
-    uploads: Mapping[str, Files], options: Options
-) -> tuple[dict[str, list[Source]], ChartOptions]:
-    return open_sides(uploads), chart_options(uploads, options)

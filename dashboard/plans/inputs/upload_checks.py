@@ -28,7 +28,7 @@ _ALWAYS_BUILT_BYTES = 256 * 1024
 # An upload that takes longer to check is accepted, and its job says what is wrong with it.
 _SCREENING_CPU_SECONDS = 4
 # The gate cannot give up early, so it has places of its own and never holds up an upload.
-_SCREENING, _DIGESTING = threading.Semaphore(4), threading.Semaphore(2)
+SCREENING, _DIGESTING = threading.Semaphore(4), threading.Semaphore(2)
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
 _ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
 # At the top of a YAML document, of an item in a List, or anywhere in JSON.
@@ -47,19 +47,19 @@ class Extent(NamedTuple):
 
 def screen(request: PlanRequest, ignore_rules: str) -> Extent:
     """Refuse a bad upload. A fault that is not found here fails the plan with the same message."""
-    with _SCREENING, suppress(side_process.ExhaustedError):
+    with SCREENING, suppress(side_process.ExhaustedError):
         return side_process.call(_screen, request, ignore_rules, cpu_seconds=_SCREENING_CPU_SECONDS)
     return Extent(settings.LIMITS.max_unpacked_mb * MEGABYTE, 0, 0)
 
 
 def screen_configuration(request: PlanRequest) -> None:
-    with _SCREENING:
+    with SCREENING:
         side_process.call(_screen_configuration, request.terraform)
 
 
 def holds_only_configuration(request: PlanRequest) -> bool:
     """Tell whether `desired` is Terraform configuration, with no manifests beside it."""
-    with _SCREENING, suppress(side_process.ExhaustedError):
+    with SCREENING, suppress(side_process.ExhaustedError):
         return side_process.call(_is_configuration, request, cpu_seconds=_SCREENING_CPU_SECONDS)
     return False
 
