@@ -10,7 +10,6 @@ from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from ipaddress import ip_address
 from typing import Final, Literal, TypeAlias
 from urllib.parse import unquote_to_bytes, urlencode, urlsplit
 
@@ -23,6 +22,7 @@ from diffs.kube.credentials import Credentials, Grant
 from diffs.kube.failures import DroppedError, explain_failure, proxy_refusal
 from diffs.kube.kubeconfig import Profile
 from diffs.model.errors import ClusterError, TopoplanError
+from diffs.model.hosts import is_loopback
 from diffs.model.values import Json, Object, as_map
 
 Method: TypeAlias = Literal["GET", "POST", "PATCH", "PUT", "DELETE"]
@@ -241,11 +241,7 @@ def _pause(attempt: int, retry_after: int | None) -> None:
 
 
 def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return is_loopback(urlsplit(url).hostname or "")
 
 
 def seconds_from_environment(variable: str, default: int) -> int:

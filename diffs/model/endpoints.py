@@ -1,6 +1,5 @@
 """Name a running Crossplane function. Only the command line or a target's admin may do that."""
 
-import ipaddress
 import os
 import re
 from collections.abc import Iterable
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from diffs.model.errors import TopoplanError
+from diffs.model.hosts import is_loopback
 
 CERTIFICATES: Final = "TOPOPLAN_FUNCTION_CERTS"
 _ENDPOINT: Final = re.compile(
@@ -39,13 +39,6 @@ def parse_endpoints(texts: Iterable[str]) -> tuple[Endpoint, ...]:
         name, scheme, host, port = parts.groups()
         if name in found:
             raise TopoplanError(f"The function {name} is named twice.")
-        uses_tls = scheme.lower() == "grpcs" if scheme else not _is_loopback(host)
+        uses_tls = scheme.lower() == "grpcs" if scheme else not is_loopback(host)
         found[name] = Endpoint(name, f"{host}:{port}", uses_tls, os.environ.get(CERTIFICATES))
     return tuple(found.values())
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -1,11 +1,11 @@
 """Check a URL that came from a file, before any program or socket sees it."""
 
-import ipaddress
 import re
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 from urllib.parse import unquote
 
+from diffs.model.hosts import is_loopback
 from diffs.model.wording import some_of
 from diffs.remote.content import SourceError
 
@@ -38,11 +38,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        name = re.sub(r":\d+$", "", self.host).strip("[]")
-        try:
-            return name == "localhost" or ipaddress.ip_address(name).is_loopback
-        except ValueError:
-            return False
+        return is_loopback(re.sub(r":\d+$", "", self.host))
 
     @property
     def credentials(self) -> tuple[str, str] | None:
