@@ -65,13 +65,15 @@ class _Replan:
         live = replace(inputs, current=None, cluster=LiveCluster(connection))
         self._planner = planner = Planner(live, options)
         self.world = planner.world
-        self.findings = planner.run()
-        self.plan = planner.finish([self.findings])
-        self.agenda = agenda_for(self.world, self.findings.changes)
+        self._parts = [planner.run()]
+        self.plan = planner.finish(self._parts)
+        self.findings = planner.join(self._parts)
+        own = [c for c in self.findings.changes if c.scope == inputs.desired.home]
+        self.agenda = agenda_for(self.world, own)
         self.mask = planner.hash_mask(self.findings).everywhere
 
     def refusal(self, effect: str, key: bytes) -> ApplyResult | None:
-        if self._planner.digests([self.findings], key).effect != effect:
+        if self._planner.digests(self._parts, key).effect != effect:
             message = "The effect is no longer the approved one. Nothing was written."
             return ApplyResult("stale", message, self.plan)
         if obstacle := _obstacle(self.plan, self.agenda.works, self.world.submitted):

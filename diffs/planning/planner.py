@@ -77,7 +77,7 @@ class Planner:
 
     def finish(self, parts: Iterable[Findings]) -> Plan:
         parts = list(parts)
-        findings = self._join(parts)
+        findings = self.join(parts)
         live = self._compared_bodies() if self._inputs.cluster else ()
         world, base = self.world, self._inputs.base
         failed = {scope.name for scope in self._scopes if scope.failure}
@@ -122,7 +122,7 @@ class Planner:
         return Digests(
             intent_digest(self._inputs.desired, key, self.world.options.namespace),
             baseline_digest(self._compared_bodies(), key),
-            effect_digest(self._join(parts), key),
+            effect_digest(self.join(parts), key),
         )
 
     def _secrets_of_files(self) -> Findings:
@@ -137,7 +137,8 @@ class Planner:
         new, old = self._inputs.desired.ledger, self._inputs.base and self._inputs.base.ledger
         return new.unread_since(old) if new and old else None
 
-    def _join(self, parts: Iterable[Findings]) -> Findings:
+    def join(self, parts: Iterable[Findings]) -> Findings:
+        """Put together what `run` found. Until then, the findings of several scopes are apart."""
         by_scope = _by_scope(parts)
         joined = Findings(diagnostics=list(plan_notes(self._inputs, self._scopes, self._unread)))
         for scope in self._scopes:

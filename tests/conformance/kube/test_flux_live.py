@@ -1,12 +1,16 @@
 """A Flux repository against a real API server, and against the snapshot that is taken of it."""
 
 import json
+from unittest.mock import patch
 
+from diffs.api import BuildOptions, LiveCluster, PlanInputs, build_sides
+from diffs.applying.execution import Execution
+from diffs.kube.writer import WriteError
 from tests.support.charts import chart, config_map, inside
 from tests.support.flux import OWN, flux_object
-from tests.support.live import Site
+from tests.support.live import Approved, Site
 from tests.support.needs import program
-from tests.support.repositories import flux_kustomization, run, settings, write
+from tests.support.repositories import flux_kustomization, run, settings, upload, write
 
 TOKEN = "plum-ladder-4471-otter"
 
@@ -68,3 +72,26 @@ def test_a_variable_that_only_the_cluster_has_is_used_and_hidden(api_server, tmp
         assert changes["settings"]["after"]["data"] == {"version": "1.0.0+ab"}
         assert changes["settings"]["applied_by"].endswith(f"/{namespace}/web")
         assert not plan["blocked"]
+
+
+def test_an_apply_hides_known_secrets_although_the_plan_has_other_clusters(api_server):
+    site = Site(api_server)
+    site.install(open_definition("kustomize.toolkit.fluxcd.io", "v1", "Kustomization"))
+    source, elsewhere = OWN | {"namespace": "flux-system"}, {"secretRef": {"name": "edge"}}
+    pointer = flux_kustomization("edge", "src", sourceRef=source, kubeConfig=elsewhere)
+    pointer = pointer.replace("namespace: flux-system}", f"namespace: {site.namespace}}}")
+    files = {"cluster/edge.yaml": pointer, "cluster/own.yaml": settings(), "src/a.yaml": settings()}
+    cluster = LiveCluster(site.connect())
+    options = BuildOptions(roots=("cluster",), namespace=site.namespace, stored=cluster)
+    desired, base = build_sides(upload(files), upload(files | {"src/a.yaml": ""}), options)
+    desired.secrets.add(TOKEN)  # As a chart's values give one.
+    assert len(desired.scopes) == 2
+
+    def refuse(*_):
+        raise WriteError(f"The webhook did not like {TOKEN}.")
+
+    approved = Approved(site, PlanInputs(desired, base, cluster=cluster))
+    with patch.object(Execution, "perform", refuse):
+        result = approved.apply()
+    assert "did not like (sensitive)" in result.message
+    assert TOKEN not in str(approved.journal)
