@@ -1,6 +1,6 @@
 """Open the values files of both sides of a plan."""
 
-import posixpath
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -37,10 +37,23 @@ def in_revision(path: str, now: Source, revision: Revision) -> Source | None:
 def in_base_folder(
     path: str, now: Source, folders: Sequence[tuple[str, str]], limits: Limits
 ) -> Source | None:
-    """Give the base's own copy of a values file that lies in a named folder, or else the file."""
-    for new, old in folders if path != STDIN else ():
-        file, top = Path(path).absolute(), Path(new).absolute()
-        if file.is_relative_to(top) and Path(old).is_dir():
-            twin = posixpath.join(old, file.relative_to(top).as_posix())
-            return open_values(twin, limits) if Path(twin).is_file() else None
+    """Give the base's own copy of a values file, or else the file. None: the edit adds the file."""
+    file = _absolute(path)
+    for new, old in (map(_absolute, pair) for pair in folders if path != STDIN):
+        if file.is_relative_to(new) and old.is_dir():
+            return _twin(file, new, old, limits)
+        # With `-f new/chart --base old/chart`, the copy of new/prod.yaml is old/prod.yaml.
+        while new.name and new.name == old.name and not file.is_relative_to(new):
+            new, old = new.parent, old.parent
+        if file.is_relative_to(new) and (twin := _twin(file, new, old, limits)):
+            return twin
     return now
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - pathlib keeps `..`, or follows links.
+
+
+def _twin(file: Path, new: Path, old: Path, limits: Limits) -> Source | None:
+    twin = old / file.relative_to(new)
+    return open_values(os.path.relpath(twin), limits) if twin.is_file() else None

@@ -14,6 +14,7 @@ from tests.support.commands import commands_of
 from tests.support.jobs import run_jobs
 from tests.support.leaks import leaked
 from tests.support.pages import parse
+from tests.support.repositories import write
 from tests.support.team import Member
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("helm")]
@@ -166,6 +167,23 @@ def test_submit_gives_the_plan_of_the_command_line(ann, run, old, mode):
     assert modes(plan) == [mode, "new"]
     exported = b"".join(ann.get(f"/plans/{plan.pk}/export"))
     assert json.loads(exported) == json.loads(run(plan_command, f"{line} -o json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("folder", "line"),
+    [
+        (".", "-f new/web --base old/web --values new/prod.yaml"),
+        ("new", "-f web --base ../old/web --values prod.yaml"),
+        ("new/web/envs", "-f .. --base ../../../old/web --values prod.yaml"),
+    ],
+)
+def test_a_base_folder_has_its_own_copy_of_a_values_file(run, tmp_path, monkeypatch, folder, line):
+    for side in ("old", "new"):
+        copies = dict.fromkeys(("prod.yaml", "web/envs/prod.yaml"), f"mode: {side}")
+        write(tmp_path / side, inside("web", CHART) | copies)
+    monkeypatch.chdir(folder)
+    (change,) = json.loads(run(plan_command, f"{line} -o json").stdout)["changes"]
+    assert [change[side]["data"]["mode"] for side in ("before", "after")] == ["old", "new"]
 
 
 def test_the_gate_covers_the_values_and_the_release(run, tmp_path):
