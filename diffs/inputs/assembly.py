@@ -66,6 +66,9 @@ class Assembly:
         with_roots = (g for g in groups if any(part.renderer for part in g.parts))
         touched = (g for g in with_roots if not groups[1:] or any(map(self._edited(g), g.parts)))
         build_in_parallel(part for group in touched for part in group.parts if part.renderer)
+        # A sample was read in order to leave it out, which does not account for an edit to it.
+        for part in self._survey.alternatives:
+            self._ledger(part.side).followed[part.side] |= part.reach.files
         for group in groups:
             self._add_group(group, is_alone=len(groups) == 1)
         if guessed := sorted(self._survey.urls.guessed):
@@ -234,7 +237,7 @@ class Assembly:
             ledger.readers.append(
                 PossibleReader(walk.side, lambda: pinned, description, is_pinned=True)
             )
-        if node.error and node.is_branch:
+        if node.error and node.is_branch and node.link.may_lead_back:
             self._note_failed_branch(walk.layout, name, node.error)
 
     def _note_failed_branch(self, layout: Layout, name: str, error: InputError) -> None:

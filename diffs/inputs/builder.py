@@ -176,7 +176,7 @@ def _add_other_files(
         is_loose = part not in grouped and part.is_built and not part.built.resources
         notes += part.built.diagnostics if is_loose else ()
         if part in survey.alternatives and part not in grouped:
-            why = "another sample in its folder defines the same object; name this file to plan it"
+            why = f"{survey.alternatives[part]}; name this file to plan it"
             notes.append(skipped(part.side.tree.display(part.path), why))
         if part in grouped or is_loose:
             into.terraform += (p for p in part.built.terraform if p not in into.terraform)

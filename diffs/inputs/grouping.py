@@ -5,17 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final
 
 from diffs.inputs.parts import Part
 from diffs.inputs.registry import RENDERERS
 from diffs.inputs.roots import Layout, folders_above
+from diffs.inputs.samples import Samples
 from diffs.inputs.side import Edit, relative
 from diffs.load.trees import Source
 from diffs.model.resource import Address
 from diffs.model.values import Object, same
-
-_SAMPLES: Final = frozenset({"example", "examples", "samples"})
 
 
 @dataclass(eq=False)
@@ -106,30 +104,18 @@ class Grouper:
                 }
         return found
 
-    def alternatives(self) -> set[Part]:
-        """Pick the samples that define an object again, as each shows another way to write it."""
-        found = set()
-        # Among several roots, each such sample becomes a scope of its own instead.
-        for slot in (slot for slot in self._slots if not slot.layouts[0].roots[1:]):
-            # A duplicate that the edit brings is still an error, and an edited sample is planned.
-            repeats = set(self._repeats(slot.old or slot.layouts[0], slot.edit))
-            parts = (part for layout in slot.layouts if repeats for part in layout.plain)
-            found |= {part for part in parts if self.place(part) in repeats}
+    def alternatives(self) -> dict[Part, str]:
+        """Pick the test fixtures and the samples that define an object again, and say why."""
+        found: dict[Part, str] = {}
+        for slot in self._slots:
+            samples = Samples(slot.layouts, slot.edit)
+            fixtures = samples.fixtures()
+            found |= dict.fromkeys(fixtures, "it belongs to a Chainsaw or KUTTL test")
+            # Among several roots, each such sample becomes a scope of its own instead.
+            if not slot.layouts[0].roots[1:]:
+                why = "it is a sample, and another file defines the same object"
+                found |= dict.fromkeys(samples.alternatives(fixtures), why)
         return found
-
-    def _repeats(self, layout: Layout, edit: Edit | None) -> Iterator[str]:
-        def is_unedited(part: Part) -> bool:
-            return not (edit and edit.is_changed(part.side.key(part.path)))
-
-        folders = {p: posixpath.dirname(relative(p.path, layout.target)) for p in layout.plain}
-        samples = (p for p, folder in folders.items() if not _SAMPLES.isdisjoint(folder.split("/")))
-        seen: set[tuple[str, Address]] = set()
-        for part in sorted(samples, key=is_unedited):
-            defined = {(folders[part], resource.address) for resource in part.built.resources}
-            if defined.isdisjoint(seen):
-                seen |= defined
-            elif is_unedited(part):
-                yield self.place(part)
 
     def _is_new(self, part: Part) -> bool:
         return self.layout_of[part] is self.slot_of[part].new

@@ -128,8 +128,8 @@ class Survey:
         self.grouper = Grouper(slots, options.namespace)
         self.urls = RepositoryUrls(options.repo_urls, self.layouts)
         self._walk = cache(self._make_walk)
-        self.alternatives = self.grouper.alternatives() if options.all_roots else set()
-        self.strays = self.alternatives | (self.grouper.strays() if options.follow else set())
+        self.alternatives = self.grouper.alternatives() if options.all_roots else {}
+        self.strays = {*self.alternatives, *(self.grouper.strays() if options.follow else ())}
         if options.stored is not None:  # A snapshot or cluster is that of the top's own root.
             self.strays |= self._inner_roots()
         led_to = {p for layout in self.layouts if options.follow for p in layout.may_be_followed()}

@@ -38,6 +38,8 @@ class Link:
     name: str = ""
     # Whether the build gives pointers, although its files do not show any.
     gives_pointers: bool = False
+    # Whether those pointers may lead to files of this repository.
+    may_lead_back: bool = True
     # Fills the build's variables into a file's text, so that a search finds the real names.
     fill_in: Callable[[str], str] | None = None
     # The pointers that are applied before this one. That order decides whether an object that

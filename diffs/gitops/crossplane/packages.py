@@ -52,6 +52,7 @@ class Packages:
                 name=name,
                 # An edited composite needs its Composition, so even an unedited package is read.
                 gives_pointers=True,
+                may_lead_back=False,
             )
 
     def compare(self, old: Followed | None, new: Followed | None) -> Verdict:

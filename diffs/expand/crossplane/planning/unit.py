@@ -70,7 +70,9 @@ class RootPlanner:
     def _report_unknown(self, reason: str) -> None:
         edits, group = self._edits, self._address.group
         edited = filter(None, map(edits.world.submitted.get, edits.edited))
-        recomposed = any(composed_kind(resource)[0] == group for resource in edited)
+        # This may be the claim of an edited Composition's kind, unless that kind's XRD is known.
+        kinds = (edits.after.definition(*k) for k in map(composed_kind, edited) if k[0] == group)
+        recomposed = any(self._later or self._earlier or not (one and one.xrd) for one in kinds)
         may_change = recomposed or edits.may_affect(None) or edits.world.is_edited(self._address)
         if may_change or not self._is_submitted:
             message = f"What {self._address} composes cannot be predicted: {reason}."
