@@ -294,6 +294,24 @@ def test_an_edit_of_a_computed_field_name_is_not_taken_for_no_change():
     assert verdicts(plan_of(new, base=old)) == {"shop": "unknown"}
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("_id", "_id.upper()"),
+        ("_id", '_id.replace("https://", "")'),
+        ("_id", '_id.split("/")[-1]'),
+        ('_id.startswith("a")', '_id.startswith("b")'),
+        ("_id", 'regex.replace(_id, "a", "b")'),
+        ("_oxr.metadata.uid", "_oxr.metadata.uid.upper()"),
+        ('datetime.now("%Y")', 'datetime.now("%m")'),
+    ],
+)
+def test_an_edit_of_what_is_done_to_an_unknown_value_is_not_taken_for_no_change(old, new):
+    before = f'import datetime\nimport regex\n{STATUS}\n_id = _net?.status?.atProvider?.id or ""'
+    base, edited = (bucket(f"a = {value}", before, NETWORK) for value in (old, new))
+    assert verdicts(plan_of(edited, base=base))["shop"] in ("unknown", "changed")
+
+
 def test_a_failure_on_a_made_up_value_is_not_an_error():
     before = f'{STATUS}\nassert not _net or _net.status.atProvider.state == "up"'
     plan = plan_of(bucket("a = 2", before, NETWORK), base=store(NETWORK))
@@ -347,3 +365,20 @@ def test_an_error_does_not_quote_what_is_made_from_a_secret():
     plan = plan_of(store(kcl(source), password=PASSWORD))
     assert "KCL line 1: it fails with a message that" in messages(plan, "composition-failed")[0]
     assert PASSWORD.upper() not in every_format(plan)
+
+
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [
+        ('a = {"${_made}" = True}', "db"),
+        ("a = 1", "${_made}"),
+        ('a = option("password").upper()', "db"),
+    ],
+)
+def test_a_secret_stays_hidden_as_a_key_a_resource_name_or_an_argument(fields, name):
+    secret = "k7Qz2xWv9pLm4Rt8Yb3n"
+    source = kcl_bucket(fields, name, '_made = option("params").oxr.spec.password[2:].upper()')
+    step = kcl(source, config={"arguments": [f"password={secret}"]})
+    plan = plan_of(store(step, password=secret))
+    assert list(actions(plan).values()) == ["create"]
+    assert not leaked([secret[2:].upper()], every_format(plan))

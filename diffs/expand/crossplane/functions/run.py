@@ -27,6 +27,9 @@ class ResourceSelector(NamedTuple):
 class ResourceLookup(Protocol):
     """Finds the objects that a function may ask Crossplane for."""
 
+    # The texts that must be hidden wherever they occur in the plan.
+    secrets: set[str]
+
     @property
     def complete(self) -> bool:
         """True if an object that is not found certainly does not exist."""

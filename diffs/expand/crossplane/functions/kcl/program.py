@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Final
+from zlib import crc32
 
 import orjson
 
@@ -59,10 +60,10 @@ class KclProgram:
         self._entries = code.entries or (INLINE,)
         self._breakdowns: list[str] = []
 
-    def run(self, options: Object) -> list[Json]:
+    def run(self, options: Object, own_arguments: list[str]) -> list[Json]:
         """Give the documents that the program prints."""
         arguments = [{"name": k, "value": canonical(v).decode()} for k, v in options.items()]
-        given = (text.partition("=") for text in self._config.get("arguments") or ())
+        given = (text.partition("=") for text in own_arguments)
         arguments[:0] = ({"name": name, "value": value} for name, _, value in given)
         answer = self._ask(self._rewritten, {"run": self._settings | {"args": arguments}})
         if answer["error"]:
@@ -147,10 +148,8 @@ class KclProgram:
         texts = dict(self.texts)
         for used, written, name, _ in self._uses:
             if _RANDOM.fullmatch(used):
-                stand_in = f"option('{DRAWN}')"
-                stand_in = f"float({stand_in})" if used == "datetime.ticks" else stand_in
-                call = rf"(?<![\w.]){re.escape(written)}\([^()\n]*\)"
-                texts[name] = re.sub(call, stand_in, texts[name])
+                call = rf"(?<![\w.]){re.escape(written)}\(([^()\n]*)\)"
+                texts[name] = re.sub(call, partial(_stand_in, used), texts[name])
         for name, text in texts.items():
             if found := _ENVIRONMENT.search(text):
                 line = text.count("\n", 0, found.start()) + 1
@@ -206,3 +205,9 @@ class KclProgram:
         preface = f"KCL line {line}: " if file else "KCL: "
         message = " ".join(message.split())[:_LONGEST_MESSAGE].rstrip(".")
         return FunctionFailedError(message, where, preface, is_certain=is_certain)
+
+
+def _stand_in(function: str, call: re.Match[str]) -> str:
+    """Give each function and each format a value of its own, so that an edit of either shows."""
+    drawn = f"(option('{DRAWN}') + '{crc32(f'{function}{call[1]}'.encode()) % 1000}')"
+    return f"float{drawn}" if function == "datetime.ticks" else drawn

@@ -100,7 +100,9 @@ class Kcl:
                 "functionConfig": config | {"spec": spec | {"params": parameters}},
             }
         options |= {DRAWN: request[DRAWN]} if DRAWN in request else {}
-        return KclOutput(request).response(self._program.run(options), spec)
+        # These come from the request, where a secret among them may have been replaced.
+        arguments = as_list(dig(spec, "config", "arguments"))
+        return KclOutput(request).response(self._program.run(options, arguments), spec)
 
     def _place(self, file: str, line: int) -> Cause:
         step = self._step["step"].value

@@ -1,6 +1,7 @@
 """Get one answer from an opaque function, with its unknown and its secret fields marked."""
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,7 @@ from diffs.model.paths import Path, get_at
 from diffs.model.values import ABSENT, Json, Object, canonical
 
 _CACHED_ANSWERS: Final = 64
+_WRITTEN: Final = (("desired", "resources"), ("desired", "composite", "resource"), ("context",))
 _HIDDEN: Final = "it fails with a message that is made from a secret"
 # A program has no reason to test these, whose every value is as good as another.
 _IDENTIFIERS: Final = frozenset({"metadata", "writeConnectionSecretToRef"})
@@ -42,6 +44,11 @@ class Answer:
         if not self.secrets:
             return []
         return list(self.secrets.made_in(get_at(self.response, path), get_at(self.other, path)))
+
+    def secret_keys(self) -> Iterator[str]:
+        # What lies above these is Crossplane's own structure.
+        for path in _WRITTEN if self.secrets else ():
+            yield from self.secrets.made_keys(get_at(self.response, path), get_at(self.other, path))
 
 
 class Caller:

@@ -8,11 +8,13 @@ from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import PATTERN, is_unknown
 from diffs.model.paths import Path, get_at, leaves
-from diffs.model.values import ABSENT, Json, Object, clone
+from diffs.model.values import ABSENT, Json, Object, as_map, clone
 from diffs.secrets.scrambling import scrambled
 
 _KEPT: Final = re.compile(f"({PATTERN.pattern})")
 _WORD: Final = re.compile(r"[^\W_]+")
+# Keys that a response has although neither the source nor the request names them.
+_STRUCTURE: Final = "resource ready connectionDetails"
 _IDENTITY: Final = (("apiVersion",), ("kind",))
 
 
@@ -52,10 +54,23 @@ class RequestSecrets:
             if is_data and not is_safe and not is_unknown(value):
                 yield path
 
+    def made_keys(self, body: Json, other: Json) -> Iterator[str]:
+        """Yield the keys that the other secrets do not give. No path can hide those."""
+        if body == other:
+            return
+        if isinstance(body, list):
+            for index, item in enumerate(body):
+                yield from self.made_keys(item, get_at(other, (index,)))
+        for key, child in as_map(body).items():
+            counterpart = get_at(other, (key,))
+            if counterpart is ABSENT and not self._is_public(key):
+                yield key
+            yield from self.made_keys(child, counterpart)
+
     def _is_public(self, value: Json) -> bool:
         if self._public is None:
             texts = (f"{p} {'' if p in self._secrets else v}" for p, v in leaves(self._request))
-            self._public = set(_WORD.findall(" ".join([*self._source_words, *texts])))
+            self._public = set(_WORD.findall(" ".join([*self._source_words, *texts, _STRUCTURE])))
         text = PATTERN.sub("", str(value))
         is_copy = any(str(secret) in text for secret in self._secrets.values())
         return not is_copy and self._public.issuperset(_WORD.findall(text))

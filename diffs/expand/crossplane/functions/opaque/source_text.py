@@ -14,6 +14,9 @@ _CHAIN: Final = re.compile(rf"(\b\w+\b|[)\]])((?:{_STEP})+)")
 _IS_WRITTEN: Final = re.compile(r"\s*\+?=(?!=)")
 _TEST: Final = re.compile(
     r"\b(?:if|elif|for|in|all|any|filter|map|and|not|assert|typeof|isnullish)\b|[=!]=|[<>]"
+    # These look at what a text holds, and do nothing to a made-up value that lacks it.
+    r"|\bregex\.|\.(?:replace|r?split\w*|[lr]?strip|remove\w+|\w+swith|r?find|r?index|count"
+    r"|upper|lower|title|capitalize|is\w+)\("
 )
 _GIVEN_A_VALUE: Final = re.compile(r"\b(\w+)[\"']?\s*(?:\+?=(?!=)|:)")
 _LAMBDA: Final = re.compile(r"\b(\w+)\s*=\s*lambda\b([^{\n]*)")

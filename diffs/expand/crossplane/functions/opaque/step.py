@@ -58,6 +58,7 @@ class OpaqueStep:
             except CompositionError:
                 self._require_known(asked, required, run)
                 raise
+            run.lookup.secrets.update(answer.secret_keys())
             self._take_context(answer, request, run)
             previous, asked = asked, _requirements(answer.response, given)
             if asked == previous:

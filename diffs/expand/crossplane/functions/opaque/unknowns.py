@@ -102,6 +102,7 @@ class Draw:
             value = b64encode(value.encode()).decode()
         elif before.endswith('"uid":"'):
             value = "-".join((value[:8], value[:4], value[4:8], value[8:12], value[:12]))
+            value = value[:-1] + "af"[self._is_second]  # A change of case must show.
         elif before.endswith(('arn":"', 'Arn":"')):
             value = (
                 f"arn:{value[:3]}:{value[3:6]}:{value[6:9]}:{value[::-1]}:{value[9:]}/{value[1:]}"
