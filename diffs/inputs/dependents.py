@@ -7,6 +7,7 @@ unbuilt files is far cheaper than building them all.
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from diffs.assess.references.mentions import words_of_other_ends
 from diffs.inputs.registry import FOLLOWERS
 from diffs.model.paths import leaves
 from diffs.model.resource import Resource
@@ -42,6 +43,8 @@ def words_of_dependents(new: Sequence[Resource], old: Sequence[Resource]) -> set
             is_maker = made and address.kind == "ExternalSecret"
             found.add((str(made) if is_maker else resource.unhashed_name or address.name,))
         found.update(_by_domain(resource))
+        bodies = (side.body if side else {} for side in (earlier, later))
+        found.update(words_of_other_ends(address, *bodies))
     return found
 
 

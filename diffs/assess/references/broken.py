@@ -74,10 +74,15 @@ class _Check:
                         yield reference, _Break(how, target, part, reference.need.harm, level)
 
     def _newly_written(self) -> Iterator[tuple[Reference, _Break]]:
-        for address, old, new in self._worlds.edited():
-            if new is None or address[:2] not in REFERRERS:
+        edited = [edit for edit in self._worlds.edited() if edit[0][:2] in REFERRERS]
+        deleted = {a._replace(namespace=None): (a, old) for a, old, new in edited if not new}
+        for address, old, new in edited:
+            if new is None:
                 continue
-            earlier = references(address, old) if old else []
+            # An object that moves to another namespace looks for its targets there.
+            place = address._replace(namespace=None)
+            origin, was = (address, old) if old else deleted.get(place, (address, None))
+            earlier = references(origin, was) if was else []
             known = {(reference.target, reference.part) for reference in earlier}
             for reference in references(address, new):
                 if (reference.target, reference.part) not in known:
@@ -108,7 +113,11 @@ class _Check:
                 return _Break("unseen", target, None, harm, level if seen else "medium")
         elif self._worlds.stored.is_readable(target):
             kept = {reference.target for reference in self._written(new.source)}
-            if any(old not in kept and _is_slip(old.name, target.name) for old in seen):
+            is_left_behind = any(
+                old.name == target.name and old not in kept and self._after.has(old)
+                for old in replaced
+            )
+            if is_left_behind or any(o not in kept and _is_slip(o.name, target.name) for o in seen):
                 return _Break("unseen", target, None, harm, "medium")
         return None
 

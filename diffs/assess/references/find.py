@@ -8,6 +8,7 @@ from diffs.assess.references.broken import broken_references
 from diffs.assess.references.budgets import blocked_evictions
 from diffs.assess.references.cascades import deleted_packages, with_contents_deleted
 from diffs.assess.references.clusters import changed_infrastructure, with_reached
+from diffs.assess.references.grants import lost_bindings, lost_grants
 from diffs.assess.references.graph import Graph
 from diffs.assess.references.replicas import dropped_replicas, empty_volumes
 from diffs.assess.references.selection import Selection
@@ -58,6 +59,8 @@ def _consequences(worlds: Worlds, graph: Graph, rolls: bool) -> Iterator[Consequ
     yield from deleted_packages(worlds)
     yield from empty_volumes(worlds)
     yield from broken_references(worlds, graph)
+    yield from lost_bindings(worlds, selection)
+    yield from lost_grants(worlds)
     yield from cut_off_services(worlds, selection)
     yield from dropped_replicas(worlds, selection)
     yield from blocked_evictions(worlds, selection, rolls)

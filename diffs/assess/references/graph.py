@@ -1,5 +1,6 @@
 """Read the references out of objects by the table, and index them by target when asked."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -28,6 +29,7 @@ _TEMPLATE_OWNERS: Final = frozenset(
 )
 # A reference whose field has one of these names may give its own kind.
 _TYPED: Final = ("Ref.name", "Refs.*.name", "From.*.name", "resources.*.name")
+_SERVICE_HOST: Final = re.compile(r"([^.]+)\.([^.]+)\.svc\.cluster\.local")
 _CONFIGURATION: Final = ("ConfigMap", "Secret")
 
 
@@ -71,9 +73,10 @@ class Graph:
         index: _Index = {}
         for kind in (kind for kind in REFERRERS if _paths(kind, to)):
             bodies = self._side.of_kind(kind, None if _is_cluster_scoped(kind[1]) else namespace)
+            is_plain = only_edited and not any(n.form and _may_name(n, to) for n in REFERRERS[kind])
             for source, body in bodies.items():
                 # Most objects name nothing that is edited, and their strings tell that quickly.
-                if only_edited and self._edited_names.isdisjoint(orjson.dumps(body).split(b'"')):
+                if is_plain and self._edited_names.isdisjoint(orjson.dumps(body).split(b'"')):
                     continue
                 for found in references(source, body, to):
                     index.setdefault(found.target, []).append(found)
@@ -140,7 +143,7 @@ def _paths(kind: GroupKind, to: GroupKind | None) -> _Step | None:
     root = _Step()
     for need in REFERRERS.get(kind, ()):
         if to is None or _may_name(need, to):
-            *steps, last = need.path.split(".")
+            *steps, last = need.steps()
             node = root
             for step in steps:
                 node = node.below.setdefault(step, _Step())
@@ -164,7 +167,7 @@ def _walk(node: _Step, value: Json, source: Address, found: list[Reference]) -> 
         if each := node.below.get("*"):
             for item in value:
                 _walk(each, item, source, found)
-    elif isinstance(value, dict):
+    elif isinstance(value, dict) and value.get("weight") != 0:  # Such a backend gets no traffic.
         for key, need in node.needs:
             if isinstance(name := value.get(key), str) and name:
                 _add(need, name, value, source, found)
@@ -181,13 +184,19 @@ def _add(need: Need, name: str, holder: Object, source: Address, found: list[Ref
             group = group_of(str(written))
         group = str(holder.get("apiGroup") or holder.get("group") or group)
     namespace = None if _is_cluster_scoped(kind) else holder.get("namespace") or source.namespace
+    if need.form == "path" and "/" in name:
+        namespace, _, name = name.partition("/")
+    elif need.form == "host" and "." in name:
+        if not (host := _SERVICE_HOST.fullmatch(name)):
+            return
+        name, namespace = host.groups()
     target = Address(group, kind, namespace and str(namespace), name)
     is_optional = holder.get("optional") is True
     if need.parts in holder:
         parts = [holder[need.parts]]
     else:
         parts = [part for path in need.parts.split() for part in values_at(holder, path)]
-    for part in parts or (None,):
+    for part in parts or (need.default_part,):
         found.append(Reference(source, target, need, str(part) if part else None, is_optional))
 
 

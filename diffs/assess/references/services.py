@@ -26,6 +26,8 @@ def cut_off_services(worlds: Worlds, selection: Selection) -> Iterator[Consequen
         old = worlds.before.get(address) or {}
         if _selector(new) and not is_unknown(_selector(new)):
             yield from _Service(worlds, selection, address, old, new).check()
+        elif _selector(old) and not _selector(new):
+            yield from _Service(worlds, selection, address, old, new).without_selector()
 
 
 def _face(workload: Object) -> tuple[Object, set[str]]:
@@ -69,6 +71,23 @@ class _Service:
             yield from self._switches(has, before.selected(namespace, becomes))
         if has:
             yield from self._ports(had, has)
+
+    def without_selector(self) -> Iterator[Consequence]:
+        address, worlds = self.address, self.worlds
+        if dig(self.new, "spec", "type") == "ExternalName" or any(
+            new and a.namespace == address.namespace
+            for a, _, new in worlds.edited("Endpoints", "EndpointSlice")
+        ):
+            return
+        was = {"matchLabels": _selector(self.old)}
+        if had := self.selection.before.selected(address.namespace, was):
+            message = (
+                f"Removes the selector of {title(address)}, so its endpoints no longer follow the "
+                f"pods of {titles(w.address for w in had)}: its traffic stops once they are "
+                "replaced. Keep the selector, or add an EndpointSlice."
+            )
+            rule, hints = "service-without-pods", ["spec.selector"]
+            yield self._found("high", rule, message, address, had, "not selected", hints)
 
     def _selects_nothing(self, had: list[Workload], is_rewritten: bool) -> Iterator[Consequence]:
         worlds, service, who = self.worlds, title(self.address), titles(w.address for w in had)

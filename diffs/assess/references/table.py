@@ -16,7 +16,7 @@ class Need(NamedTuple):
     that, with its `apiGroup`, `group` or `apiVersion`, takes the place of `target`.
     """
 
-    # The path to the name.
+    # The path to the name. Its last step may have dots after `annotations`.
     path: str
     target: str
     # What happens without the target.
@@ -26,6 +26,14 @@ class Need(NamedTuple):
     level: Level = "high"
     # Whether a pod reads the target only as it starts, or as files that the kubelet refreshes.
     read: Literal["once", "files"] | None = None
+    # The port that is meant if none is written.
+    default_part: str | None = None
+    # How the name may give a namespace too: `namespace/name`, or a Service's DNS name.
+    form: Literal["path", "host"] | None = None
+
+    def steps(self) -> list[str]:
+        path, marker, key = self.path.partition(".annotations.")
+        return path.split(".") + (["annotations", key] if marker else [])
 
 
 _START: Final = "new pods cannot start"
@@ -45,6 +53,13 @@ _PORT: Final = "port.number port.name"
 _STORAGE_CLASS: Final = "StorageClass.storage.k8s.io"
 _GATEWAY: Final = "gateway.networking.k8s.io"
 _RBAC: Final = "rbac.authorization.k8s.io"
+_ISSUER: Final = "Issuer.cert-manager.io"
+_RENEW: Final = "the certificate is not renewed"
+_METRICS: Final = "the autoscaler cannot read its metrics"
+_CLOUD: Final = "its controller cannot sign in"
+_INFRASTRUCTURE: Final = "infrastructure.cluster.x-k8s.io"
+_ADMISSION: Final = "admissionregistration.k8s.io"
+_NGINX: Final = "nginx.ingress.kubernetes.io"
 _SOURCE: Final = "GitRepository.source.toolkit.fluxcd.io"
 # The target of a reference that always says its own kind and group.
 ANY: Final = "*"
@@ -71,6 +86,12 @@ _POD: Final = (
     Need("volumes.*.secret.secretName", "Secret", _START, _ITEMS, read="files"),
     Need("volumes.*.projected.sources.*.secret.name", "Secret", _START, _ITEMS, read="files"),
     Need("volumes.*.csi.nodePublishSecretRef.name", "Secret", _START),
+    Need("volumes.*.azureFile.secretName", "Secret", _START),
+    Need(
+        "volumes.*.csi.volumeAttributes.secretProviderClass",
+        "SecretProviderClass.secrets-store.csi.x-k8s.io",
+        _START,
+    ),
     Need("volumes.*.persistentVolumeClaim.claimName", "PersistentVolumeClaim", _START),
     Need("volumes.*.ephemeral.volumeClaimTemplate.spec.storageClassName", _STORAGE_CLASS, _START),
     Need("imagePullSecrets.*.name", "Secret", _PULL),
@@ -80,6 +101,13 @@ _POD: Final = (
     Need("runtimeClassName", "RuntimeClass.node.k8s.io", _CREATE),
 )
 _TEMPLATE: Final = _under("spec.template.spec", *_POD)
+# For pods that come and go by themselves, and so keep no old value.
+_PASSING_POD: Final = tuple(need._replace(read=None) for need in _POD)
+_CALLED: Final = Need("service.name", "Service", _CALL, "port", default_part="443")
+_TRIGGER: Final = Need(
+    "spec.triggers.*.authenticationRef.name", "TriggerAuthentication.keda.sh", _METRICS
+)
+_AUTOSCALED: Final = Need("spec.scaleTargetRef.name", "Deployment.apps", _SCALE)
 _MACHINES: Final = (
     Need("infrastructureRef.name", ANY, _MACHINE),
     Need("bootstrap.configRef.name", ANY, _MACHINE),
@@ -90,6 +118,8 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
     "Deployment.apps DaemonSet.apps ReplicaSet.apps ReplicationController Job.batch": _TEMPLATE,
     "CronJob.batch": _under("spec.jobTemplate.spec.template.spec", *_POD),
     "Pod": _under("spec", *_POD),
+    "Service.serving.knative.dev": _under("spec.template.spec", *_PASSING_POD),
+    "ScaledJob.keda.sh": (*_under("spec.jobTargetRef.template.spec", *_PASSING_POD), _TRIGGER),
     "StatefulSet.apps": (
         *_TEMPLATE,
         Need("spec.serviceName", "Service", "its pods lose their DNS names"),
@@ -118,6 +148,13 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
         ),
         Need("spec.tls.*.secretName", "Secret", _TLS),
         Need("spec.ingressClassName", "IngressClass.networking.k8s.io", "nothing serves it"),
+        *_under(
+            "metadata.annotations",
+            Need("cert-manager.io/issuer", _ISSUER, _RENEW),
+            Need("cert-manager.io/cluster-issuer", f"Cluster{_ISSUER}", _RENEW),
+            Need(f"{_NGINX}/auth-secret", "Secret", "its requests fail", form="path"),
+            Need(f"{_NGINX}/auth-tls-secret", "Secret", "its requests fail", form="path"),
+        ),
     ),
     " ".join(f"{kind}Route.{_GATEWAY}" for kind in ("HTTP", "GRPC", "TLS", "TCP", "UDP")): (
         Need("spec.rules.*.backendRefs.*.name", "Service", _ROUTE, "port"),
@@ -128,23 +165,44 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
         Need("spec.listeners.*.tls.certificateRefs.*.name", "Secret", _TLS),
     ),
     "Route.route.openshift.io": (Need("spec.to.name", "Service", _ROUTE),),
-    "IngressRoute.traefik.io": (Need("spec.routes.*.services.*.name", "Service", _ROUTE, "port"),),
-    "HorizontalPodAutoscaler.autoscaling ScaledObject.keda.sh": (
-        Need("spec.scaleTargetRef.name", "Deployment.apps", _SCALE),
+    "IngressRoute.traefik.io": (
+        Need("spec.routes.*.services.*.name", "Service", _ROUTE, "port"),
+        Need("spec.routes.*.middlewares.*.name", "Middleware.traefik.io", "its requests fail"),
+        Need("spec.tls.secretName", "Secret", _TLS),
+    ),
+    "VirtualService.networking.istio.io": _under(
+        "spec.http.* spec.tcp.* spec.tls.*",
+        Need("route.*.destination.host", "Service", _ROUTE, "port.number", form="host"),
+    ),
+    "HorizontalPodAutoscaler.autoscaling": (_AUTOSCALED,),
+    "ScaledObject.keda.sh": (_AUTOSCALED, _TRIGGER),
+    "TriggerAuthentication.keda.sh": (
+        Need("spec.secretTargetRef.*.name", "Secret", _METRICS, "key"),
     ),
     "VerticalPodAutoscaler.autoscaling.k8s.io": (
         Need("spec.targetRef.name", "Deployment.apps", _SCALE, level="medium"),
     ),
-    " ".join(
-        f"{kind}WebhookConfiguration.admissionregistration.k8s.io"
-        for kind in ("Validating", "Mutating")
-    ): (Need("webhooks.*.clientConfig.service.name", "Service", _CALL, "port"),),
-    "APIService.apiregistration.k8s.io": (Need("spec.service.name", "Service", _CALL, "port"),),
-    "CustomResourceDefinition.apiextensions.k8s.io": (
-        Need("spec.conversion.webhook.clientConfig.service.name", "Service", _CALL, "port"),
+    f"ValidatingWebhookConfiguration.{_ADMISSION} MutatingWebhookConfiguration.{_ADMISSION}": (
+        _under("webhooks.*.clientConfig", _CALLED)
     ),
-    "Certificate.cert-manager.io": (
-        Need("spec.issuerRef.name", "Issuer.cert-manager.io", "the certificate is not renewed"),
+    f"ValidatingAdmissionPolicyBinding.{_ADMISSION}": (
+        Need("spec.policyName", f"ValidatingAdmissionPolicy.{_ADMISSION}", "it enforces nothing"),
+    ),
+    "APIService.apiregistration.k8s.io": _under("spec", _CALLED),
+    "CustomResourceDefinition.apiextensions.k8s.io": _under(
+        "spec.conversion.webhook.clientConfig", _CALLED
+    ),
+    "Certificate.cert-manager.io": (Need("spec.issuerRef.name", _ISSUER, _RENEW),),
+    _ISSUER: (Need("spec.ca.secretName", "Secret", "it issues no certificate"),),
+    " ".join(f"{kind}Repository.source.toolkit.fluxcd.io" for kind in ("Git", "Helm", "OCI")): (
+        Need("spec.secretRef.name", "Secret", _SYNC),
+    ),
+    " ".join(
+        [f"ProviderConfig.{name}.upbound.io" for name in ("aws", "azure", "gcp")]
+        + [f"ProviderConfig.{name}.crossplane.io" for name in ("aws", "helm", "kubernetes")]
+    ): (Need("spec.credentials.secretRef.name", "Secret", _CLOUD, "key"),),
+    f"AWSCluster.{_INFRASTRUCTURE} AzureCluster.{_INFRASTRUCTURE}": (
+        Need("spec.identityRef.name", f"AWSClusterRoleIdentity.{_INFRASTRUCTURE}", _CLOUD),
     ),
     "ExternalSecret.external-secrets.io": (
         Need("spec.secretStoreRef.name", "SecretStore.external-secrets.io", _SYNC),
@@ -194,7 +252,9 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
 CLUSTER_SCOPED: Final = frozenset(
     {"StorageClass", "PriorityClass", "RuntimeClass", "IngressClass", "GatewayClass"}
     | {"PersistentVolume", "Function", "Composition", "APIService", "CustomResourceDefinition"}
-    | {"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"}
+    | {"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ProviderConfig"}
+    | {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+    | {f"AWSCluster{kind}Identity" for kind in ("Role", "Static", "Controller")}
 )
 # Kubernetes puts these back in every namespace.
 RESTORED: Final = frozenset({("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")})

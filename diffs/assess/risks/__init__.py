@@ -63,6 +63,15 @@ RULES: Final[tuple[ChangeRule, ...]] = (
     ChangeRule("pods-restarted", "medium", workloads.pods_restarted),
 )
 
+# Every name that a risk can have, for a team's rules to be checked against.
+RULE_NAMES: Final = sorted(
+    {NO_EFFECT, *(rule.name for rule in RULES)}
+    | {"machines-removed", "machines-replaced", "machines-may-be-replaced"}
+    | {"package-deleted", "reference-broken", "volumes-left-behind", "replicas-dropped"}
+    | {"service-without-pods", "service-port-missing", "service-ahead-of-pods"}
+    | {"eviction-blocked", "cluster-infrastructure-changed"}
+)
+
 # One sentence becomes at most this many risks, each for another set of scopes.
 _MOST_SPLITS: Final = 3
 

@@ -10,7 +10,8 @@ from diffs.assess.headline import headline
 from diffs.assess.team_rules import expressions
 from diffs.assess.team_rules.definition import TeamRule, parse_team_rules
 from diffs.assess.team_rules.expressions import Answer, Fault, Variable
-from diffs.assess.team_rules.variables import Variables, known_keys
+from diffs.assess.team_rules.slips import find_slip
+from diffs.assess.team_rules.variables import Variables
 from diffs.merge.openapi import sandbox
 from diffs.merge.openapi.sandbox import NotEvaluatedError
 from diffs.model.diagnostic import Diagnostic, Severity
@@ -24,8 +25,6 @@ T = TypeVar("T")
 # The CPU time for all the rules on one plan. The sandbox gives each call one second.
 SECONDS: Final = 60.0
 _CHANGES_PER_CALL: Final = 50
-_KEY = re.compile(r"(?<![\w.])(change|plan)\s*\.\s*(\w+)\b(?!\s*\()")
-_COMMENT = re.compile(r"//.*")
 _READS_BODIES = re.compile(r"before|after")
 _DIAGNOSTICS: Final[dict[Outcome, tuple[Severity, str]]] = {
     "deny": ("error", "rule-denied"),
@@ -118,11 +117,7 @@ def _variable_of(rule: TeamRule, budget: _Budget) -> Variable | Fault:
     variable = budget.call(expressions.variable_of, rule.when)
     if isinstance(variable, Fault):
         return variable
-    known = known_keys()[variable]
-    for name, key in _KEY.findall(_COMMENT.sub("", expressions.STRING.sub("''", rule.when))):
-        if name == variable and key not in known:
-            return Fault(f"`{name}` has no key {key!r}. It has {', '.join(known)}")
-    return variable
+    return find_slip(rule.when, variable) or variable
 
 
 def _answers(rule: TeamRule, variables: Variables, budget: _Budget) -> dict[str | None, Answer]:
