@@ -20,6 +20,8 @@ _CLUSTER_SCOPED_KINDS: Final = frozenset(
     | {"GatewayClass", "VolumeSnapshotClass", "ConstraintTemplate", "ClusterCleanupPolicy"}
     | {"CiliumClusterwideNetworkPolicy", "GlobalNetworkPolicy", "IngressClassParams"}
     | {"ClusterWorkflowTemplate", "ClusterAnalysisTemplate", "ClusterQueue", "ResourceFlavor"}
+    | {"ClusterTriggerAuthentication", "AWSClusterRoleIdentity", "AWSClusterStaticIdentity"}
+    | {"AWSClusterControllerIdentity"}
 )
 _ADVICE: Final = "To be sure, add its CRD to the input or plan with --live."
 

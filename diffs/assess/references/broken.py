@@ -83,7 +83,7 @@ class _Check:
             place = address._replace(namespace=None)
             origin, was = (address, old) if old else deleted.get(place, (address, None))
             earlier = references(origin, was) if was else []
-            known = {(reference.target, reference.part) for reference in earlier}
+            known = {(one.target, one.part) for one in earlier if not one.is_optional}
             for reference in references(address, new):
                 if (reference.target, reference.part) not in known:
                     level = self._level(reference)

@@ -158,6 +158,12 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
     ),
     " ".join(f"{kind}Route.{_GATEWAY}" for kind in ("HTTP", "GRPC", "TLS", "TCP", "UDP")): (
         Need("spec.rules.*.backendRefs.*.name", "Service", _ROUTE, "port"),
+        Need(
+            "spec.rules.*.filters.*.requestMirror.backendRef.name",
+            "Service",
+            "no request is mirrored",
+            level="medium",
+        ),
         Need("spec.parentRefs.*.name", f"Gateway.{_GATEWAY}", "nothing serves it", "sectionName"),
     ),
     f"Gateway.{_GATEWAY}": (
@@ -230,6 +236,20 @@ NEEDS: Final[dict[str, tuple[Need, ...]]] = {
     ),
     "KubeadmConfigTemplate.bootstrap.cluster.x-k8s.io": (
         Need("spec.template.spec.files.*.contentFrom.secret.name", "Secret", _MACHINE, "key"),
+    ),
+    # The plan of each Cluster of the class fails too, so this is for those that are out of sight.
+    "ClusterClass.cluster.x-k8s.io": _under(
+        "spec.infrastructure spec.controlPlane spec.controlPlane.machineInfrastructure "
+        + " ".join(
+            f"spec.workers.{groups}.*.{level}{part}"
+            for groups in ("machineDeployments", "machinePools")
+            for level in ("", "template.")
+            for part in ("bootstrap", "infrastructure")
+        ),
+        *(
+            Need(f"{field}.name", ANY, "its Clusters cannot reconcile", level="medium")
+            for field in ("ref", "templateRef")
+        ),
     ),
     "Cluster.cluster.x-k8s.io": (
         Need("spec.infrastructureRef.name", ANY, _CLUSTER),

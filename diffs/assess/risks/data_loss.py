@@ -99,8 +99,12 @@ def _ordinals(stateful_set: Object | None) -> range:
 
 
 def volume_unprotected(change: Change) -> Sentence | None:
-    policies = dig(change.before, *_RECLAIM), dig(change.after, *_RECLAIM)
-    if is_a(change, "", "PersistentVolume") and policies == ("Retain", "Delete"):
+    was, becomes = dig(change.before, *_RECLAIM), dig(change.after, *_RECLAIM)
+    if (
+        is_a(change, "", "PersistentVolume")
+        and was == "Retain"
+        and becomes in ("Delete", "Recycle")
+    ):
         return Sentence("Stops retaining the data of", " once the claim is gone")
     return None
 

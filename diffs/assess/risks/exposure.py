@@ -1,6 +1,7 @@
 """Report workloads that gain privileges on their node, or are newly exposed to traffic."""
 
 from collections.abc import Callable, Iterator
+from ipaddress import ip_network
 from typing import Final
 
 from diffs.assess.pods import containers, pod_spec
@@ -9,6 +10,7 @@ from diffs.model.change import Change
 from diffs.model.values import Object, as_list, as_map, dig
 from diffs.model.wording import some_of
 
+_SOURCE_RANGES: Final = "service.beta.kubernetes.io/load-balancer-source-ranges"
 _HOST_ACCESS: Final = {
     "hostNetwork": "the host's network",
     "hostPID": "the host's processes",
@@ -29,12 +31,35 @@ def exposed(change: Change) -> Sentence | None:
     if change.action == "delete" and is_a(change, "networking.k8s.io", "NetworkPolicy"):
         return Sentence("Deletes", ", which can leave the selected pods open to all traffic")
     gained = _gained(change, _entrances)
-    ranges = [
-        dig(side, "spec", "loadBalancerSourceRanges") for side in (change.before, change.after)
-    ]
-    if ranges[0] and not ranges[1] and dig(change.after, "spec", "type") == "LoadBalancer":
-        gained.append("a load balancer open to every address")
+    gained += (f"a load balancer open to {source}" for source in _gained_sources(change))
     return Sentence("Exposes", f" through {some_of(gained)}") if gained else None
+
+
+def _gained_sources(change: Change) -> list[str]:
+    """List the source ranges that could not connect before. A narrower range is no gain."""
+    old, new = change.before, change.after
+    if dig(new, "spec", "type") != "LoadBalancer" or not change.has_spec_changes:
+        return []
+    had, has = (
+        [str(one).strip() for one in as_list(dig(side, "spec", "loadBalancerSourceRanges"))]
+        for side in (old, new)
+    )
+    if had and not has:
+        return ["every address"]
+    if dig(old, "spec", "type") != "LoadBalancer":
+        return has
+    annotated = dig(old, "metadata", "annotations", _SOURCE_RANGES) or "0.0.0.0/0,::/0"
+    had = had or [one.strip() for one in str(annotated).split(",")]
+    known = set(had)
+    return [one for one in has if one not in known and not any(_covers(h, one) for h in had)]
+
+
+def _covers(wide: str, narrow: str) -> bool:
+    try:
+        outer, inner = ip_network(wide, strict=False), ip_network(narrow, strict=False)
+    except ValueError:
+        return False
+    return inner[0] in outer and inner[-1] in outer
 
 
 def _gained(change: Change, traits: Callable[[Object], Iterator[str]]) -> list[str]:
@@ -76,8 +101,6 @@ def _entrances(body: Object) -> Iterator[str]:
         if spec.get("type") in ("LoadBalancer", "NodePort"):
             yield from (f"{spec['type']} port {dig(p, 'port')}" for p in as_list(spec.get("ports")))
         yield from (f"the address {address}" for address in as_list(spec.get("externalIPs")))
-        ranges = as_list(spec.get("loadBalancerSourceRanges"))
-        yield from (f"a load balancer open to {source}" for source in ranges)
     elif kind == "Ingress":
         hosts = [dig(rule, "host") for rule in as_list(spec.get("rules"))] or [None]
         yield from (f"the host {host}" if host else "any host name" for host in hosts)

@@ -22,7 +22,16 @@ from diffs.report.html.links import WithinFile
 from diffs.report.html.overview import later_items
 from diffs.report.sections import sections
 from tests.support import compositions as xp
-from tests.support.consequences import RBAC, annotated, autoscaler, found, service, web, with_spec
+from tests.support.consequences import (
+    RBAC,
+    annotated,
+    autoscaler,
+    budget,
+    found,
+    service,
+    web,
+    with_spec,
+)
 from tests.support.objects import config_map, named, random_value, secret
 from tests.support.plans import inputs_of, plan_of
 
@@ -90,6 +99,38 @@ def gateway(listener):
     return named(GATEWAY, "Gateway", "edge", spec={"listeners": [{"name": listener}]})
 
 
+def mesh(host):
+    http = [{"route": [{"destination": {"host": host}}]}]
+    return named("networking.istio.io/v1", "VirtualService", "site", spec={"http": http})
+
+
+def elsewhere(body):
+    return body | {"metadata": body["metadata"] | {"namespace": "other"}}
+
+
+def grant(called="routes", **to):
+    spec = {
+        "from": [
+            {"group": GATEWAY.removesuffix("/v1"), "kind": "HTTPRoute", "namespace": "default"}
+        ],
+        "to": [{"group": "", "kind": "Service", **to}],
+    }
+    return elsewhere(named(f"{GATEWAY}beta1", "ReferenceGrant", called, spec=spec))
+
+
+def running_as(name):
+    return [named("v1", "ServiceAccount", name), web(pod={"serviceAccountName": name})]
+
+
+NGINX, KEDA = "nginx.ingress.kubernetes.io", "keda.sh/v1alpha1"
+ISSUER = named("cert-manager.io/v1", "ClusterIssuer", "ca")
+SIGN_IN = {"kind": "ClusterTriggerAuthentication", "name": "queue"}
+FOREIGN = route(rules=[{"backendRefs": [{"name": "web", "namespace": "other", "port": 80}]}])
+METRICS = named("apiregistration.k8s.io/v1", "APIService", "v1.example.com") | {
+    "spec": {"group": "example.com", "version": "v1", "groupPriorityMinimum": 1}
+    | {"versionPriority": 1, "service": {"name": "web", "namespace": "default"}}
+}
+WORKER = binding("Role") | {"subjects": [{"kind": "ServiceAccount", "name": "worker"}]}
 ACCOUNT, TOKEN = named("v1", "ServiceAccount", "runner"), reading("secret", "credentials", "token")
 FAST = named("storage.k8s.io/v1", "StorageClass", "fast", provisioner="example.com/disk")
 SOURCE = named("source.toolkit.fluxcd.io/v1", "HelmRepository", "charts", spec={"url": "oci://x"})
@@ -122,6 +163,17 @@ CHART = {"spec": {"chart": "db", "sourceRef": {"kind": "HelmRepository", "name":
         (route(parentRefs=[{"name": "edge"}]), gateway("https")),
         (autoscaler(), web()),
         (webhook(), service()),
+        (annotated(ingress(), **{f"{NGINX}/auth-secret": "default/credentials"}), CREDENTIALS),
+        (annotated(ingress(), **{"cert-manager.io/cluster-issuer": "ca"}), ISSUER),
+        (mesh("web"), service()),
+        (mesh("web.default.svc.cluster.local"), service()),
+        (named(KEDA, "ScaledJob", "run", spec={"jobTargetRef": TOKEN["spec"]}), CREDENTIALS),
+        (named("serving.knative.dev/v1", "Service", "web", spec=TOKEN["spec"]), CREDENTIALS),
+        (
+            named(KEDA, "ScaledObject", "web", spec={"triggers": [{"authenticationRef": SIGN_IN}]}),
+            named(KEDA, SIGN_IN["kind"], SIGN_IN["name"]),
+        ),
+        (FOREIGN, grant()),
         (TOKEN, external_secret("token")),
         (named("helm.toolkit.fluxcd.io/v2", "HelmRelease", "db", spec={"chart": CHART}), SOURCE),
     ],
@@ -168,7 +220,30 @@ def test_deleting_a_target_breaks_its_referrer_unless_that_goes_too(referrer, ta
             [gateway("b")],
             BROKEN,
         ),
+        ([METRICS], [service(port=443)], [service(port=8443)], BROKEN),
+        ([mesh("web.example.com")], [service()], [], []),
+        ([route(rules=[{"backendRefs": [{"name": "web", "weight": 0}]}])], [service()], [], []),
+        # Grants and bindings.
+        ([FOREIGN], [grant()], [grant(name="api")], BROKEN),
+        ([FOREIGN], [grant()], [grant(name="web")], []),
+        ([FOREIGN], [grant()], [grant("renamed")], []),
+        ([binding("Role")], running_as("runner"), running_as("worker"), BROKEN),
+        (
+            [],
+            [binding("Role"), *running_as("runner")],
+            [WORKER, *running_as("worker")],
+            ["high rbac-widened"],
+        ),
         # The referrer is edited.
+        ([SETTINGS], [reading(key="never", optional=True)], [reading(key="never")], BROKEN),
+        ([SETTINGS], [reading()], [elsewhere(reading())], DOUBTFUL),
+        ([], [SETTINGS, reading()], [elsewhere(SETTINGS), elsewhere(reading())], []),
+        (
+            [web()],
+            [service()],
+            [with_spec(service(), selector=None)],
+            ["high service-without-pods"],
+        ),
         ([SETTINGS], [reading()], [reading(key="mdoe")], BROKEN),
         ([SETTINGS], [], [reading(key="mdoe")], BROKEN),
         ([config_map()], [], [reading()], []),
@@ -295,6 +370,47 @@ def test_followed_objects_are_checked_like_submitted_ones(tmp_path):
     assert [c.referrers for c in plan.consequences] == [("Deployment.apps/shop/web",)]
 
 
+@pytest.mark.parametrize(
+    ("unedited", "old", "new", "rule"),
+    [
+        (reading(), SETTINGS, ACCOUNT, "reference-broken"),
+        (claim(storageClassName="fast"), FAST, ACCOUNT, "reference-broken"),
+        (SETTINGS, reading(), reading(key="mdoe"), "reference-broken"),
+        (TOKEN, external_secret("token"), external_secret("token", name="x"), "reference-broken"),
+        (
+            route(parentRefs=[{"name": "edge", "sectionName": "a"}]),
+            gateway("a"),
+            gateway("b"),
+            "reference-broken",
+        ),
+        (service(tier="a"), web(labels={"tier": "a"}), web(), "service-without-pods"),
+        (service(), web(), web(port="www"), "service-port-missing"),
+        (web(), service("front", app="web"), service("front", app="wbe"), "service-without-pods"),
+        (budget(minAvailable=1), web(), web(replicas=1), "eviction-blocked"),
+        (
+            web(),
+            budget("limit", minAvailable=1),
+            budget("limit", minAvailable=2),
+            "eviction-blocked",
+        ),
+    ],
+)
+def test_the_other_end_is_found_in_an_unedited_kustomization(tmp_path, unedited, old, new, rule):
+    def pointer(name):
+        source = {"kind": "GitRepository", "name": "flux-system"}
+        spec = {"path": f"./{name}", "prune": True, "sourceRef": source, "targetNamespace": "shop"}
+        body = named("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, spec=spec)
+        return body | {"metadata": {"name": name, "namespace": "flux-system"}}
+
+    unrelated = {"cluster": list(map(pointer, "abc")), "b": [unedited], "c": [config_map("far")]}
+    plan = plan_repository(
+        write_overlays(tmp_path / "new", a=[new], **unrelated),
+        write_overlays(tmp_path / "old", a=[old], **unrelated),
+    )
+    assert [consequence.rule for consequence in plan.consequences] == [rule]
+    assert "far" not in {change.name for change in plan.changes}
+
+
 def test_a_long_list_of_broken_references_is_paged():
     maps = [config_map(f"c{n}", mode="a") for n in range(9)]
     users = [reading(name=f"c{n % 9}") | {"metadata": {"name": f"w{n}"}} for n in range(63)]
@@ -382,7 +498,7 @@ def test_objects_of_any_shape_are_checked_without_an_error():
 
     def side():
         return [
-            as_map(along(rng.choice(needs).path.split("."), rng))
+            as_map(along(rng.choice(needs).steps(), rng))
             | named(f"{group}/v1".lstrip("/"), kind, rng.choice("ab"))
             for (group, kind), needs in kinds.items()
         ]

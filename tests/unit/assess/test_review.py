@@ -88,6 +88,15 @@ def volume(policy):
             service("LoadBalancer"),
             ["exposed"],
         ),
+        *(
+            (*(service("LoadBalancer", loadBalancerSourceRanges=r) for r in (old, new)), rules)
+            for old, new, rules in (
+                ([], ["10.0.0.0/8"], []),
+                (["10.0.0.0/8"], ["10.1.0.0/16"], []),
+                (["10.1.0.0/16"], ["10.0.0.0/8"], ["exposed"]),
+                (["10.0.0.0/8"], ["2001:db8::/32"], ["exposed"]),
+            )
+        ),
         (service("LoadBalancer"), service("ClusterIP"), ["load-balancer-released"]),
     ],
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from diffs.assess.narrowing import only_clusters
+from diffs.assess.risks import RULE_NAMES
 from diffs.assess.team_rules import check
 from diffs.assess.team_rules.check import read_rules, results_of, with_rules
 from diffs.assess.team_rules.definition import parse_team_rules
@@ -198,6 +199,16 @@ def test_a_value_known_after_apply_is_not_taken_for_a_no():
         ("- name: a\n  action: deny\n  when: change.kind ==", "rules:3: rule a: Syntax error"),
         (rule("deny", "change.knd == ''"), "rules:1: rule deny: `change` has no key 'knd'"),
         (rule("deny", "object.kind == ''"), "rules:1: rule deny: undeclared reference"),
+        (
+            rule("deny", "change.action == 'deleted'"),
+            "rules:1: rule deny: `change.action` is never",
+        ),
+        (rule("deny", "plan.summary.deletes > 0"), "rules:1: rule deny: `plan.summary` has no key"),
+        (
+            rule("deny", "plan.changes.exists(c, c.risks.exists(r, r.rule in ['exposed', 'x']))"),
+            "rules:1: rule deny: `r.rule` is never 'x'",
+        ),
+        (rule("deny", "plan.risks.exists(r, r.level >= 'high')"), "rules:1: rule deny: `>=` comp"),
         (rule("deny", "1 + 1"), "rules:1: rule deny: it must give true or false"),
         (rule("deny", "change.name in plan.unread"), "rules:1: rule deny: it reads both"),
     ],
@@ -206,6 +217,13 @@ def test_a_faulty_rule_is_refused_with_its_line(text, message):
     with pytest.raises(InputError) as refusal:
         read_rules(text)
     assert str(refusal.value).startswith(message)
+
+
+def test_a_rule_may_name_each_documented_risk_and_any_value_of_an_object():
+    page = (Path(__file__).parents[3] / "docs" / "risks.md").read_text()
+    documented = re.findall(r"^\| `([a-z-]+)` \| (?:critical|high|medium|low) ", page, re.MULTILINE)
+    assert sorted(set(documented)) == RULE_NAMES
+    assert read_rules(rule("deny", "change.after.spec.rules.exists(r, r.action == 'ALLOW')"))
 
 
 def test_ordinary_spellings_give_the_same_rules():
