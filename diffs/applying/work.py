@@ -44,7 +44,7 @@ class Agenda:
 def agenda_for(world: PlanWorld, changes: Sequence[Change]) -> Agenda:
     """Sort the submitted and removed objects. What controllers derive is left to them."""
     agenda, deletions = Agenda(), []
-    removed = (world.base.by_address[address] for address in world.removed if world.base)
+    removed = (world.earlier.by_address[address] for address in world.removed)
     for resource in (*sorted(world.submitted, key=lambda r: stage_of(r.address)), *removed):
         change = world.change(resource.address)
         if change is None or change.action == "unchanged":

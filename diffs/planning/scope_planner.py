@@ -37,7 +37,10 @@ def plan_scopes(inputs: PlanInputs, options: PlanOptions) -> "list[ScopePlanner]
         base = None if old is None else Submission(old.get(name, []))
         own = PlanInputs(Submission(new.get(name, [])), base)
         if name == home:
-            own = replace(own, current=inputs.current, cluster=inputs.cluster)
+            # What is unknown decides what may be planned as pruned.
+            unknown = inputs.desired.diagnostics, inputs.desired.unfollowed
+            desired = replace(own.desired, diagnostics=unknown[0], unfollowed=unknown[1], home=home)
+            own = replace(own, desired=desired, current=inputs.current, cluster=inputs.cluster)
         try:
             return ScopePlanner(name, own, options)
         except InputError as error:  # One scope's bad input must not hide the others.
@@ -85,7 +88,7 @@ class ScopePlanner:
 
     def compared_bodies(self) -> Iterator[Object]:
         world, stored = self.world, self._baseline_as_read()
-        for resource in (*world.submitted, *(world.base or ())):
+        for resource in (*world.submitted, *world.earlier):
             with suppress(UnreadableError):
                 if found := stored.get(resource.address, resource.api_version):
                     yield found.body

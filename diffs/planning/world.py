@@ -31,8 +31,10 @@ from diffs.model.values import UNKNOWN_PATTERN, Object, as_map, same
 from diffs.planning.autoscaled import Autoscalers
 from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
+from diffs.planning.copies import with_edited_copies
 from diffs.planning.expanders import load_expanders
 from diffs.planning.live import ignored_namespace
+from diffs.planning.pruning import find_pruned
 from diffs.planning.request import PlanInputs, PlanOptions
 
 
@@ -45,23 +47,29 @@ class PlanWorld:
         self.diagnostics: list[Diagnostic] = []
         self.expanders = load_expanders(inputs)
         self.catalog = catalog = Catalog(inputs, self.expanders)
+        desired, base = inputs.desired, inputs.base
+        if base:
+            address_of = partial(catalog.address_of, namespace=options.namespace)
+            desired, base, self.diagnostics = with_edited_copies(desired, base, address_of)
         with on_side("desired" if inputs.base or inputs.current else None):
-            self.submitted = catalog.place(inputs.desired, options.namespace, self.diagnostics)
-        self.base, saved = (
-            self._placed(inputs.base, "base"),
-            self._placed(inputs.current, "current"),
-        )
+            self.submitted = catalog.place(desired, options.namespace, self.diagnostics)
+        self.base, saved = self._placed(base, "base"), self._placed(inputs.current, "current")
+        self.diagnostics += catalog.without_namespace(desired, base)
         self.diagnostics += catalog.scopes.diagnostics(options.namespace)
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
-        # What the base has and the submission lacks. `deleted` leaves out what its applier keeps.
-        self.removed = [a for a in (self.base or Store()).by_address if a not in self.submitted]
-        gone = [self.base.by_address[address] for address in self.removed if self.base]
+        stored: Baseline | None = inputs.cluster or self.snapshot
+        # What was applied before: the base, or else what Flux records of the objects it prunes.
+        self.earlier = self.base or Store()
+        if self.base is None and stored is not None:
+            self.earlier = find_pruned(desired, self.submitted, stored)
+        # What the submission lacks of that. `deleted` leaves out what its applier keeps.
+        self.removed = [a for a in self.earlier.by_address if a not in self.submitted]
+        gone = [self.earlier.by_address[address] for address in self.removed]
         self.baseline_kind = _baseline_kind(inputs)
         if inputs.cluster:
             inputs.cluster.prefetch([*self.submitted, *gone])
             unplaced = filter(self._takes_default_namespace, inputs.desired.resources)
             self.diagnostics += ignored_namespace(inputs.cluster, options.namespace, unplaced)
-        stored: Baseline | None = inputs.cluster or self.snapshot
         context = self.base if stored is None else stored
         emulated = EmulatedApply(catalog.schemas, context, submitted=self.submitted)
         self.compare: PatchHelperFactory = (
@@ -148,7 +156,7 @@ class PlanWorld:
 
     def _verdict(self, address: Address) -> Verdict:
         submitted = self.submitted.get(address)
-        resource = submitted or (self.base.get(address) if self.base else None)
+        resource = submitted or self.earlier.get(address)
         if resource is None:
             return Verdict(Findings())
         try:
