@@ -44,6 +44,7 @@ class Following:
         self._new, self._old = (walk.nodes if walk else {} for walk in (new, old))
         self._verdicts = Verdicts(self._new, self._old, edit, self._walks[0].address_of)
         self._included: dict[Key, None] = {}
+        self._kept: set[Key] = set()
 
     def build(self, new: Sequence[Resource], old: Sequence[Resource]) -> None:
         """Build what the edit reaches. `new` and `old` are the submitted objects."""
@@ -56,6 +57,7 @@ class Following:
             for walk in self._walks:
                 walk.explore()
             self._verdicts.forget()
+            self._keep_unapplied_pointers()
 
     def outcome(self, has_base: bool) -> Outcome:
         found, verdicts = Outcome(), self._verdicts
@@ -75,6 +77,15 @@ class Following:
         for objects in (found.new, found.old):
             objects.sort(key=lambda pair: pair[0].key not in found.reached)
         return found
+
+    def _keep_unapplied_pointers(self) -> None:
+        visible = (key for key in self._old.keys() - self._kept if self._is_visible(key))
+        if self._walks[1:] and (keys := set(filter(self._verdicts.stays_as_it_was, visible))):
+            self._kept |= keys
+            for key in sorted(keys, key=str):
+                self._walks[0].keep(self._old[key])
+            self._walks[0].explore()
+            self._verdicts.forget()
 
     def _nodes(self, key: Key) -> list[Node]:
         return [nodes[key] for nodes in (self._new, self._old) if key in nodes]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from diffs.appliers.choice import Appliers
+from diffs.appliers.choice import Appliers, Choice
 from diffs.appliers.rules import Subject
 from diffs.inputs.nodes import Key, Node, have_same_settings
 from diffs.inputs.side import Edit
@@ -54,6 +54,27 @@ class Verdicts:
             self._verdicts[key] = Verdict()  # Two links may have swapped their places.
             self._verdicts[key] = self._judge(key)
         return self._verdicts[key]
+
+    def stays_as_it_was(self, key: Key) -> bool:
+        """Say whether the cluster keeps the old version of an edited or removed pointer.
+
+        That version goes on applying the new files. A link whose files are all gone just fails.
+        """
+        new, old, edit = self._new.get(key), self._old[key], self._edit
+        if not edit or old.link.waits_for is None or old.is_own:
+            return False
+        if new and same(new.pointer.body, old.pointer.body):
+            return False
+        files = old.link.reach.files
+        if files and not any(edit.new.file(edit.old.key(file)) for file in files):
+            return False
+        if old.parent and (verdict := self.of(old.parent.key)) and verdict.is_held_back:
+            return True
+        if new is None:
+            return bool(files) and old.parent is not None and self._stays(old)
+        applier = new.pointer.applier
+        subject = applier and Subject(applier, new.pointer.body, old.pointer.body, exists=True)
+        return bool(subject and _rules(subject.applier).handling(subject).skipped)
 
     def old_objects(self, old: Node) -> Iterator[Resource]:
         """Yield a link's old objects, each with the applier that says what becomes of it."""
@@ -179,9 +200,12 @@ class Verdicts:
         return taker.key not in seen
 
 
+def _rules(applier: Applier) -> Choice:
+    return Appliers((), None, "auto", None).choose(replace(applier, owner=applier.tool))
+
+
 def _is_kept(resource: Resource, applier: Applier) -> bool:
-    rules = Appliers((), None, "auto", None).choose(replace(applier, owner=applier.tool))
-    return rules.why_kept(Subject(applier, resource.body)) is not None
+    return _rules(applier).why_kept(Subject(applier, resource.body)) is not None
 
 
 def _compare(old: Node | None, new: Node | None) -> Verdict:

@@ -87,6 +87,16 @@ class Walk:
         if node.link.reach.files and not node.is_started:
             self._expected[node.link.reach.files].add(node)
 
+    def keep(self, old: Node) -> None:
+        """Follow a pointer as the base has it, since the cluster does not get its edit."""
+        place, parent = old.key[:2], self.nodes.get(old.parent.key) if old.parent else None
+        if place in self._pointers:
+            parent = self._pointers[place][1]
+        elif parent:
+            self._children[parent].append(place)
+        self._pointers[place] = old.pointer, parent
+        self._wait(place)
+
     def explore(self) -> None:
         """Make the links of every waiting pointer. Build the branches, and what searches need."""
         while True:

@@ -50,6 +50,8 @@ class Link:
     pinned_files: frozenset[str] = frozenset()
     # The files of `reach` that it only looks at. Their own objects are still to be planned.
     consulted: frozenset[str] = frozenset()
+    # For a link that builds nothing: why it may read its files. Follows the pointer's name.
+    doubt: str = ""
     # Whether to build the unedited links that may apply this link's objects too, to warn of that.
     finds_rivals: bool = False
     # Reads the programs that the pointer itself runs, which become its `Resource.code`. It is

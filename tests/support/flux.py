@@ -9,6 +9,8 @@ OWN = {"kind": "GitRepository", "name": "flux-system"}
 _VERSIONS = {
     "ArtifactGenerator": "source.extensions.fluxcd.io/v1beta1",
     "HelmRelease": "helm.toolkit.fluxcd.io/v2",
+    "ResourceSet": "fluxcd.controlplane.io/v1",
+    "FluxInstance": "fluxcd.controlplane.io/v1",
     "ExternalSecret": "external-secrets.io/v1",
 }
 

@@ -8,6 +8,8 @@ from diffs.load.follower import Follower, FollowerInfo
 KUSTOMIZATION: Final = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE: Final = ("helm.toolkit.fluxcd.io", "HelmRelease")
 GENERATOR: Final = ("source.extensions.fluxcd.io", "ArtifactGenerator")
+RESOURCE_SET: Final = ("fluxcd.controlplane.io", "ResourceSet")
+INSTANCE: Final = ("fluxcd.controlplane.io", "FluxInstance")
 SOURCES: Final = "source.toolkit.fluxcd.io"
 _INSTANCE: Final = re.compile(r"""(?m)^kind:\s*["']?FluxInstance\b""")
 _POINTS_HERE: Final = re.compile(
@@ -34,7 +36,7 @@ def _load() -> Follower:
 
 INFO: Final = FollowerInfo(
     "Flux",
-    frozenset({KUSTOMIZATION, HELM_RELEASE}),
+    frozenset({KUSTOMIZATION, HELM_RELEASE, RESOURCE_SET, INSTANCE}),
     _may_point_here,
     _load,
     entry_markers=("flux-system/gotk-sync.yaml",),

@@ -82,6 +82,7 @@ def make_link(reading: Reading) -> FluxLink:
         fill_in=variables.fill_in if variables.is_on else None,
         is_source_suspended=artifact.is_suspended,
         checkout=artifact.checkout,
+        other_branch=artifact.other_branch,
     )
 
 

@@ -24,6 +24,7 @@ class FluxLink(Link):
     is_source_suspended: bool = False
     # The source whose `ref` is taken to mean the files that are being planned.
     checkout: Resource | None = None
+    other_branch: str | None = None
 
     @property
     def is_suspended(self) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Final, Literal, NamedTuple
 
+from diffs.gitops.flux import KUSTOMIZATION
 from diffs.gitops.flux.charts import ChartSource, Package, find_chart
 from diffs.gitops.flux.kustomization import PATCH_FIELDS
 from diffs.gitops.flux.links import COMMON_METADATA, FluxLink, with_metadata
@@ -17,7 +18,7 @@ from diffs.load.renderer import Built
 from diffs.model.applier import Applier
 from diffs.model.errors import InputError
 from diffs.model.resource import Address, Resource
-from diffs.model.values import dig
+from diffs.model.values import Json, dig
 
 _LONGEST_NAME: Final = 53
 _SPEC: Final = {
@@ -100,8 +101,17 @@ def make_link(reading: Reading) -> ReleaseLink:
         "values": [values.merged, sorted(values.opaque.values())],
         "after": [spec["postRenderers"].value or None, spec["commonMetadata"].value or None],
     }
+    link.gives_pointers = _has_kustomization(values.merged)
     link.build = _Rendering(reading, link, chart, values).run
     return link
+
+
+def _has_kustomization(values: Json) -> bool:
+    """Say whether values hold a whole Kustomization, as for a chart that prints raw objects."""
+    if isinstance(values, dict):
+        is_one = str(values.get("apiVersion")).startswith(KUSTOMIZATION[0]) and "spec" in values
+        return is_one or any(map(_has_kustomization, values.values()))
+    return isinstance(values, list) and any(map(_has_kustomization, values))
 
 
 def is_from_crds_folder(resource: Resource) -> bool:
@@ -148,10 +158,12 @@ class _Rendering:
         # A cluster or snapshot knows best whether the release exists.
         installs = self._link.is_new and builds.stored is None
         options = self._spec["install" if installs else "upgrade"]
+        old, preserves = self._link.old, options["preserveValues"].value is True
+        kept = old.values.layers if preserves and old and old.values else []
         return HelmSettings(
             identity.name,
             identity.namespace,
-            self._values.layers,
+            [*kept, *self._values.layers],
             package.values,
             self._version(package, version),
             "install" if installs else None,

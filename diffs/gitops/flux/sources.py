@@ -13,6 +13,7 @@ from diffs.gitops.flux.reading import Reading, address_in, checked_spec, named
 from diffs.gitops.flux.trees import ArtifactTree, CopiedTree, FilteredTree, inside
 from diffs.gotemplate.unknown import MARKER
 from diffs.load.excerpt import Excerpt
+from diffs.load.git_urls import plain_url
 from diffs.load.references import Reference
 from diffs.load.renderer import Builds, Reach
 from diffs.load.trees import Source, is_prose, is_within
@@ -61,6 +62,8 @@ class Artifact:
     # The object whose `ref` is taken to mean the files that are being planned.
     checkout: Resource | None = None
     is_suspended: bool = False
+    # Set if the artifact is another branch of this repository, which the edit may be meant for.
+    other_branch: str | None = None
 
     def reach(self, path: str, reach_in: Callable[[ArtifactTree], Reach]) -> tuple[Reach, bool]:
         """Give the reach of a build at `path`, and whether the local files are enough for it."""
@@ -150,7 +153,9 @@ class Sources:
             return self._repository.remember(("flux", spec.resource), partial(self._checkout, spec))
         if address.kind not in ("GitRepository", "OCIRepository"):
             raise UnavailableError(f"topoplan cannot read the files of a {address.kind}")
-        return self._download(_reference(spec, is_git), spec, is_here and is_git)
+        found = self._download(_reference(spec, is_git), spec, is_here and is_git)
+        branch = _branch(as_map(spec["ref"].value)) if is_here and is_git else None
+        return replace(found, other_branch=branch) if branch else found
 
     def _has_any(self, paths: list[str]) -> bool:
         top = self._repository.top
@@ -161,7 +166,7 @@ class Sources:
         ignore, only = _filters(spec) if spec else ("", ())
         make = partial(FilteredTree, self._repository.top, True, ignore, only)
         tree = self._repository.remember(("flux tree", ignore, only), make)
-        identity = _identity(ignore, only, spec and spec["ref"].value)
+        identity = _identity(ignore, only, spec and place_of(spec.resource))
         return Artifact(identity, lambda: tree, tree, checkout=spec.resource if spec else None)
 
     def _download(self, reference: Reference, spec: Excerpt, is_here: bool) -> Artifact:
@@ -269,6 +274,18 @@ def known(reference: Reference) -> Reference:
     return reference
 
 
+def place_of(source: Resource) -> Json:
+    """Give the repository and revision that a source follows, whichever protocol it uses."""
+    spec = as_map(source.body.get("spec"))
+    return [plain_url(str(spec.get("url") or "")), spec.get("ref")]
+
+
+def is_floating(source: Resource) -> bool:
+    """Say whether an OCIRepository follows a tag such as `latest`."""
+    ref = as_map(dig(source.body, "spec", "ref"))
+    return not (ref.get("digest") or ref.get("semver") or _VERSION.match(str(ref.get("tag") or "")))
+
+
 def _is_own(address: Address) -> bool:
     return address.name == address.namespace == _OWN and address.kind != "HelmChart"
 
@@ -280,7 +297,7 @@ def _follows_head(spec: Excerpt, own: Resource | None) -> bool:
     if own and ref == own_ref:
         return True
     if spec.resource.kind == "OCIRepository":
-        return not (ref.get("digest") or ref.get("semver") or _VERSION.match(ref.get("tag") or ""))
+        return is_floating(spec.resource)
     branch, own_branch = _branch(ref), _branch(own_ref)
     return branch is not None and (not (branch and own_branch) or branch == own_branch)
 

@@ -7,6 +7,7 @@ from typing import Final
 from diffs.gitops.flux.links import FluxLink
 from diffs.gitops.flux.reading import named
 from diffs.gitops.flux.release import ReleaseLink, Rendered, is_from_crds_folder
+from diffs.gitops.flux.sources import place_of
 from diffs.load.follower import Followed, Verdict
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic, Severity
 from diffs.model.values import as_map, dig, same
@@ -96,12 +97,19 @@ def _about_sources(old: Followed | None, new: Followed) -> Iterator[Diagnostic]:
         )
         yield _say(new, "warning" if old else "note", "outside-git", text)
     before, after = _link(old).checkout if old else None, link.checkout
-    if before and after and not same(*(dig(one.body, "spec", "ref") for one in (before, after))):
+    if before and after and not same(place_of(before), place_of(after)):
         message = (
-            f"{after.kind} {after.name} moves to another revision. The plan takes the planned "
-            "files for it, and cannot tell whether that revision holds them."
+            f"{after.kind} {after.name} moves to another repository or revision. The plan takes "
+            "the planned files for it, and cannot tell whether that revision holds them."
         )
         yield Diagnostic.about(after, "error", "unknown-revision", message)
+    places = [dig(side.link.inputs, "sync") for side in (old, new) if side]
+    if places[1:] and all(places) and not same(*places):
+        text = (
+            "syncs the cluster from another repository, revision or path. What that changes and "
+            "prunes is not shown; plan the new place against the old one with --base."
+        )
+        yield _say(new, "error", "unknown-revision", text)
 
 
 def _about_timing(old: Followed, new: Followed) -> Iterator[Diagnostic]:

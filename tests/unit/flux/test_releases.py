@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from diffs.api import plan_to_json
 from tests.support.charts import chart, config_map, inside
@@ -223,3 +224,17 @@ def test_values_in_another_kustomization_reach_a_release_that_was_not_edited():
         for n in (2, 1)
     )
     assert "sets tag from 1 to 2" in said(plan_edit(new, old))["release-summary"]
+
+
+def test_preserved_values_outlast_their_removal():
+    new, old = (repository(release(values={k: 1}, upgrade={"preserveValues": True})) for k in "ba")
+    assert values_in(plan_edit(new, old)) == {"a": 1, "b": 1}
+
+
+def test_a_kustomization_in_a_releases_values_is_followed():
+    def holding(value):
+        raw = release(values={"raw": yaml.safe_load(flux_kustomization("apps", "./apps"))})
+        files = repository(raw, template="{{ toYaml .Values.raw }}")
+        return files | {"apps/a.yaml": data_object("ConfigMap", "settings", a=value)}
+
+    assert actions(plan_edit(holding("2"), holding("1"))) == {SETTINGS: "update"}

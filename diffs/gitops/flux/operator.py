@@ -1,0 +1,57 @@
+"""Say what the Flux Operator's objects leave unknown."""
+
+import re
+from collections.abc import Iterator
+from typing import Final, NoReturn
+
+from diffs.gitops.flux import RESOURCE_SET
+from diffs.gitops.flux.links import FluxLink
+from diffs.gitops.flux.reading import Reading
+from diffs.load.git_urls import plain_url
+from diffs.load.renderer import Built
+from diffs.model.applier import Applier
+from diffs.model.errors import UnavailableError
+from diffs.model.values import as_list, as_map, dig
+
+_PROVIDER: Final = RESOURCE_SET[0], "ResourceSetInputProvider"
+_TEMPLATED: Final = ("inputs", "inputsFrom", "inputStrategy", "commonMetadata")
+_TEMPLATES: Final = ("resources", "resourcesTemplate", "steps")
+_PATH: Final = re.compile(r"""(?m)^\s*(?:path|chart):[ \t]*["']?([^"'\n#]+)""")
+_ACTION: Final = re.compile(r"<<.*?>>")
+
+
+def resource_set_link(reading: Reading) -> FluxLink:
+    """Make a link that is unknown whenever the ResourceSet's templates or inputs are edited."""
+    spec, repository = reading.spec, reading.repository
+    references = as_list(spec["inputsFrom"].value)
+    for provider in repository.find_all(*_PROVIDER) if references else ():
+        is_meant = any(dig(one, "name") in (None, provider.name) for one in references)
+        if is_meant and repository.namespace_of(provider) == reading.namespace:
+            reading.needs[provider] = None
+    inputs = {
+        "spec": [spec[name].value for name in (*_TEMPLATED, *_TEMPLATES)],
+        "providers": [one.body.get("spec") for one in reading.needs],
+    }
+    return FluxLink(_refuse, Applier("flux"), inputs=inputs)
+
+
+def instance_link(reading: Reading) -> FluxLink:
+    """Make a link without objects, whose inputs say where the cluster is synced from."""
+    sync = as_map(reading.spec["sync"].value)
+    url, ref, path = (str(sync.get(key) or "") for key in ("url", "ref", "path"))
+    place = [plain_url(url), ref.removeprefix("refs/heads/"), path.strip("./")] if url else None
+    return FluxLink(Built, Applier("flux"), inputs={"sync": place}, deletes=False)
+
+
+def template_paths(reading: Reading) -> Iterator[str]:
+    """Yield the paths that a ResourceSet's Kustomizations and releases name. `*` is an input."""
+    spec = as_map(reading.spec.value)
+    for group in (spec, *map(as_map, as_list(spec.get("steps")))):
+        paths = _PATH.findall(str(group.get("resourcesTemplate") or ""))
+        for one in as_list(group.get("resources")):
+            paths += (dig(one, "spec", "path"), dig(one, "spec", "chart", "spec", "chart"))
+        yield from (_ACTION.sub("*", str(path)).strip() for path in paths if path)
+
+
+def _refuse() -> NoReturn:
+    raise UnavailableError("topoplan does not render the templates of a ResourceSet")
