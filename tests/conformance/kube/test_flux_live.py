@@ -46,7 +46,11 @@ def test_a_variable_that_only_the_cluster_has_is_used_and_hidden(api_server, tmp
         "apps", "apps", sourceRef=source, targetNamespace=namespace, postBuild=variables
     ).replace("namespace: flux-system}", f"namespace: {namespace}}}")
     release = flux_object("HelmRelease", "web", chart={"spec": {"chart": "c", "sourceRef": source}})
-    api_server.kubectl("apply", "--server-side", "-f", "-", stdin=pointer)
+    status = f"status: {{inventory: {{entries: [{{id: {namespace}_gone__ConfigMap, v: v1}}]}}}}"
+    api_server.kubectl("apply", "--server-side", "-f", "-", stdin=pointer + status)
+    site.kubectl("create", "configmap", "gone")
+    labels = (f"kustomize.toolkit.fluxcd.io/{a}" for a in ("name=apps", f"namespace={namespace}"))
+    site.kubectl("label", "configmap", "gone", *labels)
     deployed = release.replace("namespace: flux-system}", f"namespace: {namespace}}}")
     site.kubectl("apply", "-f", "-", stdin=f"{deployed}status: {{lastAttemptedRevision: 1.0.0+ab}}")
     stored = settings("site", word=TOKEN, size="1")
@@ -71,6 +75,7 @@ def test_a_variable_that_only_the_cluster_has_is_used_and_hidden(api_server, tmp
         assert [field["path"] for field in changes["site"]["fields"]] == ["data.size"]
         assert changes["settings"]["after"]["data"] == {"version": "1.0.0+ab"}
         assert changes["settings"]["applied_by"].endswith(f"/{namespace}/web")
+        assert changes["gone"]["action"] == "delete"
         assert not plan["blocked"]
 
 
