@@ -3,6 +3,7 @@
 from typing import Any
 
 import orjson
+from django.core.validators import RegexValidator
 from django.db import models
 
 
@@ -26,3 +27,10 @@ class JsonTextField(models.Field[Any, Any]):
 def storable(text: str) -> str:
     """Text without what PostgreSQL refuses: NUL and lone surrogates."""
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def name_field() -> models.CharField[str, str]:
+    """Make the field for a unique name that URLs and commands can hold as it is."""
+    message = "Use letters, digits, dots, dashes and underscores; start with a letter or digit."
+    validator = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z", message)
+    return models.CharField(max_length=63, unique=True, validators=[validator])

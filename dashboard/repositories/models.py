@@ -1,12 +1,11 @@
 """Stores connected repositories, their pull requests, and what their forges were last told."""
 
-from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.accounts.models import User
-from dashboard.core.fields import JsonTextField, SealedField
+from dashboard.core.fields import JsonTextField, SealedField, name_field
 from dashboard.core.jobs.models import Job
 from dashboard.plans.models import Plan
 from dashboard.targets.models import Target
@@ -38,16 +37,7 @@ class _Shared(models.Model):
 
 
 class Repository(_Shared):
-    name = models.CharField(
-        max_length=63,
-        unique=True,
-        validators=[
-            RegexValidator(
-                r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z",
-                "Use letters, digits, dots, dashes and underscores; start with a letter or digit.",
-            )
-        ],
-    )
+    name = name_field()
     forge = models.CharField(max_length=10, choices=ForgeKind)
     url = models.CharField(max_length=500)
     sealed_token = SealedField()

@@ -1,10 +1,10 @@
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.accounts.models import Group
-from dashboard.core.fields import JsonTextField, SealedField
+from dashboard.core.fields import JsonTextField, SealedField, name_field
 
 DEFAULT_APPROVALS = 1
 DEFAULT_APPROVAL_HOURS = 72
@@ -23,16 +23,7 @@ class Source(models.TextChoices):
 
 
 class Target(models.Model):
-    name = models.CharField(
-        max_length=63,
-        unique=True,
-        validators=[
-            RegexValidator(
-                r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z",
-                "Use letters, digits, dots, dashes and underscores; start with a letter or digit.",
-            )
-        ],
-    )
+    name = name_field()
     description = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
