@@ -3,13 +3,14 @@
 import posixpath
 import re
 import secrets
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, Final, TypeAlias, TypedDict, Unpack
 from urllib.parse import urlsplit
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from dashboard.accounts.access import require_role
 from dashboard.accounts.models import Role, User
@@ -21,9 +22,11 @@ from dashboard.plans.lifecycle import log
 from dashboard.plans.models import Closed, Plan
 from dashboard.repositories.errors import MissingError, RepositoryError
 from dashboard.repositories.forges import forge_of
+from dashboard.repositories.forges.base import Status
 from dashboard.repositories.models import (
     Check,
     ForgeKind,
+    PostedStatus,
     PullState,
     ReportJob,
     Repository,
@@ -37,6 +40,8 @@ from dashboard.targets.models import Target
 Roots: TypeAlias = Collection[tuple[str, str]]
 
 _MOST_ROOTS: Final = 300
+_WITHDRAWAL_SECONDS: Final = 20
+_DISCONNECTED: Final = Status("withdrawn", "The repository was disconnected from topoplan.")
 _PATH = re.compile(r"(/(?!\.+(/|\Z))[\w.~+-]+){2,}", re.ASCII)
 _SHAPES: Final[dict[str, str]] = {
     ForgeKind.GITHUB: "https://github.com/OWNER/NAME",
@@ -98,6 +103,10 @@ def update(actor: User, name: str, **changes: Unpack[Changes]) -> Repository:
         repository.store(**{field: getattr(repository, field) for field in fields})
         if repository.branch != before["branch"]:
             repository.store(commit="", rewritten_at=None)
+        if repository.url != before["url"]:
+            # The new address may lack the statuses, and have another's comment under the same id.
+            repository.statuses.update(is_confirmed=False)
+            repository.pulls.update(comment_id=None, comment_key="")
         if "targets" in changes:
             _store_roots(repository, roots)
         if "token" in changes:
@@ -118,18 +127,44 @@ def replace_webhook_secret(actor: User, name: str) -> str:
     return secret
 
 
-@transaction.atomic
-def disconnect(actor: User, name: str) -> None:
+def disconnect(actor: User, name: str) -> list[str]:
+    """Forget the repository. Return the commits on which the forge may still show an approval."""
     from dashboard.repositories.mirror import remove_unused_mirrors  # Slow to import.
 
     repository = get_repository(actor, name)
-    SyncJob.objects.filter(repository=repository).delete()  # It can then submit no more plans.
-    plans = Plan.objects.filter(checks__pull__repository=repository, closed="")
-    for plan in list(plans.select_for_update(no_key=True, of=["self"])):
-        close_review(plan, Closed.DISCONNECTED)
-    _log(actor, "repository.disconnected", repository, {"url": repository.url})
-    repository.delete()
-    transaction.on_commit(remove_unused_mirrors, robust=True)
+    with transaction.atomic():
+        for model in (SyncJob, ReportJob):  # They can then submit no plan and send no status.
+            model.objects.filter(repository=repository).delete()
+        plans = Plan.objects.filter(checks__pull__repository=repository, closed="")
+        for plan in list(plans.select_for_update(no_key=True, of=["self"])):
+            close_review(plan, Closed.DISCONNECTED)
+        approvals = _posted_approvals(repository)
+        _log(actor, "repository.disconnected", repository, {"url": repository.url})
+        repository.delete()
+        transaction.on_commit(remove_unused_mirrors, robust=True)
+    return _withdraw(actor, repository, approvals)
+
+
+def _posted_approvals(repository: Repository) -> list[PostedStatus]:
+    """Return the statuses of plans that may be green. "Not reached" has no link, and stays true."""
+    merged = repository.pulls.filter(state=PullState.MERGED).values("head")
+    rows = repository.statuses.filter(Q(state="success") & ~Q(url="") | Q(is_confirmed=False))
+    return list(rows.exclude(commit__in=merged))
+
+
+def _withdraw(actor: User, repository: Repository, rows: list[PostedStatus]) -> list[str]:
+    """Call the forge at once, since a job would have to keep the token of what was disconnected."""
+    deadline, left = time.monotonic() + _WITHDRAWAL_SECONDS, set()
+    for row in rows:
+        if time.monotonic() < deadline:
+            with suppress(RepositoryError):
+                forge_of(repository).set_status(row.commit, row.context, _DISCONNECTED, row.ref)
+                continue
+        left.add(row.commit)
+    if left:
+        with transaction.atomic():
+            _log(actor, "repository.statuses-left", repository, {"commits": sorted(left)})
+    return sorted(left)
 
 
 def sync_now(actor: User, name: str) -> Repository:

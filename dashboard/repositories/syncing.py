@@ -115,6 +115,9 @@ class _Sync:
 
     def _record_open(self, found: Pull, pull: PullRequest | None) -> None:
         fields = {name: getattr(found, name) for name in ("title", "author", "branch", "head")}
+        # After a change of address, the number can be that of another pull request.
+        if found.is_fork and found.branch:
+            fields["is_fork"] = True
         if pull is None:
             fields |= {"state": PullState.OPEN, "ended_at": None, "note": ""}
             self._repository.pulls.update_or_create(

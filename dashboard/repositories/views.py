@@ -28,6 +28,7 @@ from dashboard.repositories.models import PullState, Repository
 from dashboard.repositories.origins import pull_url
 from dashboard.targets.models import Target
 from dashboard.targets.services import create_target
+from diffs.model.wording import some_of
 
 _MOST_OPEN: Final = 200
 _MOST_ENDED: Final = 10
@@ -94,7 +95,10 @@ def new_secret(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_POST
 def disconnect(request: HttpRequest, name: str) -> HttpResponse:
-    services.disconnect(signed_in(request), name)
+    if left := services.disconnect(signed_in(request), name):
+        commits = some_of([commit[:10] for commit in left])
+        problem = f"The forge did not take the new statuses, so it may still let {commits} merge."
+        messages.error(request, f"{problem} Close those pull requests, or push to them.")
     messages.success(request, f"Disconnected {name}. Revoke its token on the forge.")
     return redirect("repositories:list")
 

@@ -5,7 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dashboard.repositories.models import PullRequest
 from tests.support.clock import hours_later
-from tests.support.pulls import BOTH, OVERLAY, edit, end_pauses, settle
+from tests.support.forges import fake_forge
+from tests.support.pulls import BOTH, OVERLAY, OVERLAYS, edit, end_pauses, settle
 from tests.support.repositories import git
 from tests.support.team import Member, config_map
 from tests.support.uploads import tar_gz
@@ -230,3 +231,38 @@ def test_other_roots_or_disconnecting_end_what_was_approved(site, forge, bob):
     assert (len(site.plans(pull)), forge.states(pull)) == (2, {"prod": "pending"})
     assert site.admin.call("DELETE", "/repositories/deploy").status_code == 204
     assert state(bob, site.plan(pull)) == ("closed", "expired")
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_disconnecting_withdraws_approvals_or_names_what_stays_green(site, forge, bob, is_down):
+    approved, merged, unreached = map(forge.open, (edit(), edit("other"), {"README.md": "x"}))
+    site.connect()
+    for pull in (approved, merged):
+        site.approve(bob, pull)
+    forge.merge(merged)
+    site.sync()
+    if is_down:
+        forge.interfere = lambda request, answer: (503, b"", {})
+    page = site.admin.browser.post("/repositories/deploy/delete", follow=True).text
+    head = forge.pulls[approved]["head"]
+    assert (f"may still let {head[:10]} merge" in page) == is_down
+    assert forge.states(approved) == {"prod": "success" if is_down else "pending"}
+    assert forge.states(merged) == forge.states(unreached) == {"prod": "success"}
+    assert site.admin.get("/repositories").json()["items"] == []
+
+
+def test_a_new_address_gets_its_own_statuses_and_comment(site, forge, tmp_path):
+    pull, fork = forge.open(edit()), forge.open(edit("other"))
+    site.connect()
+    with fake_forge("github", tmp_path / "moved", OVERLAYS) as moved:
+        moved.folder, moved.pulls = forge.folder, forge.pulls
+        moved.pulls[fork]["is_fork"] = True
+        moved.add_comment(pull, "Looks fine.")  # It has the id that topoplan's had.
+        site.admin.patch("/repositories/deploy", url=moved.url, token=moved.token)
+        settle()
+        forge.push(pull, edit("newer"))
+        site.sync()
+    theirs, ours = moved.comments_on(pull)
+    assert (theirs, "**topoplan**" in ours) == ("Looks fine.", True)
+    assert moved.states(pull) == moved.states(fork) == {"prod": "pending"}
+    assert site.plan(fork).closed
