@@ -48,6 +48,14 @@ def words_of_dependents(new: Sequence[Resource], old: Sequence[Resource]) -> set
     return found
 
 
+def involves_cluster_class(searches: set[tuple[str, ...]], objects: Sequence[Resource]) -> bool:
+    """Say whether the edit may change a ClusterClass or a Cluster that is made from one."""
+    return ("x-k8s.io",) in searches and any(
+        one.kind == "ClusterClass" or (one.kind == "Cluster" and dig(one.body, "spec", "topology"))
+        for one in objects
+    )
+
+
 def _by_domain(resource: Resource) -> Iterator[tuple[str, ...]]:
     followed = {_domain(group) for info in FOLLOWERS for group, _ in info.kinds} - _ENTANGLED
     own = _domain(resource.group)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
 
-from diffs.inputs.dependents import words_of_dependents
+from diffs.inputs.dependents import involves_cluster_class, words_of_dependents
 from diffs.inputs.nodes import Key, Node
 from diffs.inputs.rivals import find_rivals
 from diffs.inputs.side import Edit
@@ -132,18 +132,21 @@ class Following:
         if not (unbuilt := list(self._unbuilt())):
             return []
         reached = [key for key in self._included if self._verdicts.differs(key)]
-        sides = (
+        after, before = (
             [*own, *(r for key in reached if key in nodes for r in nodes[key].built.resources)]
             for own, nodes in ((new, self._new), (old, self._old))
         )
-        searches, walk = words_of_dependents(*sides), self._walks[0]
+        searches, walk = words_of_dependents(after, before), self._walks[0]
         # A Composition whose function is edited has the dependents of one that is new.
         rerun = [node.pointer for key in reached for node in self._nodes(key) if node.link.code]
         searches |= words_of_dependents(rerun, ())
+        # No search sees into a remote chart, which may hold the class or its Clusters.
+        if opens_charts := involves_cluster_class(searches, after):
+            searches.add(("HelmRelease",))
 
         def is_dependent(node: Node) -> bool:
             if not (searches and node.link.reach.files):
-                return False
+                return opens_charts and node.link.applier.tool == "helm"
             text = "\n".join([canonical(node.link.inputs).decode(), *walk.texts(node)])
             return any(all(word in text for word in words) for words in searches)
 
