@@ -24,6 +24,9 @@ INLINE: Final = f"{MAIN}/prog.k"
 # The option that a program reads in place of the clock or a random value.
 DRAWN: Final = "topoplan_drawn"
 
+# Parsing needs no file, so it shares the process of the inline programs.
+_NO_FILES: Final = FunctionCode({f"{MAIN}/kcl.mod": b""})
+
 # What shows the function's machine. With `file`, all but these few do.
 _OUTSIDE: Final = re.compile(r"crypto\.file\w+|net\.fqdn|file(\.\w+)?")
 _OWN_FILES: Final = frozenset({"file.read", "file.modpath", "file.current", "file.workdir"})
@@ -116,7 +119,7 @@ class KclProgram:
 
     def _uses_in(self, folder: str) -> Iterator[tuple[str, str, str, int]]:
         files = {
-            name: self._ask(self._code, {"inspect": {"path": name, "source": text}})
+            name: self._ask(_NO_FILES, {"inspect": {"path": name, "source": text}})
             for name, text in self.texts.items()
             if posixpath.dirname(name) == folder
         }
@@ -184,7 +187,8 @@ class KclProgram:
             "show_hidden": bool(config.get("showHidden")),
             "sort_keys": bool(config.get("sortKeys")),
             "strict_range_check": bool(config.get("strictRangeCheck")),
-            "disable_yaml_result": True,
+            # Otherwise KCL also writes YAML, which takes a fifth of a run.
+            "format": "json",
         }
 
     def _failure(self, text: str, compiles: bool) -> Exception:

@@ -1,8 +1,10 @@
 """Run one step of an opaque function as Crossplane does: until its requirements stop changing."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Final
+
+import orjson
 
 from diffs.expand.crossplane.functions.opaque.answer import Answer, Caller
 from diffs.expand.crossplane.functions.opaque.calls import Explanation, OpaqueFunction
@@ -19,6 +21,7 @@ from diffs.expand.crossplane.functions.template_request import (
     fetch,
     place,
 )
+from diffs.expand.crossplane.values.budget import CompositionBudget
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.values.secrets import secret_paths
 from diffs.expand.crossplane.values.traced import CauseFinder, Traced
@@ -30,6 +33,9 @@ from diffs.model.values import ABSENT, Json, Object, as_list, as_map, dig
 
 # The fields of a request that answer each field of a response's requirements.
 _ANSWERED_IN: Final = {"extraResources": "extraResources", "resources": "requiredResources"}
+_CACHED_BODIES: Final = 256
+# About what the budget charges for the nodes of a parsed body.
+_COST_OF_A_BYTE: Final = 3
 _Asked = dict[str, dict[str, ResourceSelector]]
 
 
@@ -37,6 +43,8 @@ class OpaqueStep:
     def __init__(self, step: Excerpt, function: OpaqueFunction) -> None:
         self._step, self._function, self._caller = step, function, Caller(function)
         self._title = f'the function of step "{step["step"].value}"'
+        # Most resources are the same in each reconcile.
+        self._examined = lru_cache(_CACHED_BODIES)(_examine)
         written = step["input"].value
         # Changing a whole program would only break it. A secret in its text is found by its name.
         found = secret_paths(written)
@@ -121,12 +129,14 @@ class OpaqueStep:
     ) -> Traced:
         """Credit this step only with the fields that it changed."""
         body = get_at(answer.response, path)
-        body = {} if body is ABSENT else run.budget.plain(body)
+        text, named = self._examined(orjson.dumps({} if body is ABSENT else body))
+        run.budget.spend(_COST_OF_A_BYTE * len(text))
+        body = orjson.loads(text)
         if earlier and earlier.body == body:
             return earlier
         name = str(path[2]) if path[:2] == ("desired", "resources") else ""
         why = partial(self._function.explain, Explanation(request, name, body))
-        secret = [*answer.secret_fields(path), *secret_paths(body)]
+        secret = [*answer.secret_fields(path), *named]
         if not (earlier and earlier.body):
             return Traced(body, why, secret)
         traced = earlier.with_body(body)
@@ -146,6 +156,12 @@ class OpaqueStep:
                 message = f"{self._title} warns: {' '.join(str(text).split())[:600].rstrip('.')}"
                 where = self._step["functionRef"].cause()
                 yield RunDiagnostic("warning", "function-warning", message, where)
+
+
+def _examine(text: bytes) -> tuple[bytes, list[Path]]:
+    """Give a body as plain JSON, and the fields that are secret by their name or form."""
+    body = CompositionBudget().plain(orjson.loads(text))
+    return orjson.dumps(body), secret_paths(body)
 
 
 def _below(why: CauseFinder, path: Path, rest: Path) -> Iterable[Cause]:
