@@ -14,6 +14,7 @@ from diffs.inputs.builder import Builder
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.submission import Submission, Unread
 from diffs.inputs.unread import FileLedger
+from diffs.load.packed_links import LINKS_FILE, links_followed
 from diffs.load.sources import open_upload
 from diffs.load.trees import MemoryTree, Source, Tree, is_within
 from diffs.model.diagnostic import Diagnostic
@@ -60,7 +61,9 @@ def pack_built(
     """
     desired = built["desired"]
     contents = _contents_to_send(built, unmentioned)
-    packs = {side: _pack_files(one, contents) for side, one in built.items()}
+    # Where an approval covers objects, the built objects can be sent in place of links.
+    covers_files = desired.by_scope is not None or bool(desired.intent and desired.intent().files)
+    packs = {side: _pack_files(one, contents, covers_files) for side, one in built.items()}
     is_whole = any(side.has_inner_roots for one in built.values() for side in _ledger(one).sides)
     if is_whole:
         packs = {s: p if s == "current" else replace(p, roots=[]) for s, p in packs.items()}
@@ -82,7 +85,7 @@ def pack_built(
     if _builds_alike(packs, built, options):
         return Packs(packs, options, warnings, bundle, pins_of(desired.remote))
     cause = "these files build differently inside an archive, as they do through a symbolic link"
-    if desired.by_scope is not None or (desired.intent and desired.intent().files):
+    if covers_files:
         raise InputError(f"{cause}; replace the link with a copy, or choose a root without it")
     message = f"T{cause[1:]}. Sending the built objects instead; "
     message += "the plan will not name their source lines."
@@ -139,7 +142,7 @@ def needed_files(built: Submission) -> Iterator[Source]:
         yield from (Source(side.tree, path) for path in paths if side.tree.is_file(path))
 
 
-def _pack_files(built: Submission, contents: dict[Source, bytes]) -> Pack:
+def _pack_files(built: Submission, contents: dict[Source, bytes], with_links: bool) -> Pack:
     ledger = _ledger(built)
     # Archives and standard input have no place of their own among the other paths.
     folders: dict[Tree, str] = {
@@ -152,15 +155,42 @@ def _pack_files(built: Submission, contents: dict[Source, bytes]) -> Pack:
     def place(tree: Tree, path: str) -> str:
         return posixpath.abspath(posixpath.join(folders[tree], tree.display(path)))
 
-    files = {place(f.tree, f.path): data for f, data in contents.items() if f.tree in folders}
-    roots = [place(side.tree, path) for side in ledger.sides for path in side.targets]
+    own = {file: data for file, data in contents.items() if file.tree in folders}
+    targets = [Source(side.tree, path) for side in ledger.sides for path in side.targets]
+    links: dict[str, str] = {}
+    if with_links:
+        # The gate compares no files, and must still meet the links that a comparison meets.
+        for side in ledger.sides:
+            for path in side.files:
+                side.path(side.key(path))
+        own = {_resolved(file): data for file, data in own.items()}
+        targets = list(map(_resolved, targets))
+        links = {
+            place(tree, link): place(tree, target)
+            for tree in folders
+            for link, target in set(links_followed(tree))
+            if not any(is_within(side.source.path, link) for side in ledger.sides)
+            if any(file.tree is tree and is_within(file.path, target) for file in own)
+        }
+    files = {place(file.tree, file.path): data for file, data in own.items()}
+    roots = [place(target.tree, target.path) for target in targets]
     roots = [root for root in roots if any(is_within(name, root) for name in files)]
     # Names stay as the command line shows them, unless some lie outside the current folder.
-    places, here = [*map(posixpath.dirname, files), *roots], os.getcwd()  # noqa: PTH109
+    places, here = [*map(posixpath.dirname, (*files, *links)), *roots], os.getcwd()  # noqa: PTH109
     inside = all(is_within(one, here) for one in places)
     ancestor = here if inside else posixpath.commonpath(places)
-    archive = pack_files({posixpath.relpath(name, ancestor): data for name, data in files.items()})
-    return Pack(archive, [posixpath.relpath(root, ancestor) for root in roots] or ["."])
+    files = {posixpath.relpath(name, ancestor): data for name, data in files.items()}
+    if links:
+        listed = {
+            posixpath.relpath(link, ancestor): posixpath.relpath(target, posixpath.dirname(link))
+            for link, target in links.items()
+        }
+        files[LINKS_FILE] = orjson.dumps(listed, option=orjson.OPT_SORT_KEYS)
+    return Pack(pack_files(files), [posixpath.relpath(root, ancestor) for root in roots] or ["."])
+
+
+def _resolved(file: Source) -> Source:
+    return Source(file.tree, file.tree.resolve("/", file.path[1:]) or file.path)
 
 
 def _builds_alike(

@@ -8,6 +8,7 @@ from diffs.inputs.submission import Intent
 from diffs.inputs.survey import Survey
 from diffs.inputs.values_files import possible_use
 from diffs.load.helm_settings import HELM
+from diffs.load.packed_links import PackedTree
 from diffs.load.trees import Source, is_within
 from diffs.terraform.plan_file import PlanFile
 
@@ -25,7 +26,20 @@ def find_intent(survey: Survey, plans: list[PlanFile]) -> Intent:
     parts = [part for part in parts if part.renderer or part.built.resources or part.error]
     covered = [*beyond, *((part.side, file) for part in parts for file in part.reach.files)]
     files = {Source(side.tree, path) for side, path in covered if side.tree.is_file(path)}
-    return Intent((), plans, list(files), [part.path for part in parts])
+    links = _links_to(files)
+    return Intent((), plans, list(files), [part.path for part in parts], links)
+
+
+def _links_to(files: set[Source]) -> list[tuple[str, str]]:
+    """List a pack's links that lead to the files, as one can move from file to file."""
+    return [
+        (link, target)
+        for tree in {file.tree for file in files}
+        if isinstance(tree, PackedTree)
+        for link in tree.links
+        if (target := tree.resolve("/", link[1:]))
+        if any(is_within(file.path, target) for file in files)
+    ]
 
 
 def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:

@@ -8,6 +8,7 @@ from itertools import product
 from diffs.inputs.builds import SideBuilds
 from diffs.inputs.files import is_desktop_litter
 from diffs.load.git_tree import GitTree
+from diffs.load.packed_links import PackedTree
 from diffs.load.trees import MemoryTree, Source, is_within
 from diffs.model.errors import InputError
 
@@ -106,6 +107,8 @@ class Edit:
         if all(type(side.tree) is MemoryTree for side in sides):
             return set()
         keys = {side.key(path) for side in sides for path in side.files}
+        for side in sides:
+            keys.update(map(side.key, side.tree.links if isinstance(side.tree, PackedTree) else ()))
         if git := self._git:
             same = {self.old.key(path) for path in git.unedited}
             keys = (keys | set(map(self.old.key, git.links))) - same

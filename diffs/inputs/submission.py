@@ -33,6 +33,8 @@ class Intent:
     files: Sequence[Source] = ()
     # The paths of the roots and manifests among those files that the user submits.
     submitted: Sequence[str] = ()
+    # The symbolic links that lead to those files, each with its target.
+    links: Sequence[tuple[str, str]] = ()
     # What else decides the objects of those files, such as a chart's values.
     options: Json = field(default=None, repr=False)
 

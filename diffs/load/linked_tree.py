@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Final
 
 from diffs.load.trees import MemoryTree, is_within
@@ -10,6 +11,11 @@ _MOST_LINKS: Final = 40
 
 
 class LinkedTree(MemoryTree, ABC):
+    @cached_property
+    def through_links(self) -> set[str]:
+        """Keep the paths that were resolved through a symbolic link, as they were written."""
+        return set()
+
     @abstractmethod
     def _is_link(self, path: str) -> bool: ...
 
@@ -33,6 +39,8 @@ class LinkedTree(MemoryTree, ABC):
                     return None
                 here.pop()
                 ahead += target.split("/")[::-1]
+        if links:
+            self.through_links.add(f"{folder}/{relative}")
         return "/" + "/".join(here)
 
     def walk(self, folder: str) -> Iterator[str]:

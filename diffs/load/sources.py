@@ -9,7 +9,7 @@ from pathlib import Path
 
 from diffs.load.archives import is_archive, safe_name
 from diffs.load.references import without_credentials
-from diffs.load.trees import DiskTree, MemoryTree, Source
+from diffs.load.trees import DiskTree, Source
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, MEGABYTE, Limits
 
@@ -52,6 +52,7 @@ def open_upload(
     files: Iterable[tuple[str, bytes]], limits: Limits = DEFAULT_LIMITS
 ) -> list[Source]:
     """Named files as one tree. A lone archive is the whole tree; one of several is a folder."""
+    from diffs.load.packed_links import tree_of
     from diffs.load.unpacker import Unpacker
     from diffs.load.xpkg import STREAM, read_package
 
@@ -74,7 +75,7 @@ def open_upload(
             unpacker.add(name, len(data), partial(bytes, data), name)
             if "/" not in name or len(uploaded) == 1:
                 picked.add(f"/{name}")
-    tree = MemoryTree(unpacker.files)
+    tree = tree_of(unpacker.files, limits)
     if len(uploaded) == 1 and picked:
         return [Source(tree, picked.pop())]
     return [Source(tree, "/", frozenset(picked))]

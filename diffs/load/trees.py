@@ -131,10 +131,17 @@ class DiskTree:
         self._show_absolute = show_absolute
         self._contents: dict[str, bytes] = {}
         self._bytes_read = 0
-        self._real_path = cache(os.path.realpath)
+        self._real_path = cache(self._resolve)
+        # The paths that were resolved through a symbolic link, as they were written.
+        self.through_links: set[str] = set()
 
     def resolve(self, folder: str, relative: str) -> str | None:
         return None if "\0" in relative else self._real_path(posixpath.join(folder, relative))
+
+    def _resolve(self, path: str) -> str:
+        if (real := os.path.realpath(path)) != posixpath.normpath(path):
+            self.through_links.add(path)
+        return real
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises on overlong names.

@@ -52,6 +52,8 @@ def _files(intent: Intent) -> Iterator[Json]:
                 file.tree.fingerprint(file.path).hex(),
             ]
         yield from (["root", ascii(posixpath.relpath(path, top))] for path in intent.submitted)
+        for pair in intent.links:
+            yield ["link", *(ascii(posixpath.relpath(path, top)) for path in pair)]
 
 
 def baseline_digest(stored: Iterable[Json], key: bytes) -> str:
