@@ -43,11 +43,7 @@ class ExhaustedError(TooLargeError):
 def call(function: Callable[..., T], *arguments: object, cpu_seconds: int | None = None) -> T:
     """Return what a module-level function returns, or raise the refusal that it raises."""
     limits = settings.LIMITS, cpu_seconds or settings.JOB_SECONDS, settings.JOB_MEMORY_MB
-    try:
-        process = _idle.pop()
-    except IndexError:
-        process = _Process()
-    outcome, value = process.ask((dict(os.environ), limits, function, arguments))
+    outcome, value = _take_process().ask((dict(os.environ), limits, function, arguments))
     if outcome == "refused":
         # Not every error can be made again from its `args`, which is what pickle would do.
         kind, given, attributes = value
@@ -65,6 +61,13 @@ def call(function: Callable[..., T], *arguments: object, cpu_seconds: int | None
     return cast(T, value)
 
 
+def _take_process() -> "_Process":
+    with suppress(IndexError):
+        if (process := _idle.pop()).is_running():
+            return process
+    return _Process()
+
+
 class _Process:
     def __init__(self) -> None:
         folders = (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH"))
@@ -77,6 +80,9 @@ class _Process:
             start_new_session=True,
         )
         self._timer: threading.Timer | None = None
+
+    def is_running(self) -> bool:
+        return self._child.poll() is None
 
     def ask(self, request: object) -> tuple[str, Any]:
         if self._timer:

@@ -148,6 +148,11 @@ class NewPlanForm(forms.Form):
         label="Take over fields that another manager owns", required=False
     )
 
+    repo_url = forms.CharField(
+        label="Repository URL",
+        required=False,
+        help_text="The URL by which Flux and Argo CD objects name the uploaded repository.",
+    )
     no_follow = forms.BooleanField(
         label="Do not follow Flux and Argo CD objects to what they deploy", required=False
     )
@@ -159,6 +164,7 @@ class NewPlanForm(forms.Form):
         "applier",
         "field_manager",
         "force_conflicts",
+        "repo_url",
         "no_follow",
     )
     CHART_OPTIONS = ("release", "kube_version", "api_versions")
@@ -254,6 +260,7 @@ class NewPlanForm(forms.Form):
                 force_conflicts=data["force_conflicts"],
                 roots=roots,
                 all_roots=True,
+                repo_urls=split_commas(data["repo_url"]),
                 no_follow=data["no_follow"],
                 destroy=data["destroy"],
                 release=data["release"],
@@ -286,6 +293,7 @@ def revision_of(plan: Plan) -> dict[str, Any]:
         "target": plan.target.name if plan.target else "",
         "compare": "target" if plan.uses_target_baseline else uploaded,
         "root": ", ".join(options.roots),
+        "repo_url": ", ".join(options.repo_urls),
         "no_follow": options.no_follow,
         "namespace": options.namespace,
         "strategy": options.strategy,

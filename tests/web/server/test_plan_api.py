@@ -9,6 +9,7 @@ from dashboard.cli import plan as plan_command
 from dashboard.plans.models import Plan
 from diffs.report.document import dump, plan_to_json
 from tests.support.jobs import run_jobs
+from tests.support.pages import parse
 from tests.support.plans import plan_of
 from tests.support.team import Member
 from tests.support.uploads import config_maps, planned, post_plan
@@ -218,3 +219,14 @@ def test_metrics_count_plans_and_jobs(ann):
     assert 'topoplan_jobs{kind="plans.planjob",queue="default",status="queued"} 1.0' in text
     assert 'topoplan_plan_seconds{statistic="max"}' in text
     assert 'route="/api/v1/plans",status="202"' in text
+
+
+def test_the_form_that_revises_a_plan_keeps_its_repository_url(ann):
+    url = "https://git.example.com/fleet"
+    first = post_plan(ann, config_maps(), repo_url=url).json()["id"]
+    run_jobs()
+    page = parse(ann.browser.get(f"/plans/new?supersedes={first}").content)
+    assert page.all("#id_repo_url")[0]["value"] == url
+    form = {"desired_text": config_maps(2), "supersedes": first, "repo_url": url}
+    ann.browser.post("/plans/new", form)
+    assert Plan.objects.get(supersedes=first).options["repo_urls"] == [url]

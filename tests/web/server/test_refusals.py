@@ -1,3 +1,5 @@
+import os
+import signal
 import tarfile
 from dataclasses import replace
 
@@ -146,3 +148,10 @@ def test_a_crash_in_a_side_process_logs_its_place_but_not_its_text(caplog):
     with pytest.raises(RuntimeError, match="crashed"):
         side_process.call(int, "hunter2")
     assert ("ValueError" in caplog.text, "hunter2" in caplog.text) == (True, False)
+
+
+def test_a_side_process_that_died_while_idle_is_replaced():
+    first = side_process.call(os.getpid)
+    os.kill(first, signal.SIGKILL)
+    os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
+    assert side_process.call(os.getpid) not in (first, os.getpid())
