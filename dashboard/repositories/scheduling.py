@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from dashboard.core.jobs.models import UNFINISHED, Status
+from dashboard.core.jobs.models import Status
 from dashboard.plans.models import Plan
 from dashboard.repositories.errors import RateLimitError
 from dashboard.repositories.models import (
@@ -79,15 +79,6 @@ def poll() -> None:
     for pk in list(due.values_list("pk", flat=True)):
         if due.filter(pk=pk).update(next_poll_at=now + timedelta(seconds=settings.POLL_SECONDS)):
             wake(SyncJob, pk)
-
-
-def watch_statuses() -> None:
-    """Notice what no signal announces, such as an approval that ran out or a stricter policy."""
-    for repository in Repository.objects.exclude(reportjob__status__in=UNFINISHED):
-        from dashboard.repositories.reporting import is_due  # Slow to import.
-
-        if is_due(repository):
-            wake(ReportJob, repository.pk)
 
 
 def on_plan_changed(plan: Plan, **_: object) -> None:

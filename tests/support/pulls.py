@@ -4,7 +4,7 @@ from django.db import connection
 
 from dashboard.core.jobs.models import job_models
 from dashboard.plans.models import Plan
-from dashboard.repositories import scheduling
+from dashboard.repositories import scheduling, watching
 from dashboard.repositories.models import Repository
 from tests.support.jobs import run_jobs
 from tests.support.repositories import settings
@@ -41,7 +41,7 @@ def end_pauses():
     Repository.objects.update(limited_until=None)
     for model in job_models():
         model.objects.update(not_before=None)
-    scheduling.watch_statuses()
+    watching.watch_statuses()
     settle()
 
 
