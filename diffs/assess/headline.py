@@ -106,5 +106,5 @@ def _troubles(plan: Plan) -> Iterator[str]:
 
 
 def _named(names: Sequence[str]) -> str:
-    listed = some_of(names, most=len(names))
+    listed = some_of(["the top folder" if name == "." else name for name in names], len(names))
     return f" ({listed})" if len(names) <= _MOST_NAMES and len(listed) <= _LONGEST_NAMES else ""

@@ -157,10 +157,15 @@ class Survey:
         """Pick the parts that the group's pointers lead to, on either side."""
         found = set()
         for walk in filter(None, self.walks(group)):
-            nodes = (n for n in walk.nodes.values() if n.link.build and (failed_too or not n.error))
-            files = {file for node in nodes for file in node.link.reach.files - node.link.consulted}
-            files.update(*(node.link.pinned_files for node in walk.nodes.values()))
-            found |= {part for part in parts if part.side is walk.side and holds(files, part)}
+            files, consulted = set[str](), set[str]()
+            for node in walk.nodes.values():
+                files |= node.link.pinned_files
+                if node.link.build and (failed_too or not node.error):
+                    (consulted if node.link.only_consults else files).update(node.link.reach.files)
+            own = [part for part in parts if part.side is walk.side]
+            found |= {part for part in own if holds(files, part)}
+            plain = (part for part in own if not part.renderer and holds(consulted, part))
+            found |= {part for part in plain if not part.built.resources}
         return self._on_both_sides(found)
 
     def _group(self, led_to: set[Part]) -> list[Group]:

@@ -48,8 +48,8 @@ class Link:
     # The files of this repository that the build reads at a pinned revision. An edit to them is
     # deployed only once the pin moves.
     pinned_files: frozenset[str] = frozenset()
-    # The files of `reach` that it only looks at. Their own objects are still to be planned.
-    consulted: frozenset[str] = frozenset()
+    # Whether it only looks at the files of `reach`, whose own objects are still to be planned.
+    only_consults: bool = False
     # For a link that builds nothing: why it may read its files. Follows the pointer's name.
     doubt: str = ""
     # Whether to build the unedited links that may apply this link's objects too, to warn of that.

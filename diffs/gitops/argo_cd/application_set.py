@@ -78,6 +78,7 @@ def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
         None,
         _CONTROLLER,
         gives_pointers=True,
+        only_consults=True,
         waits_for=frozenset(),
         repository=repository,
         spec=spec,
@@ -99,7 +100,6 @@ def follow_set(pointer: Resource, repository: Repository) -> list[Link]:
     link.build = partial(_built, generated, pointer, repository)
     link.inputs = [link.policy, sorted(generated.gaps), [one.body for one in applications]]
     link.reach = Reach(generated.files)
-    link.consulted = link.clusters.files if link.clusters else frozenset()
     names = Counter(one.name for one in applications)
     link.repeated = sorted(name for name, times in names.items() if times > 1)
     link.gap = next((other for other in others if isinstance(other, GapLink)), None)

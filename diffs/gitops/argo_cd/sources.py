@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Final
@@ -17,7 +17,7 @@ from diffs.gotemplate.unknown import tagged
 from diffs.load.documents import Document, parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.load.helm_settings import CHART_FILE, HelmSettings
+from diffs.load.helm_settings import CHART_FILE, HelmSettings, SetFile, ValuesFile
 from diffs.load.renderer import BuildRequest, Built, Reach
 from diffs.load.text import decode
 from diffs.load.trees import Source, is_prose
@@ -93,22 +93,31 @@ class AppSource:
             message = f"topoplan does not run the plugin {name or f'that builds {self.folder}/'}"
             raise UnsupportedError(message, where.file, where.line)
         if tool == "helm":
-            return builds.build(self._helm(source, self._variables).settings().request(folder))
+            return self._charted(folder, source)
         if tool == "directory":
             options = as_map(source[tool].value)
             directory = Directory(top, self.folder, options, repository)
             built = repository.remember((tool, folder, canonical(options)), directory.build)
             builds.count(len(built.resources), top.tree.display(folder.path))
             return built
-        return self._kustomized(
-            kustomize_request(top, folder, source[tool], self._variables), source
-        )
+        request = kustomize_request(top, folder, source[tool], self._variables)
+        return self._shared(request, source[tool], canonical(request.settings))
 
-    def _kustomized(self, request: BuildRequest, source: Excerpt) -> Built:
+    def _charted(self, folder: Source, source: Excerpt) -> Built:
+        options = source["helm"]
+        settings, written = self._helm(source, self._variables).settings(), canonical(options.value)
+        if b"$ARGOCD_" in written:
+            return self.repository.builds.build(settings.request(folder))
+        files = tuple(
+            layer.file for layer in settings.values if isinstance(layer, ValuesFile | SetFile)
+        )
+        inputs = written, settings.release, settings.namespace, files
+        return self._shared(settings.request(folder), options, inputs)
+
+    def _shared(self, request: BuildRequest, options: Excerpt, inputs: Hashable) -> Built:
         """Build once for all the Applications that ask for the same in the same words."""
         builds, folder = self.repository.builds, request.source
-        written_at = source["kustomize"].cause() if source["kustomize"].value else None
-        key = Built, folder, canonical(request.settings), written_at
+        key = Built, folder, inputs, options.cause() if options.value else None
         shared: list[Built] = self.repository.remember(key, list)
         if shared:
             builds.count(len(shared[0].resources), folder.tree.display(folder.path))

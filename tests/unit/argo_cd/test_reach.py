@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.argo_cd import (
+    URL,
     app_spec,
     application,
     application_set,
@@ -104,3 +105,27 @@ def test_a_new_overlay_for_unknown_clusters_is_shown():
         "unknown clusters of fleet (prod): create ConfigMap settings"
     ]
     assert effects(plan_argo(old, new)) == []
+
+
+@pytest.mark.parametrize("kind", ["directories", "files"])
+def test_a_manifest_that_a_generator_only_looks_at_is_still_planned(kind):
+    pattern = "teams/*" if kind == "directories" else "teams/*/quota.yaml"
+    generator = {"git": {"repoURL": URL, "revision": "HEAD", kind: [{"path": pattern}]}}
+    old = {
+        "boot/set.yaml": application_set([generator], "{{path.basename}}", app_spec("shop")),
+        "shop/a.yaml": settings(),
+        "teams/red/quota.yaml": settings("quota", pods="1"),
+    }
+    new = old | {"teams/red/quota.yaml": settings("quota", pods="2")}
+    assert effects(plan_argo(new, old, roots=())) == ["update ConfigMap quota"]
+
+
+def test_applications_share_a_rendering_only_if_their_inputs_are_equal(helm):
+    source = {"helm": {"releaseName": "web", "valueFiles": ["/env/{{env}}.yaml"]}}
+    places = {"paris": "prod", "lyon": "prod", "nice": "dev"}
+    generator = {"list": {"elements": [{"name": n, "env": env} for n, env in places.items()]}}
+    spec = app_spec("web", destination={"server": "https://{{name}}"}, source=source)
+    old = CHART | {"boot/set.yaml": application_set([generator], "{{name}}", spec)}
+    old |= {f"env/{env}.yaml": f"a: {env}\n" for env in ("prod", "dev")}
+    plan = plan_argo(old | {"web/templates/a.yaml": settings(b="{{ .Values.a }}")}, old)
+    assert {c.scope: c.after["data"]["b"] for c in plan.changes if c.is_notable} == places
