@@ -1,5 +1,6 @@
 """Compare two versions of a release: find what each edited value changes, if anything."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -48,6 +49,8 @@ class ComparableRelease:
     """The Rendering of a release's objects."""
 
     release: Release
+    # Several scopes can share a rendering, and a comparison runs Helm again.
+    _compared: dict[Rendering, list[Diagnostic]] = dataclasses.field(default_factory=dict)
 
     @property
     def key(self) -> Hashable:
@@ -59,7 +62,9 @@ class ComparableRelease:
 
     def compare(self, old: Rendering) -> Iterable[Diagnostic]:
         assert isinstance(old, ComparableRelease)
-        return _Comparison(self.release, old.release).diagnostics()
+        if old not in self._compared:
+            self._compared[old] = _Comparison(self.release, old.release).diagnostics()
+        return self._compared[old]
 
 
 class _Comparison:
