@@ -15,7 +15,7 @@ from diffs.merge.fields.last_writer import last_writer
 from diffs.model.change import Change, FieldChange
 from diffs.model.errors import TopoplanError
 from diffs.model.paths import describe, leaves, server_notation
-from diffs.model.resource import Address, group_of
+from diffs.model.resource import LAST_APPLIED, Address, group_of
 from diffs.model.values import ABSENT, UNKNOWN, Object, as_map, dig
 
 _HOOKS: Final = frozenset(("helm.sh/hook", "argocd.argoproj.io/hook"))
@@ -58,11 +58,16 @@ def compare(plan: Plan) -> Comparison:
         if not change.producer.is_kubernetes or _is_hook(change):
             continue
         address = storable(change.address)
-        fields = [f for f in change.fields if not (f.ignored or _is_unknown(f))]
+        counted = [f for f in change.fields if not (f.ignored or _is_bookkeeping(f))]
+        fields = [f for f in counted if not _is_unknown(f)]
         is_edit = change.before is not None and change.after is not None
         if change.fidelity == "unknown":
             found.is_complete = False
-        elif change.action in ("unchanged", "forget") or change.ignored:
+        elif (
+            change.action in ("unchanged", "forget")
+            or change.ignored
+            or (change.action == "update" and change.fields and not counted)
+        ):
             found.matching.add(address)
         elif not fields and (is_edit or change.action == "rejected"):
             found.is_complete = False
@@ -76,6 +81,11 @@ def compare(plan: Plan) -> Comparison:
 def _is_hook(change: Change) -> bool:
     """A hook runs again whenever anything else in its release differs, and may delete itself."""
     return not _HOOKS.isdisjoint(as_map(dig(change.after, "metadata", "annotations")))
+
+
+def _is_bookkeeping(changed: FieldChange) -> bool:
+    """kubectl rewrites its copy of the manifest whenever another field differs."""
+    return tuple(changed.path) == ("metadata", "annotations", LAST_APPLIED)
 
 
 def _is_unknown(changed: FieldChange) -> bool:

@@ -209,6 +209,17 @@ def test_what_others_add_and_what_ignore_rules_cover_is_no_drift(site, apply, ad
     assert check(author)["drifted"] is False
 
 
+def test_kubectls_copy_of_the_manifest_is_no_drift(site, apply, admin, author):
+    site.apply(INPUT[0], manager="kubectl", client_side=True)
+    apply(INPUT[:1])
+    site.apply(config_map("settings", mode="fast", level="1"), client_side=True)
+    assert check(author)["drifted"] is True
+    assert [field["path"] for field in drifted(author)["settings"]["fields"]] == ["data.mode"]
+    admin.patch("/targets/prod", ignore_rules="- path: data.mode")
+    ignored = check(author)
+    assert (ignored["drifted"], ignored["complete"]) == (False, True)
+
+
 def test_a_failed_or_blind_check_does_not_end_drift(site, apply, admin, author, heard, api_server):
     apply()
     set_mode(site, "fast")
