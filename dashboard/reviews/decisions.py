@@ -14,6 +14,7 @@ from dashboard.reviews import events, history, policy
 from dashboard.reviews.models import MAX_TEXT, Decision, Review
 from dashboard.reviews.standing import NOT_FOR_REVIEW, OLD_KEY, Standing, standing_of, standings
 
+MERGED = "The pull request was merged, so no approval can be added."
 _ACTIONS = {
     Decision.APPROVE: "review.approved",
     Decision.REJECT: "review.rejected",
@@ -111,6 +112,8 @@ def _check_open(review: Review, standing: Standing) -> None:
     # A rejection follows the input to later plans, but cannot across a change of the digest key.
     if standing.outdated and (standing.outdated in (OLD_KEY, NOT_FOR_REVIEW) or not is_rejection):
         raise ConflictError(standing.outdated)
+    if plan.closed and not is_rejection:  # Another approval would keep the gate open for longer.
+        raise ConflictError(MERGED)
     if standing.denial and not is_rejection:
         raise ConflictError(f"{standing.refusal} No approval or override lifts a denial.")
     if review.decision == Decision.OVERRIDE:

@@ -14,6 +14,7 @@ from dashboard.accounts.access import signed_in
 from dashboard.plans.models import ChangeRow, Plan
 from dashboard.reviews import policy
 from dashboard.reviews.comments import comments_on, discussed_changes, may_set_ticket
+from dashboard.reviews.decisions import MERGED
 from dashboard.reviews.differences import MOST_SHOWN, Difference
 from dashboard.reviews.history import rejections_elsewhere
 from dashboard.reviews.revisions import last_seen
@@ -88,7 +89,8 @@ def review_panel(context: RequestContext, plan: Plan, standing: Standing) -> dic
         "is_open": not is_closed,
         "why_not": policy.why_not_reviewer(user, plan),
         "why_not_approve": standing.why_not_approver(user)
-        or (standing.denial and "No approval or override lifts a denial."),
+        or (standing.denial and "No approval or override lifts a denial.")
+        or (plan.closed and MERGED),
         "skips_baseline": policy.skips_target_baseline(plan),
         "waiving_rules": policy.waiving_rules(plan) if policy.is_waived(plan) else [],
         "unused_waiver": _why_not_waived(plan),

@@ -59,6 +59,8 @@ def test_a_pull_request_from_opening_to_merging(site_with, kind, bob):
     forge.merge(shared)
     site.sync()
     assert state(bob, site.plan(shared)) == ("merged", "approved")
+    assert site.admin.review(site.plan(shared)).status_code == 409
+    assert 'value="approve"' not in site.admin.browser.get(f"/plans/{site.plan(shared).pk}").text
     assert state(bob, site.plan(shared, "staging")) == ("merged", "expired")
     assert forge.states(shared)["prod"] == "success"
     assert PullRequest.objects.get(number=shared).merged_by == "max"
