@@ -38,6 +38,7 @@ def target_page(request: HttpRequest, name: str) -> HttpResponse:
         "more_waiting": waiting.cursor,
         "happenings": happenings,
         "earlier": earlier and (earlier - _EPOCH) // _MICROSECOND,
+        "mappings": target.mappings.select_related("repository"),
         "rules": saved_rules(target.rules),
         "approver_groups": list(target.approver_groups.all()),
     }

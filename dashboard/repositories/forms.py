@@ -95,5 +95,5 @@ class BranchForm(SentOnceForm):
     def __init__(self, data: QueryDict | None, user: User, initial: dict[str, str]) -> None:
         super().__init__(data, initial=initial)
         pairs = ((row.repository, row.target) for row in choices_for(user))
-        self.places = {f"{one}/{target}": f"{one} to {target}" for one, target in pairs}
+        self.places = {f"{one}/{target}": f"{one}, for {target}" for one, target in pairs}
         self.fields["place"].choices = self.places  # type: ignore[attr-defined]

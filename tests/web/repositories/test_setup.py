@@ -144,3 +144,9 @@ def test_the_pages_connect_map_and_link_to_the_forge(site, forge):
         forge.open(edit(mode))
     site.sync()
     assert queries() == few
+
+
+def test_a_targets_page_names_the_folder_that_it_is_deployed_from(site, bob):
+    site.connect()
+    page = bob.browser.get("/targets/prod").text
+    assert "Deployed from <code>envs/prod</code> of deploy, branch <code>main</code>." in page
