@@ -17,6 +17,7 @@ from dashboard.targets.models import Source as Baseline
 from dashboard.targets.models import Target
 from diffs.inputs.archive import needed_files, pack_built
 from diffs.inputs.builder import Builder
+from diffs.inputs.files import is_unparsed
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.submission import Submission, Unread
 from diffs.load.git_tree import LFS_POINTER
@@ -30,6 +31,7 @@ _BROKEN_BASE: Final = (
     "The commit that this is compared with cannot be built, so deletions are not shown."
 )
 _UNREAD: Final = "Changed files that may be deployed reached no object. The warnings name them."
+_UNPARSED: Final = "A changed file is not valid YAML or JSON, so it may fail to deploy."
 _SUBMODULE: Final = "A submodule changed. topoplan does not fetch it, so its effect is not shown."
 _LFS: Final = "A file in Git LFS changed. topoplan does not fetch it, so its effect is not shown."
 
@@ -148,6 +150,7 @@ class TargetBuild:
         found = {
             _BROKEN_BASE: old and "base" not in self._built,
             _UNREAD: self._unread.forgotten - self._elsewhere or self._has_other_tools_files,
+            _UNPARSED: self._has_unparsed_files,
             _SUBMODULE: old and old.submodules != new.submodules,
             _LFS: self._has_edited_lfs_files,
         }
@@ -227,6 +230,11 @@ class TargetBuild:
             if name in read or (name.endswith(MANIFEST_SUFFIXES) and _is_in(name, roots))
             if not blob.startswith(LINK)
         )
+
+    @property
+    def _has_unparsed_files(self) -> bool:
+        notes = self._built["desired"].diagnostics
+        return any(is_unparsed(note) and note.file in self._unread.files for note in notes)
 
     @property
     def _has_other_tools_files(self) -> bool:

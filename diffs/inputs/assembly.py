@@ -165,8 +165,12 @@ class Assembly:
         """Raise the error of a plan's only scope. Otherwise only an edited part can block."""
         error = part.error
         assert error
+        # A repository's root is as unknown when it is chosen as when it is found. Only an upload's
+        # single `root` keeps failing, as it did in 0.2.
+        roots = self._options.roots
+        is_chosen = len(roots) > 1 or (bool(roots) and self._options.all_roots)
         is_unknown = isinstance(error, UnavailableError) or (
-            isinstance(error, UnsupportedError) and not part.is_named
+            isinstance(error, UnsupportedError) and (is_chosen or not part.is_named)
         )
         if self._is_strict or (is_alone and not is_unknown):
             raise error

@@ -1,6 +1,6 @@
 """Build the sides of a plan: every root that the edit reaches, and the plain files beside them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Final
@@ -8,7 +8,7 @@ from typing import Final
 from diffs.inputs.assembly import Assembly
 from diffs.inputs.builds import SideBuilds
 from diffs.inputs.charts import check_chart_options, prepare_charts
-from diffs.inputs.files import SKIPPED, skipped, skipped_by_name
+from diffs.inputs.files import SKIPPED, is_unparsed, skipped, skipped_by_name
 from diffs.inputs.intent import find_intent
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.roots import Layout, RootChoiceError
@@ -120,7 +120,7 @@ class Builder:
             _require_one_scope(survey, options)
         assembly = Assembly(survey, new, old, edits, options, is_strict)
         desired, base = assembly.submissions()
-        desired.diagnostics += notes
+        desired.diagnostics += [*notes, *_broken_manifests(survey)]
         if desired.by_scope is not None and options.stored is not None:
             desired.home = survey.groups[0].name
             message = (
@@ -164,6 +164,22 @@ def _require_one_scope(survey: Survey, options: BuildOptions) -> None:
         raise RootChoiceError(cause, list(survey.root_names()))
     if not options.all_roots and len(survey.slots) < len(survey.groups):
         raise RootChoiceError("there are several kustomizations", list(survey.root_names()))
+
+
+def _broken_manifests(survey: Survey) -> Iterator[Diagnostic]:
+    """Block a file that held objects and no longer parses. Skipping it would plan a deletion."""
+    new, old = (
+        [part for layout in layouts if layout for part in layout.plain if part.is_built]
+        for layouts in ([s.new for s in survey.slots], [s.old for s in survey.slots])
+    )
+    broken = [(part, note) for part in new for note in part.built.diagnostics if is_unparsed(note)]
+    manifests = {survey.identity(part) for part in old if broken and part.built.resources}
+    for part, note in broken:
+        if survey.identity(part) in manifests:
+            message = (
+                f"{note.file} held objects, but is no longer valid YAML. Correct or delete it."
+            )
+            yield Diagnostic("error", "build-failed", message, None, note.file, note.line)
 
 
 def _add_other_files(

@@ -81,6 +81,11 @@ def skipped(
     return Diagnostic(severity, SKIPPED, f"Skipped {name}: {why}.", None, name, line)
 
 
+def is_unparsed(note: Diagnostic) -> bool:
+    """Tell whether a file with a manifest's suffix was skipped for a syntax error."""
+    return (note.code, note.severity) == (SKIPPED, "warning") and note.line is not None
+
+
 def skipped_by_name(name: str) -> Diagnostic:
     if name.lower().endswith(_ARCHIVES):
         return skipped(name, _UNOPENED, "warning")

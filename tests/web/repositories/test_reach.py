@@ -55,17 +55,23 @@ def test_a_manifest_in_git_lfs_does_not_pass_unseen(site_with):
     assert site.forge.states(pull) == {"prod": "pending", "staging": "success"}
 
 
-def test_unknown_parts_fail_until_a_reviewer_accepts_them(site_with, bob):
+@pytest.mark.parametrize("root", ["envs", "envs/prod"])
+def test_unknown_parts_fail_until_a_reviewer_accepts_them(site_with, bob, root):
     plugin = {"envs/prod/kustomization.yaml": "generators: [secrets.yaml]\n"}
     generator = "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}\nfiles: [%s]\n"
     site = site_with(
         {"envs/prod/secrets.yaml": generator % "a", "envs/b/a.yaml": settings()} | plugin
     )
     pull = site.forge.open({"envs/prod/secrets.yaml": generator % "b"})
-    site.connect({"prod": "envs"})
+    other = site.forge.open({"README.md": "x"})
+    site.connect({"prod": root})
     assert site.forge.states(pull) == {"prod": "failure"}
+    assert site.forge.states(other) == {"prod": "success"}
     site.approve(bob, pull, accept_unknown=True)
     assert site.forge.states(pull) == {"prod": "success"}
+    site.forge.push(pull, {"envs/prod/secrets.yaml": generator % "c"})
+    site.sync()
+    assert site.forge.states(pull) == {"prod": "failure"}
 
 
 @pytest.mark.parametrize("url", ["ssh://git@mirror.invalid/team/deploy", "http://git.invalid/a/b"])
@@ -181,3 +187,13 @@ def test_the_main_branch_is_offered_for_drift_checks(site, forge):
     found = main_branch_input(Target.objects.get())
     assert (found.commit, found.base, found.options.roots) == (head, [], ["envs/prod"])
     assert main_branch_input(Target.objects.create(name="other")) is None
+
+
+@pytest.mark.parametrize("root", [".", "prod"])
+def test_a_file_that_does_not_parse_neither_passes_nor_counts_as_a_deletion(site_with, root):
+    site = site_with({"prod/a.yaml": settings("a"), "prod/template.yaml": "a: [\n"})
+    edits = ({"prod/a.yaml": "a: [\n"}, {"prod/new.yaml": "b: [\n"}, {"README.md": "x"})
+    pulls = list(map(site.forge.open, edits))
+    site.connect({"prod": root})
+    assert [site.forge.states(pull)["prod"] for pull in pulls] == ["failure", "pending", "success"]
+    assert "is no longer valid YAML" in site.forge.comments_on(pulls[0])[0]
