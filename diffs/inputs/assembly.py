@@ -162,7 +162,7 @@ class Assembly:
         return is_edited
 
     def _blocks(self, part: Part, is_alone: bool, is_edited: bool) -> bool:
-        """Raise the error of a plan's only scope. Otherwise only an edited part can block."""
+        """Only an edited or named part can block. In a plan's only scope, raise its error."""
         error = part.error
         assert error
         # A repository's root is as unknown when it is chosen as when it is found. Only an upload's
@@ -172,7 +172,9 @@ class Assembly:
         is_unknown = isinstance(error, UnavailableError) or (
             isinstance(error, UnsupportedError) and (is_chosen or not part.is_named)
         )
-        if self._is_strict or (is_alone and not is_unknown):
+        if self._is_strict or (
+            is_alone and not is_unknown and (is_edited or part.is_named or not part.renderer)
+        ):
             raise error
         return is_edited
 
@@ -223,6 +225,7 @@ class Assembly:
         name = f"{pointer.kind} {pointer.name}"
         if node.link.build is None:
             description = f"a program that {name} uses and topoplan does not run"
+            description = f"{name}, {node.link.doubt}" if node.link.doubt else description
             ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
         elif node.link.code:
             ledger.planned_links |= files

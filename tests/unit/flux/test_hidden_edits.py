@@ -48,8 +48,8 @@ TEMPLATE = flux_kustomization("apps", "./<< inputs.folder >>/web")
 @pytest.mark.parametrize(
     ("objects", "word"),
     [
-        (through("Bucket", bucketName="a"), "Kustomization apps"),
-        (through("OCIRepository", url="oci://registry.example.com/a"), "Kustomization apps"),
+        (through("Bucket", bucketName="a"), "Bucket"),
+        (through("OCIRepository", url="oci://registry.example.com/a"), "--repo-url"),
         ([flux_object("ResourceSet", "a", resources=[yaml.safe_load(TEMPLATE)])], "ResourceSet"),
         (
             [
@@ -143,3 +143,14 @@ def test_one_of_two_owners_may_prune_the_object():
 def test_flux_refuses_a_new_object_without_a_namespace(spec, codes):
     old = cluster(flux_kustomization("a", "./apps", **spec)) | {"apps/a.yaml": holding("1")}
     assert list(said(plan_edit(old | {"apps/b.yaml": settings("b")}, old))) == codes
+
+
+def test_an_unedited_broken_overlay_does_not_refuse_the_only_scope():
+    old = {
+        "apps/kustomization.yaml": "resources: [a.yaml]",
+        "apps/a.yaml": holding("1"),
+        "staging/kustomization.yaml": "resources: [missing.yaml]",
+    }
+    plan = plan_edit(old | {"cluster/apps.yaml": flux_kustomization("apps", "./apps")}, old)
+    assert actions(plan)[SETTINGS] == "create"
+    assert said(plan) == {}
