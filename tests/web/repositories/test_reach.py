@@ -197,3 +197,13 @@ def test_a_file_that_does_not_parse_neither_passes_nor_counts_as_a_deletion(site
     site.connect({"prod": root})
     assert [site.forge.states(pull)["prod"] for pull in pulls] == ["failure", "pending", "success"]
     assert "is no longer valid YAML" in site.forge.comments_on(pulls[0])[0]
+
+
+def test_a_kustomization_at_the_top_does_not_hide_the_other_roots(site_with):
+    listing = "resources: [a.yaml]"
+    files = {"kustomization.yaml": listing, "a.yaml": settings("top")}
+    site = site_with(files | {"b/kustomization.yaml": listing, "b/a.yaml": settings("inner")})
+    pull = site.forge.open({"b/a.yaml": settings("inner", a="edited")})
+    site.connect({"prod": "."})
+    assert site.forge.states(pull) == {"prod": "pending"}
+    assert changes(site, site.plan(pull)) == {("inner", "update")}
