@@ -62,6 +62,8 @@ def test_whatever_is_pasted_is_used(alice, form, baseline):
     [
         ({"desired_text": ""}, "Add the new version"),
         ({"desired_text": "kind: [\n"}, "pasted.yaml:"),
+        ({"desired_text": "kind: [\n"}, "the new version)"),
+        ({"base_text": "kind: [\n"}, "the old version)"),
         ({"compare": "current"}, "Add the snapshot"),
         ({"ticket": "javascript:x"}, "http or https"),
         ({"compare": "target"}, "not one of the available choices"),
