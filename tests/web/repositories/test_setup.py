@@ -150,3 +150,10 @@ def test_a_targets_page_names_the_folder_that_it_is_deployed_from(site, bob):
     site.connect()
     page = bob.browser.get("/targets/prod").text
     assert "Deployed from <code>envs/prod</code> of deploy, branch <code>main</code>." in page
+
+
+def test_an_objects_history_names_the_author_of_the_pull_request(site, forge, bob):
+    pull = forge.open(edit(), author="dora")
+    site.connect()
+    page = bob.browser.get("/targets/prod/history?address=ConfigMap/prod/settings").text
+    assert f"#{site.plan(pull).pk} by dora" in page
