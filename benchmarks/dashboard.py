@@ -2,9 +2,9 @@
 
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,14 @@ from statistics import median
 
 import httpx
 
+from benchmarks import bombs
 from benchmarks.harness import TOPOPLAN, Result, report, run
 from benchmarks.make_fleet import write_fleet
+from benchmarks.offline import relabelled, write_manifests
 
 OBJECTS = 3_000
 CLUSTERS = 1_000
-PAIRS = 7
+PAIRS = 5
 QUICK_POLL_SECONDS = 0.05
 # As the progress page does. Asking more often would take CPU from the workers.
 PAGE_POLL_SECONDS = 0.7
@@ -25,13 +27,12 @@ PAGE_POLL_SECONDS = 0.7
 
 def measure(folder: Path) -> Iterator[Result]:
     yield _upload_against_command_line(folder)
+    yield from _heavy_neighbours(folder / "heavy")
     yield from _two_workers_against_one(folder)
 
 
 def _upload_against_command_line(folder: Path) -> Result:
-    generator = Path(__file__).with_name("make_manifests.py")
-    run([sys.executable, generator, folder, str(OBJECTS), "bench"], repeats=1)
-    desired, current = folder / "desired.yaml", folder / "current.yaml"
+    current, desired = write_manifests(folder, OBJECTS)
     alone = run([TOPOPLAN, "plan", "-f", desired, "--current", current], exits=[1]).seconds
     with _serving(folder / "upload", workers=2) as client:
         sides = {"desired": [desired], "current": [current]}
@@ -42,6 +43,41 @@ def _upload_against_command_line(folder: Path) -> Result:
         "at most 2 times",
         served <= 2 * alone,
     )
+
+
+def _heavy_neighbours(folder: Path) -> Iterator[Result]:
+    """Time a one-object plan beside heavy work, and the export of a large plan."""
+    old, _ = write_manifests(folder, OBJECTS)
+    small = folder / "small.yaml"
+    small.write_text(bombs.CONFIG_MAP)
+    large = {"desired": [relabelled(old)], "base": [old]}
+    with _serving(folder / "data", workers=2) as client, ThreadPoolExecutor() as pool:
+        timed = partial(_time_to_page, client, QUICK_POLL_SECONDS)
+        timed(desired=[small])
+        planning, alone = timed(**large), timed(desired=[small])
+        plan_id = client.get("/api/v1/plans").json()["items"][1]["id"]
+        started = time.perf_counter()
+        with client.stream("GET", f"/api/v1/plans/{plan_id}/export?format=html") as response:
+            first, *_, last = (time.perf_counter() - started for _ in response.iter_raw())
+        yield Result(
+            f"HTML export of {OBJECTS:,} changes, against making their plan",
+            f"{last / planning:.2f} times the time ({last:.1f} s; first byte after {first:.1f} s)",
+            "under 1",
+            last < planning,
+        )
+        for name, sides in (
+            (f"two plans of {OBJECTS:,} changes", large),
+            ("two slow Kustomize diamonds", {"desired": [bombs.diamonds(folder, levels=12)]}),
+        ):
+            heavy = [pool.submit(_time_to_page, client, PAGE_POLL_SECONDS, **sides) for _ in "ab"]
+            time.sleep(1)
+            beside, slow = timed(desired=[small]), min(one.result() for one in heavy)
+            yield Result(
+                f"A one-object plan submitted after {name}",
+                f"{beside:.1f} s ({alone:.1f} s alone; they take {slow:.0f} s)",
+                "finishes first",
+                1 + beside < slow,
+            )
 
 
 def _two_workers_against_one(folder: Path) -> Iterator[Result]:

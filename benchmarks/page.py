@@ -15,6 +15,7 @@ from typing import Any
 from benchmarks.harness import Result, report
 
 SMALL, LARGE = 50, 50_000
+FEW_PLANS, MANY_PLANS = 300, 5_000
 CRD_LINES = 20_000
 # Beyond this, a pause after a click is felt.
 LONGEST_PAUSE_MS = 200
@@ -111,6 +112,20 @@ def first_pages(site: Site) -> Iterator[Result]:
     yield Result(work, f"{size / 1000:.0f} KB of HTML", "under 200 KB", size < 200_000)
 
 
+def inbox(site: Site) -> Result:
+    from dashboard.plans.models import Plan
+    from tests.support.stored_plans import copy_plan
+
+    site.plan(config_maps(1, "2"), config_maps(1, "1"))
+    counts = []
+    for total in (FEW_PLANS, MANY_PLANS):
+        copy_plan(Plan.objects.latest("pk"), total - Plan.objects.count())
+        counts.append(site.visit("/reviews")[1])
+    work = f"The inbox at {MANY_PLANS:,} plans against {FEW_PLANS}"
+    measured = f"{counts[1]} queries against {counts[0]}"
+    return Result(work, measured, "the same", counts[0] == counts[1])
+
+
 def huge_diff(site: Site, chromium: str) -> Result:
     from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
     from django.core.wsgi import get_wsgi_application
@@ -143,7 +158,7 @@ def huge_diff(site: Site, chromium: str) -> Result:
 
 def measure_here(folder: Path) -> list[Result]:
     site, chromium = Site(folder), shutil.which("chromium")
-    return [*first_pages(site), *([huge_diff(site, chromium)] if chromium else [])]
+    return [*first_pages(site), *([huge_diff(site, chromium)] if chromium else []), inbox(site)]
 
 
 def measure(folder: Path) -> list[Result]:

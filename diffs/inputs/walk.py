@@ -22,6 +22,8 @@ _DEEPEST: Final = 30
 # How often a link may lie below one that reads the same files, and how often it is built anew.
 _MOST_RECURSIONS: Final = 3
 _MOST_REBUILDS: Final = 10
+# How many pointers may lead to the very files that they are in.
+_MOST_OWN_BUILDS: Final = 20
 # Of TOPOPLAN_MAX_FILES: how many branches may read the very files that another branch read.
 _REPEATED_SHARE: Final = 10
 
@@ -49,6 +51,7 @@ class Walk:
         self._to_build: deque[Node] = deque()
         self._builds_of: Counter[Key] = Counter()
         self._branch_files: set[frozenset[str]] = set()
+        self._own_builds: dict[frozenset[str], set[Key]] = defaultdict(set)
         self._repeats = 0
         # The links that wait for their build, by the files that they may read.
         self._expected: dict[frozenset[str], set[Node]] = defaultdict(set)
@@ -165,6 +168,12 @@ class Walk:
             return
         if sum(above.link.reach.files == files for above in node.ancestors()) >= _MOST_RECURSIONS:
             raise LimitError("a cycle: its files keep giving new objects that lead to those files")
+        if node.is_own:  # These are built at once, so `expect` cannot foresee them.
+            self._own_builds[files].add(node.key)
+            if len(self._own_builds[files]) > _MOST_OWN_BUILDS:
+                raise LimitError(
+                    f"a cycle: over {_MOST_OWN_BUILDS} objects lead to their own folder"
+                )
         self._repeats += files in self._branch_files
         self._branch_files.add(files)
         if self._repeats + len(self._expected.get(files, ())) > most // _REPEATED_SHARE:

@@ -139,6 +139,15 @@ def test_a_field_of_any_type_gives_a_plan():
         assert plan_edit(files, cluster()).changes
 
 
+def test_many_kustomizations_of_their_own_folder_are_a_cycle():
+    """Each build fails on the last name, so none of them takes over the others."""
+    pointers = [
+        flux_kustomization(f"k{n}", "a", postBuild={"substitute": {"A": "a"}}) for n in range(30)
+    ]
+    text = "---\n".join([*pointers, flux_kustomization('"${UNSET}"', "b")])
+    assert "over 20 objects lead to their own folder" in outcome(**{"a/k.yaml": text})
+
+
 def test_fan_out_is_refused_before_it_is_built():
     def level(path):
         names = (f"${{N}}-{n}" for n in range(200))

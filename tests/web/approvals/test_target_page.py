@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from dashboard.applies.models import Apply
 from dashboard.drift.models import Drift, DriftedObject
-from dashboard.plans.models import Plan
 from dashboard.repositories.models import Check, PullRequest, Repository
 from dashboard.targets.models import Target
 from diffs.report.yaml_lines import to_yaml
 from tests.support.rules import rule
+from tests.support.stored_plans import copy_plan
 from tests.support.team import Member, config_map
 
 pytestmark = pytest.mark.django_db
@@ -32,16 +32,6 @@ def merged(target, number, plan=None, at=None):
         ended_at=at or timezone.now(),
     )
     Check.objects.create(pull=pull, target=target, plan=plan)
-
-
-def copy_plan(plan, times):
-    """Each copy is another input. bulk_create would take several seconds."""
-    kept = (f for f in Plan._meta.concrete_fields if f.name not in ("id", "intent_digest"))
-    columns = ", ".join(f'"{field.column}"' for field in kept)
-    statement = f"INSERT INTO plans_plan (intent_digest, {columns}) SELECT %s, {columns} "
-    values = [(f"{times}-{number}", plan.pk) for number in range(times)]
-    with connection.cursor() as cursor:
-        cursor.executemany(f"{statement} FROM plans_plan WHERE id = %s", values)
 
 
 def test_a_viewer_sees_what_waits_and_what_happened(admin, author, bob):
