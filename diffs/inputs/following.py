@@ -17,6 +17,7 @@ from diffs.model.diagnostic import Diagnostic, caused_by_edit
 from diffs.model.errors import UnavailableError
 from diffs.model.resource import Resource
 from diffs.model.values import canonical
+from diffs.model.wording import some_of
 
 _MOST_THREADS: Final = 8
 
@@ -45,6 +46,7 @@ class Following:
         self._verdicts = Verdicts(self._new, self._old, edit, self._walks[0].address_of)
         self._included: dict[Key, None] = {}
         self._kept: set[Key] = set()
+        self._searched_charts = False
 
     def build(self, new: Sequence[Resource], old: Sequence[Resource]) -> None:
         """Build what the edit reaches. `new` and `old` are the submitted objects."""
@@ -61,6 +63,7 @@ class Following:
 
     def outcome(self, has_base: bool) -> Outcome:
         found, verdicts = Outcome(), self._verdicts
+        unseen = []
         keys = (key for key in self._included if self._nodes(key) and self._is_visible(key))
         for key in sorted(keys, key=self._depth):
             if is_reached := verdicts.is_reached(key):
@@ -70,8 +73,11 @@ class Following:
             if failed := next((node for node in self._nodes(key) if node.error), None):
                 if is_reached:
                     self._report_failure(failed, verdict, has_base, found)
+                elif self._searched_charts and failed.link.applier.tool == "helm":
+                    unseen.append(failed)
             else:
                 self._add_objects(key, verdict, found)
+        found.diagnostics += _unseen_clusters(unseen)
         found.diagnostics += verdicts.moves(found.reached)
         # Of two copies of an object the first is planned, so the edited one must come first.
         for objects in (found.new, found.old):
@@ -143,6 +149,7 @@ class Following:
         # No search sees into a remote chart, which may hold the class or its Clusters.
         if opens_charts := involves_cluster_class(searches, after):
             searches.add(("HelmRelease",))
+            self._searched_charts = True
 
         def is_dependent(node: Node) -> bool:
             if not (searches and node.link.reach.files):
@@ -202,6 +209,16 @@ class Following:
             "error", "unknown-build", message, str(pointer), origin.file, origin.line
         )
         into.diagnostics.append((key.cluster, failure))
+
+
+def _unseen_clusters(releases: list[Node]) -> Iterator[tuple[str | None, Diagnostic]]:
+    if releases:
+        names = some_of([f"{node.pointer.kind} {node.pointer.name}" for node in releases])
+        message = (
+            f"{names} could not be rendered, so any Cluster or ClusterClass there is not planned "
+            "with this edit. For a remote chart, add --fetch or --source."
+        )
+        yield releases[0].key.cluster, Diagnostic("warning", "not-followed", message)
 
 
 def _build_all(nodes: Sequence[tuple[Walk, Node]]) -> None:

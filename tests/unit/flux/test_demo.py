@@ -41,3 +41,5 @@ def test_a_class_edit_reaches_the_clusters_of_an_unedited_remote_chart(tmp_path)
     new = old | {settings: files_of("desired")[settings]}
     plan = plan_edit(new, old, sources=(LocalSources([f"{url}={tmp_path}"], DEFAULT_LIMITS),))
     assert sum(rollout["machines"] for rollout in plan_to_json(plan)["rollouts"]) == 30
+    without_chart = plan_edit(new, old).diagnostics
+    assert any("HelmRelease web could not be rendered" in note.message for note in without_chart)
