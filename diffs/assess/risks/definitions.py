@@ -52,12 +52,12 @@ def package_changed(change: Change) -> Sentence | None:
         return None
     if dig(change.before, "spec", "package") == dig(change.after, "spec", "package"):
         return None
-    return Sentence(
-        "Changes the package of",
-        ". This plan does not show what the new version does to the resources that depend on it: "
-        "read its release notes",
-        "spec.package",
-    )
+    effect = "does not show what the new version does to the resources that depend on it"
+    if change.kind == "Configuration":
+        effect = "shows the effect only on composites in the input or the baseline, if it could "
+        effect += "read both versions"
+    ending = f". This plan {effect}: read its release notes"
+    return Sentence("Changes the package of", ending, "spec.package")
 
 
 def _served(change: Change) -> tuple[dict[str, Object], dict[str, Object]]:
