@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
@@ -59,6 +60,12 @@ def planned_by_the_cli(server, folder, sides):
     return json.loads(done.stdout)
 
 
+def is_side_process(pid):
+    """A side process is as deep as a job, but its parent is the web server."""
+    listed = subprocess.run(["ps", "-ww", "-o", "args=", "-p", str(pid)], capture_output=True)
+    return b"side_process" in listed.stdout or not listed.stdout
+
+
 def kill_a_job(root, rng):
     """Or its pool process, or its whole worker. False if no job is running."""
     tree = parents()
@@ -67,6 +74,7 @@ def kill_a_job(root, rng):
         return [] if pid in (root, None) else [pid, *ancestry(tree.get(pid))]
 
     jobs = [line for pid in sorted(descendants(root)) if len(line := ancestry(pid)) == 3]
+    jobs = [line for line in jobs if not is_side_process(line[0])]
     if not jobs:
         return False
     with suppress(ProcessLookupError):
