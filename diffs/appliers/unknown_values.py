@@ -60,7 +60,10 @@ class UnknownValues:
         self._numbers: set[int] = set()
 
     def are_in(self, value: Json) -> bool:
-        return value is not ABSENT and bool(self._pattern.search(orjson.dumps(value).decode()))
+        dumped = b"" if value is ABSENT else orjson.dumps(value)
+        if self._pattern is UNKNOWN_PATTERN and b"(" not in dumped:  # Far quicker than the search.
+            return False
+        return bool(self._pattern.search(dumped.decode()))
 
     def adopt(self, helpers: PatchHelperFactory, manifest: Object, options: PatchOptions) -> Object:
         """Work out what is stored once the manifest has been applied."""

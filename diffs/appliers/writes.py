@@ -162,7 +162,8 @@ class PlannedWrite:
     ) -> tuple[Outcome, Request]:
         world, choice, body = self._world, self._choice, self._manifest
         options = choice.rules.patch_options(self._subject, world.patch_options(self._resource))
-        options = replace(options, takeover=takeover or options.takeover)
+        if takeover:
+            options = replace(options, takeover=takeover)
         if stored is not None:
             body = self._over(stored, body)
         if self._previous is not None:
@@ -178,8 +179,8 @@ class PlannedWrite:
             outcome = world.with_autoscaler(self._resource, stored, apply)
         if not self._respells:
             outcome = without_respelling(outcome)
-        if stored is not None:
-            outcome = replace(outcome, notices=(*outcome.notices, *self._notices(stored)))
+        if stored is not None and (notices := tuple(self._notices(stored))):
+            outcome = replace(outcome, notices=outcome.notices + notices)
         return outcome, Request(body, options, values.are_in(body))
 
     def _over(self, stored: Object, manifest: Object) -> Object:
@@ -199,7 +200,8 @@ class PlannedWrite:
         resource = self._resource
         if resource.refusal:
             outcome = replace(outcome, error=resource.refusal)
-        outcome = replace(outcome, recreates=recreates)
+        if recreates:
+            outcome = replace(outcome, recreates=True)
         force = request is not None and request.options.force_conflicts
         return Verdict(describe(resource, outcome, self._world, force), request)
 

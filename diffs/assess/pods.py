@@ -4,10 +4,11 @@ from diffs.model.values import Object, as_list, as_map, dig
 
 
 def pod_spec(body: Object | None) -> Object:
-    spec = as_map(dig(body, "spec"))
+    spec = dig(body, "spec")
     for keys in (("template", "spec"), ("jobTemplate", "spec", "template", "spec"), ()):
-        if "containers" in as_map(found := dig(spec, *keys)):
-            return as_map(found)
+        found = dig(spec, *keys)
+        if isinstance(found, dict) and "containers" in found:
+            return found
     return {}
 
 

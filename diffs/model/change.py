@@ -1,6 +1,7 @@
 """Describe what would happen to one object, and to each of its fields."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Final, Literal, TypeAlias, TypedDict, get_args
 
 from diffs.model.paths import Path
@@ -41,8 +42,8 @@ class FieldChange:
     def is_label_or_annotation(self) -> bool:
         """Such a field means the same on every kind, so its edits are grouped across kinds."""
         return any(
-            step == "metadata" and self.path[n + 1 : n + 2] in (("labels",), ("annotations",))
-            for n, step in enumerate(self.path)
+            step == "metadata" and following in ("labels", "annotations")
+            for step, following in pairwise(self.path)
         )
 
 
@@ -115,6 +116,12 @@ class Change:
     @property
     def producer(self) -> ProducerInfo:
         return producer_info(self.origin.by)
+
+    @property
+    def is_only_relabelled(self) -> bool:
+        """Tell whether this is an update of labels and annotations alone."""
+        are_marks = (field.is_label_or_annotation for field in self.fields)
+        return self.action == "update" and bool(self.fields) and all(are_marks)
 
     @property
     def deletes_object(self) -> bool:

@@ -5,9 +5,10 @@ import pickle
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Final
+from typing import BinaryIO, Final
 
 from diffs.load.exits import clean_up
 from diffs.model.findings import Findings
@@ -24,7 +25,7 @@ _EXTRA_MEMORY: Final = 300 * MEGABYTE
 # With less work than this, a fork costs more than it saves.
 _FEWEST_EDITED: Final = 400
 _FEWEST_UNITS: Final = 10
-# Each process takes every nth of these slices, since neighbouring units cost about the same.
+# The units are cut into this many slices. A process takes the next slice when it is free.
 _SLICES: Final = 100
 
 
@@ -36,16 +37,33 @@ def make_plan_in_parallel(
     if processes == 1:
         return planner.finish([planner.run(progress=progress)])
     slices = min(_SLICES, planner.unit_count)
-    own, *others = (range(first, slices, processes) for first in range(processes))
-    parts = []
+    parts: dict[int, Findings] = {}
     with ExitStack() as stack:
-        children = [stack.enter_context(_Child(planner, share, slices)) for share in others]
-        for done, number in enumerate(own, 1):
-            parts.append(planner.run(number, slices))
-            progress(done, len(own))
+        waiting = stack.enter_context(_queue_of(slices))
+        children = [
+            stack.enter_context(_Child(planner, waiting, slices)) for _ in range(1, processes)
+        ]
+        for number in _taken_from(waiting):
+            parts[number] = planner.run(number, slices)
+            progress(number + 1, slices)
         for child in children:
-            parts += child.findings()
-    return planner.finish(parts)
+            parts |= child.findings()
+    # What a child left undone, because it failed or was killed, raises its real error here.
+    undone = [planner.run(number, slices) for number in range(slices) if number not in parts]
+    return planner.finish([*parts.values(), *undone])
+
+
+def _queue_of(slices: int) -> BinaryIO:
+    """Put each slice's number in a pipe, as one byte, so that only one process can read it."""
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb") as pipe:
+        pipe.write(bytes(range(slices)))
+    return os.fdopen(reading, "rb", buffering=0)
+
+
+def _taken_from(waiting: BinaryIO) -> Iterator[int]:
+    while number := waiting.read(1):
+        yield number[0]
 
 
 def _useful_processes(planner: Planner, inputs: PlanInputs) -> int:
@@ -68,32 +86,27 @@ def _resident_bytes() -> int:
 class _Child:
     """Plans some slices in a forked process."""
 
-    def __init__(self, planner: Planner, share: range, slices: int) -> None:
-        self._planner, self._share, self._slices = planner, share, slices
+    def __init__(self, planner: Planner, waiting: BinaryIO, slices: int) -> None:
         reading, writing = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
             try:
                 os.close(reading)
+                found = {n: pickled(planner.run(n, slices)) for n in _taken_from(waiting)}
+                clean_up()  # The parent kills this process as soon as it has the result.
                 with os.fdopen(writing, "wb") as pipe:
-                    found = pickled(self._run())
-                    clean_up()  # The parent kills this process as soon as it has the result.
-                    pipe.write(found)
+                    pickle.dump(found, pipe)
             finally:
                 os._exit(0)
         os.close(writing)
         self._pipe = os.fdopen(reading, "rb")
 
-    def _run(self) -> list[Findings]:
-        return [self._planner.run(number, self._slices) for number in self._share]
-
-    def findings(self) -> list[Findings]:
+    def findings(self) -> dict[int, Findings]:
         try:
-            parts: list[Findings] = pickle.load(self._pipe)
+            found = pickle.load(self._pipe)
         except (EOFError, pickle.UnpicklingError):
-            # The child failed or was killed. Doing its work here raises the real error, if any.
-            return self._run()
-        return parts
+            return {}
+        return {number: pickle.loads(part) for number, part in found.items()}
 
     def __enter__(self) -> "_Child":
         return self

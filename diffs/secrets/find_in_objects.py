@@ -46,7 +46,7 @@ class Secrets:
 def find_secrets(body: Object | None) -> Secrets:
     """Search a Kubernetes object, or the attributes of a Terraform resource."""
     found = Secrets()
-    if body is None or not _may_hold_secrets(body):
+    if body is None or not may_hold_secrets(body):
         return found
     fields = find_in_fields(body)
     for secret in fields.secrets:
@@ -87,7 +87,7 @@ def named_secrets(
             yield (path if text is value else (*path, *parent, key)), text
 
 
-def _may_hold_secrets(body: Object) -> bool:
+def may_hold_secrets(body: Object) -> bool:
     """Rule out most objects, far faster than a walk would."""
     kind = body.get("kind")
     if kind == "CustomResourceDefinition":

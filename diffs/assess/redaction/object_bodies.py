@@ -136,9 +136,16 @@ def _is_structural(path: Path) -> bool:
 
 
 def _is_surely_clean(change: Change, scrubber: Scrubber) -> bool:
-    shown = [change.before, change.after, change.patch, change.details]
+    shown = [change.before, unshared(change.after, change.before), change.patch, change.details]
     shown += [change.fields, change.conflicts]
     return not any(field.embedded for field in change.fields) and scrubber.is_surely_clean(shown)
+
+
+def unshared(new: Json, old: Json) -> Json:
+    """Leave out the fields that both sides have as the very same value."""
+    if not (isinstance(new, dict) and isinstance(old, dict)):
+        return new
+    return {k: unshared(v, old.get(k)) for k, v in new.items() if v is not old.get(k, ABSENT)}
 
 
 def _redact_field(field: FieldChange, old: _Side, new: _Side, scrubber: Scrubber) -> FieldChange:

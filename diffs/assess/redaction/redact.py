@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from diffs.assess.redaction.object_bodies import BODY_FIELDS, redact_bodies
+from diffs.assess.redaction.object_bodies import BODY_FIELDS, redact_bodies, unshared
 from diffs.assess.redaction.scrubber import Scrubber
 from diffs.assess.redaction.text_fields import scrub_fields, texts_in
 from diffs.model.change import Change
@@ -11,7 +11,7 @@ from diffs.model.findings import Findings
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.plan import Plan
 from diffs.model.values import UNKNOWN, Object
-from diffs.secrets.find_in_objects import find_secrets
+from diffs.secrets.find_in_objects import find_secrets, may_hold_secrets
 
 
 class Redactor:
@@ -24,8 +24,9 @@ class Redactor:
         self._bodies = {id(body): body for body in (*inputs, *sides)}
         self._hidden: dict[int, set[Path]] = {}
         secrets = set(findings.secrets)
+        clean = {id(s) for c in changes if _is_clean_relabelling(c) for s in (c.before, c.after)}
         for identity, body in self._bodies.items():
-            found = find_secrets(body)
+            found = find_secrets(None if identity in clean else body)
             secrets |= found.values
             if found.paths:
                 self._hidden[identity] = found.paths
@@ -53,3 +54,11 @@ class Redactor:
         if id(body) in self._bodies:
             return self._hidden.get(id(body), set())
         return find_secrets(body).paths
+
+
+def _is_clean_relabelling(change: Change) -> bool:
+    """Search the parts that both sides share only once."""
+    if not (change.is_only_relabelled and change.before and change.after):
+        return False
+    sides = change.before, unshared(change.after, change.before)
+    return not any(map(may_hold_secrets, sides))

@@ -10,6 +10,7 @@ from diffs.assess.references.graph import Graph, Reference, references, values_a
 from diffs.assess.references.offers import PART_NOUNS, SECRET_MAKERS, Offers, parts_of
 from diffs.assess.references.table import ANY, REFERRERS, SUB_PATH
 from diffs.assess.references.worlds import Worlds, is_unknown, title, titles
+from diffs.model.change import Change
 from diffs.model.consequence import Consequence
 from diffs.model.resource import Address
 from diffs.model.review import Level
@@ -77,7 +78,8 @@ class _Check:
         edited = [edit for edit in self._worlds.edited() if edit[0][:2] in REFERRERS]
         deleted = {a._replace(namespace=None): (a, old) for a, old, new in edited if not new}
         for address, old, new in edited:
-            if new is None:
+            change = self._worlds.edits.get(address)
+            if new is None or (old and change and _only_edits_labels(change)):
                 continue
             # An object that moves to another namespace looks for its targets there.
             place = address._replace(namespace=None)
@@ -217,3 +219,8 @@ def _is_spared(reference: Reference, body: Object) -> bool:
 
 def _is_slip(old: str, new: str) -> bool:
     return sorted(old) == sorted(new) or SequenceMatcher(None, old, new).ratio() >= _LIKENESS
+
+
+def _only_edits_labels(change: Change) -> bool:
+    """A label refers to nothing, though an annotation may."""
+    return change.is_only_relabelled and not any("annotations" in f.path for f in change.fields)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from diffs.assess.edited_line import edited_line
-from diffs.assess.pods import containers
+from diffs.assess.pods import containers, pod_spec
 from diffs.assess.references.graph import values_at
 from diffs.assess.references.selection import Selection, Workload, pod_labels, replicas
 from diffs.assess.references.worlds import Worlds, is_unknown, title, titles
@@ -145,6 +145,11 @@ class _Service:
         )
 
     def _ports(self, had: list[Workload], has: list[Workload]) -> Iterator[Consequence]:
+        old_pods, new_pods = ([pod_spec(w.body) for w in side] for side in (had, has))
+        if old_pods == new_pods and dig(self.old, "spec", "ports") == dig(
+            self.new, "spec", "ports"
+        ):
+            return
         was, declared = (set().union(*(_declared(w.body) for w in side)) for side in (had, has))
         for number, name, target in _target_ports(self.new):
             if is_unknown([target, declared]):

@@ -19,7 +19,7 @@ _HOST_ACCESS: Final = {
 
 
 def privileged(change: Change) -> Sentence | None:
-    if not pod_spec(change.after):
+    if pod_spec(change.after) in ({}, pod_spec(change.before)):
         return None
     gained = _gained(change, _powers)
     if change.before and change.after and _never_root(change.before) > _never_root(change.after):

@@ -45,7 +45,9 @@ def protection_removed(change: Change) -> Sentence | None:
         return Sentence("Deletes", f", which protected {kept} from deletion", "")
     if change.action != "update" or old is None or new is None:
         return None
-    if change.producer.is_kubernetes:
+    if change.producer.is_kubernetes and change.is_only_relabelled:
+        found = list(_markers(old, new))
+    elif change.producer.is_kubernetes:
         found = [*_policies(old, new), *_cascades(change, old, new), *_markers(old, new)]
         found += _settings(dig(old, "spec", "forProvider"), dig(new, "spec", "forProvider"), True)
     else:
@@ -114,9 +116,8 @@ def _markers(old: Object, new: Object) -> Iterator[_Lost]:
         written = (dig(body, "metadata", at, key) for at in ("annotations", "labels"))
         return {item.strip().lower() for text in written if text for item in str(text).split(",")}
 
-    if old.get("metadata") == new.get("metadata"):
-        return
-    for key, value in _MARKERS:
+    marked = as_map(dig(old, "metadata", "annotations")) | as_map(dig(old, "metadata", "labels"))
+    for key, value in (marker for marker in _MARKERS if marker[0] in marked):
         stronger = value.lower().replace("=confirm", "=false")
         if value.lower() in values(old, key) and values(new, key).isdisjoint(
             (value.lower(), stronger)

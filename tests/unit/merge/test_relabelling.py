@@ -9,8 +9,11 @@ from diffs.merge.helper import PatchOptions, Takeover
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.resource import LAST_APPLIED
 from diffs.model.values import as_map, clone
+from diffs.report.document import dump
 from tests.support.edits import edited
 from tests.support.emulation import IDENTITY, SEEDS, emulator
+from tests.support.objects import deployment
+from tests.support.plans import plan_of
 from tests.unit.merge.test_emulated_properties import damaged, shape_of
 
 KEYS = ["app", "tier", "helm.sh/chart", "not a key", "deprecated.daemonset.template.generation"]
@@ -65,3 +68,17 @@ def test_an_edit_of_labels_can_still_be_rejected(edit, error):
     emulate = emulator()
     helper = emulate(emulate.adopt(old), apply_merge_patch(old, edit), PatchOptions(previous=old))
     assert error in helper.outcome.error
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"example.com/password": "s3cret-hunter2"},
+        {"example.com/db": "postgres://app:s3cret-hunter2@db/app"},
+    ],
+)
+def test_a_secret_in_an_added_annotation_is_hidden(marks):
+    old = deployment()
+    new = apply_merge_patch(old, {"metadata": {"annotations": marks}})
+    plan = plan_of([new], [old])
+    assert (plan.has_changes, b"s3cret-hunter2" in dump(plan)) == (True, False)
