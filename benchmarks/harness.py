@@ -1,11 +1,13 @@
 """What the benchmarks share. Each has `measure(folder)`, which yields Results."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -74,6 +76,16 @@ def peak_mb_of_all(command: Sequence[str | Path]) -> float:
 def _proportional_kb(pid: int | str) -> int:
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
     return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+
+
+def in_own_process(measure: Callable[[Path], Iterable[Result]], folder: Path) -> list[Result]:
+    """Keep this process small, since a child's peak memory starts from its parent's size."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_listed, measure, folder).result()
+
+
+def _listed(measure: Callable[[Path], Iterable[Result]], folder: Path) -> list[Result]:
+    return list(measure(folder))
 
 
 def report(*benchmarks: Callable[[Path], Iterable[Result]]) -> None:

@@ -46,7 +46,8 @@ def reformatted(new: Path) -> Path:
 
 
 def against_peer(edit: str, old: Path, new: Path, target: int | None) -> Result:
-    ours, peer = race(plan(old, new), [sys.executable, HERE / "offline_peer.py", old, new], (1, 0))
+    script = [sys.executable, HERE / "offline_peer.py", old, new]
+    ours, peer = race(plan(old, new), script, (1, 0), times=5 if target else 1)
     ratio = peer.seconds / ours.seconds
     return Result(
         f"3,000 objects, {edit}, against PyYAML's C loader with DeepDiff",

@@ -1,18 +1,16 @@
 """The first page of a huge plan against that of a small one, and a huge diff in Chromium."""
 
 import json
-import multiprocessing
 import os
 import shutil
 import statistics
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import Result, report
+from benchmarks.harness import Result, in_own_process, report
 
 SMALL, LARGE = 50, 50_000
 FEW_PLANS, MANY_PLANS = 300, 5_000
@@ -163,8 +161,7 @@ def measure_here(folder: Path) -> list[Result]:
 
 def measure(folder: Path) -> list[Result]:
     """In a process of its own, since Django can be set up only once."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure_here, folder).result()
+    return in_own_process(measure_here, folder)
 
 
 if __name__ == "__main__":

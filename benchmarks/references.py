@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.harness import Result, report, run
+from benchmarks.harness import Result, in_own_process, report, run
 from benchmarks.offline import plan, write_manifests
 from diffs.api import PlanInputs, build, open_path
 from diffs.planning import planner
@@ -45,7 +45,11 @@ def import_seconds() -> float:
     return min(once() for _ in range(5))
 
 
-def measure(folder: Path) -> Iterator[Result]:
+def measure(folder: Path) -> list[Result]:
+    return in_own_process(measure_here, folder)
+
+
+def measure_here(folder: Path) -> Iterator[Result]:
     files = write_manifests(folder, 3_000)
     few, whole = check_seconds(*files), run(plan(*files), (1,), repeats=5).cpu_seconds
     added = few + import_seconds()

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Final
 
 from diffs.inputs.charts import build_in_parallel, compare_renderings
-from diffs.inputs.following import Following, Outcome
+from diffs.inputs.followed import FollowedObjects
 from diffs.inputs.grouping import Group
 from diffs.inputs.nodes import Node
 from diffs.inputs.options import BuildOptions
@@ -201,13 +201,15 @@ class Assembly:
         kept = {resource.address for resource, _ in draft.new}
         draft.old = [pair for pair in draft.old if pair[0].address in kept or pair[1]]
 
-    def _follow(self, group: Group, draft: _Draft) -> Outcome:
+    def _follow(self, group: Group, draft: _Draft) -> FollowedObjects:
         new, old = self._survey.walks(group)
         walks = [walk for walk in (new, old) if walk]
         if not walks:
-            return Outcome()
-        outcome = Outcome()
+            return FollowedObjects()
+        outcome = FollowedObjects()
         if self._options.follow:
+            from diffs.inputs.following import Following  # Slow to import.
+
             edit = next(
                 (e for e in self._new_ledger.edits or () if walks[0].side in (e.new, e.old)), None
             )
@@ -219,7 +221,7 @@ class Assembly:
                 self._account_for(walk, node, outcome, draft)
         return outcome
 
-    def _account_for(self, walk: Walk, node: Node, outcome: Outcome, draft: _Draft) -> None:
+    def _account_for(self, walk: Walk, node: Node, outcome: FollowedObjects, draft: _Draft) -> None:
         ledger, files, pointer = self._ledger(walk.side), node.link.reach.files, node.key.pointer
         ledger.followed[walk.side] |= files
         name = f"{pointer.kind} {pointer.name}"
@@ -252,7 +254,7 @@ class Assembly:
         files = partial(layout.search.may_read, layout.top)
         self._ledger(layout.side).readers.append(PossibleReader(layout.side, files, description))
 
-    def _add_objects(self, group: Group, outcome: Outcome, left: set[Part]) -> None:
+    def _add_objects(self, group: Group, outcome: FollowedObjects, left: set[Part]) -> None:
         draft = self._drafts[group.name]
         new, old = self._survey.usable(group)
         taken = self._survey.taken_in(group, group.parts, False) if self._options.follow else set()

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Final
 
 from diffs.inputs.dependents import involves_cluster_class, words_of_dependents
+from diffs.inputs.followed import FollowedObjects
 from diffs.inputs.nodes import Key, Node
 from diffs.inputs.rivals import find_rivals
 from diffs.inputs.side import Edit
@@ -20,21 +21,6 @@ from diffs.model.values import canonical
 from diffs.model.wording import some_of
 
 _MOST_THREADS: Final = 8
-
-
-@dataclass
-class Outcome:
-    """The followed objects of each side, with the node that gave them."""
-
-    new: list[tuple[Node, Resource]] = field(default_factory=list)
-    old: list[tuple[Node, Resource]] = field(default_factory=list)
-    # Each with the cluster of the pointer that it is about.
-    diagnostics: list[tuple[str | None, Diagnostic]] = field(default_factory=list)
-    unfollowed: list[Unfollowed] = field(default_factory=list)
-    secrets: set[str] = field(default_factory=set)
-    # The links that the edit reaches, and those among them that failed.
-    reached: set[Key] = field(default_factory=set)
-    failed: set[Key] = field(default_factory=set)
 
 
 class Following:
@@ -61,8 +47,8 @@ class Following:
             self._verdicts.forget()
             self._keep_unapplied_pointers()
 
-    def outcome(self, has_base: bool) -> Outcome:
-        found, verdicts = Outcome(), self._verdicts
+    def outcome(self, has_base: bool) -> FollowedObjects:
+        found, verdicts = FollowedObjects(), self._verdicts
         unseen = []
         keys = (key for key in self._included if self._nodes(key) and self._is_visible(key))
         for key in sorted(keys, key=self._depth):
@@ -169,7 +155,7 @@ class Following:
         unbuilt = (self._new[key] for key in self._unbuilt() if key in self._new)
         return [node.key for node in find_rivals(edited, unbuilt, self._walks[0].texts)]
 
-    def _add_objects(self, key: Key, verdict: Verdict, into: Outcome) -> None:
+    def _add_objects(self, key: Key, verdict: Verdict, into: FollowedObjects) -> None:
         old = self._old.get(key)
         new = old if verdict.is_held_back else self._new.get(key)
         into.diagnostics += ((key.cluster, note) for note in verdict.diagnostics)
@@ -186,7 +172,9 @@ class Following:
                 found = caused_by_edit(new.built.diagnostics, old.built.diagnostics if old else ())
                 into.diagnostics += ((new.cluster, one) for one in found)
 
-    def _report_failure(self, node: Node, verdict: Verdict, has_base: bool, into: Outcome) -> None:
+    def _report_failure(
+        self, node: Node, verdict: Verdict, has_base: bool, into: FollowedObjects
+    ) -> None:
         key = node.key
         into.failed.add(key)
         if not has_base and not node.link.reach.files and isinstance(node.error, UnavailableError):

@@ -9,10 +9,10 @@ from diffs.inputs.submission import Submission
 from diffs.model.applier import TOOLS
 from diffs.model.endpoints import Endpoint
 from diffs.model.errors import TopoplanError
-from diffs.planning.live import Cluster
 
 if TYPE_CHECKING:
     from diffs.assess.team_rules.definition import TeamRule
+    from diffs.planning.live import Cluster
 
 STRATEGIES: Final = ("auto", "two-way", "server-side")
 APPLIERS: Final = ("auto", *TOOLS)
@@ -27,7 +27,7 @@ class PlanInputs:
     desired: Submission
     base: Submission | None = None
     current: Submission | None = None
-    cluster: Cluster | None = None
+    cluster: "Cluster | None" = None
 
     def __post_init__(self) -> None:
         if self.current is not None and self.cluster is not None:
