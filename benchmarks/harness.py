@@ -1,7 +1,6 @@
 """What the benchmarks share. Each has `measure(folder)`, which yields Results."""
 
 import multiprocessing
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 TOPOPLAN = str(Path(sys.executable).with_name("topoplan"))
+# A child's peak memory starts from its parent's size, so a small process starts each command.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+started = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, used = os.wait4(child, 0)
+seconds = time.perf_counter() - started
+print(os.waitstatus_to_exitcode(status), seconds, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 class Run(NamedTuple):
@@ -50,15 +59,11 @@ def race(
 
 
 def _run_once(command: Sequence[str | Path], exits: Collection[int]) -> Run:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in exits:
-        raise SystemExit(f"{' '.join(map(str, command))} exited with {process.returncode}")
-    units_per_mb = 1024**2 if sys.platform == "darwin" else 1024
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / units_per_mb)
+    launched = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    status, seconds, cpu_seconds, peak = map(float, subprocess.check_output(launched).split())
+    if status not in exits:
+        raise SystemExit(f"{' '.join(map(str, command))} exited with {status:.0f}")
+    return Run(seconds, cpu_seconds, peak / (1024**2 if sys.platform == "darwin" else 1024))
 
 
 def peak_mb_of_all(command: Sequence[str | Path]) -> float:
@@ -79,7 +84,7 @@ def _proportional_kb(pid: int | str) -> int:
 
 
 def in_own_process(measure: Callable[[Path], Iterable[Result]], folder: Path) -> list[Result]:
-    """Keep this process small, since a child's peak memory starts from its parent's size."""
+    """Run a benchmark that loads much, or sets Django up, in a new process."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_listed, measure, folder).result()
 

@@ -111,10 +111,13 @@ def first_pages(site: Site) -> Iterator[Result]:
 
 
 def inbox(site: Site) -> Result:
+    from dashboard.accounts.models import Role
+    from dashboard.accounts.users import ensure_user
     from dashboard.plans.models import Plan
     from tests.support.stored_plans import copy_plan
 
     site.plan(config_maps(1, "2"), config_maps(1, "1"))
+    Plan.objects.update(author=ensure_user("author", Role.PLANNER))  # So that they await the user.
     counts = []
     for total in (FEW_PLANS, MANY_PLANS):
         copy_plan(Plan.objects.latest("pk"), total - Plan.objects.count())
