@@ -1,6 +1,7 @@
 """What the benchmarks share. Each has `measure(folder)`, which yields Results."""
 
 import multiprocessing
+import re
 import subprocess
 import sys
 import tempfile
@@ -67,20 +68,25 @@ def _run_once(command: Sequence[str | Path], exits: Collection[int]) -> Run:
 
 
 def peak_mb_of_all(command: Sequence[str | Path]) -> float:
-    """Sample the memory of a process and its children on Linux, counting shared pages once."""
-    peak = 0
+    """Sample the memory of a process and its descendants on Linux, counting shared pages once."""
+    peak = 0.0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            with suppress(OSError):  # A process may end while it is read.
-                children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-                peak = max(peak, sum(map(_proportional_kb, [process.pid, *children.split()])))
+            with suppress(OSError, TypeError):  # A process may end while it is read.
+                peak = max(peak, sum(map(proportional_megabytes, process_family(process.pid))))
             time.sleep(0.05)
-    return peak / 1024
+    return peak
 
 
-def _proportional_kb(pid: int | str) -> int:
-    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+def process_family(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for file in lists for child in file.read_text().split()]
+    return [pid, *(member for child in children for member in process_family(child))]
+
+
+def proportional_megabytes(pid: int) -> float:
+    """Read PSS, which divides each shared page among the processes that share it."""
+    return int(re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
 
 
 def in_own_process(measure: Callable[[Path], Iterable[Result]], folder: Path) -> list[Result]:

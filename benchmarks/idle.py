@@ -1,7 +1,6 @@
 """What an idle `topoplan serve` costs. It reads /proc, so it runs only on Linux."""
 
 import os
-import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import TOPOPLAN, Result, report
+from benchmarks.harness import TOPOPLAN, Result, process_family, proportional_megabytes, report
 
 # Half of what version 0.2.0 took.
 PROCESSES, MEGABYTES, CPU_SECONDS = 7, 270, 3.5
@@ -25,8 +24,8 @@ def measure(folder: Path) -> Iterator[Result]:
             link = next(line.strip() for line in server.stdout if line.startswith("http"))
             httpx.get(link, follow_redirects=True, timeout=60, trust_env=False).raise_for_status()
             seconds = _cpu_seconds_once_idle(server.pid)
-            family = _family(server.pid)
-            megabytes = sum(map(_proportional_megabytes, family))
+            family = process_family(server.pid)
+            megabytes = sum(map(proportional_megabytes, family))
         finally:
             server.terminate()
     yield Result(
@@ -37,15 +36,9 @@ def measure(folder: Path) -> Iterator[Result]:
     )
 
 
-def _family(pid: int) -> list[int]:
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(child) for file in lists for child in file.read_text().split()]
-    return [pid, *(member for child in children for member in _family(child))]
-
-
 def _cpu_seconds_once_idle(pid: int) -> float:
     before = -1.0
-    while (now := sum(map(_cpu_seconds, _family(pid)))) - before > _IDLE_CPU_PER_SECOND:
+    while (now := sum(map(_cpu_seconds, process_family(pid)))) - before > _IDLE_CPU_PER_SECOND:
         before = now
         time.sleep(1)
     return now
@@ -55,11 +48,6 @@ def _cpu_seconds(pid: int) -> float:
     """Add user and system time, of the process and of its children that have ended."""
     columns = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return sum(map(int, columns[11:15])) / os.sysconf("SC_CLK_TCK")
-
-
-def _proportional_megabytes(pid: int) -> float:
-    """Read PSS, which divides each shared page among the processes that share it."""
-    return int(re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
 
 
 if __name__ == "__main__":
