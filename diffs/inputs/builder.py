@@ -17,12 +17,12 @@ from diffs.inputs.submission import Intent, Submission
 from diffs.inputs.survey import Survey, open_slots
 from diffs.inputs.terraform_plans import add_terraform_plans
 from diffs.load.documents import Parser
-from diffs.load.trees import DiskTree, Source
+from diffs.load.trees import DiskTree, MemoryTree, Source, is_dangling
 from diffs.model.baseline import Store
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, on_side
 from diffs.model.limits import DEFAULT_LIMITS, Limits
-from diffs.model.wording import count
+from diffs.model.wording import count, some_of
 from diffs.remote.resolver import Resolver
 from diffs.remote.usage import source_notes
 from diffs.terraform.plan_file import HCL, HCL_SUFFIXES, PlanFile
@@ -203,7 +203,9 @@ def _add_other_files(
         for layout in layouts
         for path in layout.others
         if path not in layout.side.tree.files_read  # As a function's source is.
+        if not is_dangling(layout.side.tree, path)
     ]
+    notes += _dangling_links(layouts)
     notes += (skipped_by_name(name) for name in others if not name.endswith(HCL_SUFFIXES))
     for layout in layouts:
         why = "it is in a hidden folder; name that folder to plan it"
@@ -214,6 +216,23 @@ def _add_other_files(
             raise InputError(HCL, hcl)
         notes.append(skipped(hcl, HCL, "warning"))
     into.diagnostics = _with_few_notes([*into.diagnostics, *notes])
+
+
+def _dangling_links(layouts: Sequence[Layout]) -> Iterator[Diagnostic]:
+    """Warn of an archive's links to nothing, even with a base: one may stand for a whole folder."""
+    names = [
+        tree.display(path)
+        for layout in layouts
+        if isinstance(tree := layout.side.tree, MemoryTree)
+        for path in MemoryTree.walk(tree, layout.target)
+        if is_dangling(tree, path)
+    ]
+    if names:
+        message = (
+            f"Skipped {count(len(names), 'link')} to something that the archive lacks: "
+            f"{some_of(names)}. If that holds manifests, add it to the archive."
+        )
+        yield Diagnostic("warning", SKIPPED, message)
 
 
 def _with_few_notes(diagnostics: list[Diagnostic]) -> list[Diagnostic]:

@@ -10,7 +10,7 @@ from diffs.load.archives import BINARY_PLAN, is_archive
 from diffs.load.documents import Document
 from diffs.load.manifests import looks_like_manifest, resources_in, warnings_in
 from diffs.load.text import decode, peek_text
-from diffs.load.trees import MANIFEST_SUFFIXES, Source, Tree, is_prose
+from diffs.load.trees import MANIFEST_SUFFIXES, Source, Tree, is_dangling, is_prose
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError, LimitError
 from diffs.model.values import as_list, dig
@@ -102,6 +102,8 @@ def may_hold_objects(tree: Tree, path: str) -> bool:
     """Guess from a file's text, so that a broken manifest counts too."""
     if not (path.lower().endswith(MANIFEST_SUFFIXES) and tree.is_file(path)):
         return False
+    if is_dangling(tree, path):
+        return True
     text = peek_text(tree.peek(path))
     return all(pattern.search(text) for pattern in (*_OBJECT_KEYS, _OBJECT_START))
 

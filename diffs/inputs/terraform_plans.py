@@ -10,7 +10,7 @@ from diffs.inputs.registry import MARKER_FILES
 from diffs.inputs.side import Side
 from diffs.inputs.submission import Submission
 from diffs.load.text import decode, peek_text
-from diffs.load.trees import is_within
+from diffs.load.trees import is_dangling, is_within
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import LimitError
 from diffs.terraform.plan_file import recognise_plan
@@ -24,7 +24,7 @@ def add_terraform_plans(side: Side, into: Submission) -> None:
     try:
         for path in _candidates(side):
             name = tree.display(path)
-            if name in taken or path in tree.files_read:
+            if name in taken or path in tree.files_read or is_dangling(tree, path):
                 continue
             text = peek_text(tree.peek(path))
             is_picked = path in side.source.picked

@@ -62,7 +62,7 @@ def open_upload(
     if sum(len(data) for _, data in uploaded) > limits.max_upload_mb * MEGABYTE:
         cause = f"the input is larger than {limits.max_upload_mb} MB (TOPOPLAN_MAX_UPLOAD_MB)"
         raise LimitError(cause, uploaded[0][0] if len(uploaded) == 1 else None)
-    unpacker = Unpacker(limits)
+    unpacker = Unpacker(limits, keeps_dangling=True)
     taken: dict[str, int] = {}
     picked = set()
     for given_name, data in uploaded:

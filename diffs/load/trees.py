@@ -70,6 +70,17 @@ class Source:
     picked: frozenset[str] = frozenset()
 
 
+class DanglingLink(bytes):
+    """Takes the place of an archive's link that leads to nothing in it, and holds the target.
+
+    The link counts as a file that cannot be read, so that no build passes over it in silence.
+    """
+
+
+def is_dangling(tree: Tree, path: str) -> bool:
+    return isinstance(tree, MemoryTree) and isinstance(tree.files.get(path), DanglingLink)
+
+
 class MemoryTree:
     def __init__(self, files: Mapping[str, bytes], shown_from: str = "/") -> None:
         self.files = {posixpath.normpath("/" + name): data for name, data in files.items()}
@@ -113,10 +124,14 @@ class MemoryTree:
     def peek(self, path: str) -> bytes:
         if path not in self.files:
             raise InputError("no such file", self.display(path))
-        return self.files[path]
+        if isinstance(data := self.files[path], DanglingLink):
+            cause = "this is a link to something that the archive lacks; add that, or remove it"
+            raise InputError(cause, self.display(path))
+        return data
 
     def fingerprint(self, path: str) -> bytes:
-        return hashlib.sha256(self.peek(path)).digest()
+        data = b"\0link " + self.files[path] if is_dangling(self, path) else self.peek(path)
+        return hashlib.sha256(data).digest()
 
     def display(self, path: str) -> str:
         return posixpath.relpath(path, self._shown_from)

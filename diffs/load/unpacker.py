@@ -7,12 +7,12 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, cast
 
 from diffs.load.archives import BINARY_PLAN, LONGEST_NAME, is_tar, is_zip, safe_name
-from diffs.load.trees import MemoryTree, is_within
+from diffs.load.trees import DanglingLink, MemoryTree, is_within
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import MEGABYTE, Limits
 
@@ -21,8 +21,6 @@ _ZIP_ENCRYPTED = 0x1
 # Folders are entries too, and cost as much to read as empty files.
 _ENTRIES_PER_FILE = 3
 _MOST_LINKS = 40
-# Every Crossplane project links to this folder, which is generated and never committed.
-_KCL_MODELS = "/kcl/models"
 # Even generated manifests compress less than this. Blank lines reach a thousand.
 _HIGHEST_RATIO = 250
 _ALWAYS_UNPACKED = 8 * MEGABYTE
@@ -30,11 +28,14 @@ _DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError,
 
 
 class Unpacker:
-    """Gathers the files of one input, counting them against the limits."""
+    """Gathers the files of one input, counting them against the limits.
 
-    def __init__(self, limits: Limits) -> None:
+    A link to nothing is refused, unless `keeps_dangling` puts a DanglingLink in its place.
+    """
+
+    def __init__(self, limits: Limits, keeps_dangling: bool = False) -> None:
         self.files: dict[str, bytes] = {}
-        self._limits = limits
+        self._limits, self._keeps_dangling = limits, keeps_dangling
         self._bytes_left = limits.max_unpacked_mb * MEGABYTE
         self._plausible_left = _ALWAYS_UNPACKED
         self._entries_left = limits.max_files * _ENTRIES_PER_FILE
@@ -64,18 +65,19 @@ class Unpacker:
         self._copy_links(archive, prefix)
 
     def _copy_links(self, archive: str, prefix: str) -> None:
-        """Put a copy in place of each link. It must lead to something in the same archive."""
+        """Put a copy in place of each link. No link is followed out of its own archive."""
         links, self._links = self._links, {}
         waiting = {name: _destination(name, links) for name in links}
         for _ in range(_MOST_LINKS):
             if not waiting:
                 return
-            # A folder is copied after the links in it, so that its copy lacks none of them.
+            # A link waits for those in its target, and for those on the way to its target.
             unresolved, listed = MemoryTree(dict.fromkeys(waiting, b"")), MemoryTree(self.files)
             ready = [
                 name
                 for name, path in waiting.items()
                 if path == "." or is_within(name, path) or not unresolved.is_folder(f"/{path}")
+                if not any(folder in waiting for folder in _folders_above(path))
             ]
             for name in ready or list(waiting):
                 self._copy(name, waiting.pop(name), listed, archive, prefix)
@@ -84,15 +86,19 @@ class Unpacker:
 
     def _copy(self, name: str, path: str, listed: MemoryTree, archive: str, prefix: str) -> None:
         top = posixpath.normpath(f"/{prefix}{path}")
-        found = [top] if listed.is_file(top) else list(listed.walk(top))
-        if not found and path.endswith(_KCL_MODELS):
-            return
-        if not found or path.partition("/")[0] in ("", ".."):
-            raise _link(name, archive)
+        escapes = path.partition("/")[0] in ("", "..")
+        found = [] if escapes else [top] if listed.is_file(top) else list(listed.walk(top))
+        if not found:
+            # Tools link out of their hidden folders, as .venv and .terraform do.
+            is_hidden = any(folder.startswith(".") for folder in name.split("/")[:-1])
+            if not self._keeps_dangling or (escapes and not is_hidden):
+                raise _link(name, archive)
+            target = path.encode(errors="replace")
+            self.add(prefix + name, len(target), partial(DanglingLink, target), archive)
         # A link to a folder above it holds nothing that the archive lacks.
         for file in () if is_within(f"/{prefix}{name}", top) else found:
             data, copy = listed.files[file], prefix + name + file.removeprefix(top)
-            self.add(copy, len(data), partial(bytes, data), archive)
+            self.add(copy, len(data), partial(type(data), data), archive)
 
     def _unzip(self, data: bytes, archive: str, prefix: str) -> None:
         if data.count(_ZIP_ENTRY) > self._entries_left:
@@ -197,6 +203,11 @@ def _destination(path: str, links: dict[str, str]) -> str:
         if path in links:
             path = posixpath.normpath(posixpath.join(posixpath.dirname(path), links[path]))
     return path
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def _link(name: str, archive: str) -> InputError:

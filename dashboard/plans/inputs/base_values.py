@@ -11,6 +11,7 @@ from dashboard.core.uploads import Files
 from dashboard.plans.inputs.upload_checks import SCREENING
 from dashboard.plans.requests import NO_VALUES, PlanRequest
 from diffs.load.sources import open_upload
+from diffs.load.trees import is_dangling
 from diffs.model.wording import some_of
 
 
@@ -68,4 +69,4 @@ def _top(paths: Collection[str]) -> str:
 
 def _contents(upload: Files) -> dict[str, bytes]:
     tree = open_upload(upload, settings.LIMITS)[0].tree
-    return {path: tree.peek(path) for path in tree.walk("/")}
+    return {path: tree.peek(path) for path in tree.walk("/") if not is_dangling(tree, path)}

@@ -18,7 +18,7 @@ from dashboard.plans.requests import VALUES, Options, PlanRequest
 from diffs.inputs.chart_options import ChartOptions
 from diffs.load.helm_settings import CHART_FILE
 from diffs.load.sources import open_upload
-from diffs.load.trees import Source
+from diffs.load.trees import Source, is_dangling
 from diffs.model.errors import InputError
 from diffs.model.limits import MEGABYTE
 from diffs.terraform.plan_file import HCL, HCL_SUFFIXES
@@ -136,7 +136,8 @@ def _count_objects(files: list[bytes]) -> int:
 
 
 def _contents(sources: list[Source]) -> list[bytes]:
-    return [source.tree.peek(path) for source in sources for path in source.tree.walk("/")]
+    trees = (source.tree for source in sources)
+    return [tree.peek(p) for tree in trees for p in tree.walk("/") if not is_dangling(tree, p)]
 
 
 def _may_pass_a_limit(files: list[bytes]) -> bool:

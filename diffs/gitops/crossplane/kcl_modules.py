@@ -14,7 +14,7 @@ from diffs.gitops.crossplane.kcl_references import open_dependency
 from diffs.load.follower import Repository
 from diffs.load.function_code import MAIN, VENDOR, FunctionCode
 from diffs.load.text import decode, peek_text
-from diffs.load.trees import Source, Tree, is_prose, is_within
+from diffs.load.trees import Source, Tree, is_dangling, is_prose, is_within
 from diffs.model.errors import InputError
 from diffs.model.values import Json, Object, as_list, as_map, dig
 
@@ -93,6 +93,8 @@ def own_files(module: Module, dependencies: str, top: str) -> Iterator[str]:
 def _files_of(module: Module) -> list[str]:
     tree, files = module.tree, []
     for path in module.tree.walk(module.root):
+        if is_dangling(tree, path) and not path.endswith(".k"):
+            continue  # A project links to its generated models, which its archive lacks.
         real = tree.resolve("/", path[1:])
         if real and tree.is_file(real) and not is_prose(path) and not _GENERATED.search(real):
             files.append(path)

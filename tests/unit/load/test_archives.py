@@ -7,11 +7,16 @@ import zipfile
 
 import pytest
 
+from diffs.api import PlanInputs, make_plan
+from diffs.inputs.builder import Builder
+from diffs.inputs.options import BuildOptions
 from diffs.load.sources import open_upload
+from diffs.load.trees import is_dangling
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import MEGABYTE, Limits
 
 SMALL = Limits(max_upload_mb=1, max_unpacked_mb=2, max_files=5)
+PLAIN = {"b.yaml": b"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\n"}
 
 
 def zipped(files, link=None, target="elsewhere"):
@@ -61,10 +66,51 @@ def test_a_path_that_escapes_is_refused(pack, name):
 
 
 @each_format
-@pytest.mark.parametrize("target", ["elsewhere", "/b.yaml", "../b.yaml", "a.yaml"])
-def test_a_link_that_leads_to_nothing_in_the_archive_is_refused(pack, target):
+@pytest.mark.parametrize("target", ["/b.yaml", "../b.yaml"])
+def test_a_link_that_leaves_the_archive_is_refused(pack, target):
     with pytest.raises(InputError, match=r"'a\.yaml' is a link"):
         files_of(("in", pack({"b.yaml": b""}, link="a.yaml", target=target)))
+
+
+def plan_of(*archives):
+    sides = zip(("desired", "base"), archives, strict=False)
+    opened = {side: open_upload([("in", data)]) for side, data in sides}
+    return make_plan(PlanInputs(**Builder().build_all(opened, BuildOptions())))
+
+
+@each_format
+@pytest.mark.parametrize(
+    ("files", "link", "target"),
+    [
+        (PLAIN, "a.yaml", "elsewhere"),
+        (PLAIN, "a.yaml", "a.yaml"),
+        (PLAIN, "kustomization.yaml", "elsewhere"),
+        ({"README.md": b""}, ".k8s/a.yaml", "/b.yaml"),
+        ({"kustomization.yaml": b"resources: [apps]"}, "apps", "elsewhere"),
+        ({"Chart.yaml": b"{apiVersion: v2, name: a, version: 1.0.0}"}, "templates/a", "b"),
+    ],
+)
+def test_a_link_to_nothing_is_an_error_where_it_would_be_read(pack, files, link, target):
+    data = pack(files, link, target)
+    with pytest.raises(InputError, match=f"{link}: this is a link to something that the archive"):
+        plan_of(data, data)
+
+
+@each_format
+@pytest.mark.parametrize("files", [PLAIN, PLAIN | {"kustomization.yaml": b"resources: [b.yaml]"}])
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [("apps", "elsewhere"), (".venv/python", "/b.yaml"), (".idea/a.json", "../../b.yaml")],
+)
+def test_any_other_link_to_nothing_is_a_warning_even_if_unedited(pack, files, link, target):
+    data = pack(files, link, target)
+    assert [change.action for change in plan_of(data).changes] == ["create"]
+    (warning,) = (d for d in plan_of(data, data).diagnostics if d.severity != "note")
+    assert f"Skipped 1 link to something that the archive lacks: {link}." in warning.message
+
+
+def test_a_link_to_nothing_that_is_pointed_elsewhere_is_an_unread_edit():
+    assert plan_of(zipped(PLAIN, "apps", "one"), zipped(PLAIN, "apps", "two")).unread == ("apps",)
 
 
 @each_format
@@ -80,13 +126,16 @@ def test_a_link_within_the_archive_is_a_copy(pack, target, copies):
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_copy_of_a_folder_has_the_links_in_that_folder(step):
     buffer = io.BytesIO(zipped({"c/file": b"1", "b/own": b"2"}))
+    links = [("a", "b"), ("b/linked", "../c/file"), ("b/up", ".."), ("d", "a/own"), ("b/no", "x")]
     with zipfile.ZipFile(buffer, "a") as archive:
-        for name, target in [("a", "b"), ("b/linked", "../c/file"), ("b/up", "..")][::step]:
+        for name, target in links[::step]:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = stat.S_IFLNK << 16
             archive.writestr(entry, target)
-    files = files_of(("in", buffer.getvalue()))
-    assert sorted(files) == ["/a/linked", "/a/own", "/b/linked", "/b/own", "/c/file"]
+    tree = open_upload([("in", buffer.getvalue())])[0].tree
+    assert [path for path in tree.walk("/") if is_dangling(tree, path)] == ["/a/no", "/b/no"]
+    assert [tree.peek(path) for path in ("/a/linked", "/a/own", "/d")] == [b"1", b"2", b"2"]
+    assert len(tree.files) == 8
 
 
 @each_format

@@ -72,12 +72,19 @@ def test_a_limit_is_named(ann, settings, limit, files):
         ({"../a.yaml": GOOD}, "escapes"),
         ({"a.tgz": tar_gz({"../a.yaml": GOOD})}, "escapes"),
         ({"a.tgz": tar_gz({"a.yaml": ""}, type=tarfile.SYMTYPE, linkname="b.yaml")}, "link"),
+        ({"a.tgz": tar_gz({"notes": ""}, type=tarfile.SYMTYPE, linkname="../b")}, "link"),
         ({"a.tgz": tar_gz({"a.yaml": GOOD})[:40]}, "cannot be read"),
         ({}, "desired"),
     ],
 )
 def test_a_bad_upload_is_explained(ann, files, cause):
     assert cause in refused(ann, files)["detail"]
+
+
+def test_an_upload_may_hold_a_link_to_nothing_that_is_not_read(ann):
+    link = tar_gz({"build": ""}, type=tarfile.SYMTYPE, linkname="out")
+    plan = planned(ann, {"a.yaml": GOOD, "more.tgz": link})
+    assert "more.tgz/build" in ann.get(f"/plans/{plan['id']}/export").text
 
 
 @pytest.mark.parametrize(
