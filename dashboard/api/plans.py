@@ -19,7 +19,7 @@ from dashboard.reviews.listing import RiskFilter, filter_plans
 from dashboard.reviews.standing import ReviewState, Standing, standings
 from dashboard.reviews.states import State, state_of
 from diffs.model.change import Action
-from diffs.model.review import Level, Outcome
+from diffs.model.review import Level, RuleOutcome
 
 router = Router(tags=["plans"])
 
@@ -46,7 +46,7 @@ class RejectionOut(Schema):
 
 class RuleOut(Schema):
     rule: str
-    outcome: Literal[Outcome, "lifted"]
+    outcome: Literal[RuleOutcome, "lifted"]
     message: str
     addresses: list[str] = Field(description="The first few of `count` changes.")
     count: int

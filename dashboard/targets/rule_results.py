@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Final, Literal, TypedDict
 
-from diffs.model.review import Outcome, RuleResult
+from diffs.model.review import RuleOutcome, RuleResult
 
 _MOST_ADDRESSES: Final = 3
 
@@ -11,7 +11,7 @@ _MOST_ADDRESSES: Final = 3
 class StoredResult(TypedDict):
     rule: str
     # "lifted": the rule blocked the plan when it was made, and no longer would.
-    outcome: Outcome | Literal["lifted"]
+    outcome: RuleOutcome | Literal["lifted"]
     message: str
     # The first few of `count` addresses.
     addresses: list[str]

@@ -12,7 +12,7 @@ Level: TypeAlias = Literal["critical", "high", "medium", "low"]
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
 ANY_KIND: Final = "*"
 # A rule's own action, or `failed`, or `undecided` for a denial that hangs on an unknown value.
-Outcome: TypeAlias = Literal["warn", "deny", "require", "waive", "failed", "undecided"]
+RuleOutcome: TypeAlias = Literal["warn", "deny", "require", "waive", "failed", "undecided"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class RuleResult:
     """What one of a team's rules says. It has no addresses if it is about the whole plan."""
 
     rule: str
-    outcome: Outcome
+    outcome: RuleOutcome
     message: str
     addresses: tuple[str, ...] = ()
     # Whose approval a `require` rule asks for, and from how many.

@@ -17,7 +17,7 @@ from diffs.merge.openapi.sandbox import NotEvaluatedError
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.invisible import spell_out
 from diffs.model.plan import Plan
-from diffs.model.review import LEVELS, Outcome, RuleResult
+from diffs.model.review import LEVELS, RuleOutcome, RuleResult
 from diffs.model.wording import count
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ T = TypeVar("T")
 SECONDS: Final = 60.0
 _CHANGES_PER_CALL: Final = 50
 _READS_BODIES = re.compile(r"before|after")
-_DIAGNOSTICS: Final[dict[Outcome, tuple[Severity, str]]] = {
+_DIAGNOSTICS: Final[dict[RuleOutcome, tuple[Severity, str]]] = {
     "deny": ("error", "rule-denied"),
     "failed": ("error", "rule-failed"),
     "undecided": ("error", "unknown-rule"),
@@ -176,7 +176,9 @@ def _waivers(
     return [] if uncovered else results
 
 
-def _result(rule: TeamRule, outcome: Outcome, sentence: str, at: list[str | None]) -> RuleResult:
+def _result(
+    rule: TeamRule, outcome: RuleOutcome, sentence: str, at: list[str | None]
+) -> RuleResult:
     reason = rule.message if outcome != "failed" else ""
     message = spell_out(f"Rule {rule.name} {sentence} {reason}".rstrip())
     asked = (rule.group, rule.approvals) if outcome == "require" else (None, None)
