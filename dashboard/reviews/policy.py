@@ -8,6 +8,7 @@ from django.utils.text import get_text_list
 
 from dashboard.accounts.models import Group, User
 from dashboard.plans.models import Plan
+from dashboard.reviews.models import Review
 from dashboard.targets.models import Source, Target
 from dashboard.targets.rule_results import StoredResult, to_json
 from dashboard.targets.rules import saved_rules
@@ -101,6 +102,19 @@ def asks(plan: Plan) -> list[StoredResult]:
                 result = RuleResult(rule.name, "require", message, (), rule.group, rule.approvals)
                 found[rule.name] = to_json([result])[0]
     return list(found.values())
+
+
+def quotas(plan: Plan, usual: int, given: list[Review]) -> list[tuple[int, list[Review]]]:
+    """Pair each number that must be reached with the approvals that count towards it.
+
+    The target's own number comes first, then each rule's. One approval can count towards several.
+    """
+    of_rules = [
+        (ask["approvals"] or 1, [r for r in given if is_in(r.reviewer, ask["group"])])
+        for ask in asks(plan)
+    ]
+    counted = [review for review in given if is_usual_approver(review.reviewer, plan)]
+    return [(usual if of_rules else max(usual, 1), counted), *of_rules]
 
 
 def idle_rules(target: Target, rules: Iterable[TeamRule]) -> list[str]:

@@ -2,30 +2,24 @@
 
 The answer is worked out from the decisions each time and never stored, so it cannot lag behind
 the clock, a stricter policy or a reviewer who has left.
-
-A rejection belongs to the input: the same objects for the same target. It closes every plan of
-that input that had finished by then. A later plan of the input shows the rejection, and only
-reviewers' approvals can pass that plan; a waiver or an override cannot.
-
-A rule's denial follows the input too. It stops the earlier plans of that input, which knew less.
-A later plan that no rule denies needs a reviewer, since its author may have hidden the cause.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from django.db.models import Exists, OuterRef, Q, prefetch_related_objects
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from dashboard.accounts.models import User
 from dashboard.audit.rekeying import digest_key_changed_at
 from dashboard.core.jobs.models import Status
-from dashboard.plans.models import ChangeRow, Closed, Plan
+from dashboard.plans.models import Closed, Plan
 from dashboard.reviews import policy
 from dashboard.reviews.models import Decision, Review
+from dashboard.reviews.same_input import InputRecord, load_records
+from dashboard.reviews.waivers import ended_waivers
 from dashboard.targets.models import Target
 from dashboard.targets.rule_results import StoredResult
 
@@ -130,8 +124,8 @@ def standings(plans: Iterable[Plan]) -> dict[int, Standing]:
     for plan in plans:  # A list has a copy of its target for each plan. One is quicker to fill.
         plan.target = targets.setdefault(plan.target_id, plan.target)
     prefetch_related_objects([t for t in targets.values() if t], "visible_to", "approver_groups")
-    inputs, key_changed_at = _load_inputs(plans), digest_key_changed_at()
-    ended = _ended_waivers(plans)
+    inputs, key_changed_at = load_records(plans), digest_key_changed_at()
+    ended = ended_waivers(plans)
     return {
         plan.pk: _standing(
             plan, inputs[plan.target_id, plan.intent_digest], key_changed_at, ended.get(plan.pk)
@@ -140,91 +134,8 @@ def standings(plans: Iterable[Plan]) -> dict[int, Standing]:
     }
 
 
-@dataclass
-class _Input:
-    """Holds what is known of one input for one target, across all its plans."""
-
-    # Oldest first.
-    reviews: list[Review] = field(default_factory=list)
-    submitters: dict[int | str, datetime] = field(default_factory=dict)
-    # What the target's present rules say of each plan that they deny, by the plan's id.
-    denials: dict[int, str] = field(default_factory=dict)
-
-    def denial(self, plan: Plan) -> str:
-        later = max((pk for pk in self.denials if pk > plan.pk), default=None)
-        if own := policy.denial(plan):
-            return own
-        return f"Plan {later} has the same input. {self.denials[later]}" if later else ""
-
-    def closing_rejection(self, plan: Plan) -> Review | None:
-        """Return the plan's own rejection, or else the first that came after it had finished."""
-        assert plan.finished_at is not None
-        rejections = [review for review in self.reviews if review.decision == Decision.REJECT]
-        # Going by the order of decisions too makes this hold when machines' clocks disagree.
-        first = next((review.pk for review in self.reviews if review.plan_id == plan.pk), None)
-        later = [
-            r for r in rejections if r.created_at >= plan.finished_at or (first and r.pk >= first)
-        ]
-        return min(later, key=lambda review: review.plan_id != plan.pk, default=None)
-
-    def unanswered_rejection(self) -> Review | None:
-        """Return the latest rejection, unless reviewers have approved the input since."""
-        latest = next((r for r in reversed(self.reviews) if r.decision == Decision.REJECT), None)
-        if latest is None:
-            return None
-        for plan in {review.plan for review in self.reviews if review.pk > latest.pk}:
-            quotas = _quotas(plan, policy.required_approvals(plan), self.approvals(plan))
-            is_approved = all(len(given) >= needed for needed, given in quotas)
-            if is_approved and not self.closing_rejection(plan):
-                return None
-        return latest
-
-    def approvals(self, plan: Plan) -> list[Review]:
-        """Return the latest approval of each reviewer who is still entitled to give one."""
-        latest = {
-            review.reviewer_id: review
-            for review in self.reviews
-            if review.plan_id == plan.pk
-            and review.decision == Decision.APPROVE
-            and review.digest == plan.digest
-            and policy.why_not_reviewer(review.reviewer, plan) is None
-            # Submitting the same files later does not undo an approval that was fair when given.
-            and not self._was_barred(review)
-        }
-        return list(latest.values())
-
-    def _was_barred(self, review: Review) -> bool:
-        since = policy.barred_since(review.reviewer, self.submitters)
-        return since is not None and since < review.created_at
-
-
-def _load_inputs(plans: list[Plan]) -> Mapping[tuple[int | None, str], _Input]:
-    inputs: dict[tuple[int | None, str], _Input] = defaultdict(_Input)
-    targets = {plan.target_id: plan.target for plan in plans}
-    alike = Plan.objects.for_review().filter(
-        Q(target__in=targets.keys() - {None}) | Q(target=None),
-        status=Status.DONE,
-        intent_digest__in={plan.intent_digest for plan in plans},
-    )
-    by_input = defaultdict(list)
-    columns = ("target", "intent_digest", "author", "co_authors", "git_authors", "created_at")
-    for plan in alike.only(*columns, "rules_version", "rule_results"):
-        key, plan.target = (plan.target_id, plan.intent_digest), targets.get(plan.target_id)
-        by_input[key].append(plan)
-        denying = [result for result in plan.rule_results if result["outcome"] == "deny"]
-        if denying and plan.target and not policy.awaits_recheck(plan):
-            inputs[key].denials[plan.pk] = denying[0]["message"]
-    for key, found in by_input.items():
-        inputs[key].submitters = policy.submitters(found)
-    reviews = Review.objects.filter(plan__in=alike).select_related("reviewer", "plan")
-    for review in reviews.prefetch_related("reviewer__groups"):
-        review.plan.target = targets.get(review.plan.target_id)  # Its groups are loaded.
-        inputs[review.plan.target_id, review.plan.intent_digest].reviews.append(review)
-    return inputs
-
-
 def _standing(
-    plan: Plan, known: _Input, key_changed_at: datetime | None, waiver_ended: str | None
+    plan: Plan, known: InputRecord, key_changed_at: datetime | None, waiver_ended: str | None
 ) -> Standing:
     if not plan.is_for_review:
         return Standing("pending", 0, NOT_FOR_REVIEW, outdated=NOT_FOR_REVIEW)
@@ -277,30 +188,14 @@ def _rejected_elsewhere(rejection: Review) -> str:
     return f"The same input was rejected by {rejection.reviewer} in plan {rejection.plan_id}."
 
 
-def _quotas(plan: Plan, usual: int, given: list[Review]) -> list[tuple[int, list[Review]]]:
-    """Pair each number that must be reached with the approvals that count towards it.
-
-    The target's own number comes first, then each rule's. One approval can count towards several.
-    """
-    of_rules = [
-        (ask["approvals"] or 1, [r for r in given if policy.is_in(r.reviewer, ask["group"])])
-        for ask in policy.asks(plan)
-    ]
-    counted = [review for review in given if policy.is_usual_approver(review.reviewer, plan)]
-    return [(usual if of_rules else max(usual, 1), counted), *of_rules]
-
-
 def _count_approvals(
     plan: Plan, standing: Standing, given: list[Review], waiver_ended: str | None
 ) -> Standing:
     assert plan.finished_at is not None
-    now, override, quotas = (
-        timezone.now(),
-        standing.override,
-        _quotas(plan, standing.required, given),
-    )
+    now, override = timezone.now(), standing.override
+    quotas = policy.quotas(plan, standing.required, given)
     valid = [review for review in given if _end(plan, review) > now]
-    (needed, usual), *of_rules = _quotas(plan, standing.required, valid)
+    (needed, usual), *of_rules = policy.quotas(plan, standing.required, valid)
     names = [[review.reviewer.username for review in reviews] for _, reviews in of_rules]
     standing = replace(
         standing,
@@ -352,45 +247,3 @@ def _why_outdated(plan: Plan, key_changed_at: datetime | None) -> str:
         return f"The plan was not compared with {cluster}. Plan again."
     # Its input now has another digest, so a later rejection of that input could not be found.
     return OLD_KEY if key_changed_at and plan.created_at <= key_changed_at else ""
-
-
-def _ended_waivers(plans: list[Plan]) -> dict[int, str]:
-    """Say what has changed under each waived plan, which could now be an unreviewed rollback."""
-    now, made = timezone.now(), OuterRef("created_at")
-    waived = [
-        plan
-        for plan in plans
-        if plan.finished_at and policy.is_waived(plan)
-        if plan.finished_at + policy.waiver_lifetime(plan) > now
-    ]
-    if not waived:
-        return {}
-    approvals = Review.objects.filter(decision__in=[Decision.APPROVE, Decision.OVERRIDE])
-    # The database finds these few once, and so need not scan every plan for each waiver.
-    first = min(plan.created_at for plan in waived)
-    is_approved = Q(pk__in=approvals.filter(created_at__gt=first).values("plan"))
-    recent = Plan.objects.filter(is_approved | Q(applied_at__gt=first)).values("pk")
-    approved_since = Exists(approvals.filter(plan=OuterRef("pk"), created_at__gt=OuterRef(made)))
-    later = Plan.objects.filter(approved_since | Q(applied_at__gt=made), pk__in=recent)
-    later = later.filter(target=OuterRef("target")).exclude(pk=OuterRef("pk"))
-    edits = ChangeRow.objects.filter(plan=OuterRef("pk")).exclude(action="unchanged")
-    own = ChangeRow.objects.filter(
-        plan=OuterRef(OuterRef(OuterRef("pk"))), address_key=OuterRef("address_key")
-    )
-    found = Plan.objects.filter(pk__in=[plan.pk for plan in waived]).values_list(
-        "pk",
-        Exists(later.filter(has_changes=True, erased_at__isnull=False)),
-        Exists(later.filter(Exists(edits.filter(Exists(own))))),
-    )
-    ended = {}
-    for pk, may_be_changed, is_changed in found:
-        if is_changed:
-            ended[pk] = "a change to its objects has been approved or applied"
-        elif may_be_changed:
-            ended[pk] = (
-                "an erased plan, which may have changed its objects, has been approved or applied"
-            )
-    for plan in waived:
-        if plan.target and plan.target.snapshot_at and plan.created_at < plan.target.snapshot_at:
-            ended[plan.pk] = "the snapshot has been replaced"
-    return ended
