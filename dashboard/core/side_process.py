@@ -34,14 +34,23 @@ _IDLE_SECONDS: Final = 30
 _LARGEST_KEPT_MB: Final = 200
 _idle: list["_Process"] = []
 os.register_at_fork(after_in_child=_idle.clear)
+_is_in_job = False
 
 
 class ExhaustedError(TooLargeError):
     """The work passed its limit on time or memory."""
 
 
+def call_directly_from_now_on() -> None:
+    """Start no side process from a job's process, which has the same limits already."""
+    global _is_in_job
+    _is_in_job = True
+
+
 def call(function: Callable[..., T], *arguments: object, cpu_seconds: int | None = None) -> T:
     """Return what a module-level function returns, or raise the refusal that it raises."""
+    if _is_in_job:
+        return function(*arguments)
     limits = settings.LIMITS, cpu_seconds or settings.JOB_SECONDS, settings.JOB_MEMORY_MB
     outcome, value = _take_process().ask((dict(os.environ), limits, function, arguments))
     if outcome == "refused":

@@ -17,6 +17,7 @@ from typing import NoReturn
 from django.conf import settings
 from django.db import close_old_connections, connections
 
+from dashboard.core import side_process
 from dashboard.core.errors import DATABASE_FAULTS
 from dashboard.core.jobs.models import Job, LeaseLostError
 from dashboard.core.jobs.runner import execute, out_of_memory
@@ -68,6 +69,7 @@ def _run_in_child(job: Job, parent_gone: int) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold secrets.
         with suppress(ValueError, OSError):  # A stricter limit is in force, or this is macOS.
             resource.setrlimit(resource.RLIMIT_DATA, (settings.JOB_MEMORY_MB * MEGABYTE,) * 2)
+        side_process.call_directly_from_now_on()
         collect_rarely()
         with hold_shutdown_lock() if job.grace else nullcontext():
             execute(job)

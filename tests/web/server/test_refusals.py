@@ -2,6 +2,7 @@ import os
 import signal
 import tarfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from django.test import Client, override_settings
@@ -9,6 +10,7 @@ from urllib3 import encode_multipart_formdata
 
 from dashboard.core import side_process
 from dashboard.core.errors import TooLargeError
+from dashboard.core.jobs import isolation
 from dashboard.plans.inputs import upload_checks
 from dashboard.plans.models import Plan
 from dashboard.plans.requests import Options
@@ -162,3 +164,16 @@ def test_a_side_process_that_died_while_idle_is_replaced():
     os.kill(first, signal.SIGKILL)
     os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
     assert side_process.call(os.getpid) not in (first, os.getpid())
+
+
+def test_a_job_starts_no_side_process(monkeypatch):
+    def execute(_):
+        os._exit(7 if side_process.call(os.getpid) == os.getpid() else 8)
+
+    monkeypatch.setattr(isolation, "execute", execute)
+    never_closed = os.pipe()
+    if not (child := os.fork()):
+        isolation._run_in_child(SimpleNamespace(grace=0), never_closed[0])
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+    for end in never_closed:
+        os.close(end)
