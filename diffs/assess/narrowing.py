@@ -1,17 +1,19 @@
 """Narrow a plan to some of its Clusters, for `--cluster`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from diffs.assess.risks import BUILT_IN
 from diffs.assess.risks.machines import clusters_of
 from diffs.assess.risks.rule import Rule
 from diffs.assess.summarise import summarise
+from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import TopoplanError
 from diffs.model.fleet import Owner
 from diffs.model.plan import Plan
+from diffs.model.review import RuleResult
 from diffs.model.scopes import in_scope
-from diffs.model.wording import some_of
+from diffs.model.wording import count, some_of
 
 
 def only_clusters(plan: Plan, names: Sequence[str], rules: Sequence[Rule] = BUILT_IN) -> Plan:
@@ -35,7 +37,8 @@ def only_clusters(plan: Plan, names: Sequence[str], rules: Sequence[Rule] = BUIL
         changes=tuple(change for change in plan.changes if change.address not in dropped),
         rollouts=tuple(r for r in plan.rollouts if plan.cluster_key(r) not in dropped_clusters),
         owners=tuple(owner for owner in plan.owners if owner.address not in dropped),
-        diagnostics=tuple(d for d in plan.diagnostics if d.address not in dropped),
+        diagnostics=tuple(_diagnostics(plan, dropped)),
+        rules=tuple(_rule_results(plan, dropped)),
         consequences=tuple(
             found
             for found in plan.consequences
@@ -43,6 +46,26 @@ def only_clusters(plan: Plan, names: Sequence[str], rules: Sequence[Rule] = BUIL
         ),
     )
     return summarise(narrowed, rules=rules)
+
+
+def _diagnostics(plan: Plan, dropped: set[str]) -> Iterator[Diagnostic]:
+    """Sum up the errors that are dropped, or a blocked plan would read as if it could go ahead."""
+    yield from (found for found in plan.diagnostics if found.address not in dropped)
+    errors = [d for d in plan.diagnostics if d.address in dropped and d.severity == "error"]
+    if errors:
+        code = "unknown-left-out" if all(error.is_unknown for error in errors) else "left-out"
+        message = (
+            f"The whole plan is blocked by {count(len(errors), 'error')} in the Clusters that "
+            "are left out. Plan without --cluster to see why."
+        )
+        yield Diagnostic("error", code, message)
+
+
+def _rule_results(plan: Plan, dropped: set[str]) -> Iterator[RuleResult]:
+    for result in plan.rules:
+        addresses = tuple(address for address in result.addresses if address not in dropped)
+        if addresses or not result.addresses:
+            yield replace(result, addresses=addresses)
 
 
 def _spellings(plan: Plan, cluster: Owner) -> set[str]:

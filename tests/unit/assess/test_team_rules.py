@@ -20,6 +20,7 @@ from diffs.model.values import UNKNOWN
 from diffs.planning.planner import Planner
 from diffs.planning.request import PlanOptions
 from diffs.report.document import dump, plan_from_json
+from tests.support.fleets import Fleet
 from tests.support.objects import config_map, deployment, named, secret
 from tests.support.plans import inputs_of, plan_of
 from tests.support.rules import DOCUMENTED, MANUAL, rule
@@ -259,8 +260,23 @@ def test_a_stored_plan_gets_the_same_results(example, monkeypatch):
     assert results_of(stored, read_rules(text)) == stored.rules == plan.rules
     assert plan.rules
     assert "failed" not in dict(outcomes(plan)).values()
-    if plan.rollouts:
-        assert only_clusters(plan, [plan.rollouts[0].cluster]).rules == plan.rules
+
+
+def test_a_narrowed_plan_has_its_own_clusters_results_and_stays_blocked():
+    fleet = Fleet("east", "west")
+    base = fleet.objects()
+    fleet.swap_worker_image("os:2")
+    text = rule("deny", "change.name.startsWith('west')", name="frozen")
+    text += rule("warn", "change.kind == 'MachineDeployment'", name="machines")
+    plan = judged(text + rule("warn", "!plan.has_unknowns", name="whole"), fleet.objects(), base)
+    narrowed = only_clusters(plan, ["east"])
+    assert [(r.rule, len(r.addresses)) for r in narrowed.rules] == [
+        ("machines", len(plan.rules[1].addresses) // 2),
+        ("whole", 0),
+    ]
+    assert "denied" not in narrowed.headline
+    assert [d.code for d in narrowed.diagnostics if d.severity == "error"] == ["left-out"]
+    assert "left-out" not in [d.code for d in only_clusters(plan, ["west"]).diagnostics]
 
 
 def test_the_command_exits_3_for_a_denial_even_when_unknowns_are_accepted(tmp_path):
