@@ -63,6 +63,7 @@ def _facts(plan: Plan, standing: Standing) -> Iterator[tuple[str, str]]:
     if plan.repository:
         yield "Commit", f"{plan.git['commit']} of {plan.git['pull_url'] or plan.repository}"
     yield "State", f"{state_of(plan, standing).label}, as of {timezone.now():%Y-%m-%d %H:%M} UTC"
+    yield from (("Caution", caveat) for caveat in plan.git.get("caveats", ()))
     if standing.approvals:
         yield "Approvals", some_of(standing.approvers, most=len(standing.approvals))
     if rejection := standing.rejection:

@@ -97,6 +97,8 @@ def verdict_of(plan: Plan, standing: Standing) -> tuple[str, str] | None:
     verdict = state_of(plan, standing).verdict
     if verdict is None and standing.rejection and not plan.blocked:
         return "warning", "! The same input was rejected before"
+    if verdict is None and plan.git.get("caveats") and not plan.blocked:
+        return "warning", "? This plan may not show everything that changes"
     return verdict
 
 

@@ -44,6 +44,12 @@ def test_a_change_that_nothing_reads_does_not_pass_even_with_no_approvals_asked(
     site.connect()
     assert forge.states(pull) == {"prod": "pending"}
     assert "Caution" in forge.comments_on(pull)[0]
+    plan = site.plan(pull)
+    export = f"/plans/{plan.pk}/export?format="
+    for text in (site.admin.browser.get(plan.get_absolute_url()), site.admin.get(f"{export}html")):
+        assert plan.git["caveats"][0] in text.text
+        assert "Nothing to apply" not in text.text
+    assert "Caution" in site.admin.get(f"{export}markdown").text
 
 
 def test_a_manifest_in_git_lfs_does_not_pass_unseen(site_with):
