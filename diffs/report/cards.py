@@ -25,11 +25,10 @@ class CardContexts:
     def __init__(self, plan: Plan, grouping: Grouping) -> None:
         self._appliers, self._lister = Appliers(plan), Lister(plan)
         self._of_firsts: dict[str, CardContext] = {}
-        scopes: tuple[str, ...] = ()
-        for edit in grouping.edits:
+        for heading, edit in sharing.with_headings(grouping.edits):
             context = self._of_firsts[edit.first.address] = CardContext()
-            if edit.scopes != scopes:
-                scopes, context["heading"] = edit.scopes, sharing.scope_heading(edit)
+            if heading:
+                context["heading"] = heading
             if repetition := sharing.repetition(edit):
                 others = some_of(list(edit.objects)[1:], 2)
                 context["repetition"] = f"{repetition}: {others}." if others else f"{repetition}."

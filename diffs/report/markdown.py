@@ -86,10 +86,10 @@ class _Page:
                 return
 
     def changes(self, edits: Sequence[Edit], appliers: Appliers) -> None:
-        for shown, edit in enumerate(edits):
+        for shown, (heading, edit) in enumerate(sharing.with_headings(edits)):
             titles = "" if shown else "\n### Changes\n"
-            if edit.scopes != (edits[shown - 1].scopes if shown else ()) and edit.scopes:
-                titles += f"\n#### {plain_text(sharing.scope_heading(edit))}\n"
+            if heading:
+                titles += f"\n#### {plain_text(heading)}\n"
             if not self.add(titles + _edit(edit, appliers)):
                 left = sum(len(rest.changes) for rest in edits[shown:])
                 self._cuts.append(count(left, "change"))

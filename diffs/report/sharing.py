@@ -1,6 +1,6 @@
 """Say which objects and scopes share an edit, and which copy of an object is the odd one out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from diffs.model.change import Change
@@ -13,9 +13,14 @@ _MOST_IN_HEADING: Final = 6
 _MOST_IN_SENTENCE: Final = 50
 
 
-def scope_heading(edit: Edit) -> str:
-    """Title the edits that have the same scopes. The title is empty in a plan of one scope."""
-    return f"In {name_scopes(edit.scopes, _MOST_IN_HEADING)}" if edit.scopes else ""
+def with_headings(edits: Sequence[Edit]) -> Iterator[tuple[str, Edit]]:
+    """Give a heading to each edit whose scopes differ from those of the edit before it."""
+    scopes: tuple[str, ...] = ()
+    for edit in edits:
+        # Terraform's changes have no scope, and must not pass for those of the scope above.
+        where = name_scopes(edit.scopes, _MOST_IN_HEADING) or edit.first.producer.label
+        yield "" if edit.scopes == scopes else f"In {where}", edit
+        scopes = edit.scopes
 
 
 def likeness(edit: Edit) -> str:

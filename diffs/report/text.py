@@ -1,7 +1,6 @@
 """Write a plan as text for a terminal."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Final
 
 from diffs.model.diagnostic import NO_EFFECT
@@ -46,11 +45,10 @@ def _lines(plan: Plan) -> Iterator[_Line]:
     drift = (("", f"{change.action} {change.address}") for change in plan.drift)
     yield from _section("Changed outside Terraform", drift)
     appliers = Appliers(plan)
-    for heading, edits in groupby(group_changes(plan).edits, sharing.scope_heading):
+    for heading, edit in sharing.with_headings(group_changes(plan).edits):
         if heading:
             yield from (("", ""), (f"{_BOLD};{_CYAN}", f"== {heading} =="))
-        for edit in edits:
-            yield from _edit(edit, appliers)
+        yield from _edit(edit, appliers)
     yield from _section("Notes", ((_DIM, text) for text in said["note"]))
     yield "", ""
     yield _BOLD, outline.totals(plan)

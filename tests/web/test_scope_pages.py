@@ -1,3 +1,5 @@
+import json
+import re
 from unittest import mock
 
 import pytest
@@ -5,7 +7,12 @@ import pytest
 from dashboard.plans.jobs import store, worker
 from dashboard.plans.models import Section
 from dashboard.reviews import exports
+from diffs.report.markdown import render_markdown
+from diffs.report.text import render_text
+from tests.support.objects import one_change
 from tests.support.pages import config_map, parse
+from tests.support.pulls import OVERLAYS
+from tests.support.repositories import plan_edit
 from tests.support.scopes import repository_plan
 from tests.support.team import Member
 
@@ -21,11 +28,15 @@ def alice():
 
 @pytest.fixture
 def plan(alice):
+    return stored(alice, repository_plan())
+
+
+def stored(member, result):
     def store_instead(job, _, *rest):
-        store.store_result(job, repository_plan(), *rest)
+        store.store_result(job, result, *rest)
 
     with mock.patch.object(worker, "store_result", store_instead):
-        return alice.plan()
+        return member.plan()
 
 
 def page(member, url, **options):
@@ -110,3 +121,14 @@ def test_no_page_holds_a_direction_override_except_in_a_form_value(alice):
         assert int(response["Content-Length"]) == len(response.content)
     searched = page(alice, f"{url}?q={odd}")
     assert [box["value"] for box in searched.all("input") if box["name"] == "q"] == [odd]
+
+
+def test_terraforms_changes_are_not_listed_under_a_scope(alice):
+    files = OVERLAYS | {"plan.json": json.dumps(one_change(before={"size": 1}, after={"size": 2}))}
+    result = plan_edit(files)
+    for render in (render_text, render_markdown):
+        assert re.findall(r"(?:==|####) In ([\w/]+)", render(result))[-1] == "Terraform"
+    document = page(alice, stored(alice, result).get_absolute_url())
+    assert document.texts("#results h3")[-1] == "In Terraform"
+    (node,) = (link for link in document.all(".tree a") if "No scope" in link.text)
+    assert page(alice, node["href"]).texts(".change .name b") == ["a.b"]

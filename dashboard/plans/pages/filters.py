@@ -10,6 +10,7 @@ from dashboard.plans.models import ChangeRow, Plan
 from dashboard.plans.services import find_changes
 from diffs.report.appliers import NO_APPLIER
 from diffs.report.overview.build import Overview
+from diffs.report.overview.navigation import NO_SCOPE
 
 
 def listed(overview: Overview) -> int:
@@ -47,12 +48,14 @@ class Filters:
             kind=self.kind,
             namespace=self.namespace,
             owner=self.owner,
-            scope=self.scope,
+            scope=None if self.scope == NO_SCOPE else self.scope,
             applied_by=self.applied_by,
             address=self.address,
             has_spec_changes={"true": True, "false": False}.get(self.has_spec_changes),
             text=self.q,
         )
+        if self.scope == NO_SCOPE:
+            rows = rows.filter(scope="")
         if self.action == "ignored":
             return rows.filter(ignored=True)
         return rows if self.action else rows.filter(rank__lt=listed(overview))
@@ -84,5 +87,6 @@ class Filters:
         if scopes := {name: name for name in overview["scope_names"]}:
             menus.insert(0, ("scope", "Scope", self.scope, {"": "Any scope", **scopes}))
         for _, _, value, choices in menus:
-            choices.setdefault(value, value)  # A link may hold a value that the menu lacks.
+            # A link may hold a value that the menu lacks.
+            choices.setdefault(value, "No scope" if value == NO_SCOPE else value)
         return menus

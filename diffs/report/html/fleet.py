@@ -3,14 +3,14 @@
 from typing import Final
 
 import htpy as h
-from markupsafe import Markup
 
 from diffs.model.fleet import Fate, Verdict
 from diffs.model.wording import capitalised, count
 from diffs.report.html.listing import Canvas, Draw, total
-from diffs.report.html.pieces import action_count, badge, prose, sign, sourced
+from diffs.report.html.pieces import action_count, badge, causes, prose, sign, sourced
 from diffs.report.overview.fleet import Branch, Fleet, Group, Leaf, OwnerRow, Stage, Tree, Why
-from diffs.report.overview.listing import Ref, clip, full_name
+from diffs.report.overview.listing import Ref, full_name
+from diffs.report.reach import describe_count
 
 _VERDICT_TONES: Final[dict[Verdict, str]] = {
     "created": "create",
@@ -89,13 +89,13 @@ def _group(_: Canvas, group: Group) -> h.Element:
 
 
 def _reason(canvas: Canvas, why: Why) -> h.Element:
-    message, causes = capitalised(why["message"]), clip("; ".join(why["because"]), 400)
+    message = capitalised(why["message"])
     return h.li[
         canvas.link(why["ref"], message) if why["ref"] else message,
         why["groups"] > 1 and h.span(".muted.nowrap")[f" · {count(why['groups'], 'group')}"],
         h.span(".because")[
             why["field"] and [h.code[why["field"]], bool(why["because"]) and " ← "],
-            Markup("; ").join(sourced(one, canvas.links) for one in causes.split("; ")),
+            causes(why["because"], canvas.links),
         ],
     ]
 
@@ -172,7 +172,7 @@ def _leaf(canvas: Canvas, leaf: Leaf) -> h.Element:
     url = filtered or canvas.links.change(ref["address"])
     return h.li[
         h.a(class_=["chip", action], href=url)[
-            sign(action), h.span(".kind")[ref["kind"]], f" {leaf['count']:,} to {action}"
+            sign(action), h.span(".kind")[ref["kind"]], f" {describe_count(action, leaf['count'])}"
         ]
     ]
 

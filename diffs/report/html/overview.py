@@ -163,7 +163,9 @@ class Review:
         yield self._topology()
         yield self._listed("repeats", "Repeated edits", o["repeats"], "Each shown once")
         yield self._listed("images", "Images", o["images"])
-        yield self._listed("sources", "Remote sources", o["sources"], "What each came to")
+        yield self._listed(
+            "sources", "Remote sources", o["sources"], "The version that each resolved to"
+        )
         yield self._listed("moves", "Moves and imports", o["moves"])
         yield self._listed(
             "drift", "Drift", o["drift"], "Changed outside Terraform since its last run"

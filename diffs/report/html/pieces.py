@@ -24,7 +24,7 @@ SIGNS: Final[dict[Action, str]] = {
     "forget": "⊘",
 }
 _MAX_CAUSES: Final = 4
-# A stored overview has its causes as text. The place is all of that, or ends it in brackets.
+# A stored overview has each cause as text. Its place is the whole text, or in brackets at the end.
 _PLACE = re.compile(
     r"(?:\A|\()(?P<place>(?P<file>[^():]+?)(?::(?P<line>[0-9]{1,9}))?)"
     r"(?P<old> in the old version)?\)?\Z"
@@ -81,11 +81,15 @@ def sourced(cause: str, links: Links, is_old: bool = False) -> Markup:
     return Markup("").join([cause[:start], link, cause[stop:]])
 
 
-def because(causes: Iterable[str], links: Links, label: str = "Why") -> Markup:
-    listed = list(causes)
+def causes(texts: Iterable[str], links: Links) -> Markup:
+    """Draw the first few causes with their links, and count the others."""
+    listed = list(texts)
     more = f"; and {len(listed) - _MAX_CAUSES:,} more" if len(listed) > _MAX_CAUSES else ""
-    text = "; ".join(sourced(cause, links) for cause in listed[:_MAX_CAUSES])
-    return Markup(f'<span class="because"><b>{label} </b>{text}{more}</span>')
+    return Markup("; ".join(sourced(cause, links) for cause in listed[:_MAX_CAUSES]) + more)
+
+
+def because(texts: Iterable[str], links: Links, label: str = "Why") -> Markup:
+    return Markup(f'<span class="because"><b>{label} </b>{causes(texts, links)}</span>')
 
 
 def fetch_button(url: str, label: str, classes: str, replaces: str = "this") -> h.Element:

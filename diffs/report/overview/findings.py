@@ -103,8 +103,12 @@ def notices(plan: Plan, severity: str, lister: Lister) -> Listing[Finding]:
 
 
 def _findings(diagnostics: Iterable[Diagnostic], lister: Lister, first: int) -> Listing[Finding]:
+    def key(found: Diagnostic) -> tuple[str, str, str]:
+        """Without an object, only its place tells a diagnostic from others of the same words."""
+        return found.code, found.message, "" if found.address else place(found.file, found.line)
+
     found = []
-    for (_, message), alike in grouped(diagnostics, lambda d: (d.code, d.message)).items():
+    for (_, message, _), alike in grouped(diagnostics, key).items():
         places = {place(d.file, d.line) for d in alike}
         where = places.pop() if len(places) == 1 else ""
         addresses = [d.address for d in alike]

@@ -11,6 +11,8 @@ from diffs.report.overview.listing import Lister, Listing, full_name, grouped
 # A list this short, within one scope, needs no tree.
 SHORT_LIST: Final = 10
 _FIRST_NODES: Final = 15
+# As the filter `scope`: the changes that have none, such as Terraform's. No folder has this name.
+NO_SCOPE: Final = "//"
 
 
 class Node(TypedDict):
@@ -36,7 +38,7 @@ def navigation(grouping: Grouping, lister: Lister) -> Listing[Node]:
         return lister.listing("nodes", [], 0)
 
     def scope(change: Change) -> _Branch:
-        return _Branch("", change.scope or "No scope", ("scope", change.scope or ""))
+        return _Branch("", change.scope or "No scope", ("scope", change.scope or NO_SCOPE))
 
     def owner(change: Change) -> _Branch:
         if change.applied_by:
@@ -64,7 +66,7 @@ def _below(
         changes.sort(key=lambda change: (WORST_FIRST.index(change.action), change.address))
         return lister.listing("objects", [lister.ref(c.address) for c in changes], first)
     branches = grouped(changes, levels[0])
-    if {branch.filter for branch in branches} <= {("scope", ""), ("applied_by", NO_APPLIER)}:
+    if {branch.filter for branch in branches} <= {("scope", NO_SCOPE), ("applied_by", NO_APPLIER)}:
         return _below(changes, levels[1:], filters, first, lister)
     is_open = len(branches) == 1 and first > 0
     nodes = []

@@ -17,6 +17,7 @@ from tests.support.fleets import Fleet
 from tests.support.needs import REPOSITORY
 from tests.support.pages import MARKUP, config_map, deployment, long_file, marked_up, parse, secret
 from tests.support.plans import plan_of
+from tests.support.repositories import plan_edit, settings
 
 
 def page_of(desired, base=None, **options):
@@ -194,3 +195,17 @@ def test_details_become_sentences(details, said):
     change = Change("a", None, "k", None, "a", "update", Origin(), "server", details=details)
     ((_, sentence),) = remarks(change)
     assert said in sentence
+
+
+def test_a_warning_that_several_files_have_names_each_file():
+    files = {f"{name}.yaml": settings(name) + "data: {}\n" for name in "ab"}
+    page = parse(render_html(plan_edit(files)))
+    (section,) = (one for one in page.all(".section") if one["id"] == "warnings")
+    assert section.texts(".small")[-2:] == ["a.yaml:5", "b.yaml:5"]
+
+
+def test_the_topology_counts_rejected_objects_as_rejected():
+    plan = rolled_fleet(5)
+    rejected = (replace(c, action="rejected") if c.action == "update" else c for c in plan.changes)
+    page = parse(render_html(replace(plan, changes=tuple(rejected))))
+    assert "!MachineDeployment 10 rejected" in page.texts(".leaves a")
