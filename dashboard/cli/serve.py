@@ -46,13 +46,13 @@ def command(port: int, host: str, demo: bool) -> None:
         _resend_waiting_jobs()
         if not settings.TERRAFORM:
             _fail_terraform_jobs()
-        greeting = _greeting(demo)
         queues = list(all_queues()) if settings.TERRAFORM else standard_queues()
         services = {
             **processes.web(address, port),
             **processes.workers(queues, settings.WORKER_CONCURRENCY),
             "sweeper": processes.sweeper,
         }
+        greeting = _greeting(demo)
         supervise(services, settings.SHUTDOWN_SECONDS, partial(_announce, host, port, greeting))
         if settings.TERRAFORM:
             wait_for_running_jobs()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
@@ -22,8 +23,23 @@ def is_up_to_date() -> bool:
 
 def migrate() -> None:
     with _migration_lock():
-        if not is_up_to_date():
+        if connection.vendor == "sqlite" and not connection.introspection.table_names():
+            _create_tables()
+        elif not is_up_to_date():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _create_tables() -> None:
+    """Create a new site's tables from the models, and record every migration as applied.
+
+    Running the migrations takes ten times as long, as SQLite copies a table to add a column.
+    """
+    executor = MigrationExecutor(connection)
+    with connection.schema_editor() as editor:  # One transaction, so a crash leaves no tables.
+        for model in (executor.recorder.Migration, *apps.get_models()):
+            editor.create_model(model)
+        for app, name in executor.loader.graph.nodes:
+            executor.recorder.record_applied(app, name)
 
 
 def _migration_lock() -> AbstractContextManager[None]:
