@@ -131,7 +131,8 @@ def _call_on_unknown(function: Function, arguments: list[Json], tracker: Tracker
     tracker.guessed |= function.name in _MUTATORS and any(type(a) is dict for a in arguments[:1])
     if function.name in ("index", "get", "dig"):
         _note_lookup(*_lookup(function.name, arguments), tracker)
-        return tracker.unknown(function.name, *_reached(function.name, arguments))
+        default = filter(None, arguments[-2:-1] if function.name == "dig" else ())
+        return tracker.unknown(function.name, *_reached(function.name, arguments), *default)
     if function.call and function.name in ("printf", "print", "quote", "indent", "nindent"):
         with suppress(TemplateError):
             result = _call(function, function.call, arguments, tracker)

@@ -382,3 +382,62 @@ def test_a_secret_stays_hidden_as_a_key_a_resource_name_or_an_argument(fields, n
     plan = plan_of(store(step, password=secret))
     assert list(actions(plan).values()) == ["create"]
     assert not leaked([secret[2:].upper()], every_format(plan))
+
+
+ID = f"{STATUS}\n_id = _net?.status?.atProvider?.id"
+
+
+@pytest.mark.parametrize(
+    ("before", "value"),
+    [
+        ("", '_id or "N"'),
+        ("", '_id \\\n or "N"'),
+        ("", "max(\n int(_id or 0),\n N\n)"),
+        ("", "_id?[:N0]"),
+        ('_one = "N"\n_other = _one', "_id or _other"),
+        ('if True:\n    _other = "N"', "_id or _other"),
+        ("_get = lambda found, other {\n found or other\n}", '_get(_id, "N")'),
+        ("", "_id or _oxr.spec.size"),
+        ("", "N if _oxr.status?.conditions else 0"),
+    ],
+)
+def test_an_edit_that_an_unknown_value_hides_is_not_taken_for_no_change(before, value):
+    old, new = (
+        bucket(f"a = {value}".replace("N", n), f"{ID}\n{before.replace('N', n)}", NETWORK, size=n)
+        for n in "23"
+    )
+    assert verdicts(plan_of(new, base=old)) == {"shop": "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("edited", "verdict", "warnings"),
+    [
+        ({"before": "# Why\n\n_unused = 1"}, "unaffected", 0),
+        ({"zone": "b"}, "unaffected", 0),
+        ({"days": 2}, "changed", 0),
+        ({"days": 2, "fallback": "y"}, "changed", 1),
+    ],
+)
+def test_a_fallback_counts_only_if_it_is_edited(edited, verdict, warnings):
+    def objects(before="", zone="a", days=1, fallback="x"):
+        fields = f'a = _id or _oxr.spec.size or "{fallback}"\n        days = {days}'
+        return bucket(fields, f"{ID}\n{before}", NETWORK, size=1, zone=zone)
+
+    plan = plan_of(objects(**edited), base=objects())
+    assert (verdicts(plan)["shop"], len(messages(plan, "assumed"))) == (verdict, warnings)
+
+
+@pytest.mark.parametrize(
+    ("action", "verdict"),
+    [
+        ('dig "resources" "net" "resource" "status" "id" "N" .observed', "changed"),
+        ("if .observed.composite.resource.status.conditions }}N{{ end", "unknown"),
+    ],
+)
+def test_a_template_hides_no_edit_behind_a_status_either(action, verdict):
+    template = """apiVersion: cloud.example.org/v1
+kind: Bucket
+metadata: {annotations: {gotemplating.fn.crossplane.io/composition-resource-name: db}}
+spec: {forProvider: {a: "{{ %s }}" }}"""
+    old, new = (store(NETWORK, templating(template % action.replace("N", n))) for n in "23")
+    assert verdicts(plan_of(new, base=old)) == {"shop": verdict}

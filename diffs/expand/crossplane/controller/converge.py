@@ -12,7 +12,12 @@ from diffs.expand.crossplane.api import labels
 from diffs.expand.crossplane.api.managed_resources import is_managed
 from diffs.expand.crossplane.controller.reconcile import Reconciler, same_kind
 from diffs.expand.crossplane.functions.environment import overlay
-from diffs.expand.crossplane.functions.run import HeldResource, PipelineRun, RunDiagnostic
+from diffs.expand.crossplane.functions.run import (
+    HeldResource,
+    HiddenLogic,
+    PipelineRun,
+    RunDiagnostic,
+)
 from diffs.expand.crossplane.values.errors import CompositionError, UnpredictableError
 from diffs.expand.crossplane.values.traced import Traced
 from diffs.gotemplate.unknown import MARKER, tagged
@@ -51,6 +56,8 @@ class Converged:
     # Why the first reconcile is only a best guess, and why later reconciles are.
     unknowns: list[UnpredictableError] = field(default_factory=list)
     later_unknowns: list[CompositionError] = field(default_factory=list)
+    # That of the last reconcile.
+    hidden_logic: dict[str, HiddenLogic] = field(default_factory=dict)
 
 
 def converge(
@@ -77,7 +84,7 @@ def converge(
             break
         _note_later(state, run, later)
         run = later
-    state.still_held = run.held
+    state.still_held, state.hidden_logic = run.held, run.hidden_logic
     state.diagnostics = list(dict.fromkeys([*warnings, *run.diagnostics]))
     return state
 

@@ -13,7 +13,7 @@ from diffs.load.excerpt import Excerpt
 from diffs.model.endpoints import Endpoint
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.provenance import Cause
-from diffs.model.values import Object
+from diffs.model.values import Json, Object
 
 if TYPE_CHECKING:
     from diffs.expand.crossplane.functions.grpc_client import GrpcClient
@@ -51,6 +51,9 @@ class RemoteFunction:
     def may_branch_on(self, keys: frozenset[str]) -> bool:
         # Snapshots seldom hold connection Secrets, and functions only copy from those.
         return keys != {"ConnectionDetails"}
+
+    def hidden_logic(self, request: Object) -> Json:
+        return None  # Any unknown value already makes the answer a guess.
 
     def explain(self, explanation: Explanation, path: Path) -> Iterator[Cause]:
         sources = list(explanation.inputs(get_at(explanation.body, path), None)) if path else []

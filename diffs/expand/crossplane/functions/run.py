@@ -67,6 +67,14 @@ class HeldResource(NamedTuple):
     where: Cause
 
 
+class HiddenLogic(NamedTuple):
+    """Holds what a step may do to an unknown value without it showing, as in `status.id or "x"`."""
+
+    where: Cause
+    # Gives that code and the inputs that it reads, to compare with the base's. None: there is none.
+    content: Callable[[], Json]
+
+
 @dataclass
 class PipelineRun:
     xr: Traced
@@ -87,6 +95,8 @@ class PipelineRun:
     diagnostics: list[RunDiagnostic] = field(default_factory=list)
     # Reasons why the result is only a best guess.
     unknowns: list[UnpredictableError] = field(default_factory=list)
+    # By the name of the step.
+    hidden_logic: dict[str, HiddenLogic] = field(default_factory=dict)
     # The fields that were read from each composed resource, whether or not it exists. Another run
     # gives a different result only if one of these fields changes.
     watched: set[tuple[str, Path]] = field(default_factory=set)

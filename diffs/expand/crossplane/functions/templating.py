@@ -13,6 +13,7 @@ from diffs.expand.crossplane.functions.requirements import (
 )
 from diffs.expand.crossplane.functions.run import (
     ENVIRONMENT,
+    HiddenLogic,
     PipelineRun,
     ResourceSelector,
     RunDiagnostic,
@@ -82,6 +83,9 @@ class GoTemplating:
         else:
             raise self._input.error("the template asks for different resources on every run")
         self._note_unknowns(rendered, asked, required, run)
+        if ".status.conditions" in source:  # A base revision's composite has no conditions.
+            logic = HiddenLogic(self._input.cause(), lambda: source)
+            run.hidden_logic[self._step["step"].value] = logic
         for item in objects:
             _handle_document(item, run)
         _keep_in_context(required, run)

@@ -1,6 +1,7 @@
 """Writes the diagnostics about a composite: guesses, pending resources and ineffective edits."""
 
 import re
+from collections.abc import Iterator
 from typing import Final
 
 from diffs.expand.crossplane.api.managed_resources import is_managed
@@ -18,6 +19,7 @@ from diffs.model.change import Change
 from diffs.model.diagnostic import NO_EFFECT
 from diffs.model.provenance import Cause
 from diffs.model.resource import group_of
+from diffs.model.values import same
 from diffs.model.wording import capitalised
 
 MISSED_EDITS: Final = (
@@ -65,6 +67,8 @@ def diagnose_result(
         d for d in (*converged.unknowns, *converged.later_unknowns) if d.code != "unknown-resources"
     ]
     unsure = [] if converged.unknowns or guesses else _guesses_about_base(old_state, edits)
+    if edits.from_base and old_state.converged and not (converged.unknowns or guesses or unsure):
+        unsure = list(_hidden_edits(old_state.converged, converged))
     # An edit that shows no effect may lie in a branch that was not taken.
     is_hidden = not changed and bool(old_state.observed or unsure)
     diagnostics = [
@@ -120,6 +124,18 @@ def _guesses_about_base(old_state: StateBefore, edits: Edits) -> list[Unpredicta
         unknown_in_base("in the base revision, ", unknown)
         for unknown in ((*earlier.unknowns, *earlier.later_unknowns) if earlier else ())
     ]
+
+
+def _hidden_edits(old: Converged, new: Converged) -> Iterator[UnpredictableError]:
+    """Yields the steps that now treat an unknown value in another way, which may not show."""
+    for step, logic in (old.hidden_logic | new.hidden_logic).items():
+        before, after = (side.hidden_logic.get(step) for side in (old, new))
+        if not same(before and before.content(), after and after.content()):
+            message = (
+                f'the edit may change what step "{step}" makes of a value that only the cluster '
+                "has, such as a status (--live and --current have it)"
+            )
+            yield UnpredictableError("template", message, logic.where)
 
 
 def _assumed(guess: CompositionError) -> RunDiagnostic:

@@ -8,6 +8,7 @@ from diffs.expand.crossplane.functions.kcl.lines import KclLines
 from diffs.expand.crossplane.functions.kcl.output import READINESS, KclOutput
 from diffs.expand.crossplane.functions.kcl.program import DRAWN, INLINE, KclProgram
 from diffs.expand.crossplane.functions.kcl.reads import below, narrowed
+from diffs.expand.crossplane.functions.opaque.answer import unknown_keys
 from diffs.expand.crossplane.functions.opaque.calls import LEFT_OUT, Explanation
 from diffs.expand.crossplane.functions.opaque.source_text import SourceText
 from diffs.expand.crossplane.functions.run import PipelineRun, RunDiagnostic
@@ -18,7 +19,7 @@ from diffs.load.function_code import MAIN, FunctionCode, is_kcl_location
 from diffs.load.references import without_credentials
 from diffs.model.paths import Path
 from diffs.model.provenance import Cause
-from diffs.model.values import Object, as_list, as_map, dig
+from diffs.model.values import Json, Object, as_list, as_map, dig
 
 _SPEC: Final = {
     "source": str,
@@ -29,6 +30,8 @@ _SPEC: Final = {
     "config": {"arguments": [str], "overrides": [str], "pathSelectors": [str], "settings": [str]},
 }
 _READY: Final = {state: word for word, state in READINESS.items()}
+# A base revision lacks these, or has only the part of them that the Composition writes.
+_SET_BY_THE_CLUSTER: Final = frozenset({"status", "creationTimestamp", "generation"})
 _STUB_MODELS: Final = (
     "the project's generated KCL models are not read, so their type checks and their nested "
     "defaults are not applied"
@@ -81,6 +84,15 @@ class Kcl:
     def may_branch_on(self, keys: frozenset[str]) -> bool:
         return self.text.may_branch_on(keys)
 
+    def hidden_logic(self, request: Object) -> Json:
+        code, words = self.text.hiding(unknown_keys(request) | _SET_BY_THE_CLUSTER)
+        if not code:
+            return None
+        spec = as_map(dig(request, "input", "spec"))
+        parameters = as_map(spec.get("params")) | _parameters(request)
+        read = {key: _named_in(value, words) for key, value in parameters.items() if key in words}
+        return [code, read, spec.get("config")]
+
     def explain(self, explanation: Explanation, path: Path) -> Iterator[Cause]:
         return self._lines.explain(explanation, path)
 
@@ -117,6 +129,13 @@ class Kcl:
         return Cause(
             start.file, start.line and start.line + line * in_block, f"{step}, KCL line {line}"
         )
+
+
+def _named_in(value: Json, words: frozenset[str]) -> Json:
+    """Keep the fields that code with these words may read: those it names, or else all."""
+    if not isinstance(value, dict) or words.isdisjoint(value):
+        return value
+    return {key: _named_in(child, words) for key, child in value.items() if key in words}
 
 
 def _why_missing(source: str) -> str | None:

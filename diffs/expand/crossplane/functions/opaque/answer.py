@@ -77,7 +77,7 @@ class Caller:
         other: Json = ABSENT
         with suppress(FunctionFailedError):
             other = self._with_unknowns(secrets.other_request(), run)[0] if secrets else response
-        keys = _unknown_keys(request.body)
+        keys = unknown_keys(request.body)
         is_guess = is_guess or (bool(keys) and self._function.may_branch_on(keys))
         return Answer(response, is_guess, secrets, other)
 
@@ -120,12 +120,12 @@ class Caller:
         self, error: FunctionFailedError, request: Object, run: PipelineRun
     ) -> bool:
         """Say whether the function fails alike before any resource exists."""
-        if not _unknown_keys(request):
+        if not unknown_keys(request):
             return True
         xr = dict(request["observed"]["composite"]["resource"])
         xr.pop("status", None)
         early = request | {"observed": {"composite": {"resource": xr}}}
-        return not _unknown_keys(early) and self._error(early, run) == error.message
+        return not unknown_keys(early) and self._error(early, run) == error.message
 
     def _error(self, request: Object, run: PipelineRun) -> str | None:
         try:
@@ -135,7 +135,7 @@ class Caller:
         return None
 
 
-def _unknown_keys(request: Object) -> frozenset[str]:
+def unknown_keys(request: Object) -> frozenset[str]:
     """Name the keys that unknown values lie under. A status stands for all that is in it."""
     found = set()
     for path, value in unknown_values(request).items():

@@ -91,6 +91,9 @@ class OpaqueFunction(Protocol):
     def may_branch_on(self, keys: frozenset[str]) -> bool:
         """Say whether the function may test a value that lies under one of these keys."""
 
+    def hidden_logic(self, request: Object) -> Json:
+        """Give the code whose effect a made-up value may hide, with the inputs that it reads."""
+
     def explain(self, explanation: Explanation, path: Path) -> Iterator[Cause]: ...
 
     def __call__(self, request: Object) -> Object:

@@ -18,6 +18,15 @@ _TEST: Final = re.compile(
     r"|\bregex\.|\.(?:replace|r?split\w*|[lr]?strip|remove\w+|\w+swith|r?find|r?index|count"
     r"|upper|lower|title|capitalize|is\w+)\("
 )
+# A fallback, a call, a slice or an operator, which may do nothing to a made-up value.
+_MAY_HIDE: Final = re.compile(r"\bor\b|\w\((?<!option\()|\[[^\[\]{\"']*:| (?://|[%&|^]) ")
+# A line that goes on after a backslash, or inside parentheses.
+_ONE_LINE: Final = re.compile(r"\\\n|\((?:[^(){}]|\([^(){}]*\))*\)")
+_STATEMENT: Final = re.compile(r"\n(?=[\w$])(?!el(?:se|if)\b)")
+_DEFINED: Final = re.compile(r"(?:\Aschema |\A|(?<=\s)(?=_))(\w+)(?=[^\n=]*=(?!=)|[^\n]*:$)", re.M)
+_NAME: Final = re.compile(r"(?<![\w.])\w+")
+# A quoted key, such as an annotation's, or else a word.
+_KEY: Final = re.compile(r"""(?<=["'])[\w./-]+(?=["'])|\w+""")
 _GIVEN_A_VALUE: Final = re.compile(r"\b(\w+)[\"']?\s*(?:\+?=(?!=)|:)")
 _LAMBDA: Final = re.compile(r"\b(\w+)\s*=\s*lambda\b([^{\n]*)")
 _STATUS_AS_ARGUMENT: Final = re.compile(r"""["']status["']\s*,|, *["']status["'](?! *[:=])""")
@@ -34,6 +43,7 @@ class SourceText:
         self.code = _COMMENT.sub("", code)
         self.shape_below = cache(self._shape_below)
         self.may_branch_on = cache(self._may_branch_on)
+        self.hiding = cache(self._hiding)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -68,23 +78,44 @@ class SourceText:
         return tails
 
     def _may_branch_on(self, keys: frozenset[str]) -> bool:
-        """Follow the values from name to name, line by line. This errs towards yes."""
         if "status" in keys and self._reads_status_indirectly():
             return True
+        return any(map(_TEST.search, self._lines_with(keys)))
+
+    def _hiding(self, keys: frozenset[str]) -> tuple[str, frozenset[str]]:
+        """Give the code that may decide a result without showing in it, and that code's words.
+
+        That is each line that does more than pass on a value from under these keys, and the
+        statements that define its names. A test may guard any line, so it takes the whole code.
+        """
+        reached = self._lines_with(keys)
+        found = [text for text in reached if _MAY_HIDE.search(text)]
+        waiting = _STATEMENT.split(self.code)
+        if any(map(_TEST.search, reached)):
+            found, waiting = waiting, []
+        for text in found:  # It grows meanwhile.
+            names = set(_NAME.findall(_GIVEN_A_VALUE.sub("", text) if "=" in text else text))
+            needed = [one for one in waiting if not names.isdisjoint(_DEFINED.findall(one))]
+            waiting = [one for one in waiting if one not in needed]
+            found += needed
+        code = "\n".join(filter(None, map(str.rstrip, "\n".join(found).split("\n"))))
+        return code, frozenset(_KEY.findall(code))
+
+    def _lines_with(self, keys: frozenset[str]) -> list[str]:
+        """Follow the values under some keys from name to name. This errs towards more lines."""
         reads = re.compile(rf"""[.\["']({"|".join(map(re.escape, keys))})\b(?![\w."']*\s*=(?!=))""")
         parameters = {name: _WORD.findall(listed) for name, listed in _LAMBDA.findall(self.code)}
         lines = self._lines()
         names: set[str] = set()
         for _ in range(_MOST_PASSES):
-            known = len(names)
+            known, found = len(names), []
             for text, words, owner in lines:
                 if reads.search(text) or not names.isdisjoint(words):
-                    if _TEST.search(text.replace("->", "")):
-                        return True
+                    found.append(text.replace("->", ""))
                     names.update(owner, *(parameters.get(word, ()) for word in words))
             if len(names) == known:
-                return False
-        return True
+                return found
+        return [text for text, _, _ in lines]
 
     def _reads_status_indirectly(self) -> bool:
         """Say whether a field may be read that `shape_below` lacks, as by a computed name."""
@@ -94,7 +125,7 @@ class SourceText:
     def _lines(self) -> list[tuple[str, set[str], list[str]]]:
         """Give each line, the words that it reads, and the names that it gives a value to."""
         found, statement = [], []
-        for text in self.code.split("\n"):
+        for text in _ONE_LINE.sub(lambda part: part[0].replace("\n", " "), self.code).split("\n"):
             given = _GIVEN_A_VALUE.findall(text)
             if text[:1].isalpha() or text[:1] == "_":
                 statement = given[:1]

@@ -14,7 +14,12 @@ from diffs.expand.crossplane.functions.requirements import (
     note_missing,
     selector_of,
 )
-from diffs.expand.crossplane.functions.run import PipelineRun, ResourceSelector, RunDiagnostic
+from diffs.expand.crossplane.functions.run import (
+    HiddenLogic,
+    PipelineRun,
+    ResourceSelector,
+    RunDiagnostic,
+)
 from diffs.expand.crossplane.functions.template_request import (
     RequiredResources,
     build_request,
@@ -77,6 +82,9 @@ class OpaqueStep:
             note_missing(self._title, selectors, required[field], self._step, run)
         if answer.is_guess or MARKER in repr(asked):
             self._guess("may branch on a value that is known only after apply", run)
+        logic = partial(self._function.hidden_logic, request.body)
+        where = self._step["functionRef"].cause()
+        run.hidden_logic[self._step["step"].value] = HiddenLogic(where, logic)
         self._take_desired(answer, request, run)
         run.diagnostics += self._warnings(answer)
 
