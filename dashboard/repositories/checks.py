@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import Truncator
 
@@ -20,7 +21,7 @@ from dashboard.repositories.errors import RepositoryError
 from dashboard.repositories.forges.base import Forge
 from dashboard.repositories.inputs import Edit
 from dashboard.repositories.mirror import Mirror
-from dashboard.repositories.models import Check, PullRequest, SyncJob
+from dashboard.repositories.models import Check, PullRequest, PullState, SyncJob
 from dashboard.repositories.origins import git_origin
 from dashboard.reviews.closing import close_review
 from dashboard.targets.models import Target
@@ -34,7 +35,10 @@ _MOST_STARTS: Final = 2
 
 
 class Examination:
-    """Brings the checks of one pull request up to its head."""
+    """Brings the checks of one pull request up to its head, and up to the main branch's.
+
+    `is_recheck` says that only the main branch has moved since the last examination.
+    """
 
     def __init__(
         self,
@@ -43,13 +47,18 @@ class Examination:
         mirror: Mirror,
         pull: PullRequest,
         base: str | None,
+        main: str,
         roots: Mapping[Target, Sequence[str]],
+        is_recheck: bool,
     ) -> None:
         self._job, self._forge, self._mirror = job, forge, mirror
-        self._pull, self._base, self._roots = pull, base, roots
+        self._pull, self._base, self._main = pull, base, main
+        self._roots, self._is_recheck = roots, is_recheck
 
     def run(self) -> None:
         for target in self._roots:
+            if self._is_recheck and self._needs_a_push(target):
+                continue
             try:
                 record = self._examine(target)
             except (RepositoryError, *DATABASE_FAULTS):
@@ -59,16 +68,24 @@ class Examination:
             else:
                 self._record(target, record)
 
+    def _needs_a_push(self, target: Target) -> bool:
+        """A move of the main branch neither repeats a failure nor brings back an erased plan."""
+        is_over = Q(fingerprint=_FAILED) | Q(is_reached=True, plan__erased_at__isnull=False)
+        return self._pull.checks.filter(is_over, target=target).exists()
+
     def _examine(self, target: Target) -> Callable[[Check], None]:
         """Do the slow part outside any transaction, and return what is left to do inside one."""
         if not self._edit.reaches(target):
             return _mark_unreached
         build = self._edit.build(target)
-        origin, fingerprint = self._origin, build.fingerprint()
+        fingerprint = build.fingerprint()
         check = self._pull.checks.filter(target=target).first()
         if check and check.fingerprint == fingerprint and self._may_keep(check):
-            return lambda check: _add_authors(check, origin)
-        request = build.request(self._title, origin)
+            return _keep if self._is_recheck else partial(_add_authors, origin=self._origin)
+        # What moved the main branch may be this pull request, squashed a moment ago.
+        if self._is_recheck and self._forge.pull(self._pull.number).state != PullState.OPEN:
+            return _keep
+        request = build.request(self._title, self._origin)
 
         def submit(check: Check) -> None:
             revision = replace(request, supersedes=check.plan_id)
@@ -130,7 +147,8 @@ class Examination:
         if self._base is None:
             raise InputError(f"The pull request shares no history with {repository.branch}.")
         new, old = map(self._mirror.snapshot, (pull.head, self._base))
-        return Edit(repository.url, self._roots, new, old)
+        main = None if self._main == self._base else self._mirror.snapshot(self._main)
+        return Edit(repository.url, self._roots, new, old, main)
 
     @cached_property
     def _origin(self) -> GitOrigin:
@@ -140,6 +158,10 @@ class Examination:
         return git_origin(
             pull.repository, pull.head, self._base, branch=pull.branch, authors=authors, pull=pull
         )
+
+
+def _keep(_: Check) -> None:
+    """Leave the check as it is."""
 
 
 def _mark_unreached(check: Check) -> None:

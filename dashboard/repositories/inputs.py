@@ -1,10 +1,11 @@
 """Turns two commits into the upload of an ordinary plan, and tells which targets they reach."""
 
 import hmac
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Final
+from typing import Final, TypeAlias
 
 from django.conf import settings
 
@@ -30,10 +31,17 @@ from diffs.remote.content import LINK
 _BROKEN_BASE: Final = (
     "The commit that this is compared with cannot be built, so deletions are not shown."
 )
+_MAIN_MOVED: Final = (
+    "The main branch has moved on, and a merge may do something other than this plan shows. "
+    "Update the branch to plan that."
+)
 _UNREAD: Final = "Changed files that may be deployed reached no object. The warnings name them."
 _UNPARSED: Final = "A changed file is not valid YAML or JSON, so it may fail to deploy."
 _SUBMODULE: Final = "A submodule changed. topoplan does not fetch it, so its effect is not shown."
 _LFS: Final = "A file in Git LFS changed. topoplan does not fetch it, so its effect is not shown."
+
+# What an edit does to a target, in a form that is only compared. It holds secrets in clear.
+Effect: TypeAlias = frozenset[object]
 
 
 @dataclass(frozen=True)
@@ -47,12 +55,21 @@ class PlanInput:
 
 
 class Edit:
-    """Holds the difference between two commits, as each of the repository's targets sees it."""
+    """Holds the difference between two commits, as each of the repository's targets sees it.
+
+    `main` is what the edit would be merged into, if that is no longer `old`.
+    """
 
     def __init__(
-        self, url: str, roots: Mapping[Target, Sequence[str]], new: Snapshot, old: Snapshot | None
+        self,
+        url: str,
+        roots: Mapping[Target, Sequence[str]],
+        new: Snapshot,
+        old: Snapshot | None,
+        main: Snapshot | None = None,
     ) -> None:
         self.new, self.old, self.roots = new, old, roots
+        self.on_main = Edit(url, roots, main.with_edit(old, new), main) if main and old else None
         self.urls = own_urls(url, (side.open().tree for side in (old, new) if side))
         self._builds: dict[Target, TargetBuild | InputError] = {}
 
@@ -79,10 +96,18 @@ class Edit:
             return found.is_reached
         if old is None or old.submodules != new.submodules:
             return True
+        if self.on_main and self.on_main.reaches(target):
+            return True
         changed = new.content.listing.items() ^ old.content.listing.items()
         if any(_is_in(name, self.roots[target]) for name, _ in changed):
             return True
         return Builder(settings.LIMITS).may_reach(new.open(), old.open(), self.options(target))
+
+    def effect(self, target: Target) -> Effect:
+        try:
+            return self.build(target).effect if self.reaches(target) else frozenset()
+        except InputError:
+            return frozenset(["failed"])
 
     def options(self, target: Target) -> BuildOptions:
         roots = self.roots[target]
@@ -138,14 +163,44 @@ class TargetBuild:
 
     @property
     def is_reached(self) -> bool:
-        if self.caveats or self._has_unknowns or self.files["desired"] != self.files.get("base"):
+        return self._is_edited or bool(self.caveats)
+
+    @property
+    def _is_edited(self) -> bool:
+        if self._has_unknowns or self.files["desired"] != self.files.get("base"):
             return True
-        new, old = (sorted(canonical(r.body) for r in b.resources) for b in self._built.values())
-        return new != old  # As when only a symbolic link was pointed elsewhere.
+        return bool(self._changed_objects)  # As when only a symbolic link was pointed elsewhere.
+
+    @cached_property
+    def _changed_objects(self) -> set[tuple[bytes, int]]:
+        """Pair each object's body with how many copies of it the edit adds or takes away."""
+        new, old = (self._built.get(side, Submission()) for side in ("desired", "base"))
+        bodies = Counter(canonical(resource.body) for resource in new.resources)
+        bodies.subtract(canonical(resource.body) for resource in old.resources)
+        return {(body, number) for body, number in bodies.items() if number}
 
     @cached_property
     def caveats(self) -> list[str]:
         """Say what the plan may lack, although nothing blocks it."""
+        return self._own_caveats + ([] if self._other_effect_on_main is None else [_MAIN_MOVED])
+
+    @cached_property
+    def effect(self) -> Effect:
+        """Collect the objects that differ between the sides, and what is in doubt."""
+        said = (*self._built["desired"].diagnostics, *self._unread.diagnostics)
+        errors = ((d.code, d.address, d.file) for d in said if d.severity == "error")
+        caveats = (text for text in self._own_caveats if text != _SUBMODULE)
+        return frozenset([*self._changed_objects, *(errors if self._is_edited else ()), *caveats])
+
+    @cached_property
+    def _other_effect_on_main(self) -> Effect | None:
+        """Return what the edit does on top of the main branch, unless that is what is planned."""
+        on_main = self._edit.on_main
+        found = on_main.effect(self._target) if on_main else None
+        return None if found is None or found == self.effect else found
+
+    @cached_property
+    def _own_caveats(self) -> list[str]:
         new, old = self._edit.new, self._edit.old
         found = {
             _BROKEN_BASE: old and "base" not in self._built,
@@ -161,6 +216,8 @@ class TargetBuild:
         key, options = digest_key(), self._options
         facts = [options.roots, options.all_roots, options.repo_urls, self.caveats]
         facts += [self._target.source, str(self._target.server_changed_at)]
+        if self._other_effect_on_main is not None:
+            facts.append(sorted(map(ascii, self._other_effect_on_main)))
         digests = [intent_digest(one, key) for one in self._built.values()]
         text = ascii([facts, digests, sorted(self._inputs_beyond_the_objects())])
         return hmac.digest(key, text.encode(), "sha256").hex()

@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final, Self
@@ -48,6 +48,17 @@ class Snapshot:
     def open(self) -> Source:
         """Return a tree of its own for one build, since a tree records what was read."""
         return Source(RemoteTree(self.content, ".", settings.LIMITS), "/")
+
+    def with_edit(self, old: "Snapshot", new: "Snapshot") -> "Snapshot":
+        """Put in the whole files that differ from `old` to `new`. Submodules stay as they are."""
+        edited = {name for name, _ in old.content.listing.items() ^ new.content.listing.items()}
+        listing = {n: blob for n, blob in self.content.listing.items() if n not in edited}
+        listing |= {n: blob for n, blob in new.content.listing.items() if n in edited}
+
+        def read(name: str) -> Mapping[str, bytes]:
+            return (new if name in edited else self).content.read(name)
+
+        return replace(self, content=replace(self.content, listing=listing, read=read))
 
 
 class Mirror:

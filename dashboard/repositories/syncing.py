@@ -75,6 +75,8 @@ class _Sync:
         if (main := self._forge.branch_head(repository.branch)) is None:
             raise no_main_branch(repository)
         pulls = [pull for pull in plannable if self._is_due(pull, main)]
+        # A new push does not wait while the others are compared with a main branch that moved.
+        pulls.sort(key=lambda pull: (pull.unfinished_starts, self._has_checks(pull)))
         if not pulls and main == repository.commit:
             return True
         missing = [pull.number for pull in pulls if not mirror.has(pull.head)]
@@ -176,20 +178,21 @@ class _Sync:
             return
         base = mirror.merge_base(main, pull.head)
         # If the main branch holds the head, the pull request was merged a moment ago.
-        is_current = pull.examined == self._key(pull, base) or base == pull.head
-        if not (is_current and self._has_checks(pull)):
+        if not (base == pull.head and self._has_checks(pull)):
             before = {check.commit for check in pull.checks.all()} - {pull.head, ""}
             if before or pull.note == _NOT_FETCHED:
                 is_forced = any(mirror.was_rewritten(old, pull.head) for old in before)
                 pull.store(note=_FORCE_PUSHED if is_forced else "")
-            self._run_examination(pull, base)
+            self._run_examination(pull, base, main)
         keys = {"seen": self._key(pull, main), "examined": self._key(pull, base)}
         pull.store(**keys, unfinished_starts=0)
 
-    def _run_examination(self, pull: PullRequest, base: str | None) -> None:
+    def _run_examination(self, pull: PullRequest, base: str | None, main: str) -> None:
+        is_recheck = pull.examined == self._key(pull, base) and self._has_checks(pull)
+        parts = self._job, self._forge, self._mirror
         pull.store(unfinished_starts=pull.unfinished_starts + 1)
         try:
-            Examination(self._job, self._forge, self._mirror, pull, base, self._roots).run()
+            Examination(*parts, pull, base, main, self._roots, is_recheck).run()
         except RepositoryError:  # The forge's fault, not the pull request's.
             pull.store(unfinished_starts=pull.unfinished_starts - 1)
             raise

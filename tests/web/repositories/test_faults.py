@@ -183,11 +183,11 @@ def test_a_pull_request_that_crashes_or_kills_the_worker_fails_alone(site, forge
     Repository.objects.get().pulls.create(number=deadly, unfinished_starts=2)
     real = checks.Edit
 
-    def crash(url, roots, new, old):
+    def crash(url, roots, new, *others):
         return (
             1 / 0
             if new.content.digest == forge.pulls[crashing]["head"]
-            else real(url, roots, new, old)
+            else real(url, roots, new, *others)
         )
 
     monkeypatch.setattr(checks, "Edit", crash)

@@ -160,7 +160,7 @@ def test_the_main_branch_moving_changes_nothing_until_it_is_rewritten(site, forg
     pull = forge.open(edit())
     site.connect()
     site.approve(bob, pull)
-    forge.commit("main", edit("main"))
+    forge.commit("main", {"README.md": "Moved on"})
     site.sync()
     assert (len(site.plans(pull)), forge.states(pull)) == (1, {"prod": "success"})
     forge.commit("main", {}, start="main~2")
@@ -237,7 +237,8 @@ def test_other_roots_or_disconnecting_end_what_was_approved(site, forge, bob):
 
 @pytest.mark.parametrize("is_down", [False, True])
 def test_disconnecting_withdraws_approvals_or_names_what_stays_green(site, forge, bob, is_down):
-    approved, merged, unreached = map(forge.open, (edit(), edit("other"), {"README.md": "x"}))
+    comment = {"envs/prod/kustomization.yaml": OVERLAY.format("prod # Live")}
+    approved, merged, unreached = map(forge.open, (edit(), comment, {"README.md": "x"}))
     site.connect()
     for pull in (approved, merged):
         site.approve(bob, pull)

@@ -1,7 +1,9 @@
 """Which targets an edit reaches. A wrong "not reached" lets a change through with no review."""
 
 import pytest
+from django.urls import reverse
 
+from dashboard.repositories import syncing
 from dashboard.repositories.branches import main_branch_input
 from dashboard.targets.models import Target
 from tests.support.pulls import BOTH, OVERLAY, OVERLAYS, edit, settle
@@ -142,7 +144,10 @@ def test_a_broken_root_fails_only_the_pull_requests_that_reach_it(site_with):
     other = site.forge.open({"envs/staging/kustomization.yaml": OVERLAY.format("test")})
     shared = site.forge.open(edit())
     site.connect()
+    site.forge.commit("main", {"README.md": "Moved on"})
+    site.sync()
     assert [site.forge.states(pull)["prod"] for pull in (other, shared)] == ["success", "failure"]
+    assert len(site.plans(shared)) == 1
 
 
 def test_several_roots_of_one_cluster_are_compared_with_it_together(site, forge):
@@ -213,3 +218,61 @@ def test_a_kustomization_at_the_top_does_not_hide_the_other_roots(site_with):
     site.connect({"prod": "."})
     assert site.forge.states(pull) == {"prod": "pending"}
     assert changes(site, site.plan(pull)) == {("inner", "update")}
+
+
+def test_a_success_ends_if_the_main_branch_changes_what_a_merge_would_do(site_with, bob):
+    extra = {"extra/kustomization.yaml": "resources: [a.yaml]", "extra/a.yaml": settings("extra")}
+    site = site_with(OVERLAYS | extra)
+    forge, overlay = site.forge, "envs/prod/kustomization.yaml"
+    unreached, approved = forge.open({"extra/a.yaml": settings("extra", a="b")}), forge.open(edit())
+    site.connect()
+    site.approve(bob, approved)
+    assert forge.states(unreached) == forge.states(approved) == {"prod": "success"}
+
+    forge.commit("main", {overlay: "resources: [../../base, ../../extra]\nnamespace: prod"})
+    site.sync()
+    assert [forge.states(pull)["prod"] for pull in (unreached, approved)] == ["pending", "success"]
+    assert "The main branch has moved on" in forge.comments_on(unreached)[0]
+    assert len(site.plans(approved)) == 1
+
+    site.approve(bob, unreached)
+    forge.commit("main", {overlay: "resources: [../../base, ../../extra]\nnamespace: live"})
+    site.sync()
+    assert forge.states(unreached) == forge.states(approved) == {"prod": "pending"}
+    revision = reverse("reviews:revision", args=[site.plan(approved).pk])
+    assert "The main branch has moved on" in bob.browser.get(revision).text
+    assert "may be incomplete" in bob.browser.get(reverse("plans:list")).text
+
+    forge.push(unreached, {"extra/a.yaml": settings("extra", a="b")}, start="main")
+    site.sync()
+    plan = site.plan(unreached)
+    assert (plan.git["caveats"], changes(site, plan)) == ([], {("extra", "update")})
+
+
+def test_a_squash_in_the_middle_of_a_poll_keeps_the_approved_plan(site, forge, bob, monkeypatch):
+    pull = forge.open(edit())
+    site.connect()
+    site.approve(bob, pull)
+    read_pulls = syncing._Sync._read_pulls
+
+    def squash_afterwards(sync):
+        read_pulls(sync)
+        if forge.pulls[pull]["state"] == "open":
+            forge.commit("main", edit())
+            forge.pulls[pull]["state"] = "merged"
+
+    monkeypatch.setattr(syncing._Sync, "_read_pulls", squash_afterwards)
+    site.sync()
+    site.sync()
+    assert [(plan.closed, bob.state_of(plan)) for plan in site.plans(pull)] == [
+        ("merged", "approved")
+    ]
+
+
+def test_a_move_of_the_main_branch_does_not_bring_back_an_erased_plan(site, forge):
+    pull = forge.open(edit())
+    site.connect()
+    assert site.admin.post(f"/plans/{site.plan(pull).pk}/erase", reason="A leak").status_code < 300
+    forge.commit("main", {"envs/prod/kustomization.yaml": OVERLAY.format("live")})
+    site.sync()
+    assert (len(site.plans(pull)), forge.states(pull)) == (1, {"prod": "failure"})
