@@ -14,7 +14,7 @@ from diffs.load.documents import parse_documents
 from diffs.load.git_tree import GitTree, run_git
 from diffs.load.helm_settings import CHART_FILE, chart_folder
 from diffs.load.text import decode, peek_text
-from diffs.load.trees import DiskTree, MemoryTree, Source, Tree, is_prose, is_within
+from diffs.load.trees import DiskTree, MemoryTree, Source, Tree, is_git_ignored, is_prose, is_within
 from diffs.load.unpacker import Unpacker
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
@@ -124,9 +124,26 @@ class _Finder:
         files = dict(self._walk([folder], "", rules))
         self._reach.update(file.path for file in files.values())
         chart = self._chart(tree.display(folder), files, depth)
+        self._drop_leftovers(chart, folder)
         for dependency in _absent_dependencies(chart, self._limits):
             self._add_dependency(chart, folder, dependency, depth)
         return chart
+
+    def _drop_leftovers(self, chart: Chart, folder: str) -> None:
+        """Of the subcharts that Git ignores, keep those that stand in for a download.
+
+        A fresh checkout would not have the others, and an old copy of a local one hides its edit.
+        """
+        tree, place = self._tree, posixpath.join(folder, "charts")
+        if not (isinstance(tree, DiskTree) and tree.ignored and chart.subcharts):
+            return
+        paths = (posixpath.join(place, name) for name in tree.children(place))
+        ignored = {tree.display(path) for path in paths if is_git_ignored(tree, path, folder)}
+        declared = map(as_map, as_list(chart.metadata.get("dependencies")))
+        remote = [
+            d.get("name") for d in declared if not str(d.get("repository")).startswith(_LOCAL)
+        ]
+        chart.subcharts = [c for c in chart.subcharts if c.shown not in ignored or c.name in remote]
 
     def _walk(
         self, way: list[str], prefix: str, rules: IgnoreRules
@@ -198,20 +215,33 @@ class _Finder:
     def _add_dependency(self, chart: Chart, folder: str, wanted: Dependency, depth: int) -> None:
         """Do what `helm dependency build` would, as far as that takes no download."""
         tree, found = self._tree, None
-        name = f"{wanted.name}-{wanted.version}.tgz"
-        archive = posixpath.join(folder, "charts", posixpath.basename(name))
         if wanted.repository.startswith(_LOCAL):
             if path := tree.resolve(folder, wanted.repository.removeprefix(_LOCAL)):
                 self._reach.add(marker := posixpath.join(path, CHART_FILE))
                 found = self._folder(path, depth + 1) if tree.is_file(marker) else None
-        elif isinstance(tree, GitTree) and tree.borrow(archive):
-            # Downloaded dependencies are seldom committed, so an old revision lacks them.
-            found = self._archive(Source(tree, archive), tree.display(archive), depth + 1)
+        elif isinstance(tree, GitTree):
+            found = self._borrowed(tree, posixpath.join(folder, "charts"), wanted, depth + 1)
         chart.subcharts = [other for other in chart.subcharts if other.name != wanted.name]
         if found:
             chart.subcharts.append(found)
         else:
             chart.missing.append(wanted)
+
+    def _borrowed(self, tree: GitTree, folder: str, wanted: Dependency, depth: int) -> Chart | None:
+        """Take a dependency from the checkout, since downloaded ones are seldom committed."""
+        for place, paths in tree.borrow(folder, wanted.name).items():
+            if paths == [place] and place.endswith(".tgz"):
+                found = self._archive(Source(tree, place), tree.display(place), depth)
+            elif posixpath.join(place, CHART_FILE) in paths:
+                self._reach.update(paths)
+                files = {path[len(place) + 1 :]: Source(tree, path) for path in paths}
+                found = self._chart(tree.display(place), files, depth)
+            else:
+                continue
+            version = str(found.metadata.get("version"))
+            if found.name == wanted.name and _satisfies(wanted.version, version):
+                return found
+        return None
 
 
 def _is_input(tree: Tree, chart: str, path: str) -> bool:

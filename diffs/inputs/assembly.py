@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Final
 
 from diffs.inputs.charts import build_in_parallel, compare_renderings
+from diffs.inputs.files import may_hold_objects
 from diffs.inputs.followed import FollowedObjects
 from diffs.inputs.grouping import Group
 from diffs.inputs.nodes import Node
@@ -20,6 +21,9 @@ from diffs.inputs.survey import Survey
 from diffs.inputs.unread import FileLedger, PossibleReader
 from diffs.inputs.walk import Walk
 from diffs.load.helm_settings import HELM
+from diffs.load.renderer import BuildRequest
+from diffs.load.trees import Source, is_within
+from diffs.model.applier import Applier
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, UnavailableError, UnsupportedError
 from diffs.model.resource import Resource
@@ -59,6 +63,7 @@ class Assembly:
         self._desired = Submission(ledger=self._new_ledger)
         self._base = Submission(ledger=self._old_ledger)
         self._drafts: dict[str, _Draft] = defaultdict(_Draft)
+        self._strays = cache(self._find_strays)
         self._tried = {group.name for group in survey.groups}
 
     def submissions(self) -> tuple[Submission, Submission | None]:
@@ -71,6 +76,7 @@ class Assembly:
             self._ledger(part.side).followed[part.side] |= part.reach.files
         for group in groups:
             self._add_group(group, is_alone=len(groups) == 1)
+        self._note_undecided_sources()
         if guessed := sorted(self._survey.urls.guessed):
             message = (
                 f"Took {some_of(guessed)} for this repository, as the paths fit. "
@@ -213,7 +219,7 @@ class Assembly:
             edit = next(
                 (e for e in self._new_ledger.edits or () if walks[0].side in (e.new, e.old)), None
             )
-            following = Following(new, old, edit)
+            following = Following(new, old, edit, partial(self._edits_a_stray, edit))
             following.build(*(_resources(parts) for parts in self._survey.usable(group)))
             outcome = following.outcome(self._has_base)
         for walk in walks:
@@ -241,6 +247,11 @@ class Assembly:
             ledger.failed |= files
         elif node.key in outcome.reached:
             ledger.planned_links |= files
+        if node.link.is_elsewhere and (node.error or not node.is_started):
+            why = node.error.cause if node.error else "it was not built"
+            description = f"a Kustomization in the source of {name}, and {why}"
+            strays = partial(self._unfollowed_strays, walk.side)
+            ledger.readers.append(PossibleReader(walk.side, strays, description))
         if pinned := node.link.pinned_files:
             description = f"{name}, which is pinned to another revision"
             ledger.readers.append(
@@ -248,6 +259,29 @@ class Assembly:
             )
         if node.error and node.is_branch and node.link.may_lead_back:
             self._note_failed_branch(walk.layout, name, node.error)
+
+    def _find_strays(self, side: Side) -> list[str]:
+        """List the manifests that only a pointer in another repository could lead to."""
+        parts = self._survey.strays - self._survey.led_to - self._survey.alternatives.keys()
+        return [p.path for p in parts if p.side is side and may_hold_objects(side.tree, p.path)]
+
+    def _unfollowed_strays(self, side: Side) -> set[str]:
+        return set(self._strays(side)) - self._ledger(side).followed[side]
+
+    def _edits_a_stray(self, edit: Edit | None) -> bool:
+        return bool(edit and edit.changes_any(self._strays(edit.new), self._strays(edit.old)))
+
+    def _note_undecided_sources(self) -> None:
+        """Name the files around the named folder that a build of the repository's top may read."""
+        if not (sources := sorted(self._survey.urls.undecided)):
+            return
+        description = (
+            f"the build of the top folder of {some_of(sources)}, if that is this repository; "
+            "say which it is with --repo-url, or plan the whole repository"
+        )
+        for layout in self._survey.layouts:
+            reader = PossibleReader(layout.side, partial(_files_around, layout), description)
+            self._ledger(layout.side).readers.append(reader)
 
     def _note_failed_branch(self, layout: Layout, name: str, error: InputError) -> None:
         description = f"what {name} leads to, and {name} cannot be built: {error}"
@@ -282,6 +316,8 @@ class Assembly:
                 )
                 loaded = _with_code(resource, node.cluster, new_walk if is_new else old_walk)
                 (target.new if is_new else target.old).append((loaded, owner))
+        if old_walk and (ends := tuple(e for n in old_walk.nodes.values() for e in n.link.adopted)):
+            draft.old = [(_unless_adopted(r, ends), owner) for r, owner in draft.old]
         for cluster, found in outcome.diagnostics:
             self._drafts[cluster or group.name].diagnostics.append(found)
         for pointer in outcome.unfollowed:
@@ -337,6 +373,22 @@ def _with_code(resource: Resource, cluster: str | None, walk: Walk | None) -> Re
     loaders = (node.link.code for node in walk.links_of(cluster, resource))
     code = {key: found for load in filter(None, loaders) for key, found in load().items()}
     return replace(resource, code=code) if code else resource
+
+
+def _files_around(layout: Layout) -> list[str]:
+    tree, builds, top = layout.side.tree, layout.side.builds, Source(layout.side.tree, layout.top)
+    files: Iterable[str]
+    if builds.renderer_of(top):
+        files = builds.reach(BuildRequest(top)).files
+    else:
+        files = (path for path in tree.walk(top.path) if may_hold_objects(tree, path))
+    return [path for path in files if not is_within(path, layout.side.source.path)]
+
+
+def _unless_adopted(resource: Resource, ends: tuple[str, ...]) -> Resource:
+    """Keep an object from being pruned if it is in one of a link's `adopted` files."""
+    is_adopted = f"/{resource.origin.file}".endswith(ends)
+    return replace(resource, applier=Applier("flux", prunes=False)) if is_adopted else resource
 
 
 def _resources(parts: Iterable[Part]) -> list[Resource]:

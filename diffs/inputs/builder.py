@@ -8,7 +8,7 @@ from typing import Final
 from diffs.inputs.assembly import Assembly
 from diffs.inputs.builds import SideBuilds
 from diffs.inputs.charts import check_chart_options, prepare_charts
-from diffs.inputs.files import SKIPPED, is_unparsed, skipped, skipped_by_name
+from diffs.inputs.files import SKIPPED, is_unparsed, may_hold_objects, skipped, skipped_by_name
 from diffs.inputs.intent import find_intent
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.roots import Layout, RootChoiceError
@@ -210,12 +210,28 @@ def _add_other_files(
     for layout in layouts:
         why = "it is in a hidden folder; name that folder to plan it"
         notes += (skipped(layout.side.tree.display(p), why) for p in layout.hidden_manifests())
+    notes += _ignored_manifests(layouts)
     hcl = next((name for name in others if name.endswith(HCL_SUFFIXES)), None)
     if hcl and not into.terraform:
         if not (into.resources or any(layout.roots for layout in layouts) or survey.groups[1:]):
             raise InputError(HCL, hcl)
         notes.append(skipped(hcl, HCL, "warning"))
     into.diagnostics = _with_few_notes([*into.diagnostics, *notes])
+
+
+def _ignored_manifests(layouts: Sequence[Layout]) -> Iterator[Diagnostic]:
+    names = [
+        tree.display(path)
+        for layout in layouts
+        for path in layout.ignored
+        if path not in (tree := layout.side.tree).files_read and may_hold_objects(tree, path)
+    ]
+    if names:
+        message = (
+            f"Skipped {count(len(names), 'manifest')} that Git ignores: {some_of(names)}. "
+            "To plan such a file, name it or its folder."
+        )
+        yield Diagnostic("note", "git-ignored", message)
 
 
 def _dangling_links(layouts: Sequence[Layout]) -> Iterator[Diagnostic]:

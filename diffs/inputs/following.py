@@ -1,8 +1,9 @@
 """Build the links that an edit reaches, on both sides, and decide which objects count."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Final
 
 from diffs.inputs.dependents import involves_cluster_class, words_of_dependents
@@ -26,7 +27,15 @@ _MOST_THREADS: Final = 8
 class Following:
     """`edit` is None if the sides' files cannot be compared. Every link is then reached."""
 
-    def __init__(self, new: Walk | None, old: Walk | None, edit: Edit | None) -> None:
+    def __init__(
+        self,
+        new: Walk | None,
+        old: Walk | None,
+        edit: Edit | None,
+        edits_a_stray: Callable[[], bool],
+    ) -> None:
+        # Whether a manifest is edited that no pointer in this repository leads to.
+        self._edits_a_stray = cache(edits_a_stray)
         self._walks = [walk for walk in (new, old) if walk]
         self._new, self._old = (walk.nodes if walk else {} for walk in (new, old))
         self._verdicts = Verdicts(self._new, self._old, edit, self._walks[0].address_of)
@@ -46,6 +55,7 @@ class Following:
                 walk.explore()
             self._verdicts.forget()
             self._keep_unapplied_pointers()
+            self._keep_unapplied_objects()
 
     def outcome(self, has_base: bool) -> FollowedObjects:
         found, verdicts = FollowedObjects(), self._verdicts
@@ -79,6 +89,18 @@ class Following:
             self._walks[0].explore()
             self._verdicts.forget()
 
+    def _keep_unapplied_objects(self) -> None:
+        """Let the new side read a ConfigMap, a Secret or a source as the cluster keeps it."""
+        walk, is_kept = self._walks[0], False
+        for key in list(self._included) if self._new else ():
+            if self._nodes(key) and self._is_visible(key) and self._verdicts.differs(key):
+                for address, new, old in self._verdicts.unapplied(key, walk.is_asked_for):
+                    place = self._nodes(key)[0].cluster, address
+                    is_kept |= walk.keep_object(place, new, old, bool(self._walks[1:]))
+        if is_kept:
+            walk.explore()
+            self._verdicts.forget()
+
     def _nodes(self, key: Key) -> list[Node]:
         return [nodes[key] for nodes in (self._new, self._old) if key in nodes]
 
@@ -109,6 +131,7 @@ class Following:
             or any(node.is_branch for node in self._nodes(key))
             or self._verdicts.is_reached(key)
             or self._holds_a_reached_link(key)
+            or (self._nodes(key)[0].link.is_elsewhere and self._edits_a_stray())
         ]
 
     def _holds_a_reached_link(self, key: Key) -> bool:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffs.inputs.parts import Part
-from diffs.inputs.registry import RENDERERS
+from diffs.inputs.registry import RENDERERS, follower_of
 from diffs.inputs.roots import Layout, folders_above
 from diffs.inputs.samples import Samples
 from diffs.inputs.side import Edit, relative
 from diffs.load.trees import Source
-from diffs.model.resource import Address
+from diffs.model.resource import Address, Resource
 from diffs.model.values import Object, same
 
 
@@ -178,7 +178,9 @@ class Grouper:
             for resource in part.built.resources:
                 address = resource.address._replace(namespace=resource.namespace or self._namespace)
                 home, body = seen.setdefault(address, (homes[part], resource.body))
-                if home != homes[part] and (equal_too or not same(body, resource.body)):
+                if home != homes[part] and (
+                    equal_too or _starts_a_cluster(resource) or not same(body, resource.body)
+                ):
                     return True
         return False
 
@@ -200,6 +202,11 @@ class Grouper:
         part = self._used_roots.setdefault((layout, path), Part(layout.side, path, renderer))
         self.slot_of[part], self.layout_of[part] = slot, layout
         return [part]
+
+
+def _starts_a_cluster(resource: Resource) -> bool:
+    """Two folders with the same Flux or Argo CD object are two clusters, however equal they are."""
+    return bool((follower := follower_of(resource)) and not follower.is_cluster_scoped)
 
 
 def _is_root(group: Group) -> bool:

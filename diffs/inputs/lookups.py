@@ -35,6 +35,8 @@ class KnownObjects:
         self._asked_for: dict[Place, dict[Place, None]] = defaultdict(dict)
         self._asked_for_all: dict[_Kind, dict[str, dict[Place, None]]] = defaultdict(dict)
         self._searched: set[Place] = set()
+        # The objects whose edit is not applied.
+        self._kept: set[Place] = set()
         self._listed: dict[_Kind, list[Resource]] = {}
 
     def namespace_of(self, resource: Resource) -> str:
@@ -51,7 +53,7 @@ class KnownObjects:
         cluster, address = place
         kind = cluster, address.group, address.kind
         earlier = self._objects[kind].get(address)
-        if earlier and same(earlier.body, resource.body):
+        if place in self._kept or (earlier and same(earlier.body, resource.body)):
             return
         self._objects[kind][address] = resource
         self._listed.pop(kind, None)
@@ -59,6 +61,26 @@ class KnownObjects:
         if by_word := self._asked_for_all.get(kind):
             text = canonical([resource.body, earlier and earlier.body]).decode()
             yield from (asker for word in by_word if word in text for asker in by_word[word])
+
+    def is_asked_for(self, place: Place) -> bool:
+        cluster, address = place
+        kind = cluster, address.group, address.kind
+        return place in self._asked_for or kind in self._asked_for_all
+
+    def keep(self, place: Place, new: Resource | None, old: Resource | None) -> list[Place]:
+        """Put an object's old version, or none, in place of the new one. List who asked for it."""
+        cluster, address = place
+        kind = cluster, address.group, address.kind
+        known = self._objects[kind].get(address)
+        # Another link may apply the object instead.
+        if place in self._kept or not same(known and known.body, new and new.body):
+            return []
+        self._kept.add(place)
+        self._objects[kind].pop(address, None)
+        self._objects[kind] |= {address: old} if old else {}
+        self._listed.pop(kind, None)
+        by_word = self._asked_for_all.get(kind, {})
+        return [*self._asked_for.get(place, ()), *(a for some in by_word.values() for a in some)]
 
     def find(self, asker: Place, address: Address, search: bool) -> Resource | None:
         cluster = asker[0]
@@ -115,6 +137,9 @@ class PointerView:
 
     def is_at(self, url: str, paths: Iterable[str], own_url: str | None = None) -> bool:
         return self._known.urls.is_at(url, paths, own_url)
+
+    def note_undecided(self, source: str, paths: Iterable[str], has_url: bool = True) -> None:
+        self._known.urls.note_undecided(source, paths, has_url)
 
     def namespace_of(self, resource: Resource) -> str:
         return self._known.namespace_of(resource)

@@ -66,18 +66,23 @@ class PointerSearch:
         if best == outer or not is_checkout or found_in(outer) < found_in(best):
             return best
         # A chart's templates show no paths until they are rendered, and "." fits any folder.
-        return outer if not stems or found_in(outer) or self.remotes(outer, guesses) else best
+        # Beside a base in another folder, though, the named folder is a copy of a repository.
+        is_free = not (stems if self._side.has_base_folder else stems - {"", "."})
+        return outer if is_free or found_in(outer) or self.remotes(outer, guesses) else best
 
     def remotes(self, folder: str, guesses: Iterable[Guess]) -> set[str]:
         """Give the checkout's remotes that a pointer names. A fork's or a mirror's say nothing."""
-        if not isinstance(self._tree, DiskTree | GitTree):
-            return set()
-        try:
-            urls = remote_urls(str(self._tree.top) if isinstance(self._tree, GitTree) else folder)
-        except TopoplanError:  # Git is not installed.
-            return set()
+        urls = self.all_remotes(folder)
         texts = [self.text(file).lower() for file in {guess.file for guess in guesses}]
         return {u for u in map(plain_url, urls) if any(path_of(u) in text for text in texts)}
+
+    def all_remotes(self, folder: str) -> list[str]:
+        if not isinstance(self._tree, DiskTree | GitTree):
+            return []
+        try:
+            return remote_urls(str(self._tree.top) if isinstance(self._tree, GitTree) else folder)
+        except TopoplanError:  # Git is not installed.
+            return []
 
     def _may_read(self, top: str) -> list[str]:
         """List all that any pointer in the repository may read, for when a build failed."""

@@ -10,7 +10,7 @@ from diffs.inputs.parts import Part
 from diffs.inputs.pointers import Guess, PointerSearch, is_hidden
 from diffs.inputs.registry import FOLLOWERS, MARKER_FILES, RENDERERS
 from diffs.inputs.side import Side, relative
-from diffs.load.trees import Source, is_within
+from diffs.load.trees import Source, is_git_ignored, is_within
 from diffs.model.errors import InputError
 
 
@@ -44,6 +44,8 @@ class Layout:
     # Files that are neither, and are in no root's folder.
     others: list[str] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)
+    # Files that Git ignores, which the search passed over.
+    ignored: list[str] = field(default_factory=list)
     # What followers have asked to keep for all the pointers of this side.
     remembered: dict[Hashable, object] = field(default_factory=dict)
     # The same path on the plan's other side.
@@ -122,7 +124,8 @@ class Layout:
         side, options = self.side, self.side.builds.options
         is_whole = options.all_roots and not (options.roots or options.base_roots)
         if is_whole and side.is_only_path and side.is_top(self.target):
-            marked = self._marked_folders([p for p in side.files if not is_hidden(p, self.target)])
+            files = self._without_ignored(side.files, self.target)
+            marked = self._marked_folders([p for p in files if not is_hidden(p, self.target)])
             self.roots += (part for part in self._unused(marked) if part.path != self.target)
             side.has_inner_roots = len(self.roots) > 1
 
@@ -136,6 +139,7 @@ class Layout:
         for snapshot in side.builds.options.snapshot_paths:
             if snapshot.startswith(prefix) and snapshot != target:
                 files = [path for path in files if not is_within(path, snapshot)]
+        files = self._without_ignored(files, top)
         self.hidden = [path for path in files if is_hidden(path, top)]
         visible = sorted(set(files) - set(self.hidden))
         marked = self._marked_folders(visible)
@@ -154,6 +158,20 @@ class Layout:
         # Counting is quick, and parsing too many objects is not.
         texts = (side.tree.peek(part.path) for part in self.plain if side.tree.is_file(part.path))
         side.builds.require_room(sum(t.count(b"\nkind:") for t in texts), side.tree.display(target))
+
+    def _without_ignored(self, files: list[str], top: str) -> list[str]:
+        """Leave out what Git ignores, unless the folder was plainly named for those files."""
+        tree = self.side.tree
+        ignored = {path for path in files if is_git_ignored(tree, path, self.target)}
+        kept = [path for path in files if path not in ignored]
+        visible = (path for path in kept if not is_hidden(path, top))
+        inputs = (
+            p for p in visible if posixpath.basename(p) in MARKER_FILES or may_hold_objects(tree, p)
+        )
+        if not (ignored and any(inputs)):
+            return files
+        self.ignored = sorted(path for path in ignored if not is_hidden(path, top))
+        return kept
 
     def _marked_folders(self, files: list[str]) -> dict[str, str]:
         """Give the renderer of each folder that has a marker file."""

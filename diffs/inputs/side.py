@@ -9,7 +9,7 @@ from diffs.inputs.builds import SideBuilds
 from diffs.inputs.files import is_desktop_litter
 from diffs.load.git_tree import GitTree
 from diffs.load.packed_links import PackedTree
-from diffs.load.trees import MemoryTree, Source, is_within
+from diffs.load.trees import DiskTree, MemoryTree, Source, is_within
 from diffs.model.errors import InputError
 
 
@@ -26,6 +26,8 @@ class Side:
         self.targets = [source.path] if self.is_folder or self.tree.is_file(source.path) else []
         # Set if the repository's top is a root and holds further roots, which `--root .` omits.
         self.has_inner_roots = False
+        # Set if the sides are two folders on disk.
+        self.has_base_folder = False
 
     @cached_property
     def files(self) -> list[str]:
@@ -72,6 +74,9 @@ class Edit:
     def __init__(self, new: Side, old: Side) -> None:
         self.new, self.old = new, old
         self._git = old.tree if isinstance(old.tree, GitTree) else None
+        new.has_base_folder = old.has_base_folder = isinstance(old.tree, DiskTree)
+        if self._git and isinstance(new.tree, DiskTree):
+            new.tree.ignored = self._git.ignored
         self._changed: dict[str, bool] = {}
         found = self._git.incomparable if self._git else {}
         # By key, each with the reason.

@@ -18,6 +18,8 @@ class RepositoryUrls:
         # The URLs that were taken for this repository's, and those among them that are a guess.
         self.accepted: set[str] = set()
         self.guessed: set[str] = set()
+        # The sources that nothing tells from this repository.
+        self.undecided: set[str] = set()
 
     def is_at(self, url: str, paths: Iterable[str], own_url: str | None = None) -> bool:
         url = plain_url(url)
@@ -29,6 +31,15 @@ class RepositoryUrls:
         if is_here := url in known or url in self.guessed:
             self.accepted.add(url)
         return is_here
+
+    def note_undecided(self, source: str, paths: Iterable[str], has_url: bool) -> None:
+        is_top = any(not posixpath.normpath(path or ".").strip("./") for path in paths)
+        if is_top and not (has_url and (self._given or self._has_remotes)):
+            self.undecided.add(plain_url(source) if has_url else source)
+
+    @cached_property
+    def _has_remotes(self) -> bool:
+        return any(layout.search.all_remotes(layout.top) for layout in self._layouts)
 
     @cached_property
     def _remotes(self) -> set[str]:

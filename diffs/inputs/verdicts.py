@@ -72,9 +72,30 @@ class Verdicts:
             return True
         if new is None:
             return bool(files) and old.parent is not None and self._stays(old)
-        applier = new.pointer.applier
-        subject = applier and Subject(applier, new.pointer.body, old.pointer.body, exists=True)
-        return bool(subject and _rules(subject.applier).handling(subject).skipped)
+        return _is_skipped(new.pointer, old.pointer)
+
+    def unapplied(
+        self, key: Key, is_wanted: Callable[[tuple[str | None, Address]], bool]
+    ) -> Iterator[tuple[Address, Resource | None, Resource | None]]:
+        """Yield the objects whose edit a link does not apply, in their new and old versions."""
+        nodes = self._new.get(key), self._old.get(key)
+        if any(node and (node.error or not node.is_started) for node in nodes):
+            return
+        new, old = (
+            {
+                address: resource
+                for resource in (node.resources() if node else ())
+                if node and is_wanted((node.cluster, address := self._address_of(resource)))
+            }
+            for node in nodes
+        )
+        for address in {**new, **old}:
+            after, before, verdict = new.get(address), old.get(address), self.of(key)
+            if after and before and same(after.body, before.body):
+                continue
+            is_held = verdict is None or verdict.is_held_back or address in verdict.held
+            if is_held or (after and before and _is_skipped(after, before)):
+                yield address, after, before
 
     def old_objects(self, old: Node) -> Iterator[Resource]:
         """Yield a link's old objects, each with the applier that says what becomes of it."""
@@ -202,6 +223,11 @@ class Verdicts:
 
 def _rules(applier: Applier) -> Choice:
     return Appliers((), None, "auto", None).choose(replace(applier, owner=applier.tool))
+
+
+def _is_skipped(new: Resource, old: Resource) -> bool:
+    subject = new.applier and Subject(new.applier, new.body, old.body, exists=True)
+    return bool(subject and _rules(subject.applier).handling(subject).skipped)
 
 
 def _is_kept(resource: Resource, applier: Applier) -> bool:

@@ -41,7 +41,7 @@ class Walk:
         self.layout, self.side, self.search = layout, layout.side, layout.search
         self.nodes: dict[Key, Node] = {}
         self._known = KnownObjects(layout, urls, stored)
-        self.address_of = self._known.address_of
+        self.address_of, self.is_asked_for = self._known.address_of, self._known.is_asked_for
         # Each pointer, with the node that gave it, and the nodes that it has.
         self._pointers: dict[Place, tuple[Resource, Node | None]] = {}
         self._links: dict[Place, list[Node]] = {}
@@ -99,6 +99,16 @@ class Walk:
             self._children[parent].append(place)
         self._pointers[place] = old.pointer, parent
         self._wait(place)
+
+    def keep_object(
+        self, place: Place, new: Resource | None, old: Resource | None, has_base: bool
+    ) -> bool:
+        """Answer lookups with the version that the cluster keeps. Say whether any asked for it."""
+        old = old or self._known.stored(*place)
+        askers = self._known.keep(place, new, old) if old or has_base else []
+        for asker in askers:
+            self._wait(asker)
+        return bool(askers)
 
     def explore(self) -> None:
         """Make the links of every waiting pointer. Build the branches, and what searches need."""

@@ -58,6 +58,11 @@ class Link:
     # called whenever the pointer is in the plan, whether or not the edit reaches the link.
     code: Callable[[], CodeByStep] | None = None
 
+    # Whether the build is of files that are not here, and may give pointers to files that are.
+    is_elsewhere: bool = False
+    # The files, by the ends of their paths, whose objects the tool has taken over from Git.
+    adopted: tuple[str, ...] = ()
+
     def succeed(self, old: "Link | None") -> None:
         """Learn the base's version of this link, which tells an install from an upgrade.
 
@@ -121,6 +126,12 @@ class Repository(Protocol):
 
         `own_url` is the URL that the tool itself was installed from. If nothing says where this
         repository is, the answer goes by whether it has one of `paths`.
+        """
+
+    def note_undecided(self, source: str, paths: Iterable[str], has_url: bool = True) -> None:
+        """Note a source that follows a branch, and was not taken for this repository.
+
+        It may still be this one if its top folder is among `paths`, as every repository has that.
         """
 
     def namespace_of(self, resource: Resource) -> str: ...

@@ -54,6 +54,8 @@ class GitTree(LinkedTree):
         self.edited: set[str] = set()
         # The files of the checkout that are tracked, or at least not ignored.
         self.not_ignored: set[str] = set()
+        # The untracked files and folders that Git ignores, by their paths on disk.
+        self.ignored: set[str] = set()
         # Paths that differ but cannot be compared, each with the reason.
         self.incomparable: dict[str, str] = {}
         self._entries: dict[str, _Entry] = {}
@@ -70,7 +72,9 @@ class GitTree(LinkedTree):
     def _add_repository(self, prefix: str, revision: str) -> None:
         folder = self.top / prefix.lstrip("/")
         status = ("status", "-z", "--porcelain", "--no-renames", "-uall", "--ignore-submodules")
-        dirty = {row[3:] for row in _rows(folder, *status) if row[1] != " "}
+        rows = _rows(folder, *status, "--ignored=matching")
+        dirty = {row[3:] for row in rows if row[1] not in " !"}
+        self.ignored.update(str(folder / row[3:]) for row in rows if row[1] == "!")
         staged: dict[str, list[str]] = {}
         for row in _rows(folder, "ls-files", "-z", "--stage", "-v"):
             facts, _, name = row.partition("\t")
@@ -108,15 +112,22 @@ class GitTree(LinkedTree):
         edited = (path for path in MemoryTree.walk(self, folder) if path not in self.unedited)
         self._expected += (path for path in edited if path.endswith(MANIFEST_SUFFIXES))
 
-    def borrow(self, path: str) -> bool:
-        """Take from the checkout a file that Git ignores, as if the revision had it too."""
-        file = Path(f"{self.top}{path}")
-        if path in self.not_ignored or file.is_symlink() or not file.is_file():
-            return False
-        self.files[path] = b""
-        self._entries[path] = _Entry(self.top, path[1:], "", "")
-        self.unedited.add(path)
-        return True
+    def borrow(self, folder: str, start: str) -> dict[str, list[str]]:
+        """Take from the checkout a folder's entries whose names begin with `start`.
+
+        Only those that Git ignores are taken, as if the revision had them too. Give their files.
+        """
+        found, top = {}, str(self.top)
+        names = self._checkout.children(top + folder) if Path(top + folder).is_dir() else []
+        for entry in (Path(top + folder, name) for name in names if name.startswith(start)):
+            files = self._checkout.walk(str(entry)) if entry.is_dir() else [str(entry)]
+            paths = [file.removeprefix(top) for file in files if not Path(file).is_symlink()]
+            if not entry.is_symlink() and self.not_ignored.isdisjoint(paths):
+                found[f"{folder}/{entry.name}"] = paths
+                self.files |= dict.fromkeys(paths, b"")
+                self._entries |= {path: _Entry(self.top, path[1:], "", "") for path in paths}
+                self.unedited.update(paths)
+        return found
 
     @property
     def links(self) -> list[str]:

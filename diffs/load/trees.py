@@ -149,6 +149,8 @@ class DiskTree:
         self._real_path = cache(self._resolve)
         # The paths that were resolved through a symbolic link, as they were written.
         self.through_links: set[str] = set()
+        # The files and folders that Git ignores, if the plan's base is a Git revision.
+        self.ignored: set[str] = set()
 
     def resolve(self, folder: str, relative: str) -> str | None:
         return None if "\0" in relative else self._real_path(posixpath.join(folder, relative))
@@ -231,3 +233,18 @@ class DiskTree:
 
     def _refuse(self, error: OSError) -> None:
         raise InputError(str(error.strerror).lower(), self.display(error.filename))
+
+
+def is_git_ignored(tree: Tree, path: str, folder: str) -> bool:
+    """Say whether Git ignores a path, or a folder on the way to it from `folder`."""
+    if isinstance(tree, DiskTree) and tree.ignored:
+        while len(path) > len(folder):
+            if path in tree.ignored:
+                return True
+            path = posixpath.dirname(path)
+    return False
+
+
+def walk_committable(tree: Tree, folder: str) -> Iterator[str]:
+    """List the files below a folder that can reach a commit."""
+    return (path for path in tree.walk(folder) if not is_git_ignored(tree, path, folder))

@@ -10,7 +10,7 @@ from typing import Final
 from diffs.load.follower import Repository
 from diffs.load.git_tree import GitTree, run_git
 from diffs.load.references import Reference
-from diffs.load.trees import DiskTree, Source, is_within
+from diffs.load.trees import DiskTree, Source, is_within, walk_committable
 from diffs.model.errors import TopoplanError
 
 _USUAL_BRANCHES: Final = frozenset({"", "HEAD", "main", "master"})
@@ -49,7 +49,9 @@ def locate(url: str, revision: str, paths: Iterable[str], repository: Repository
         is_range = any(mark in revision for mark in "*^~<>= ") or revision.endswith(".x")
         return Location(Reference.artifact(url, tag=revision, semver=revision * is_range))
     reference = Reference.git(url, revision, "" if revision in _USUAL_BRANCHES else revision)
-    is_here = repository.is_at(url, paths)
+    is_here = repository.is_at(url, paths := list(paths))
+    if not (is_here or _is_pinned(revision, repository)):
+        repository.note_undecided(url, paths)
     return Location(reference, is_here, is_here and not _is_pinned(revision, repository))
 
 
@@ -68,7 +70,7 @@ def files_below(top: Source, folder: str, repository: Repository) -> list[str]:
         if not (found and top.tree.is_folder(found.path)):
             return []
         start, prefix = len(found.path.rstrip("/")) + 1, posixpath.normpath(f"/{folder}")[1:]
-        return [posixpath.join(prefix, path[start:]) for path in top.tree.walk(found.path)]
+        return [posixpath.join(prefix, p[start:]) for p in walk_committable(top.tree, found.path)]
 
     return repository.remember((files_below, top, folder), listed)
 

@@ -11,7 +11,7 @@ GENERATOR: Final = ("source.extensions.fluxcd.io", "ArtifactGenerator")
 RESOURCE_SET: Final = ("fluxcd.controlplane.io", "ResourceSet")
 INSTANCE: Final = ("fluxcd.controlplane.io", "FluxInstance")
 SOURCES: Final = "source.toolkit.fluxcd.io"
-_INSTANCE: Final = re.compile(r"""(?m)^kind:\s*["']?FluxInstance\b""")
+INSTANCE_KIND: Final = re.compile(r"""(?m)^kind:\s*["']?FluxInstance\b""")
 _POINTS_HERE: Final = re.compile(
     r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
 )
@@ -21,7 +21,7 @@ _CHART_IN_GIT: Final = re.compile(
 
 
 def _may_point_here(text: str) -> bool:
-    if "fluxcd.controlplane.io/" in text and _INSTANCE.search(text):
+    if "fluxcd.controlplane.io/" in text and INSTANCE_KIND.search(text):
         return True
     return ".fluxcd.io/" in text and bool(
         _POINTS_HERE.search(text) or (f"{HELM_RELEASE[0]}/" in text and _CHART_IN_GIT.search(text))

@@ -59,6 +59,8 @@ class Flux:
             yield with_common_fields(operator.resource_set_link(reading), reading)
             paths = (p for p in operator.template_paths(reading) if p.strip("./*"))
             yield from _possible_reader(reading, paths, "whose templates topoplan does not render")
+        elif handover := operator.handover_link(reading):
+            yield handover
         else:
             yield (link := self._link(reading))
             yield from () if link.checkout else _possible_readers(link, reading)
@@ -71,6 +73,7 @@ class Flux:
         except InputError as error:
             link = release.bare_link(reading) if is_release else kustomization.bare_link(reading)
             self._fail_later(link, reading, error)
+        link.is_elsewhere = not (is_release or link.reach.files or link.reach.is_self_contained)
         return with_common_fields(link, reading)
 
     def compare(self, old: Followed | None, new: Followed | None) -> Verdict:

@@ -27,6 +27,7 @@ from diffs.model.resource import Resource
 from diffs.model.values import Object, as_map, canonical
 from diffs.secrets.sops import is_encrypted
 
+_ENCRYPTED: Final = "ENC[AES256_GCM"
 _FILES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 # The fields that go into the kustomization file, by their names there.
 _FIELDS: Final = {
@@ -83,6 +84,7 @@ def make_link(reading: Reading) -> FluxLink:
         is_source_suspended=artifact.is_suspended,
         checkout=artifact.checkout,
         other_branch=artifact.other_branch,
+        variables=variables if spec["decryption"].value else None,
     )
 
 
@@ -105,11 +107,13 @@ def _names(reading: Reading, reach: Reach, fields: Object) -> set[str] | None:
     tree = reading.repository.top.tree
 
     def names_in(file: str) -> frozenset[str]:
-        return names_used_in(peek_text(tree.peek(file))) if tree.is_file(file) else frozenset()
+        text = peek_text(tree.peek(file)) if tree.is_file(file) else ""
+        return names_used_in(text) | ({_ENCRYPTED} if _ENCRYPTED in text else set())
 
     remember = reading.repository.remember
     found = (remember(("flux variables", file), partial(names_in, file)) for file in reach.files)
-    return set(names_used_in(canonical(fields).decode())).union(*found)
+    names = set(names_used_in(canonical(fields).decode())).union(*found)
+    return None if _ENCRYPTED in names and reading.spec["decryption"].value else names
 
 
 def _reach(reading: Reading, path: str, tree: ArtifactTree) -> Reach:

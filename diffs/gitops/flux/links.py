@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from diffs.gitops.flux.reading import Reading
+from diffs.gitops.flux.variables import Variables
 from diffs.load.follower import Link
 from diffs.model.paths import Path, get_at
 from diffs.model.provenance import Cause
@@ -25,6 +26,8 @@ class FluxLink(Link):
     # The source whose `ref` is taken to mean the files that are being planned.
     checkout: Resource | None = None
     other_branch: str | None = None
+    # Set for a Kustomization that decrypts, as its variables may then be used unseen.
+    variables: Variables | None = None
 
     @property
     def is_suspended(self) -> bool:

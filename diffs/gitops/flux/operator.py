@@ -4,15 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import Final, NoReturn
 
-from diffs.gitops.flux import RESOURCE_SET
+from diffs.gitops.flux import INSTANCE, INSTANCE_KIND, RESOURCE_SET
 from diffs.gitops.flux.links import FluxLink
 from diffs.gitops.flux.reading import Reading
+from diffs.gitops.flux.trees import inside
+from diffs.load.follower import Link
 from diffs.load.git_urls import plain_url
 from diffs.load.renderer import Built
+from diffs.load.text import peek_text
+from diffs.load.trees import MANIFEST_SUFFIXES, Tree
 from diffs.model.applier import Applier
 from diffs.model.errors import UnavailableError
+from diffs.model.resource import Address, Resource
 from diffs.model.values import as_list, as_map, dig
 
+_SYNC: Final = "/flux-system/gotk-sync.yaml"
+_COMPONENTS: Final = "/flux-system/gotk-components.yaml"
 _PROVIDER: Final = RESOURCE_SET[0], "ResourceSetInputProvider"
 _TEMPLATED: Final = ("inputs", "inputsFrom", "inputStrategy", "commonMetadata")
 _TEMPLATES: Final = ("resources", "resourcesTemplate", "steps")
@@ -40,7 +47,42 @@ def instance_link(reading: Reading) -> FluxLink:
     sync = as_map(reading.spec["sync"].value)
     url, ref, path = (str(sync.get(key) or "") for key in ("url", "ref", "path"))
     place = [plain_url(url), ref.removeprefix("refs/heads/"), path.strip("./")] if url else None
-    return FluxLink(Built, Applier("flux"), inputs={"sync": place}, deletes=False)
+    adopted = (_COMPONENTS, _SYNC) if url else (_COMPONENTS,)
+    return FluxLink(Built, Applier("flux"), inputs={"sync": place}, deletes=False, adopted=adopted)
+
+
+def is_bootstrapped(pointer: Resource) -> bool:
+    return f"/{pointer.origin.file}".endswith(_SYNC)
+
+
+def handover_link(reading: Reading) -> Link | None:
+    """Stand in for the first Kustomization, if the edit leaves it to a FluxInstance.
+
+    The operator marks what it manages so that Flux never prunes it.
+    """
+    repository, path = reading.repository, str(reading.spec["path"].value or "")
+    other = repository.other_top
+    if not (other and is_bootstrapped(reading.pointer)):
+        return None
+    if other.tree.is_file(inside(other.path, path + _SYNC)):
+        return None
+    instance = repository.find(Address(*INSTANCE, reading.namespace, "flux"), search=False)
+    synced = dig(instance.body, "spec", "sync", "path") if instance else None
+    if synced is not None and inside("/", str(synced)) == inside("/", path):
+        return Link(None, Applier("flux"), adopted=(_COMPONENTS, _SYNC))
+    if instance or not _holds_instance(other.tree, inside(other.path, path)):
+        return None
+    return FluxLink(_doubt_handover, Applier("flux"), inputs={}, adopted=(_COMPONENTS, _SYNC))
+
+
+def _holds_instance(tree: Tree, folder: str) -> bool:
+    files = filter(tree.is_file, tree.walk(folder)) if tree.is_folder(folder) else ()
+    texts = (peek_text(tree.peek(file)) for file in files if file.endswith(MANIFEST_SUFFIXES))
+    return any(map(INSTANCE_KIND.search, texts))
+
+
+def _doubt_handover() -> NoReturn:
+    raise UnavailableError("only the cluster shows whether the new FluxInstance is already running")
 
 
 def template_paths(reading: Reading) -> Iterator[str]:

@@ -130,6 +130,8 @@ class Sources:
             if _is_own(address) or (address.kind == "GitRepository" and self._has_any(paths)):
                 self._reading.missing.update([] if _is_own(address) else [address])
                 return self._repository.remember("flux checkout", self._checkout)
+            if address.kind == "GitRepository":
+                self._repository.note_undecided(named(address), paths, has_url=False)
             raise self._not_found(address)
         spec = self._repository.remember(source, partial(checked_spec, source, _SOURCE))
         if address.kind == "HelmChart":
@@ -151,6 +153,8 @@ class Sources:
             is_here = self._repository.is_at(url, paths if is_git else (), own_url and str(own_url))
         if is_here and (_is_own(address) or _follows_head(spec, own)):
             return self._repository.remember(("flux", spec.resource), partial(self._checkout, spec))
+        if is_git and not (is_here or own_url) and _follows_head(spec, own):
+            self._repository.note_undecided(url, paths)
         if address.kind not in ("GitRepository", "OCIRepository"):
             raise UnavailableError(f"topoplan cannot read the files of a {address.kind}")
         found = self._download(_reference(spec, is_git), spec, is_here and is_git)

@@ -13,7 +13,7 @@ import yaml
 
 from diffs.gitops.flux.data import Entry
 from diffs.gitops.flux.envsubst import envsubst
-from diffs.gitops.flux.variables import Variables
+from diffs.gitops.flux.variables import Variables, is_opted_out
 from diffs.gotemplate.unknown import MARKER, is_unknown
 from diffs.load.documents import Parser
 from diffs.load.follower import Repository
@@ -28,7 +28,6 @@ from diffs.model.wording import some_of
 from diffs.secrets.names import hint_of
 from diffs.secrets.values import is_name, is_secret
 
-_OPT_OUT: Final = "kustomize.toolkit.fluxcd.io/substitute"
 _TEXT: Final = "tag:yaml.org,2002:str"
 # A field that holds a shorter secret is hidden whole.
 _DISTINCTIVE: Final = 12
@@ -67,8 +66,7 @@ class Substitution:
         return Built(resources, [*built.diagnostics, *self._notes()], built.secrets | self._secrets)
 
     def _object(self, resource: Resource) -> Resource:
-        is_off = "disabled" in (resource.labels.get(_OPT_OUT), resource.annotations.get(_OPT_OUT))
-        if is_off or b"$" not in canonical(resource.body):
+        if is_opted_out(resource) or b"$" not in canonical(resource.body):
             return resource
         self._used, self._hidden = {}, {}
         body = self._value(resource, resource.body, ())

@@ -12,7 +12,7 @@ from diffs.gitops.flux.ignore import IgnoreRules
 from diffs.load.documents import parse_documents
 from diffs.load.helm_values import merge_values
 from diffs.load.text import decode
-from diffs.load.trees import MemoryTree, Source, is_within
+from diffs.load.trees import MemoryTree, Source, is_within, walk_committable
 from diffs.model.values import Object, as_map
 
 _LONGEST_PATH: Final = 1024
@@ -51,7 +51,7 @@ class FilteredTree:
         return path == self.top or self._is_there(path, True) or any(self.walk(path))
 
     def walk(self, folder: str) -> Iterator[str]:
-        paths = self._tree.walk(folder) if self._tree.is_folder(folder) else ()
+        paths = walk_committable(self._tree, folder) if self._tree.is_folder(folder) else ()
         return (path for path in paths if is_within(path, folder) and self._is_there(path, False))
 
     def children(self, folder: str) -> list[str]:

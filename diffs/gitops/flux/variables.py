@@ -10,8 +10,10 @@ from diffs.gitops.flux.envsubst import envsubst
 from diffs.gitops.flux.reading import Reading, named
 from diffs.gotemplate.unknown import tagged
 from diffs.model.errors import InputError
+from diffs.model.resource import Resource
 from diffs.model.values import Json, as_map
 
+_OPT_OUT: Final = "kustomize.toolkit.fluxcd.io/substitute"
 _NAME: Final = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _USE: Final = re.compile(r"\$\{#?(\w+)")
 _SIMPLE: Final = re.compile(r"\$\{[^${}]{1,200}\}")
@@ -21,9 +23,13 @@ def names_used_in(text: str) -> frozenset[str]:
     return frozenset(_USE.findall(text))
 
 
+def is_opted_out(resource: Resource) -> bool:
+    return "disabled" in (resource.labels.get(_OPT_OUT), resource.annotations.get(_OPT_OUT))
+
+
 class Variables:
     def __init__(self, reading: Reading) -> None:
-        post_build = reading.spec["postBuild"]
+        self.repository, post_build = reading.repository, reading.spec["postBuild"]
         self.entries: dict[str, Entry] = {}
         # The objects that may set variables which Git does not show, each with its tag.
         self.outside: dict[str, str] = {}
@@ -48,6 +54,10 @@ class Variables:
         if entry := self.entries.get(name):
             return entry.text.replace("\n", "")
         return tagged(name, *self.outside.values()) if self.outside and not has_default else ""
+
+    def edited_since(self, old: "Variables") -> list[str]:
+        names = sorted({*self.entries, *old.entries})
+        return [name for name in names if self.value(name, True) != old.value(name, True)]
 
     def check_names(self) -> None:
         for name in self._bad_names():

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
+from diffs.gitops.flux.ciphertext import is_used_in_clear, may_use
 from diffs.gitops.flux.links import FluxLink
+from diffs.gitops.flux.operator import is_bootstrapped
 from diffs.gitops.flux.reading import named
 from diffs.gitops.flux.release import ReleaseLink, Rendered, is_from_crds_folder
 from diffs.gitops.flux.sources import place_of
@@ -26,7 +28,7 @@ def judge(old: Followed | None, new: Followed | None) -> Verdict:
     if old:
         prunes = new.link.applier.prunes
         verdict.old_applier = replace(old.link.applier, prunes=prunes, not_applied=None)
-        verdict.diagnostics += _about_timing(old, new)
+        verdict.diagnostics += (*_about_timing(old, new), *_about_ciphertext(old, new))
     if isinstance(new.link, ReleaseLink):
         _judge_release(old, new, verdict)
     return verdict
@@ -47,7 +49,13 @@ def _removal(old: Followed) -> Verdict:
     link = _link(old)
     applier = replace(link.applier, prunes=link.deletes, owner_is_deleted=link.deletes)
     verdict = Verdict(replace(applier, not_applied=None))
-    if link.deletes and old.has_failed:
+    if link.deletes and is_bootstrapped(old.pointer):
+        text = (
+            "is deleted with all that it applied, unless the Flux Operator has taken over. To plan "
+            "that, commit the FluxInstance first, or use --live."
+        )
+        verdict.diagnostics.append(_say(old, "warning", "uninstall", text))
+    elif link.deletes and old.has_failed:
         chart = link.chart.label if isinstance(link, ReleaseLink) and link.chart else None
         what = f"uninstalls the chart {chart}" if chart else "deletes the objects that it applied"
         text = f"is deleted, so Flux {what}. That includes any volume claims and CRDs among them."
@@ -124,6 +132,32 @@ def _about_timing(old: Followed, new: Followed) -> Iterator[Diagnostic]:
                 "with its old spec and delete them; turn pruning off in a commit of its own."
             )
             yield _say(new, "warning", "late-protection", text)
+
+
+def _about_ciphertext(old: Followed, new: Followed) -> Iterator[Diagnostic]:
+    """Name the unedited encrypted objects that may use an edited variable."""
+    before, after = _link(old).variables, _link(new).variables
+    if not (before and after and (edited := after.edited_since(before))):
+        return
+    earlier = {one.address: one.body for one in old.built.resources}
+    kept = [one for one in new.built.resources if same(earlier.get(one.address), one.body)]
+    names = [name for name in edited if any(may_use(one, name) for one in kept)]
+    # A variable that no readable file uses is probably there for an encrypted one.
+    unexplained = [
+        name
+        for name in names
+        if not any(is_used_in_clear(side.repository, name) for side in (before, after))
+    ]
+    if names := unexplained or [name for name in names if name in before.entries]:
+        users = [f"{r.kind} {r.name}" for r in kept if any(may_use(r, name) for name in names)]
+        text = (
+            f"fills the edited {some_of([f'${{{name}}}' for name in names])} into whatever it "
+            f"decrypts, so {some_of(users)} may change"
+        )
+        if unexplained:
+            yield _say(new, "error", "unknown-values", f"{text}. No readable manifest uses that.")
+        else:
+            yield _say(new, "warning", "encrypted-variable", f"{text}.")
 
 
 def _judge_release(old: Followed | None, new: Followed, verdict: Verdict) -> None:

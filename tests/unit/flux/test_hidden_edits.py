@@ -3,8 +3,18 @@
 import pytest
 import yaml
 
-from tests.support.flux import URL, after, cluster, data_object, flux_object, said
-from tests.support.repositories import actions, flux_kustomization, intent_of, plan_edit, settings
+from diffs.model.limits import DEFAULT_LIMITS
+from diffs.remote.local import LocalSources
+from tests.support.flux import URL, after, cluster, data_object, encrypted, flux_object, said
+from tests.support.repositories import (
+    actions,
+    flux_kustomization,
+    intent_of,
+    plan_edit,
+    settings,
+    without,
+    write,
+)
 
 SETTINGS = "ConfigMap/flux-system/settings"
 IGNORED = "flux-system, annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}}"
@@ -154,3 +164,93 @@ def test_an_unedited_broken_overlay_does_not_refuse_the_only_scope():
     plan = plan_edit(old | {"cluster/apps.yaml": flux_kustomization("apps", "./apps")}, old)
     assert actions(plan)[SETTINGS] == "create"
     assert said(plan) == {}
+
+
+FROM_VARS = {"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}
+NO_VARIABLES = "labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}"
+SOPS = {"provider": "sops"}
+LONG = data_object("Secret", "db", url=encrypted("aHR0cHM6Ly8ke2RvbWFpbn0="))
+
+
+@pytest.mark.parametrize(
+    ("files", "codes"),
+    [
+        ({"apps/a.yaml": LONG}, ["unknown-values"]),
+        ({"apps/a.yaml": LONG, "apps/b.yaml": holding("${domain}")}, ["encrypted-variable"]),
+        ({"apps/a.yaml": data_object("Secret", "db", pin=encrypted("MTIzNA=="))}, []),
+        ({"apps/a.yaml": LONG.replace("stringData", "data")}, []),
+        ({"apps/a.yaml": LONG.replace("}", f", {NO_VARIABLES}}}", 1)}, []),
+    ],
+)
+def test_an_edited_variable_may_be_in_an_encrypted_value(files, codes):
+    apps = flux_kustomization("apps", "./apps", postBuild=FROM_VARS, decryption=SOPS)
+    new, old = (cluster(apps, data_object("ConfigMap", "vars", domain=d)) | files for d in "ba")
+    assert list(said(plan_edit(new, old))) == codes
+    assert said(plan_edit(old | {"apps/c.yaml": data_object("ConfigMap", "c")}, old)) == {}
+
+
+@pytest.mark.parametrize(
+    ("spec", "marker", "edited", "expected"),
+    [
+        ({}, "flux-system}", "b", {"a": "b-2"}),
+        ({"suspend": True}, "flux-system}", "b", {"a": "a-2"}),
+        ({"suspend": True}, "flux-system}", None, {"a": "a-2"}),
+        ({}, IGNORED, "b", {"a": "a-2"}),
+    ],
+)
+def test_a_variable_whose_edit_is_not_applied_keeps_its_value(spec, marker, edited, expected):
+    def files(value, number):
+        variables = data_object("ConfigMap", "vars", v=value).replace("flux-system}", marker)
+        apps = flux_kustomization("apps", "./apps", postBuild=FROM_VARS)
+        return cluster(flux_kustomization("vars", "./vars", **spec), apps) | {
+            "vars/vars.yaml": variables if value else data_object("ConfigMap", "other"),
+            "apps/a.yaml": holding(f"${{v}}-{number}"),
+        }
+
+    assert after(plan_edit(files(edited, 2), files("a", 1)), "settings")["data"] == expected
+
+
+def test_a_remote_kustomization_may_lead_back_to_an_edited_manifest(tmp_path):
+    url = "https://git.example.com/platform"
+    files = cluster(*through("GitRepository", url=url, ref={"branch": "main"}))
+    new, old = (files | {"ours/a.yaml": holding(value)} for value in "21")
+    assert "--fetch" in said(plan_edit(new, old))["unknown-unread"]
+    assert said(plan_edit(old, old)) == {}
+
+    def with_remote(text):
+        write(tmp_path, {"apps/a.yaml": text})
+        return plan_edit(new, old, sources=(LocalSources([f"{url}={tmp_path}"], DEFAULT_LIMITS),))
+
+    assert actions(with_remote(flux_kustomization("back", "./ours"))) == {SETTINGS: "update"}
+    assert not with_remote(data_object("ConfigMap", "theirs")).blocked
+
+
+def test_two_cluster_folders_with_equal_kustomizations_stay_two():
+    old = {f"clusters/{name}/apps.yaml": flux_kustomization("apps", "./apps") for name in "ab"}
+    old |= {"apps/a.yaml": holding("1")}
+    found = actions(plan_edit(without(old, "clusters/b"), old))
+    assert found[f"clusters/b::{SETTINGS}"] == "delete"
+    assert all(address.startswith("clusters/b::") for address in found)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected", "is_unknown"),
+    [
+        (True, True, {"forget"}, False),
+        (False, True, {"forget", "create"}, True),
+        (False, False, {"delete", "replace"}, False),
+    ],
+)
+def test_the_bootstrap_files_can_go_once_the_operator_has_taken_over(
+    before, now, expected, is_unknown
+):
+    def files(has_instance):
+        instance = flux_object("FluxInstance", "flux", sync={"url": URL, "path": "cluster"})
+        return cluster(flux_kustomization("apps", "./apps"), *[instance] * has_instance) | {
+            "cluster/flux-system/gotk-components.yaml": data_object("ConfigMap", "controller"),
+            "apps/a.yaml": holding("1"),
+        }
+
+    plan = plan_edit(without(files(now), "cluster/flux-system"), files(before))
+    assert (set(actions(plan).values()), plan.has_unknowns) == (expected, is_unknown)
+    assert before or "Flux Operator" in said(plan)["uninstall"]

@@ -1,10 +1,20 @@
 """`--base-ref` on checkouts as people have them."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
+from diffs.inputs.builder import build_sides
+from diffs.inputs.options import BuildOptions
+from diffs.load.git import Revision
+from diffs.load.sources import open_path
+from diffs.planning.planner import make_plan
+from diffs.planning.request import PlanInputs
 from tests.support.argo_cd import URL, application
+from tests.support.flux import flux_object, said
+from tests.support.needs import program
 from tests.support.repositories import CLAIM, commit, flux_kustomization, git, run, settings, write
 
 APP = {
@@ -182,3 +192,72 @@ def test_a_snapshot_among_the_manifests_is_not_applied(tmp_path):
     write(tmp_path, {"a.yaml": settings(a="2"), "dump.yaml": settings(a="1")})
     done = run(tmp_path, "plan", "-f", ".", "--current", "dump.yaml")
     assert (done.returncode, "Plan: 1 to update." in done.stdout) == (1, True)
+
+
+def plan_here(folder, path=".", **options):
+    """Plan in this process, which is quicker than the command."""
+    named = str(folder / path)
+    sides = build_sides([open_path(named)], [Revision("HEAD").open(named)], BuildOptions(**options))
+    found = make_plan(PlanInputs(*sides))
+    return {c.name: c.action for c in found.changes if c.is_notable}, list(said(found))
+
+
+def test_an_ignored_manifest_is_planned_only_if_it_is_named_or_a_build_asks_for_it(tmp_path):
+    commit(tmp_path, {"a.yaml": settings(), ".gitignore": "dist/\nout/*\n", "out/README": ""})
+    write(tmp_path, {"dist/claim.yaml": CLAIM, "out/b.yaml": settings("b")})
+    assert plan_here(tmp_path) == ({}, ["git-ignored"])
+    for named in ({"path": "dist"}, {"path": "dist/claim.yaml"}, {"roots": ("dist",)}):
+        assert plan_here(tmp_path, **named)[0] == {"uploads": "create"}
+    assert plan_here(tmp_path, "out")[0] == {"b": "create"}
+    write(tmp_path, {"kustomization.yaml": "resources: [a.yaml, dist/claim.yaml]"})
+    assert plan_here(tmp_path)[0] == {"uploads": "create"}
+
+
+@pytest.mark.parametrize("pointer", [flux_kustomization("a", "apps"), application("a", "apps")])
+def test_flux_and_argo_cd_never_see_an_ignored_manifest(tmp_path, pointer):
+    commit(tmp_path, {"c/a.yaml": pointer, "apps/a.yaml": settings(), ".gitignore": "*.my.yaml"})
+    write(tmp_path, {"apps/claim.my.yaml": CLAIM, "apps/new.yaml": settings("new")})
+    assert plan_here(tmp_path, repo_urls=(URL,))[0] == {"new": "create"}
+
+
+def test_ignored_subcharts_stand_in_only_for_downloads(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(program('helm')).parent}{os.pathsep}{os.environ['PATH']}")
+
+    def chart(folder, value="1", dependencies=()):
+        name = folder.rpartition("/")[2]
+        head = {"apiVersion": "v2", "name": name, "version": "1.0.1", "dependencies": dependencies}
+        template = settings(name, a=value)
+        return {f"{folder}/Chart.yaml": json.dumps(head), f"{folder}/templates/a.yaml": template}
+
+    wanted = [
+        {"name": "db", "version": "1.0.x", "repository": "https://charts.example.com"},
+        {"name": "own", "version": "1.0.1", "repository": "file://../own"},
+    ]
+    commit(tmp_path, chart("web", "1", wanted) | chart("own") | {".gitignore": "*/charts/"})
+    write(tmp_path, chart("web/charts/db") | chart("web/charts/own") | chart("web/charts/old"))
+    write(tmp_path, chart("own", "2"))
+    assert plan_here(tmp_path, "web")[0] == {"own": "update"}
+
+
+OTHER = {"kind": "GitRepository", "name": "other"}
+FROM_OTHER = flux_kustomization("a", "./", sourceRef=OTHER)
+
+
+@pytest.mark.parametrize(
+    ("pointer", "remote", "expected"),
+    [
+        (flux_kustomization("a", "."), None, ({"settings": "update"}, [])),
+        (FROM_OTHER, None, ({}, ["unknown-unread"])),
+        (f"{FROM_OTHER}---\n{flux_object(**OTHER, url=URL)}", None, ({}, ["unknown-unread"])),
+        (f"{FROM_OTHER}---\n{flux_object(**OTHER, url=URL)}", "https://a.example.com/b", ({}, [])),
+        (application("a", "."), None, ({}, ["unknown-unread"])),
+    ],
+)
+def test_a_pointer_to_the_top_is_not_missed_from_a_subfolder(tmp_path, pointer, remote, expected):
+    top = {"kustomization.yaml": "{namespace: a, resources: [a.yaml]}", "a.yaml": settings(a="1")}
+    commit(tmp_path, {"cluster/a.yaml": pointer} | top)
+    if remote:
+        git(tmp_path, "remote", "add", "origin", remote)
+    assert plan_here(tmp_path, "cluster") == ({}, [])
+    write(tmp_path, {"a.yaml": settings(a="2")})
+    assert plan_here(tmp_path, "cluster") == expected
