@@ -279,9 +279,12 @@ class Assembly:
             f"the build of the top folder of {some_of(sources)}, if that is this repository; "
             "say which it is with --repo-url, or plan the whole repository"
         )
-        for layout in self._survey.layouts:
-            reader = PossibleReader(layout.side, partial(_files_around, layout), description)
-            self._ledger(layout.side).readers.append(reader)
+        for slot in self._survey.slots:
+            for layout in slot.layouts:
+                files = cache(partial(_edited_around, layout, slot.edit))
+                self._ledger(layout.side).readers.append(
+                    PossibleReader(layout.side, files, description)
+                )
 
     def _note_failed_branch(self, layout: Layout, name: str, error: InputError) -> None:
         description = f"what {name} leads to, and {name} cannot be built: {error}"
@@ -375,14 +378,16 @@ def _with_code(resource: Resource, cluster: str | None, walk: Walk | None) -> Re
     return replace(resource, code=code) if code else resource
 
 
-def _files_around(layout: Layout) -> list[str]:
-    tree, builds, top = layout.side.tree, layout.side.builds, Source(layout.side.tree, layout.top)
+def _edited_around(layout: Layout, edit: Edit | None) -> list[str]:
+    side = layout.side
+    tree, builds, top = side.tree, side.builds, Source(side.tree, layout.top)
     files: Iterable[str]
     if builds.renderer_of(top):
         files = builds.reach(BuildRequest(top)).files
     else:
         files = (path for path in tree.walk(top.path) if may_hold_objects(tree, path))
-    return [path for path in files if not is_within(path, layout.side.source.path)]
+    around = (path for path in files if not any(is_within(path, one) for one in side.targets))
+    return [path for path in around if edit and edit.is_changed(side.key(path))]
 
 
 def _unless_adopted(resource: Resource, ends: tuple[str, ...]) -> Resource:
