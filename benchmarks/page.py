@@ -145,8 +145,10 @@ def huge_diff(site: Site, chromium: str) -> Result:
         page.goto(url + path)
         page.click(".change > summary")
         for _ in range(5):
-            page.click(".diff .more")
-        page.wait_for_load_state("networkidle")
+            button = page.wait_for_selector(".diff .more")
+            button.click()
+            button.wait_for_element_state("hidden")  # The next page replaces the button.
+        page.wait_for_timeout(500)  # A pause is reported after it ends.
         pause = max(page.evaluate("pauses"))
     server.shutdown()
     return Result(

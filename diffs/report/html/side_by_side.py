@@ -65,8 +65,9 @@ class Diff:
             limit -= stop - position
             position = stop
         left = sum(row.kind != "same" for row in shown[position:])
-        parts.append(self._more(position, left) if left else self._fold(position, len(self._rows)))
-        return Markup("".join(parts))
+        last = self._more(position, left) if left else self._fold(position, len(self._rows))
+        # One element, which htmx inserts at once and the browser skips when it is out of view.
+        return Markup(f'<div class="rows">{"".join(parts)}</div>{last}')
 
     def context(self, start: int, stop: int) -> Markup:
         """Unfold a stretch. Of a long stretch, draw only the two ends, next to the changes."""
