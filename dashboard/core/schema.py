@@ -36,7 +36,8 @@ def _create_tables() -> None:
     """
     executor = MigrationExecutor(connection)
     with connection.schema_editor() as editor:  # One transaction, so a crash leaves no tables.
-        for model in (executor.recorder.Migration, *apps.get_models()):
+        editor.create_model(executor.recorder.migration_qs.model)
+        for model in apps.get_models():
             editor.create_model(model)
         for app, name in executor.loader.graph.nodes:
             executor.recorder.record_applied(app, name)
