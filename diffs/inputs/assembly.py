@@ -107,7 +107,7 @@ class Assembly:
         broken = (part for part in group.parts if part.error and part not in left)
         failures = [part for part in broken if self._blocks(part, is_alone, is_edited(part))]
         for part in group.parts:
-            if part.error and survey.may_point(part):
+            if part.error and part not in left and survey.may_point(part):
                 self._note_failed_branch(
                     survey.grouper.layout_of[part], self._name(part), part.error
                 )

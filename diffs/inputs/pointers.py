@@ -20,6 +20,7 @@ from diffs.model.errors import InputError, TopoplanError
 from diffs.model.values import as_map
 
 _PLACEHOLDER: Final = re.compile(r"\$\{[^}]*\}|\{\{.*?\}\}")
+_ARTIFACT: Final = re.compile(r"\b(OCIRepository|Bucket)\b")
 _MOST_LEVELS_UP: Final = 8
 
 
@@ -62,6 +63,10 @@ class PointerSearch:
 
         tops = self._possible_tops
         best, outer = max(tops, key=found_in), tops[-1]
+        if not found_in(best) and found_in(
+            inner := max([best, *self._pushed(guesses)], key=found_in)
+        ):
+            return inner
         is_checkout = isinstance(self._tree, GitTree) or (outer != "/" and self._side.is_top(outer))
         if best == outer or not is_checkout or found_in(outer) < found_in(best):
             return best
@@ -83,6 +88,12 @@ class PointerSearch:
             return remote_urls(str(self._tree.top) if isinstance(self._tree, GitTree) else folder)
         except TopoplanError:  # Git is not installed.
             return []
+
+    def _pushed(self, guesses: Iterable[Guess]) -> Iterator[str]:
+        """Yield the subfolders that CI may push as an artifact. A Git source has no such top."""
+        for file in sorted({guess.file for guess in guesses if guess.pattern}):
+            if _ARTIFACT.search(text := self.text(file)) and "GitRepository" not in text:
+                yield from _folders_down(self._side.source.path, posixpath.dirname(file))
 
     def _may_read(self, top: str) -> list[str]:
         """List all that any pointer in the repository may read, for when a build failed."""

@@ -11,7 +11,7 @@ from diffs.inputs.grouping import Group, Grouper, Slot
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
 from diffs.inputs.pointers import PointerSearch
-from diffs.inputs.registry import follower_of
+from diffs.inputs.registry import FOLLOWERS, follower_of
 from diffs.inputs.roots import Layout, RootChoiceError, holds, locate_root
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.urls import RepositoryUrls
@@ -127,7 +127,7 @@ class Survey:
         self.layouts = [layout for slot in slots for layout in slot.layouts]
         self.grouper = Grouper(slots, options.namespace)
         self.urls = RepositoryUrls(options.repo_urls, self.layouts)
-        self._walk = cache(self._make_walk)
+        self._walk, self._seeds = cache(self._make_walk), cache(self._find_seeds)
         self.alternatives = self.grouper.alternatives() if options.all_roots else {}
         self.strays = {*self.alternatives, *(self.grouper.strays() if options.follow else ())}
         if options.stored is not None:  # A snapshot or cluster is that of the top's own root.
@@ -147,8 +147,21 @@ class Survey:
         return new, old
 
     def walks(self, group: Group) -> tuple[Walk | None, Walk | None]:
-        new, old = self.usable(group)
-        return self._walk(tuple(new)), self._walk(tuple(old))
+        new, old = (
+            (*usable, *(s for part in parts if part not in usable for s in self._seeds(part)))
+            if group.is_entry_point and len(usable) < len(parts)
+            else tuple(usable)
+            for usable, parts in zip(self.usable(group), (group.new, group.old), strict=True)
+        )
+        return self._walk(new), self._walk(old)
+
+    def _find_seeds(self, failed: Part) -> list[Part]:
+        """Give the file that starts Flux, which can build what Kustomize alone refuses."""
+        markers = tuple(f"/{marker}" for info in FOLLOWERS for marker in info.entry_markers)
+        files = sorted(failed.reach.files) if failed.renderer and self._options.follow else ()
+        seeds = [Part(failed.side, file) for file in files if file.endswith(markers)]
+        self.grouper.layout_of |= dict.fromkeys(seeds, self.grouper.layout_of[failed])
+        return seeds
 
     def may_point(self, part: Part) -> bool:
         return self.grouper.layout_of[part].search.may_point(part.reach.files)

@@ -20,6 +20,7 @@ from diffs.load.renderer import BuildRequest, Built, Reach
 from diffs.load.text import decode, peek_text
 from diffs.load.trees import Source
 from diffs.model.applier import Applier
+from diffs.model.diagnostic import Diagnostic, EditDiagnostic
 from diffs.model.errors import UnavailableError
 from diffs.model.paths import Path
 from diffs.model.provenance import Cause
@@ -165,8 +166,28 @@ def _build(reading: Reading, tree: ArtifactTree, path: str, variables: Variables
         from diffs.gitops.flux.substitution import Substitution  # Slow to import.
 
         built = Substitution(variables, reading.repository).run(built)
-    resources = [_decrypted(with_metadata(one, reading), reading) for one in built.resources]
-    return replace(built, resources=resources)
+    notes = list(built.diagnostics)
+    labelled = (with_metadata(_with_text_labels(one, notes), reading) for one in built.resources)
+    resources = [_decrypted(one, reading) for one in labelled]
+    return replace(built, resources=resources, diagnostics=notes)
+
+
+def _with_text_labels(resource: Resource, notes: list[Diagnostic]) -> Resource:
+    """Quote a label such as `enabled: true`, as `flux build` does. Flux never refuses one."""
+    labels = as_map(resource.metadata.get("labels"))
+    quoted = {k: canonical(v).decode() for k, v in labels.items() if isinstance(v, int | float)}
+    if not quoted:
+        return resource
+    name, origin = f"{resource.kind} {resource.name}", resource.origin
+    message = (
+        f"The label {min(quoted)} of {name} is not text, so Flux may drop all of the object's "
+        "labels. Quote the value."
+    )
+    notes.append(
+        EditDiagnostic("warning", "label-type", message, None, origin.file, origin.line, name)
+    )
+    metadata = resource.metadata | {"labels": labels | quoted}
+    return replace(resource, body=resource.body | {"metadata": metadata}, refusal=None)
 
 
 def _for_file_without_resources(request: BuildRequest, tree: ArtifactTree) -> BuildRequest:

@@ -12,7 +12,7 @@ from diffs.load.follower import Link
 from diffs.load.git_urls import plain_url
 from diffs.load.renderer import Built
 from diffs.load.text import peek_text
-from diffs.load.trees import MANIFEST_SUFFIXES, Tree
+from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.applier import Applier
 from diffs.model.errors import UnavailableError
 from diffs.model.resource import Address, Resource
@@ -20,6 +20,7 @@ from diffs.model.values import as_list, as_map, dig
 
 _SYNC: Final = "/flux-system/gotk-sync.yaml"
 _COMPONENTS: Final = "/flux-system/gotk-components.yaml"
+_INSTANCE_CHART: Final = re.compile(r"""(chart["']?: *["']?|charts/)flux-instance\b""")
 _PROVIDER: Final = RESOURCE_SET[0], "ResourceSetInputProvider"
 _TEMPLATED: Final = ("inputs", "inputsFrom", "inputStrategy", "commonMetadata")
 _TEMPLATES: Final = ("resources", "resourcesTemplate", "steps")
@@ -70,19 +71,24 @@ def handover_link(reading: Reading) -> Link | None:
     synced = dig(instance.body, "spec", "sync", "path") if instance else None
     if synced is not None and inside("/", str(synced)) == inside("/", path):
         return Link(None, Applier("flux"), adopted=(_COMPONENTS, _SYNC))
-    if instance or not _holds_instance(other.tree, inside(other.path, path)):
+    if instance or not _may_have_instance(other, path):
         return None
     return FluxLink(_doubt_handover, Applier("flux"), inputs={}, adopted=(_COMPONENTS, _SYNC))
 
 
-def _holds_instance(tree: Tree, folder: str) -> bool:
-    files = filter(tree.is_file, tree.walk(folder)) if tree.is_folder(folder) else ()
-    texts = (peek_text(tree.peek(file)) for file in files if file.endswith(MANIFEST_SUFFIXES))
-    return any(map(INSTANCE_KIND.search, texts))
+def _may_have_instance(top: Source, path: str) -> bool:
+    """Look for a FluxInstance in the cluster's folder, and for the chart of one anywhere."""
+    tree, folder = top.tree, inside(top.path, path)
+    files = filter(tree.is_file, tree.walk(top.path)) if tree.is_folder(folder) else ()
+    texts = ((f, peek_text(tree.peek(f))) for f in files if f.endswith(MANIFEST_SUFFIXES))
+    return any(
+        _INSTANCE_CHART.search(text) or (is_within(file, folder) and INSTANCE_KIND.search(text))
+        for file, text in texts
+    )
 
 
 def _doubt_handover() -> NoReturn:
-    raise UnavailableError("only the cluster shows whether the new FluxInstance is already running")
+    raise UnavailableError("only the cluster shows whether the FluxInstance is already running")
 
 
 def template_paths(reading: Reading) -> Iterator[str]:

@@ -254,3 +254,21 @@ def test_the_bootstrap_files_can_go_once_the_operator_has_taken_over(
     plan = plan_edit(without(files(now), "cluster/flux-system"), files(before))
     assert (set(actions(plan).values()), plan.has_unknowns) == (expected, is_unknown)
     assert before or "Flux Operator" in said(plan)["uninstall"]
+
+
+def test_flux_does_not_refuse_a_label_that_is_not_text():
+    def files(labels, value):
+        text = holding(value).replace("}", f", labels: {labels}}}", 1)
+        return cluster(flux_kustomization("a", "./apps")) | {"apps/a.yaml": text}
+
+    plan = plan_edit(files("{b: true}", "2"), files("{}", "1"))
+    assert after(plan, "settings")["metadata"]["labels"]["b"] == "true"
+    assert (plan.blocked, list(said(plan))) == (False, ["label-type"])
+    assert said(plan_edit(files("{b: true}", "2"), files("{b: true}", "1"))) == {}
+
+
+def test_a_release_of_the_instance_chart_may_have_taken_over():
+    release = flux_object("HelmRelease", "flux", chart={"spec": {"chart": "flux-instance"}})
+    old = cluster(flux_kustomization("a", "./apps")) | {"apps/a.yaml": release}
+    plan = plan_edit(without(old, "cluster/flux-system"), old)
+    assert (set(actions(plan).values()), plan.has_unknowns) == ({"forget"}, True)

@@ -253,3 +253,23 @@ def test_a_broken_generator_does_not_block_the_artifact_of_another():
     pointer = flux_kustomization("a", "web", sourceRef=GENERATED)
     plan = edit_of(cluster(broken, generator(("repo/src/**", "")), pointer))
     assert (actions(plan), said(plan)) == ({SETTINGS: "update"}, {})
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_followed"), [("OCIRepository", True), ("GitRepository", False)]
+)
+def test_an_artifact_may_be_a_subfolder_of_the_repository(kind, is_followed):
+    apps = flux_kustomization("apps", "./apps", sourceRef=OWN | {"kind": kind}, namePrefix="a-")
+    plan = edit_of({"kubernetes/cluster/apps.yaml": apps}, "kubernetes/apps/a.yaml")
+    assert ("ConfigMap/default/a-settings" in actions(plan)) == is_followed
+
+
+def test_the_bootstrap_folder_may_load_files_from_outside():
+    files = cluster(flux_kustomization("apps", "./src")) | {
+        "cluster/flux-system/kustomization.yaml": "resources: [gotk-sync.yaml, ../../more.yaml]",
+        "more.yaml": settings("controller", a="1"),
+    }
+    plan = edit_of(files)
+    assert (actions(plan), said(plan)) == ({SETTINGS: "update"}, {})
+    plan = plan_edit(files | {"more.yaml": settings("controller", a="2")}, files)
+    assert actions(plan) == {"ConfigMap/default/controller": "update"}
