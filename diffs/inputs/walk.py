@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Final
 
 from diffs.inputs.builds import TooManyObjectsError
@@ -13,10 +14,11 @@ from diffs.inputs.roots import Layout
 from diffs.inputs.urls import RepositoryUrls
 from diffs.load.renderer import Built
 from diffs.load.trees import is_within
+from diffs.model.applier import Applier
 from diffs.model.baseline import Baseline
 from diffs.model.errors import InputError, LimitError, UnavailableError, on_side
 from diffs.model.resource import Resource
-from diffs.model.values import same
+from diffs.model.values import dig, same
 
 _DEEPEST: Final = 30
 # How often a link may lie below one that reads the same files, and how often it is built anew.
@@ -61,9 +63,8 @@ class Walk:
             self.side.tree.display(file): file for file in layout.own_pointer_files
         }
         # A pointer that leads to its own folder may patch the pointers beside it, so it goes first.
-        self._add(
-            sorted(resources, key=lambda resource: resource.origin.file not in self._own), None
-        )
+        ordered = sorted(resources, key=lambda resource: resource.origin.file not in self._own)
+        self._add(self._in_own_namespaces(ordered), None)
         self.explore()
         # The links that are found whatever the edit is, as the gate finds them too.
         self.first_nodes = list(self.nodes.values())
@@ -82,8 +83,7 @@ class Walk:
 
     def decides_on(self, file: str | None) -> bool:
         """Say whether a submitted file, given by its shown name, counts only if a link reads it."""
-        paths = (posixpath.relpath(file or ".", folder) for folder in self._kept_folders)
-        return bool(file) and any(path.partition("/")[0] != ".." for path in paths)
+        return any(_is_in(file, folder) for folder in self._kept_folders)
 
     def expect(self, node: Node) -> None:
         """Announce a build, so that a plan which must pass a limit is refused early."""
@@ -146,6 +146,23 @@ class Walk:
         self._add(node.resources(), node)
         if node.is_own and node.follower.entry_markers:
             self._kept_folders += self._own_folders(self._own[node.pointer.origin.file])
+
+    def _in_own_namespaces(self, resources: list[Resource]) -> Iterator[Resource]:
+        """Put pointers without a namespace where the Application of their own folder puts them.
+
+        They would otherwise be followed twice: as submitted, and as that Application gives them.
+        """
+        homes = [
+            (folder, Applier("argo-cd", namespace=namespace))
+            for one in resources
+            if one.origin.file in self._own and one.kind == "Application"
+            if isinstance(namespace := dig(one.body, "spec", "destination", "namespace"), str)
+            for folder in self._own_folders(self._own[one.origin.file])
+        ]
+        for one in resources:
+            is_open = homes and not one.namespace and follower_of(one)
+            found = (applier for folder, applier in homes if _is_in(one.origin.file, folder))
+            yield replace(one, applier=next(found, one.applier)) if is_open else one
 
     def _own_folders(self, file: str) -> Iterator[str]:
         tree, top = self.side.tree, self.layout.top
@@ -263,3 +280,8 @@ class Walk:
             del self._pointers[place]
             for child in self._links.pop(place, ()):
                 self._drop(child)
+
+
+def _is_in(file: str | None, folder: str) -> bool:
+    """Compare shown names, which may be relative."""
+    return bool(file and posixpath.relpath(file, folder).partition("/")[0] != "..")

@@ -9,6 +9,7 @@ from tests.support.argo_cd import (
     application_set,
     cluster_secret,
     effects,
+    listed,
     plan_argo,
     said,
 )
@@ -129,3 +130,20 @@ def test_applications_share_a_rendering_only_if_their_inputs_are_equal(helm):
     old |= {f"env/{env}.yaml": f"a: {env}\n" for env in ("prod", "dev")}
     plan = plan_argo(old | {"web/templates/a.yaml": settings(b="{{ .Values.a }}")}, old)
     assert {c.scope: c.after["data"]["b"] for c in plan.changes if c.is_notable} == places
+
+
+@pytest.mark.parametrize("root_namespace", [None, "argocd"])
+def test_applications_without_a_namespace_are_followed_once_from_their_own_folder(root_namespace):
+    def unplaced(text, namespace=None):
+        return text.replace('"namespace": "argocd"', f'"namespace": "{namespace or ""}"', 1)
+
+    old = {
+        "boot/root.yaml": unplaced(application("root", "boot", namespace="argocd"), root_namespace),
+        "boot/set.yaml": unplaced(application_set([listed("shop")], "{{name}}", app_spec("shop"))),
+        "shop/a.yaml": settings(a="1"),
+    }
+    new = old | {"boot/set.yaml": old["boot/set.yaml"].replace('[{"name": "shop"}]', "[]")}
+    plan = plan_argo(new, old)
+    assert [c.namespace for c in plan.changes if c.kind == "Application"] == ["argocd"] * 2
+    assert "delete Application shop" in effects(plan)
+    assert not said(plan, "duplicate-object")
