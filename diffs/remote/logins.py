@@ -18,7 +18,7 @@ _HELPER_SECONDS: Final = 30
 
 def stored_login(host: str, helm_config: Path | None) -> tuple[str, str] | None:
     docker = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker", "config.json")
-    names = [host, f"https://{host}", *[_DOCKER_HUB] * host.endswith("docker.io")]
+    names = [host, f"https://{host}", *[_DOCKER_HUB] * f".{host}".endswith(".docker.io")]
     for file in filter(None, (helm_config, docker)):
         # A registry may well be public, so a broken file or helper is no reason to stop.
         with suppress(OSError, ValueError, KeyError, subprocess.SubprocessError):

@@ -1,6 +1,7 @@
 """What a download may not do, shown with small servers on loopback."""
 
 import io
+import json
 import os
 import tarfile
 import threading
@@ -13,6 +14,7 @@ from diffs.model.errors import UnavailableError
 from diffs.model.limits import DEFAULT_LIMITS, MEGABYTE
 from diffs.remote.addresses import parse_address, require_allowed
 from diffs.remote.content import SourceError, sha256
+from diffs.remote.logins import stored_login
 from tests.support.loopback import self_signed, serving, tls_context
 from tests.support.remotes import chart, own_settings, resolver, server_resolver, text_of
 from tests.support.repositories import commit
@@ -256,3 +258,11 @@ def test_https_needs_a_trusted_certificate_and_stays_https(tmp_path, monkeypatch
         with pytest.raises(UnavailableError, match="redirects elsewhere"):
             fetch("moved.yaml")
     assert asked == []
+
+
+def test_the_login_for_docker_hub_is_not_given_to_a_host_with_a_similar_name(tmp_path):
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps({"auths": {"https://index.docker.io/v1/": {"auth": "YTpi"}}}))
+    for name in ("docker.io", "index.docker.io", "registry-1.docker.io"):
+        assert stored_login(name, config) == ("a", "b")
+    assert stored_login("not-docker.io", config) is None
