@@ -186,11 +186,22 @@ class TargetBuild:
 
     @cached_property
     def effect(self) -> Effect:
-        """Collect the objects that differ between the sides, and what is in doubt."""
+        """Collect the objects that differ, how they are applied, and what is in doubt."""
         said = (*self._built["desired"].diagnostics, *self._unread.diagnostics)
         errors = ((d.code, d.address, d.file) for d in said if d.severity == "error")
         caveats = (text for text in self._own_caveats if text != _SUBMODULE)
-        return frozenset([*self._changed_objects, *(errors if self._is_edited else ()), *caveats])
+        changes = (*self._changed_objects, *self._handling())
+        return frozenset([*changes, *(errors if self._is_edited else ()), *caveats])
+
+    def _handling(self) -> Iterator[object]:
+        """Yield the settings by which Flux or Argo CD places, prunes or recreates each change."""
+        bodies = {body for body, _ in self._changed_objects}
+        for side, built in self._built.items() if bodies else ():
+            for resource in built.resources:
+                if (by := resource.applier) and canonical(resource.body) in bodies:
+                    is_applied, options = not by.not_applied, tuple(sorted(by.sync_options))
+                    facts = by.namespace, by.prunes, by.force, options, is_applied
+                    yield side, resource.address, *facts
 
     @cached_property
     def _other_effect_on_main(self) -> Effect | None:

@@ -276,3 +276,18 @@ def test_a_move_of_the_main_branch_does_not_bring_back_an_erased_plan(site, forg
     forge.commit("main", {"envs/prod/kustomization.yaml": OVERLAY.format("live")})
     site.sync()
     assert (len(site.plans(pull)), forge.states(pull)) == (1, {"prod": "failure"})
+
+
+def test_a_success_ends_if_the_main_branch_begins_to_prune_what_it_removes(site_with, bob):
+    def pointer(**spec):
+        return {"clusters/prod/apps.yaml": flux_kustomization("apps", "./apps", **spec)}
+
+    kept = settings("kept")
+    site = site_with(pointer(prune=False) | {"apps/a.yaml": f"{kept}\n---\n{settings('gone')}"})
+    pull = site.forge.open({"apps/a.yaml": kept})
+    site.connect({"prod": "clusters/prod"})
+    site.approve(bob, pull)
+    for spec, state in (({"prune": False, "interval": "1m"}, "success"), ({}, "pending")):
+        site.forge.commit("main", pointer(**spec))
+        site.sync()
+        assert site.forge.states(pull) == {"prod": state}
