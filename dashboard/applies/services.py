@@ -51,7 +51,7 @@ def start_apply(user: User, plan: Plan) -> Apply:
         require_allowed(user)
     with transaction.atomic():
         lock(plan.pk)
-        plan.refresh_from_db(fields=["superseded_by", "erased_at", "erasure"])
+        plan.refresh_from_db()
         require_not_erased(plan)
         if earlier := plan.applies.filter(status__in=[*UNFINISHED, Status.DONE]).first():
             was = "has been" if earlier.is_finished else "is being"

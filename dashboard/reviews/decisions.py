@@ -53,9 +53,7 @@ def decide(
     _check_complete(review)
     with transaction.atomic():
         lock(plan.pk)
-        plan.refresh_from_db(
-            fields=["applied_at", "apply_state", "superseded_by", "erased_at", "erasure"]
-        )
+        plan.refresh_from_db()
         require_not_erased(plan)
         before = standing_of(plan)
         _check_open(review, before)

@@ -3,7 +3,10 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from dashboard.core.errors import ConflictError
 from dashboard.repositories.models import PullRequest
+from dashboard.reviews.decisions import decide
+from dashboard.reviews.models import Decision
 from tests.support.clock import hours_later
 from tests.support.forges import fake_forge
 from tests.support.pulls import BOTH, OVERLAY, OVERLAYS, edit, end_pauses, settle
@@ -155,7 +158,7 @@ def test_a_push_that_breaks_or_undoes_the_edit_closes_its_plan(site, forge, bob)
     assert "Its branch was force-pushed" in site.page
 
 
-def test_the_main_branch_moving_changes_nothing_until_it_is_rewritten(site, forge, bob):
+def test_an_unrelated_move_of_the_main_branch_keeps_a_plan_and_a_rewrite_does_not(site, forge, bob):
     forge.commit("main", {"envs/prod/kustomization.yaml": OVERLAY.format("live")})
     pull = forge.open(edit())
     site.connect()
@@ -269,3 +272,13 @@ def test_a_new_address_gets_its_own_statuses_and_comment(site, forge, tmp_path):
     assert (theirs, "**topoplan**" in ours) == ("Looks fine.", True)
     assert moved.states(pull) == moved.states(fork) == {"prod": "pending"}
     assert site.plan(fork).closed
+
+
+def test_an_approval_that_crosses_the_merge_is_refused(site, forge, bob):
+    pull = forge.open(edit())
+    site.connect()
+    as_loaded = site.plan(pull)
+    forge.merge(pull)
+    site.sync()
+    with pytest.raises(ConflictError, match="merged"):
+        decide(bob.user, as_loaded, Decision.APPROVE, digest=as_loaded.digest)
