@@ -1,14 +1,17 @@
 """Reads what differs out of a drift check's plan, and asks the cluster who set those fields."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final, TypedDict
 
+import orjson
+
 from dashboard.core.fields import storable
 from dashboard.drift.values import in_short
 from dashboard.plans.models import Plan
-from dashboard.plans.results import stored_changes
+from dashboard.plans.results import stored_changes, stored_json
 from dashboard.targets.baseline import connect
 from diffs.kube.live import LiveCluster
 from diffs.merge.fields.last_writer import last_writer
@@ -19,6 +22,8 @@ from diffs.model.resource import LAST_APPLIED, Address, group_of
 from diffs.model.values import ABSENT, UNKNOWN, Object, as_map, dig
 
 _HOOKS: Final = frozenset(("helm.sh/hook", "argocd.argoproj.io/hook"))
+# Hooks, a chart's crds/ and objects that are only ever created are skipped by design.
+_PAUSED: Final = re.compile("is suspended|Flux does not apply")
 _MOST_FIELDS: Final = 10
 # Each object costs one request. Beyond this many, the plan's conflicts still name the managers.
 _MOST_READS: Final = 200
@@ -43,15 +48,25 @@ class Difference:
 
 @dataclass
 class Comparison:
+    # A blocked plan may lack objects, as when a build failed.
+    is_blocked: bool
     differences: dict[str, Difference] = field(default_factory=dict)
     # The addresses of the objects that are known to be as they should.
     matching: set[str] = field(default_factory=set)
-    is_complete: bool = True
+    not_compared: set[str] = field(default_factory=set)
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.is_blocked or self.not_compared)
+
+    def is_unsure_of(self, address: str) -> bool:
+        is_settled = address in self.matching or address in self.differences
+        return not is_settled and (self.is_blocked or address in self.not_compared)
 
 
 def compare(plan: Plan) -> Comparison:
     assert plan.target is not None
-    connection, found = connect(plan.target), Comparison(is_complete=not plan.blocked)
+    connection, found = connect(plan.target), Comparison(plan.blocked, not_compared=_paused(plan))
     cluster = LiveCluster(connection) if connection else None
     for change in stored_changes(plan):
         # A Terraform plan in JSON says nothing of the present.
@@ -61,8 +76,8 @@ def compare(plan: Plan) -> Comparison:
         counted = [f for f in change.fields if not (f.ignored or _is_bookkeeping(f))]
         fields = [f for f in counted if not _is_unknown(f)]
         is_edit = change.before is not None and change.after is not None
-        if change.fidelity == "unknown":
-            found.is_complete = False
+        if change.fidelity == "unknown" or address in found.not_compared:
+            found.not_compared.add(address)
         elif (
             change.action in ("unchanged", "forget")
             or change.ignored
@@ -70,12 +85,19 @@ def compare(plan: Plan) -> Comparison:
         ):
             found.matching.add(address)
         elif not fields and (is_edit or change.action == "rejected"):
-            found.is_complete = False
+            found.not_compared.add(address)
         else:
             can_read = cluster if len(found.differences) < _MOST_READS and fields else None
             described = list(_described(change, fields[:_MOST_FIELDS], _stored(change, can_read)))
             found.differences[address] = Difference(change.action, described, len(fields))
     return found
+
+
+def _paused(plan: Plan) -> set[str]:
+    """Return the objects that Flux is told to leave alone. A plan shows them as unchanged."""
+    notes = (d for d in orjson.loads(stored_json(plan))["diagnostics"] if d["address"])
+    skipped = (note for note in notes if note["code"] == "not-applied")
+    return {storable(note["address"]) for note in skipped if _PAUSED.search(note["message"])}
 
 
 def _is_hook(change: Change) -> bool:

@@ -1,6 +1,6 @@
 """Deletes what drift checks have stored."""
 
-from dashboard.drift.models import DriftedObject
+from dashboard.drift.models import DriftCheck, DriftedObject
 from dashboard.plans.models import Plan, Purpose
 from dashboard.targets.models import Target
 
@@ -18,3 +18,5 @@ def erase_copies(erased: Plan) -> None:
     if erased.target:
         delete_plans(erased.target, keep=erased.pk)
         DriftedObject.objects.filter(drift=erased.target.pk).delete()
+        failed = DriftCheck.objects.filter(target=erased.target).exclude(error="")
+        failed.update(error="The cause was erased with a plan.")

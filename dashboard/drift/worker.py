@@ -76,8 +76,9 @@ def _record(check: DriftCheck, plan: Plan, found: Comparison) -> None:
     drift.save()
     plan.uploads.all().delete()  # Nothing plans them again, and they may hold secrets.
     delete_plans(check.target, keep=plan.pk)
-    if since := drift.since if earlier_since is None else not rows and earlier_since:
-        _announce(drift, rows, since)
+    has_started_or_ended = bool(rows) != bool(earlier_since)
+    if has_started_or_ended:
+        _announce(drift, rows, earlier_since or now)
 
 
 def _drifted_objects(drift: Drift, found: Comparison, now: datetime) -> list[DriftedObject]:
@@ -95,7 +96,7 @@ def _drifted_objects(drift: Drift, found: Comparison, now: datetime) -> list[Dri
     ]
     # Drift does not end merely because the object could not be read or built this time.
     for address, row in earlier.items():
-        if not (found.is_complete or address in found.matching or address in found.differences):
+        if found.is_unsure_of(address):
             row.pk, row.is_confirmed = None, False
             rows.append(row)
     return rows

@@ -309,10 +309,24 @@ def test_erasing_the_applied_plan_erases_the_checks_copy(site, apply, admin, aut
     applied = apply()
     set_mode(site, "fast")
     check(author)
+    DriftCheck.objects.update(status="failed", error="a.yaml:3: first-s3cret-value is no number")
     admin.post(f"/plans/{applied.pk}/erase", reason="It held a secret.")
+    assert "s3cret" not in author.get("/targets/prod/drift").text
     assert (Plan.objects.count(), DriftedObject.objects.count()) == (1, 0)
     assert "was erased" in author.post("/targets/prod/drift").json()["detail"]
     assert "details were erased" in author.browser.get("/targets/prod").text
+
+
+def test_an_object_that_flux_is_told_to_skip_is_not_known_to_match(site, apply, author):
+    apply([INPUT[0], config_map("other")])
+    set_mode(site, "fast")
+    site.kubectl("delete", "configmap", "other")
+    check(author)
+    site.kubectl("annotate", "configmap/settings", "kustomize.toolkit.fluxcd.io/reconcile=disabled")
+    apply([INPUT[0], config_map("third")])  # The other object leaves the input.
+    skipped = check(author)
+    assert (skipped["drifted"], skipped["complete"]) == (True, False)
+    assert {name: row["confirmed"] for name, row in drifted(author).items()} == {"settings": False}
 
 
 def test_retention_keeps_what_scheduled_checks_compare_with(site, apply, admin, settings):
