@@ -26,6 +26,7 @@ T = TypeVar("T")
 SECONDS: Final = 60.0
 _CHANGES_PER_CALL: Final = 50
 _READS_BODIES = re.compile(r"before|after")
+_READS_VALUES = re.compile(r"before|after|labels|annotations")
 _DIAGNOSTICS: Final[dict[RuleOutcome, tuple[Severity, str]]] = {
     "deny": ("error", "rule-denied"),
     "failed": ("error", "rule-failed"),
@@ -132,7 +133,7 @@ def _answers(rule: TeamRule, variables: Variables, budget: _Budget) -> dict[str 
         values = variables.whole if _READS_BODIES.search(rule.when) else variables.brief
         if variable == "plan":
             values = [variables.plan(values if "changes" in rule.when else [])]
-        probe = rule.action in ("deny", "require") and bool(_READS_BODIES.search(rule.when))
+        probe = rule.action in ("deny", "require") and bool(_READS_VALUES.search(rule.when))
         found: list[Answer] = []
         for start in range(0, len(values), _CHANGES_PER_CALL):
             batch = values[start : start + _CHANGES_PER_CALL]

@@ -45,7 +45,7 @@ def answers(expression: str, variable: Variable, values: list[Object], probe: bo
     program, found = _compile(expression, variable), list[Answer]()
     for value in values:
         answer: Answer = _run(program, {variable: value})
-        if answer is False and probe and any(leaf == UNKNOWN for _, leaf in leaves(value)):
+        if answer is False and probe and any(UNKNOWN in str(leaf) for _, leaf in leaves(value)):
             guessed = (_with_guess(value, guess) for guess in _guesses(expression))
             if any(_run(program, {variable: other}) is True for other in guessed):
                 answer = None
@@ -81,9 +81,13 @@ def _guesses(expression: str) -> Iterator[Json]:
     yield from list(dict.fromkeys([*texts, *numbers]))[:_MOST_GUESSES]
 
 
-def _with_guess(value: Json, guess: Json) -> Json:
+def _with_guess(value: Json, guess: Json, key: str = "") -> Json:
     if isinstance(value, dict):
-        return {key: _with_guess(child, guess) for key, child in value.items()}
+        return {key: _with_guess(child, guess, key) for key, child in value.items()}
     if isinstance(value, list):
         return [_with_guess(child, guess) for child in value]
-    return guess if value == UNKNOWN else value
+    if value == UNKNOWN:
+        return guess
+    # The unknown part of a generated name is random, so no rule looks for it.
+    is_guessed = isinstance(value, str) and key not in ("name", "address")
+    return value.replace(UNKNOWN, str(guess)) if is_guessed else value

@@ -181,6 +181,22 @@ def test_a_value_known_after_apply_is_not_taken_for_a_no():
 
 
 @pytest.mark.parametrize(
+    ("when", "is_undecided"),
+    [
+        ("change.after.data.image.endsWith(':latest')", True),
+        ("change.labels.tier == 'database'", True),
+        ("!change.after.data.image.startsWith('example.com/')", False),
+        ("change.kind == 'Secret'", False),
+    ],
+)
+def test_a_rule_may_deny_an_unknown_label_or_part_of_a_text(when, is_undecided):
+    body = config_map(image=f"example.com/web:{UNKNOWN}")
+    body["metadata"]["labels"] = {"tier": UNKNOWN}
+    found = results_of(plan_of(body), read_rules(rule("deny", when)))
+    assert [result.outcome for result in found] == ["undecided"] * is_undecided
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("name: a\naction: warn", "rules:1: rules must be a list"),
