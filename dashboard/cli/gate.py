@@ -9,6 +9,7 @@ from dashboard.cli import options
 from dashboard.cli.client import ApiError, Client, url_option
 from dashboard.cli.packing import pack_inputs
 from diffs.model.limits import Limits
+from diffs.report.terminal import printable
 
 
 @click.command()
@@ -30,7 +31,7 @@ def command(namespace: str, target: str, url: str, **given: Any) -> None:
     except ApiError as refusal:
         if "review_state" not in refusal.problem:
             raise
-        click.echo(f"Not approved. {refusal.problem['detail']}")
+        click.echo(printable(f"Not approved. {refusal.problem['detail']}"))
         raise SystemExit(1) from None
     until = approval["expires_at"][:16].replace("T", " ")
     click.echo(f"{_sentence(approval)} Valid until {until} UTC.")

@@ -25,6 +25,8 @@ _ACTIONS = [
     ("comment.", "Comments"),
     ("apply.", "Applies"),
     ("target.", "Targets"),
+    ("drift.", "Drift"),
+    ("repository.", "Repositories"),
     ("user.", "Users"),
     ("group.", "Groups"),
     ("token.", "Tokens"),

@@ -38,7 +38,7 @@ def dropped_replicas(worlds: Worlds, selection: Selection) -> Iterator[Consequen
 
 
 def empty_volumes(worlds: Worlds) -> Iterator[Consequence]:
-    """A claim's name holds its template's, its StatefulSet's and an ordinal, so each may change."""
+    """Report a renamed StatefulSet or claim template: a claim's name holds both of their names."""
     edited = [(a, old, new) for a, old, new in worlds.edited("StatefulSet") if a.group == "apps"]
     successors: dict[object, Address] = {}
     for address, old, new in edited:
@@ -63,7 +63,7 @@ def empty_volumes(worlds: Worlds) -> Iterator[Consequence]:
                 f"{opening} on empty volumes: {some_of(empty)} in place of {some_of(left)}. "
                 "Keep the name and namespace, or move the data first."
             )
-            line = edited_line(worlds.edits[successor], "volumeClaimTemplates", "ordinals")
+            line = edited_line(worlds.edits[successor], "volumeClaimTemplates")
             addresses = worlds.addresses(successor, address)
             yield Consequence("high", "volumes-left-behind", message, addresses, line)
 
