@@ -5,7 +5,6 @@ import threading
 from contextvars import ContextVar
 from typing import Final
 
-from diffs.inputs.capabilities import find_capabilities
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.registry import RENDERERS
 from diffs.load.capabilities import Capabilities
@@ -49,6 +48,8 @@ class SideBuilds:
         self._lock = threading.Lock()
 
     def capabilities(self) -> Capabilities:
+        from diffs.inputs.capabilities import find_capabilities  # Only charts need it.
+
         with self._lock:
             if self._capabilities is None:
                 self._capabilities = find_capabilities(self.options, self.manifests)

@@ -146,7 +146,7 @@ class DiskTree:
         self._show_absolute = show_absolute
         self._contents: dict[str, bytes] = {}
         self._bytes_read = 0
-        self._real_path = cache(self._resolve)
+        self._real_path, self._real_folder = cache(self._resolve), cache(os.path.realpath)
         # The paths that were resolved through a symbolic link, as they were written.
         self.through_links: set[str] = set()
         # The files and folders that Git ignores, if the plan's base is a Git revision.
@@ -156,7 +156,12 @@ class DiskTree:
         return None if "\0" in relative else self._real_path(posixpath.join(folder, relative))
 
     def _resolve(self, path: str) -> str:
-        if (real := os.path.realpath(path)) != posixpath.normpath(path):
+        folder, name = posixpath.split(path)
+        # `realpath` looks at every folder on the way, and most files share theirs.
+        real = posixpath.join(self._real_folder(folder), name)
+        if name in ("", ".", "..") or os.path.islink(real):  # noqa: PTH114
+            real = os.path.realpath(path)
+        if real != posixpath.normpath(path):
             self.through_links.add(path)
         return real
 

@@ -9,7 +9,7 @@ from typing import Final
 import orjson
 
 from diffs.model.paths import Path, leaves
-from diffs.model.values import Json, Object
+from diffs.model.values import Json, Object, dig
 from diffs.secrets.find_in_fields import Field, find_in_fields
 from diffs.secrets.find_in_text import find_in_text
 from diffs.secrets.names import TELLTALES, Hint, hint_of, mentions_secret
@@ -95,6 +95,8 @@ def may_hold_secrets(body: Object) -> bool:
     has_odd_data = "data" in body and (kind != "ConfigMap" or "type" in body)
     if kind == "Secret" or "sops" in body or has_odd_data:
         return True
+    if isinstance(dig(body, "metadata", "managedFields"), list):  # Half the text, and not searched.
+        body = body | {"metadata": body["metadata"] | {"managedFields": None}}
     dumped = orjson.dumps(body)
     text = dumped.decode().lower()
     for word in filter(text.__contains__, _TELLTALES):

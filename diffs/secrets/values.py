@@ -2,6 +2,7 @@
 
 import base64
 import re
+from functools import lru_cache
 from typing import Final
 from urllib.parse import urlsplit
 
@@ -127,6 +128,7 @@ def _is_encoded_text(text: str) -> bool:
         return False
 
 
+@lru_cache(maxsize=4096)
 def _is_word(text: str) -> bool:
     return bool(_WORD.fullmatch(text)) and not _UNPRONOUNCEABLE.search(text)
 

@@ -40,21 +40,28 @@ class _Index:
 
     def __init__(self, values: Iterable[str]) -> None:
         self.values = set(filter(_is_unlikely_by_chance, values))
+        self._shortest = min(map(len, self.values), default=0)
         self._lengths: dict[str, set[int]] = {}
         for value in self.values:
             self._lengths.setdefault(value[:_SHORTEST], set()).add(len(value))
 
     def find(self, text: str) -> Iterator[Span]:
-        openings: Iterable[str] = self._lengths
-        if len(self._lengths) > _FEW:
-            openings = self._lengths.keys() & {text[i : i + _SHORTEST] for i in range(len(text))}
+        for start in self._starts(text):
+            for length in self._lengths[text[start : start + _SHORTEST]]:
+                if start + length <= len(text) and text[start : start + length] in self.values:
+                    yield start, start + length
+
+    def _starts(self, text: str) -> list[int]:
+        openings = self._lengths
+        if len(openings) > _FEW:
+            last = len(text) - self._shortest
+            return [i for i in range(last + 1) if text[i : i + _SHORTEST] in openings]
+        starts = []
         for opening in openings:
-            start = text.find(opening)
-            while start >= 0:
-                for length in self._lengths[opening]:
-                    if start + length <= len(text) and text[start : start + length] in self.values:
-                        yield start, start + length
-                start = text.find(opening, start + 1)
+            start = -1
+            while (start := text.find(opening, start + 1)) >= 0:
+                starts.append(start)
+        return starts
 
 
 class Copies:

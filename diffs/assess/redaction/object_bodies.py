@@ -83,8 +83,8 @@ class _Side:
             shown = self._scrubber.name(value)
         elif not isinstance(value, str) or self._is_prose:
             return value
-        else:
-            shown = self._scrubber.text(value, _is_structural(path))
+        elif (shown := self._scrubber.text(value)) != value and _is_structural(path):
+            shown = self._scrubber.text(value, structural=True)
         if shown == SENSITIVE:
             self.shown_as_sensitive.add(path)
         return shown
@@ -197,8 +197,9 @@ def _is_partly_hidden(shown: Json) -> bool:
 
 def _redact_key(key: str, scrubber: Scrubber) -> str:
     """Hide a key only if all of it is a secret and it does not look like a field name."""
-    is_unusual = len(key) >= _SHORTEST_SECRET_KEY or _NOT_IN_FIELD_NAMES.search(key)
-    return SENSITIVE if is_unusual and scrubber.text(key, True) == SENSITIVE else key
+    if scrubber.text(key, True) != SENSITIVE:
+        return key
+    return SENSITIVE if len(key) >= _SHORTEST_SECRET_KEY or _NOT_IN_FIELD_NAMES.search(key) else key
 
 
 def _redact_path(path: Path, scrubber: Scrubber) -> Path:

@@ -23,6 +23,8 @@ class CompositionBudget:
         self._left = _MAX_SIZE
         self._reason = "it produces too much data"
         self._deadline = time.thread_time() + _MAX_CPU_SECONDS
+        # Reading the CPU's clock is a system call, and it never runs ahead of this quicker one.
+        self._earliest_end = time.monotonic() + _MAX_CPU_SECONDS
         self._waited = 0.0
 
     def wait(self, seconds: float) -> None:
@@ -32,7 +34,7 @@ class CompositionBudget:
             raise UnpredictableError("function", message)
 
     def check_clock(self) -> None:
-        if time.thread_time() > self._deadline:
+        if time.monotonic() > self._earliest_end and time.thread_time() > self._deadline:
             self.exhaust("it takes too long to compose")
 
     def exhaust(self, reason: str) -> None:
