@@ -6,13 +6,15 @@ A rule only marks a field as ignored. The field stays in the plan, its flags and
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from diffs.load.documents import parse_documents
-from diffs.model.change import Change
 from diffs.model.errors import InputError
 from diffs.model.paths import Key, Member, Path, Step, get_at, server_notation
 from diffs.model.values import Json, Object
+
+if TYPE_CHECKING:
+    from diffs.model.change import Change
 
 _KEYS: Final = ("kind", "namespace", "name", "path", "manager")
 _STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\["([^"]*)"\]|\[([^\]"]+)\]')
@@ -28,7 +30,7 @@ class IgnoreRule:
     path: tuple[str, ...] = ()
     manager: str | None = None
 
-    def hides(self, change: Change, path: Path) -> bool:
+    def hides(self, change: "Change", path: Path) -> bool:
         identity = zip(
             (change.kind, change.namespace or "", change.name),
             (self.kind, self.namespace, self.name),
@@ -82,7 +84,7 @@ def _step_text(step: Step) -> str:
     return f"={step.value}" if isinstance(step, Member) else str(step)
 
 
-def _is_owned_by(manager: str, change: Change, path: Path) -> bool:
+def _is_owned_by(manager: str, change: "Change", path: Path) -> bool:
     owned = {
         conflict.path for conflict in change.conflicts if fnmatchcase(conflict.manager, manager)
     }

@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 from diffs.helm.ignore import IgnoreRules
 from diffs.load.documents import parse_documents
 from diffs.load.git_tree import GitTree, run_git
-from diffs.load.helm_settings import CHART_FILE, chart_folder
+from diffs.load.helm_names import CHART_FILE
+from diffs.load.helm_settings import chart_folder
 from diffs.load.text import decode, peek_text
 from diffs.load.trees import DiskTree, MemoryTree, Source, Tree, is_git_ignored, is_prose, is_within
 from diffs.load.unpacker import Unpacker

@@ -16,7 +16,8 @@ from diffs.helm.values import map_texts
 from diffs.load.cache import cached
 from diffs.load.confinement import find_program, run_confined
 from diffs.load.documents import Parser
-from diffs.load.helm_settings import HELM, HelmSettings
+from diffs.load.helm_names import HELM
+from diffs.load.helm_settings import HelmSettings
 from diffs.load.helm_values import SetInteger
 from diffs.model.errors import InputError, UnavailableError, UnsupportedError
 from diffs.model.limits import Limits

@@ -19,7 +19,8 @@ from diffs.helm.secrets import SecretValues
 from diffs.helm.stand_ins import FIRST
 from diffs.helm.unknowns import Marked, Marker, with_own_name
 from diffs.helm.values import Stack, default_layers
-from diffs.load.helm_settings import DEFAULT_RELEASE, HelmSettings
+from diffs.load.helm_names import DEFAULT_RELEASE
+from diffs.load.helm_settings import HelmSettings
 from diffs.load.helm_values import merge_values
 from diffs.load.renderer import Builds, Built
 from diffs.model.applier import Applier

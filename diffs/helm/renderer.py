@@ -5,14 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-from diffs.load.helm_settings import (
-    CHART_FILE,
-    HELM,
-    HelmSettings,
-    SetFile,
-    ValuesFile,
-    is_test_fixture,
-)
+from diffs.load.helm_names import CHART_FILE, HELM, is_test_fixture
 from diffs.load.renderer import BuildRequest, Builds, Built, Reach
 from diffs.load.text import peek_text
 from diffs.load.trees import Tree, is_within
@@ -62,6 +55,7 @@ class Helm:
     def reach(self, request: BuildRequest, builds: Builds) -> Reach:
         """List the files in the chart's tree. A caller adds values files from any other tree."""
         from diffs.helm.chart import find_chart
+        from diffs.load.helm_settings import HelmSettings, SetFile, ValuesFile
 
         settings, tree = HelmSettings(**request.settings), request.source.tree
         layers = (*settings.values, *(settings.chart_values or ()))
@@ -80,6 +74,7 @@ class Helm:
         from diffs.helm.edits import ComparableRelease
         from diffs.helm.program import find_helm
         from diffs.helm.release import Release
+        from diffs.load.helm_settings import HelmSettings
 
         tree, found = request.source.tree, find_chart(request.source, builds.limits)
         if isinstance(chart := found.result, InputError):

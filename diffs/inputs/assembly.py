@@ -20,7 +20,7 @@ from diffs.inputs.submission import Submission, Unfollowed
 from diffs.inputs.survey import Survey
 from diffs.inputs.unread import FileLedger, PossibleReader
 from diffs.inputs.walk import Walk
-from diffs.load.helm_settings import HELM
+from diffs.load.helm_names import HELM
 from diffs.load.renderer import BuildRequest
 from diffs.load.trees import Source, is_within
 from diffs.model.applier import Applier

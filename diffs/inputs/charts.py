@@ -10,7 +10,7 @@ from diffs.inputs.parts import Part
 from diffs.inputs.roots import RootChoiceError
 from diffs.inputs.side import relative
 from diffs.inputs.survey import Survey
-from diffs.load.helm_settings import HELM
+from diffs.load.helm_names import HELM
 from diffs.load.renderer import Rendering
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic

@@ -7,7 +7,7 @@ from diffs.inputs.side import Side
 from diffs.inputs.submission import Intent
 from diffs.inputs.survey import Survey
 from diffs.inputs.values_files import possible_use
-from diffs.load.helm_settings import HELM
+from diffs.load.helm_names import HELM
 from diffs.load.packed_links import PackedTree
 from diffs.load.trees import Source, is_within
 from diffs.terraform.plan_file import PlanFile

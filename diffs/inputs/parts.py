@@ -7,7 +7,7 @@ from diffs.inputs.builds import TooManyObjectsError
 from diffs.inputs.files import read_found_file, read_named_file
 from diffs.inputs.side import Side
 from diffs.inputs.submission import Submission
-from diffs.load.helm_settings import HELM
+from diffs.load.helm_names import HELM
 from diffs.load.renderer import BuildRequest, Reach
 from diffs.load.trees import Source
 from diffs.model.errors import InputError, on_side

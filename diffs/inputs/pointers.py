@@ -3,10 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from typing import Final
+from typing import Final, NamedTuple
 
 from diffs.inputs.registry import FOLLOWERS
 from diffs.inputs.side import Side, relative
@@ -24,8 +23,7 @@ _ARTIFACT: Final = re.compile(r"\b(OCIRepository|Bucket)\b")
 _MOST_LEVELS_UP: Final = 8
 
 
-@dataclass(frozen=True)
-class Guess:
+class Guess(NamedTuple):
     file: str
     follower: FollowerInfo
     # From the repository's top. None: the file cannot be parsed, so it may lead anywhere.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final
+from typing import Final, NamedTuple
 
 from diffs.inputs.files import may_hold_objects
 from diffs.inputs.parts import Part
@@ -28,8 +28,7 @@ _OTHER_TOOLS: Final = (*HCL_SUFFIXES, ".jsonnet", ".libsonnet", ".cue", ".k", ".
 _OTHER_TOOLS_FILES: Final = ("/helmfile.yaml", "/helmfile.yml", "/jsonnetfile.lock.json")
 
 
-@dataclass(frozen=True)
-class PossibleReader:
+class PossibleReader(NamedTuple):
     """Something that was not followed or run, and the files that it may read."""
 
     side: Side

@@ -8,7 +8,7 @@ from typing import Final
 from diffs.inputs.parts import Part
 from diffs.inputs.registry import RENDERERS
 from diffs.inputs.side import Side
-from diffs.load.helm_settings import HELM, is_test_fixture
+from diffs.load.helm_names import HELM, is_test_fixture
 from diffs.load.text import peek_text
 from diffs.load.trees import Source
 

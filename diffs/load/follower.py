@@ -6,7 +6,7 @@ build that a pointer asks for.
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from diffs.load.function_code import CodeByStep
 from diffs.load.renderer import Builds, Built, Reach
@@ -87,8 +87,7 @@ class Verdict:
     orphaning: Set[Address] = frozenset()
 
 
-@dataclass(frozen=True)
-class Followed:
+class Followed(NamedTuple):
     """One version of a link, after it was built."""
 
     pointer: Resource
@@ -170,8 +169,7 @@ class Follower(Protocol):
         """Judge a link that the edit reaches. A side is None if it lacks the link."""
 
 
-@dataclass(frozen=True)
-class FollowerInfo:
+class FollowerInfo(NamedTuple):
     """What every plan must know of a follower. It is cheap to import."""
 
     label: str

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import subprocess
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +18,8 @@ LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
 
 def run_git(folder: Path, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
     """Unless `check`, a failure gives no output."""
+    import subprocess  # Slow to import, and many plans run no program.
+
     command = ["git", "--no-optional-locks", *arguments]
     try:
         done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True)

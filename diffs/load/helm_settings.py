@@ -11,9 +11,10 @@ helm or a dependency is missing, and InputError if helm refuses the chart or its
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Final, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from diffs.load.documents import parse_documents
+from diffs.load.helm_names import CHART_FILE, DEFAULT_RELEASE, HELM
 from diffs.load.renderer import BuildRequest
 from diffs.load.sources import open_upload
 from diffs.load.text import decode
@@ -22,10 +23,6 @@ from diffs.model.errors import InputError
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.model.provenance import Cause, Explainer
 from diffs.model.values import Object, as_map
-
-HELM: Final = "helm"
-CHART_FILE: Final = "Chart.yaml"
-DEFAULT_RELEASE: Final = "release-name"
 
 
 @dataclass(frozen=True)
@@ -95,11 +92,6 @@ class HelmSettings:
 
     def request(self, chart: Source) -> BuildRequest:
         return BuildRequest(chart, HELM, vars(self))
-
-
-def is_test_fixture(path: str) -> bool:
-    """Say whether a values file is for a chart's own tests, and so is never deployed."""
-    return not {"ci", "test", "tests"}.isdisjoint(path.split("/"))
 
 
 def chart_folder(chart: Source, limits: Limits = DEFAULT_LIMITS) -> Source:

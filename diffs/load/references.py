@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import astuple, dataclass, field
-from typing import Final, Literal
+from typing import Final, Literal, NamedTuple
 
 from diffs.load.trees import Source
 
@@ -99,8 +99,7 @@ class Reference:
         return f"{_NOUNS[self.kind]} {self.public_url}{at}"
 
 
-@dataclass(frozen=True)
-class Opened:
+class Opened(NamedTuple):
     # A repository's or artifact's top, a chart's folder (also of an artifact that holds a chart),
     # or the file. Its tree has nothing else, and both sides of a plan share it.
     source: Source

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from diffs.load.capabilities import Capabilities
 from diffs.load.references import Opened, Reference
@@ -34,8 +34,7 @@ class Built:
     secrets: set[str] = field(default_factory=set, repr=False)
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(NamedTuple):
     """The files that a build may read, found without building. It errs towards too many.
 
     A file that is named but missing is listed too, so that adding the file reaches the build.

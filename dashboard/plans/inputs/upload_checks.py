@@ -16,7 +16,7 @@ from dashboard.core.uploads import Files
 from dashboard.plans.inputs.chart_values import chart_options
 from dashboard.plans.requests import VALUES, Options, PlanRequest
 from diffs.inputs.chart_options import ChartOptions
-from diffs.load.helm_settings import CHART_FILE
+from diffs.load.helm_names import CHART_FILE
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source, is_dangling
 from diffs.model.errors import InputError

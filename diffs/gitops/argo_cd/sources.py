@@ -17,7 +17,8 @@ from diffs.gotemplate.unknown import tagged
 from diffs.load.documents import Document, parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.load.helm_settings import CHART_FILE, HelmSettings, SetFile, ValuesFile
+from diffs.load.helm_names import CHART_FILE
+from diffs.load.helm_settings import HelmSettings, SetFile, ValuesFile
 from diffs.load.renderer import BuildRequest, Built, Reach
 from diffs.load.text import decode
 from diffs.load.trees import Source, is_prose
@@ -76,7 +77,7 @@ class AppSource:
         except InputError:  # The build says what is wrong.
             own = self._plugin_reach(folder)
         more = {*(file.path for file in overrides), *self._values_files(source, counts)}
-        return replace(own, files=own.files | more) if more else own
+        return own._replace(files=own.files | more) if more else own
 
     def build(self) -> Built:
         repository, top = self.repository, self.location.top(self.repository)

@@ -74,7 +74,7 @@ class Artifact:
             if is_within(gap, folder) or any(is_within(p, gap) for p in (folder, *found.files)):
                 files = (file for file in tree.walk(tree.top) if not is_prose(file))
                 return Reach(frozenset(tree.origins(files)), False), False
-        return replace(found, files=frozenset(tree.origins(found.files))), True
+        return found._replace(files=frozenset(tree.origins(found.files))), True
 
 
 # An artifact, the folder that it is copied to, and what copies it.

@@ -90,7 +90,9 @@ def plan_of(*archives):
         ({"Chart.yaml": b"{apiVersion: v2, name: a, version: 1.0.0}"}, "templates/a", "b"),
     ],
 )
-def test_a_link_to_nothing_is_an_error_where_it_would_be_read(pack, files, link, target):
+def test_a_link_to_nothing_is_an_error_where_it_would_be_read(request, pack, files, link, target):
+    if "Chart.yaml" in files:
+        request.getfixturevalue("helm")
     data = pack(files, link, target)
     with pytest.raises(InputError, match=f"{link}: this is a link to something that the archive"):
         plan_of(data, data)
