@@ -240,7 +240,9 @@ def test_a_success_ends_if_the_main_branch_changes_what_a_merge_would_do(site_wi
     site.sync()
     assert forge.states(unreached) == forge.states(approved) == {"prod": "pending"}
     revision = reverse("reviews:revision", args=[site.plan(approved).pk])
-    assert "The main branch has moved on" in bob.browser.get(revision).text
+    compared = bob.browser.get(revision).text
+    assert "The main branch has moved on" in compared
+    assert "Nothing differs" not in compared
     assert "may be incomplete" in bob.browser.get(reverse("plans:list")).text
 
     forge.push(unreached, {"extra/a.yaml": settings("extra", a="b")}, start="main")
