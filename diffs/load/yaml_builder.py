@@ -42,6 +42,7 @@ class YamlBuilder:
         self._alias_budget += _ALIAS_BUDGET_PER_CHARACTER * len(text)
         self._parsed = parsed = Parsed()
         self._anchors: dict[str, Json] = {}
+        self._keys: list[str | None] = []  # Those that lead to the current map.
         self._events = events_of(text)
         next(self._events)
         if type(next(self._events)) is events.DocumentStartEvent:
@@ -112,12 +113,18 @@ class YamlBuilder:
             if type(event) is events.MappingEndEvent:
                 break
             key = self._key(event, depth)
+            self._keys.append(key)
             value = self._node(next(self._events), depth)
+            self._keys.pop()
             if key is None:
                 merged_keys |= self._merge(mapping, value, event)
                 continue
             if key in mapping and key not in merged_keys:
-                self._duplicate(key, event)
+                if self._is_rewritten(key):
+                    if isinstance(earlier := mapping[key], dict) and isinstance(value, dict | None):
+                        value = (value or {}) | earlier
+                else:
+                    self._duplicate(key, event)
                 if self._dialect.first_duplicate_wins:
                     continue
             mapping[key] = value
@@ -139,6 +146,12 @@ class YamlBuilder:
             return self._dialect.key(key)
         except ScalarError as error:
             raise InputError(str(error), None, _line(event)) from None
+
+    def _is_rewritten(self, key: str) -> bool:
+        """Spare an object's annotations, which Kustomize merges before it seeks duplicates."""
+        path = [*self._keys, key]
+        is_annotation = path[:2] == ["metadata", "annotations"] and len(path) <= 3
+        return self._dialect.refuse_duplicate_keys and is_annotation
 
     def _duplicate(self, key: str, event: Any) -> None:
         if self._dialect.refuse_duplicate_keys:

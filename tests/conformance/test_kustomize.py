@@ -127,3 +127,20 @@ CORNERS = [
 def test_corner_builds_as_with_kustomize(text, tmp_path):
     files = {"kustomization.yaml": f"resources: [app.yaml]\n{text}", "app.yaml": APP}
     assert ours(files, "") == theirs(program("kustomize"), write_tree(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        "  annotations: {a: old, b: kept}\n  annotations: {a: new, c: d}\n  annotations: {c: e}\n",
+        "  annotations: {a: old, a: new}\n",
+        "  labels: {a: old}\n  labels: {b: new}\n",
+        "spec:\n  metadata:\n    annotations: {a: old, a: new}\n",
+    ],
+)
+def test_duplicate_keys_are_merged_or_refused_as_with_kustomize(metadata, tmp_path):
+    files = {
+        "top/kustomization.yaml": "resources: [a.yaml]\n",
+        "top/a.yaml": f"apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: a\n{metadata}",
+    }
+    assert ours(files, "top") == theirs(program("kustomize"), write_tree(tmp_path, files) / "top")
