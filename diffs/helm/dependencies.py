@@ -17,15 +17,16 @@ def with_dependencies(chart: Chart, builds: Builds) -> Chart:
 
 def _open(dependency: Dependency, chart: Chart, builds: Builds) -> Chart:
     name, version, url = dependency
-    cause = f"the dependency {name} {version} is not in charts/"
+    absent = "is not in charts/, where `helm dependency build` puts it"
+    cause = f"the dependency {name} {version} {absent}"
     # Any other repository is a missing folder, or a name in someone's helm configuration.
     if url.startswith(("http://", "https://", "oci://")):
         try:
             source = builds.open(Reference.chart(url, name, version)).source
         except UnavailableError as error:
-            cause = f"a dependency is not in charts/, and {error.cause}"
+            cause = f"a dependency {absent}, and {error.cause}"
         else:
             if isinstance(found := find_chart(source, builds.limits).result, InputError):
                 raise UnavailableError(f"{name} {version} cannot be read: {found}", chart.shown)
             return found
-    raise UnavailableError(f"{cause} (`helm dependency build` puts it there)", chart.shown)
+    raise UnavailableError(cause, chart.shown)

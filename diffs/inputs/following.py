@@ -211,6 +211,9 @@ class Following:
             return
         pointer, error = key.pointer, node.error
         name = "/".join(filter(None, (pointer.namespace, pointer.name)))
+        # The missing source's version already tells that it is the new side's.
+        if isinstance(error, UnavailableError) and error.side == "desired":
+            error = UnavailableError(error.cause, error.file, error.line)
         message = (
             f"The objects of {pointer.kind} {name} cannot be "
             f"predicted, and none is planned as deleted: {error}."

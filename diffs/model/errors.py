@@ -9,6 +9,10 @@ SIDE_NAMES: Final = {
     "base": "the base, the old version",
     "current": "the snapshot",
 }
+# Follows "chart … is not available: ". A report with several such errors says it once.
+HOW_TO_GET: Final = (
+    "download it with --fetch, or name a copy with --source (on a server: TOPOPLAN_FETCH_HOSTS)"
+)
 
 
 class TopoplanError(Exception):

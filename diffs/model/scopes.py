@@ -43,6 +43,8 @@ def find_scope(names: Container[str], address: str) -> str | None:
 def name_scopes(scopes: Iterable[str | None], most: int = 3) -> str:
     """List scopes: `a and b`, `overlays/{a, b, c}`, or `9 scopes (a, b, c and 6 more)`."""
     names = sorted({scope for scope in scopes if scope is not None})
+    if names == ["."]:
+        return "the top folder"
     shown = names if len(names) <= most + 1 else names[:most]
     parts = _by_folder(shown) if len(", ".join(shown)) > _LONGEST_PLAIN_LIST else shown
     if len(shown) == len(names):

@@ -4,18 +4,13 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
 
 from diffs.load.git_tree import GitTree
 from diffs.load.references import Opened, Reference
 from diffs.load.trees import DiskTree, Source
-from diffs.model.errors import InputError, UnavailableError
+from diffs.model.errors import HOW_TO_GET, InputError, UnavailableError
 from diffs.model.limits import Limits
 from diffs.remote.content import Content, Provider, RemoteTree, SourceError
-
-_HOW_TO_GET: Final = (
-    "download it with --fetch, or name a copy with --source (on a server: TOPOPLAN_FETCH_HOSTS)"
-)
 
 
 class Resolver:
@@ -39,7 +34,7 @@ class Resolver:
             found = tree.content
             source = Source(tree, f"/{found.path}")
             return Opened(source, found.version, found.digest, found.origin == "stand-in")
-        failure = self.failures[reference] or _HOW_TO_GET
+        failure = self.failures[reference] or HOW_TO_GET
         raise UnavailableError(f"{reference} is not available: {failure}")
 
     def _resolve(self, reference: Reference, checkout: Source | None) -> None:

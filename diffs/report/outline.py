@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Final
 
 from diffs.model.change import Action, Change
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
-from diffs.model.errors import place
+from diffs.model.errors import HOW_TO_GET, place
 from diffs.model.fleet import Owner, Rollout
 from diffs.model.paths import Path, describe
 from diffs.model.plan import Plan
@@ -105,6 +105,10 @@ def diagnostic_groups(plan: Plan, name_every_error: bool = True) -> dict[str, li
         subjects = _subjects(plan, same)
         most = len(subjects) if group == "error" and name_every_error else 3
         groups[group].append(f"{some_of(subjects, most)}: {message}" if subjects else message)
+    advice = f": {HOW_TO_GET}"
+    if sum(advice in text for text in groups["error"]) > 1:
+        groups["error"] = [text.replace(advice, "") for text in groups["error"]]
+        groups["error"].insert(0, f"For each source below that is not available{advice}.")
     notable = (change for change in plan.changes if change.is_notable)
     explained = dict.fromkeys(text for change in notable for text in placeholders(change))
     groups["note"] += (f"In a name, {text}." for text in explained)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from diffs.report.text import render_text
 from tests.support.argo_cd import (
     URL,
     app_spec,
@@ -147,3 +148,12 @@ def test_applications_without_a_namespace_are_followed_once_from_their_own_folde
     assert [c.namespace for c in plan.changes if c.kind == "Application"] == ["argocd"] * 2
     assert "delete Application shop" in effects(plan)
     assert not said(plan, "duplicate-object")
+
+
+def test_how_to_get_missing_charts_is_said_once():
+    def files(version):
+        source = {"repoURL": "https://charts.example", "path": None, "targetRevision": version}
+        return {f"boot/{n}.yaml": application(n, "", source=source | {"chart": n}) for n in "ab"}
+
+    text = render_text(plan_argo(files("2.0.0"), files("1.0.0")))
+    assert (text.count("--fetch"), text.count("2.0.0 from https://charts.example is not")) == (1, 2)
