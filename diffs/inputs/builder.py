@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import Final
 
 from diffs.inputs.assembly import Assembly
@@ -115,7 +116,7 @@ class Builder:
         slots, edits = open_slots(new, old or (), options)
         prepare_charts(slots, has_base=old is not None)
         survey = Survey(slots, options)
-        notes = list(check_chart_options(survey, options))
+        notes = [*check_chart_options(survey, options), *survey.notes]
         if len(survey.groups) > 1:
             _require_one_scope(survey, options)
         assembly = Assembly(survey, new, old, edits, options, is_strict)
@@ -212,11 +213,25 @@ def _add_other_files(
         notes += (skipped(layout.side.tree.display(p), why) for p in layout.hidden_manifests())
     notes += _ignored_manifests(layouts)
     hcl = next((name for name in others if name.endswith(HCL_SUFFIXES)), None)
+    is_empty = not (into.resources or any(layout.roots for layout in layouts) or survey.groups[1:])
     if hcl and not into.terraform:
-        if not (into.resources or any(layout.roots for layout in layouts) or survey.groups[1:]):
+        if is_empty:
             raise InputError(HCL, hcl)
         notes.append(skipped(hcl, HCL, "warning"))
+    if is_empty and not into.terraform:
+        into.diagnostics[:0] = _sources_of_other_tools(sides)
     into.diagnostics = _with_few_notes([*into.diagnostics, *notes])
+
+
+def _sources_of_other_tools(sides: Sequence[Side]) -> list[Diagnostic]:
+    """Explain why an input has no objects, if it is for a program that topoplan does not run."""
+    from diffs.inputs.other_tools import OtherTools, not_run  # Most inputs have objects.
+
+    found = (
+        (side, path, OtherTools(side).program_of(path)) for side in sides for path in side.files
+    )
+    notes = (skipped(side.tree.display(path), not_run(name)) for side, path, name in found if name)
+    return list(islice(notes, 1))
 
 
 def _ignored_manifests(layouts: Sequence[Layout]) -> Iterator[Diagnostic]:

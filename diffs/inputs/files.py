@@ -8,7 +8,7 @@ from diffs.inputs.builds import SideBuilds
 from diffs.inputs.submission import Submission
 from diffs.load.archives import BINARY_PLAN, is_archive
 from diffs.load.documents import Document
-from diffs.load.manifests import looks_like_manifest, resources_in, warnings_in
+from diffs.load.manifests import is_for_a_tool, looks_like_manifest, resources_in, warnings_in
 from diffs.load.text import decode, peek_text
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, Tree, is_dangling, is_prose
 from diffs.model.diagnostic import Diagnostic, Severity
@@ -106,6 +106,19 @@ def may_hold_objects(tree: Tree, path: str) -> bool:
         return True
     text = peek_text(tree.peek(path))
     return all(pattern.search(text) for pattern in (*_OBJECT_KEYS, _OBJECT_START))
+
+
+def configures_a_tool(file: Source, builds: SideBuilds) -> bool:
+    """Say whether all the seeming objects in a file are for a tool, such as Skaffold."""
+    try:
+        documents = builds.parser.parse(decode(file.tree.peek(file.path)))
+    except InputError:
+        return False
+    # A forgotten Kustomize configuration, such as a Component, is worth a warning.
+    return bool(documents) and all(
+        is_for_a_tool(one.value) and "kustomize" not in str(dig(one.value, "apiVersion"))
+        for one in documents
+    )
 
 
 def is_desktop_litter(path: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from diffs.inputs.builds import SideBuilds
 from diffs.inputs.grouping import Group, Grouper, Slot
@@ -16,8 +17,13 @@ from diffs.inputs.roots import Layout, RootChoiceError, holds, locate_root
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.urls import RepositoryUrls
 from diffs.inputs.walk import Walk
+from diffs.load.helm_names import HELM
 from diffs.load.trees import Source, is_within
+from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, on_side
+
+if TYPE_CHECKING:
+    from diffs.inputs.environments import Environments
 
 
 def open_slots(
@@ -136,7 +142,11 @@ class Survey:
         led_to -= {part for part in led_to if self._is_in_entry_point(part)}
         # The parts that a pointer seems to lead to, by its text alone.
         self.led_to = self._on_both_sides(led_to)
+        self._environments = self._find_environments()
         self.groups = self._group(self.led_to)
+        self.notes: list[Diagnostic] = []
+        if self._environments:
+            self.groups, self.notes = self._environments.added_to(self.groups)
 
     def usable(self, group: Group) -> tuple[list[Part], list[Part]]:
         """Give each side's parts, without those that failed on either side."""
@@ -181,6 +191,18 @@ class Survey:
             found |= {part for part in plain if not part.built.resources}
         return self._on_both_sides(found)
 
+    def _find_environments(self) -> "Environments | None":
+        """Look for the charts' values only if the user said nothing of what is deployed."""
+        options = self._options
+        is_chosen = options.roots or options.base_roots or options.charts.need_a_chart
+        if is_chosen or options.stored is not None or not options.all_roots:
+            return None
+        if not any(p.renderer == HELM and slot.edit for p, slot in self.grouper.slot_of.items()):
+            return None
+        from diffs.inputs.environments import Environments  # Only charts need it.
+
+        return Environments(self.grouper)
+
     def _group(self, led_to: set[Part]) -> list[Group]:
         """Follow the other parts' pointers first, then see which parts nothing led to after all."""
         options, everything = self._options, list(self.grouper.slot_of)
@@ -191,8 +213,9 @@ class Survey:
             return groups
         for _ in range(2):
             taken: set[Part] = set()
-            for group in sorted(groups, key=lambda group: (not group.is_entry_point, group.name)):
-                own = set(group.parts)
+            more = self._environments.of_pointers(groups) if self._environments else []
+            for group in sorted([*groups, *more], key=lambda g: (not g.is_entry_point, g.name)):
+                own = self._on_both_sides(set(group.parts)) if group in more else set(group.parts)
                 if any(part not in taken and self.may_point(part) for part in own):
                     others = self.taken_in(group, everything, failed_too=True) - own
                     taken |= {part for part in others if not self._is_in_entry_point(part)}

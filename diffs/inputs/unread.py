@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-from diffs.inputs.files import may_hold_objects
+from diffs.inputs.files import configures_a_tool, may_hold_objects
 from diffs.inputs.parts import Part
 from diffs.inputs.pointers import PointerSearch
 from diffs.inputs.registry import MARKER_FILES
@@ -15,17 +15,19 @@ from diffs.inputs.roots import folders_above
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.submission import Ledger, Unread
 from diffs.inputs.values_files import possible_use
+from diffs.load.text import GIT_CRYPT
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError
 from diffs.model.wording import count, some_of
-from diffs.terraform.plan_file import HCL_SUFFIXES
+
+if TYPE_CHECKING:
+    from diffs.inputs.other_tools import OtherTools
 
 _MOST_NAMED: Final = 8
 _MOST_WARNINGS: Final = 20
-# Programs that topoplan does not run make infrastructure from such files.
-_OTHER_TOOLS: Final = (*HCL_SUFFIXES, ".jsonnet", ".libsonnet", ".cue", ".k", ".gotmpl", ".yaml.j2")
-_OTHER_TOOLS_FILES: Final = ("/helmfile.yaml", "/helmfile.yml", "/jsonnetfile.lock.json")
+# Starts the reason of a file that is for a program which topoplan does not run.
+_FOR_PROGRAM: Final = "for "
 
 
 class PossibleReader(NamedTuple):
@@ -133,12 +135,19 @@ class _Account:
             return "note", "", None
         if use := possible_use(side, path, ledger.parts):
             return "error", use, None
-        if any(map(_holds_objects, self.locate(key))):
+        if any(map(_is_locked, self.locate(key))):
+            return "error", "is encrypted by git-crypt. Run `git-crypt unlock` first", None
+        if any(_holds_objects(side, file) for file in self.locate(key)):
             return "warning", "objects", None
-        # helm-docs makes a chart's README from README.md.gotmpl.
-        is_source = path.endswith(_OTHER_TOOLS + _OTHER_TOOLS_FILES)
-        is_readme = path.endswith(".md.gotmpl")
-        return ("warning", "tool", None) if is_source and not is_readme else ("note", "", None)
+        if program := self._other_tools[side].reader_of(path):
+            return "warning", _FOR_PROGRAM + program, None
+        return "note", "", None
+
+    @cached_property
+    def _other_tools(self) -> dict[Side, "OtherTools"]:
+        from diffs.inputs.other_tools import OtherTools  # Many plans read every changed file.
+
+        return {side: OtherTools(side) for side, _ in self._pairs}
 
     @cached_property
     def _readers(self) -> list[tuple[PossibleReader, set[str]]]:
@@ -204,10 +213,19 @@ def _is_given_as_values(side: Side, key: str) -> bool:
     return path is not None and side.tree.fingerprint(path).hex() in given.fingerprints
 
 
-def _holds_objects(file: Source) -> bool:
+def _is_locked(file: Source) -> bool:
     try:
-        is_marker = posixpath.basename(file.path) in MARKER_FILES
-        return is_marker or may_hold_objects(file.tree, file.path)
+        is_yaml = file.path.endswith((".yaml", ".yml"))
+        return is_yaml and file.tree.peek(file.path).startswith(GIT_CRYPT)
+    except InputError:
+        return False
+
+
+def _holds_objects(side: Side, file: Source) -> bool:
+    try:
+        if posixpath.basename(file.path) in MARKER_FILES:
+            return True
+        return may_hold_objects(file.tree, file.path) and not configures_a_tool(file, side.builds)
     except InputError:
         return False
 
@@ -227,11 +245,11 @@ def _diagnostics(
         if more := names[_MOST_WARNINGS:]:
             message = f"No root includes the objects of {count(len(more), 'more changed file')}."
             yield Diagnostic(severity, "unread-manifest", message, None, more[0])
-    elif why == "tool":
-        message = (
-            f"{listed} changed, but topoplan does not run the program that reads such files. "
-            "Plan that program's output, such as manifests or a Terraform plan in JSON."
-        )
+    elif why.startswith(_FOR_PROGRAM):
+        from diffs.inputs.other_tools import not_run
+
+        advice = not_run(why.removeprefix(_FOR_PROGRAM))
+        message = f"The edit to {listed} is not in this plan: {advice}."
         yield Diagnostic(severity, "unread-source", message, None, names[0])
     elif why:
         message = f"The edit to {listed} deploys nothing yet: it {why}."

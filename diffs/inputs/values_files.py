@@ -8,11 +8,12 @@ from typing import Final
 from diffs.inputs.parts import Part
 from diffs.inputs.registry import RENDERERS
 from diffs.inputs.side import Side
-from diffs.load.helm_names import HELM, is_test_fixture
+from diffs.load.helm_names import CHART_FILE, HELM, is_test_fixture
 from diffs.load.text import peek_text
 from diffs.load.trees import Source
 
 _TOP_KEY: Final = re.compile(r"(?m)^[\"']?([A-Za-z_][\w-]*)[\"']?:")
+_DEPENDENCY: Final = re.compile(r"(?m)^[ -]+(?:name|alias):\s*[\"']?([\w-]+)")
 
 
 def possible_use(side: Side, path: str, parts: Sequence[Part]) -> str | None:
@@ -40,11 +41,19 @@ def _looks_like_values(file: Source, key: str, parts: Iterable[Part]) -> bool:
         for part in parts
         if part.renderer == HELM
     ]
-    keys = _top_keys(file) if charts else set()
+    keys = top_keys(file) if charts else set()
     is_object = {"apiVersion", "kind"} <= keys
-    return not is_object and any(2 * len(keys & _top_keys(own)) > len(keys) for own in charts)
+    return not is_object and any(2 * len(keys & top_keys(own)) > len(keys) for own in charts)
 
 
-def _top_keys(file: Source) -> set[str]:
+def value_names(chart: Part) -> set[str]:
+    """List the top keys that a chart's values may have: its defaults', and its dependencies'."""
+    tree, file = chart.side.tree, posixpath.join(chart.path, CHART_FILE)
+    dependencies = _DEPENDENCY.findall(peek_text(tree.peek(file))) if tree.is_file(file) else ()
+    defaults = Source(tree, posixpath.join(chart.path, "values.yaml"))
+    return {*top_keys(defaults), *dependencies, "global"}
+
+
+def top_keys(file: Source) -> set[str]:
     tree, path = file.tree, file.path
     return set(_TOP_KEY.findall(peek_text(tree.peek(path)))) if tree.is_file(path) else set()

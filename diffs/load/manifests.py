@@ -18,7 +18,7 @@ _DEFINE_ACTION = re.compile(r'\{\{-?\s*(define|block)\s+\\?"')
 # These look like objects, but configure a tool and are never sent to a cluster.
 _TOOL_GROUPS = frozenset(
     {"kind.x-k8s.io", "kubeadm.k8s.io", "audit.k8s.io", "skaffold", "k3d.io", "eksctl.io"}
-    | {"backstage.io"}
+    | {"backstage.io", "scaffolder.backstage.io", "deploy.cloud.google.com", "tanka.dev"}
 )
 _TOOL_KINDS = (("", "Config"), ("clusterctl.cluster.x-k8s.io", "Metadata"))
 
@@ -39,16 +39,17 @@ def looks_like_manifest(value: Json) -> bool:
     """Tell whether a document is meant as a Kubernetes object, valid or not."""
     if isinstance(value, list):
         return any(isinstance(item, dict) and looks_like_manifest(item) for item in value)
-    if not isinstance(value, dict):
-        return False
-    api_version = str(value.get("apiVersion"))
-    group = group_of(api_version)
-    if group in _TOOL_GROUPS or group.endswith(".config.k8s.io"):
-        return False
-    if (group, value.get("kind")) in _TOOL_KINDS:
+    if not isinstance(value, dict) or is_for_a_tool(value):
         return False
     keys = {key.lower() for key in value}
     return len(keys & {"apiversion", "kind", "metadata"}) >= 2
+
+
+def is_for_a_tool(value: Json) -> bool:
+    body = as_map(value)
+    group = group_of(str(body.get("apiVersion")))
+    is_known_kind = (group, body.get("kind")) in _TOOL_KINDS
+    return is_known_kind or group in _TOOL_GROUPS or group.endswith(".config.k8s.io")
 
 
 def resources_in(documents: Iterable[Document], file: str) -> Iterator[Resource]:

@@ -1,8 +1,11 @@
 """Bytes to text, as kubectl reads them."""
 
 import codecs
+from typing import Final
 
 from diffs.model.errors import InputError
+
+GIT_CRYPT: Final = b"\0GITCRYPT\0"
 
 
 def peek_text(data: bytes) -> str:
@@ -22,6 +25,7 @@ def decode(data: bytes, file: str | None = None, strict: bool = False) -> str:
     text = peek_text(data)
     if "\0" in text:
         cause = "this is a binary file, or UTF-16 without a byte order mark; save it as UTF-8"
+        cause = "git-crypt encrypted this file; unlock it" if data.startswith(GIT_CRYPT) else cause
         raise InputError(cause, file, text.count("\n", 0, text.index("\0")) + 1)
     if strict and not _is_utf16(data) and text.count("\ufffd") > data.count("\ufffd".encode()):
         line = text.count("\n", 0, text.index("\ufffd")) + 1

@@ -109,13 +109,13 @@ def test_an_edit_inside_a_list_names_its_item():
     ("name", "key", "code"),
     [
         ("envs/prod.yaml", "cores", "unknown-unread"),
-        ("web/prod.yaml", "cores", "unknown-unread"),
+        ("web/prod.yaml", "cores", "assumed-values"),
         ("web/ci/big.yaml", "cores", "unread"),
         ("mkdocs.yaml", "site_name", "unread"),
         ("web/README.md.gotmpl", "cores", "unread"),
     ],
 )
-def test_an_edited_file_blocks_the_plan_if_it_looks_like_values(name, key, code):
+def test_an_edited_file_is_planned_or_blocks_if_it_looks_like_values(name, key, code):
     new, old = ([source(inside("web", CHART) | {name: f"{key}: {n}"})] for n in (2, 3))
     plan = make_plan(PlanInputs(*build_sides(new, old)))
     assert {found.code for found in plan.diagnostics} - {"skipped-file"} == {code}

@@ -3,6 +3,7 @@
 import pytest
 
 from diffs.api import PlanInputs, build, make_plan
+from diffs.model.errors import InputError
 from tests.support.repositories import (
     CLAIM,
     actions,
@@ -175,3 +176,36 @@ def test_the_gate_has_no_base_and_still_finds_the_approval_of_a_deleted_root():
     assert intent_of(without(OVERLAYS, "staging/"), OVERLAYS) == intent_of(
         without(OVERLAYS, "staging/")
     )
+
+
+HELMFILE = "releases:\n- chart: shop/web\n  values: ['../config/{{ .Environment.Name }}.yaml']\n"
+
+
+@pytest.mark.parametrize(
+    ("sources", "edited", "program"),
+    [
+        ({"clusters/paris.yaml": HELMFILE}, "config/prod.yaml", "helmfile"),
+        ({"clusters/paris.yaml": HELMFILE}, "clusters/paris.yaml", "helmfile"),
+        ({"app/main.jsonnet": "import 'tags.json'"}, "app/tags.json", "Jsonnet"),
+        ({"app/main.jsonnet": "importstr 'web/site.conf'"}, "lib/web/site.conf", "Jsonnet"),
+        ({"infra/main.tf": 'file("${path.module}/web.yaml")'}, "infra/web.yaml", "Terraform"),
+        ({"skaffold.yaml": "apiVersion: skaffold/v4\nkind: Config\nmetadata: {}\n"}, None, "Skaff"),
+    ],
+)
+def test_a_file_that_another_program_reads_is_a_warning(sources, edited, program):
+    old, edited = OVERLAYS | sources, edited or min(sources)
+    plan = plan_edit(old | {edited: old.get(edited, "") + "a: 1\n"}, old)
+    assert codes(plan) == [("warning", "unread-source")]
+    assert f"does not run {program}" in plan.diagnostics[0].message
+    assert codes(plan_edit(old | {"docs/tags.json": "{}"}, old)) == [("note", "unread")]
+
+
+def test_a_repository_of_helmfiles_is_told_what_to_plan():
+    files = {f"a/{n}.yaml": "a: 1" for n in range(5)} | {"clusters/paris.yaml": HELMFILE}
+    with pytest.raises(InputError, match=r"clusters/paris\.yaml: .*`helmfile template`"):
+        plan_edit(files, files)
+
+
+def test_an_edit_that_git_crypt_hides_is_unknown():
+    new, old = (OVERLAYS | {"secret.yaml": f"\0GITCRYPT\0{text}"} for text in "ab")
+    assert ("error", "unknown-unread") in codes(plan_edit(new, old))

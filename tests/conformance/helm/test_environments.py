@@ -1,0 +1,65 @@
+"""A chart's defaults must not hide what an edit does with the values files beside it."""
+
+from tests.support.argo_cd import URL, application
+from tests.support.charts import chart, config_map, inside
+from tests.support.repositories import actions, codes, intent_of, plan_edit
+
+
+def web(optional='"old"', always='"old"', **more):
+    extra = f"{{{{ if .Values.extra }}}}\n{config_map('extra', a=optional)}{{{{ end }}}}\n"
+    files = chart(extra, config_map(a=always, size=".Values.size"), values={"extra": 0, "size": 1})
+    return inside("web", files | {"values-dev.yaml": "size: 2\n"} | more)
+
+
+PROD = {"web/values-prod.yaml": "extra: true\n"}
+
+
+def test_an_edit_that_only_one_environment_shows_is_planned_there():
+    new, old = web(optional='"new"') | PROD, web() | PROD
+    plan = plan_edit(new, old)
+    assert actions(plan) == {"web/values-prod.yaml::ConfigMap/default/extra": "update"}
+    assert codes(plan) == [("note", "assumed-values")]
+    assert intent_of(new, old) == intent_of(new)
+    assert not plan_edit(new, old, roots=("web",)).has_changes
+
+
+def test_values_outside_the_chart_count_if_the_chart_has_all_their_keys():
+    around = {"envs/prod.yaml": "extra: true\n", "envs/redis-values.yaml": "extra: 1\nauth: 1\n"}
+    plan = plan_edit(web(optional='"new"') | around, web() | around)
+    assert list(actions(plan)) == ["envs/prod.yaml::ConfigMap/default/extra"]
+
+
+def test_an_edit_that_the_defaults_show_in_full_stays_one_scope():
+    plan = plan_edit(web(always='"new"') | PROD, web() | PROD)
+    assert (actions(plan), codes(plan)) == ({"ConfigMap/default/settings": "update"}, [])
+
+
+def test_an_edited_values_file_is_planned_or_else_unknown():
+    plan = plan_edit(web() | {"web/values-dev.yaml": "size: 3\n"}, web())
+    assert list(actions(plan)) == ["web/values-dev.yaml::ConfigMap/default/settings"]
+    assert not plan.unread
+    # Another layer may switch on what reads the new value.
+    plan = plan_edit(web() | {"web/values-dev.yaml": "size: 2\nhost: a\n"}, web())
+    assert codes(plan) == [("error", "unknown-unread")]
+
+
+def test_an_edit_that_breaks_one_environment_blocks():
+    plan = plan_edit(web(optional='fail "no"') | PROD, web() | PROD)
+    assert ("error", "build-failed") in codes(plan)
+
+
+def test_a_chart_that_requires_values_is_not_planned_without():
+    new, old = (
+        web(always=f'required "" .Values.host | cat "{text}"') | {"web/values-dev.yaml": "host: a"}
+        for text in ("new", "old")
+    )
+    plan = plan_edit(new, old)
+    assert actions(plan) == {"ConfigMap/default/settings": "update"}
+
+
+def test_a_chart_of_applications_is_followed_for_each_environment():
+    child = application("web", "web", source={"helm": {"valueFiles": ["values-ENV.yaml"]}})
+    apps = chart(child.replace("ENV", "{{ .Values.env }}"), values={"env": "dev"}, name="apps")
+    files = inside("apps", apps | {"values-prod.yaml": "env: prod\n"}) | PROD
+    plan = plan_edit(web(optional='"new"') | files, web() | files, repo_urls=(URL,))
+    assert actions(plan) == {"apps/values-prod.yaml::ConfigMap/shop/extra": "update"}
