@@ -88,6 +88,16 @@ def test_a_secret_is_followed_through_the_environment_status_and_a_nested_compos
     assert_hidden(plan, SECRET.upper())
 
 
+def test_a_token_in_an_observed_resource_is_followed_although_no_name_marks_it():
+    token = "AKIA" + "Q7ZP4MXW2RTK5NBD"
+    lower = {"type": "string", "string": {"type": "Convert", "convert": "ToLower"}}
+    up = patch("status.id", "status.c", lower, kind="ToCompositeFieldPath")
+    current = converged([*store(up)[:2], composite()], status={"db": {"id": token}})
+    plan = plan_of(store(up, patch("status.c", "user"))[1], current=current)
+    assert provider(composed(plan)["db"])["user"] == SENSITIVE
+    assert_hidden(plan, token.lower())
+
+
 def test_a_field_that_the_xrd_calls_a_password_is_hidden_however_short():
     fields = {"pin": {"type": "string", "format": "password"}}
     marked = xrd(spec={"type": "object", "properties": fields})

@@ -35,6 +35,9 @@ def as_composite(
 
 def composite_without_xrd(resource: Traced, lineage: Lineage) -> Composite | None:
     """Recognises a stored composite by its resourceRefs, which list what is deleted with it."""
+    spec = resource.body.get("spec")
+    if not (dig(spec, "resourceRefs") or dig(spec, "crossplane", "resourceRefs")):
+        return None  # Most resources, and preparing a composite is slow.
     composite = Composite.of(resource, CompositeDefinition(*Address.of(resource.body)[:2]), lineage)
     return composite if composite.setting("resourceRefs") else None
 

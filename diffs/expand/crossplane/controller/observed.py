@@ -16,7 +16,6 @@ from diffs.model.baseline import Baseline, Store
 from diffs.model.errors import UnreadableError
 from diffs.model.resource import Address, Resource, group_of
 from diffs.model.values import Json, Object, as_list, as_map, dig
-from diffs.secrets.find_in_objects import may_hold_secrets
 
 _READS_BEFORE_LISTING = 30
 
@@ -82,8 +81,8 @@ class Observer:
             owner = controller_of(resource.body)
             if owner is None or is_reference_to(owner, composite):
                 key = resource.annotations.get(labels.RESOURCE_NAME) or labels.positional_key(index)
-                hidden = secret_paths(resource.body) if may_hold_secrets(resource.body) else []
-                observation.resources[str(key)] = Traced(resource.body, sensitive=hidden)
+                traced = Traced(resource.body, sensitive=secret_paths(resource.body))
+                observation.resources[str(key)] = traced
         return observation
 
     def _candidates(
