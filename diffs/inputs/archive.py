@@ -70,10 +70,11 @@ def pack_built(
     bundle = pack_bundle(one.remote for one in built.values())
     # A dashboard of an earlier version knows neither option, so each is set only if needed.
     is_followed = any(_ledger(desired).followed.values()) and len(packs["desired"].roots) == 1
-    is_unbuilt = options.all_roots and any(d.code == "unknown-build" for d in desired.diagnostics)
+    codes = {found.code for found in desired.diagnostics} if options.all_roots else set()
+    is_lenient = not codes.isdisjoint({"unknown-build", "assumed-values"})
     options = replace(
         options,
-        all_roots=desired.by_scope is not None or is_followed or is_whole or is_unbuilt,
+        all_roots=desired.by_scope is not None or is_followed or is_whole or is_lenient,
         repo_urls=options.repo_urls or tuple(desired.repo_urls),
         sources=(Bundle(bundle, options.limits),) if bundle else (),
     )

@@ -16,7 +16,7 @@ from diffs.inputs.side import Edit, relative
 from diffs.inputs.values_files import possible_use, top_keys, value_names
 from diffs.load.helm_names import CHART_FILE, HELM
 from diffs.load.renderer import BuildRequest
-from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
+from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_prose, is_within
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import UnsupportedError
 from diffs.model.values import ABSENT
@@ -30,6 +30,10 @@ class _Environment(Part):
     """A chart, with one values file on top of its defaults."""
 
     file: str = ""
+
+    @property
+    def _lacks_values(self) -> bool:
+        return False
 
     @property
     def _request(self) -> BuildRequest:
@@ -67,9 +71,9 @@ class Environments:
                 assert isinstance(part, _Environment)
                 part.side.tree.read(part.file)
             message = (
-                f"Took {some_of([group.name for group in found])} for values of "
-                f"{self._grouper.name(chart.new)}, each alone on top of the chart's defaults. "
-                "To plan other values, choose the chart with --root, and give --values."
+                f"Took {some_of([group.name for group in found])} for Helm values, each alone on "
+                "top of the chart's defaults. To plan other values, give --values, and --root if "
+                "there are several charts."
             )
             notes.append(Diagnostic("note", "assumed-values", message))
         return groups, notes
@@ -98,12 +102,18 @@ class Environments:
 
     def _chosen(self, chart: _Versions, edit: Edit) -> list[tuple[_Environment, _Environment]]:
         """Pick the environments that the edit changes, or none if the defaults show all of that."""
-        own = [path for path in chart.new.side.files if _is_in_chart(path, chart.new)]
-        is_edited = edit.touches(chart.new.reach.files, chart.old.reach.files)
+        own = self._own_files(chart.new)
+        keys = set(map(chart.new.side.key, own))
+        is_edited = edit.touches(
+            *(
+                [path for path in part.reach.files if _is_chart_source(part.side.key(path), keys)]
+                for part in chart
+            )
+        )
         may_point = self._may_point(chart.new)
         if not (is_edited or may_point or edit.changes_any(own, ())):
             return []
-        pairs = list(_paired(chart, [*own, *self._files_around(chart.new, edit)]))
+        pairs = list(_paired(chart, sorted({*own, *self._files_around(chart.new, edit)})))
         if not pairs or any(isinstance(part.error, UnsupportedError) for part in chart):
             return []
         _try([part for pair in pairs for part in pair])
@@ -114,8 +124,21 @@ class Environments:
                 p for p in effects if effects[p] or chart.old.error or _effects(p[1], chart.old)
             ]
         shown = set() if chart.old.error else _effects(*chart)
+        if is_edited and not (chart.old.error or shown or any(effects.values())):
+            # Only an environment that cannot be rendered is left to show the edit, so say that.
+            return [pair for pair in pairs if pair not in effects and pair[0].file in own]
         is_hidden = any(found - shown for found in effects.values())
         return [pair for pair, found in effects.items() if found and is_hidden]
+
+    def _own_files(self, chart: Part) -> list[str]:
+        """List the values files in a chart, and beside it if no other chart is near."""
+        side, above = chart.side, posixpath.dirname(chart.path)
+        found = [path for path in side.files if _is_in_chart(path, chart)]
+        layout = self._grouper.layout_of[chart]
+        if not any(is_within(root.path, above) for root in layout.roots if root is not chart):
+            start = posixpath.join(above, "values")
+            found += (part.path for part in layout.plain if part.path.startswith(start))
+        return [path for path in found if possible_use(side, path, [chart])]
 
     def _files_around(self, chart: Part, edit: Edit) -> Iterator[str]:
         """Guess at values outside the chart. An edit to such a file stays unknown."""
@@ -127,6 +150,10 @@ class Environments:
                 and _owner(Source(side.tree, path), charts) is chart
             ):
                 yield path
+
+
+def _is_chart_source(key: str, values: set[str]) -> bool:
+    return key not in values and not is_prose(key)
 
 
 def _is_in_chart(path: str, chart: Part) -> bool:

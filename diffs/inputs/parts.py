@@ -48,6 +48,10 @@ class Part:
         return self._result if isinstance(self._result, InputError) else None
 
     @property
+    def _lacks_values(self) -> bool:
+        return self.renderer == HELM and not self.side.builds.options.charts.values
+
+    @property
     def _request(self) -> BuildRequest:
         source, builds = Source(self.side.tree, self.path), self.side.builds
         if self.renderer != HELM:
@@ -72,5 +76,7 @@ class Part:
         except TooManyObjectsError:
             raise
         except InputError as error:
+            if self._lacks_values and "nil pointer" in error.cause:
+                error.cause += "; the chart got no values, so give yours with --values and --set"
             return error
         return Submission(built.resources, [], built.diagnostics, built.secrets)

@@ -192,10 +192,9 @@ class Survey:
         return self._on_both_sides(found)
 
     def _find_environments(self) -> "Environments | None":
-        """Look for the charts' values only if the user said nothing of what is deployed."""
+        """Look for the charts' values only if the user gave none, and named no release."""
         options = self._options
-        is_chosen = options.roots or options.base_roots or options.charts.need_a_chart
-        if is_chosen or options.stored is not None or not options.all_roots:
+        if options.charts.need_a_chart or options.stored is not None or not options.all_roots:
             return None
         if not any(p.renderer == HELM and slot.edit for p, slot in self.grouper.slot_of.items()):
             return None

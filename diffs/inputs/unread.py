@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 from diffs.inputs.files import configures_a_tool, may_hold_objects
 from diffs.inputs.parts import Part
 from diffs.inputs.pointers import PointerSearch
-from diffs.inputs.registry import MARKER_FILES
+from diffs.inputs.registry import MARKER_FILES, RENDERERS
 from diffs.inputs.roots import folders_above
 from diffs.inputs.side import Edit, Side, pair_sides, relative
 from diffs.inputs.submission import Ledger, Unread
 from diffs.inputs.values_files import possible_use
+from diffs.load.helm_names import HELM
 from diffs.load.text import GIT_CRYPT
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.diagnostic import Diagnostic, Severity
@@ -141,7 +142,10 @@ class _Account:
             return "warning", "objects", None
         if program := self._other_tools[side].reader_of(path):
             return "warning", _FOR_PROGRAM + program, None
-        return "note", "", None
+        # With a chart among the roots, `possible_use` has decided on such files.
+        has_chart = any(part.renderer == HELM for part in ledger.parts)
+        is_values = not has_chart and RENDERERS[HELM].may_also_read(key, side.builds)
+        return ("warning", "values", None) if is_values else ("note", "", None)
 
     @cached_property
     def _other_tools(self) -> dict[Side, "OtherTools"]:
@@ -245,6 +249,12 @@ def _diagnostics(
         if more := names[_MOST_WARNINGS:]:
             message = f"No root includes the objects of {count(len(more), 'more changed file')}."
             yield Diagnostic(severity, "unread-manifest", message, None, more[0])
+    elif why == "values":
+        message = (
+            f"The edit to {listed} is not in this plan: it looks like Helm values, but no chart "
+            "that reads it was found. Plan that chart with -f CHART --values FILE."
+        )
+        yield Diagnostic(severity, "unread-source", message, None, names[0])
     elif why.startswith(_FOR_PROGRAM):
         from diffs.inputs.other_tools import not_run
 

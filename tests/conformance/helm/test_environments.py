@@ -1,8 +1,15 @@
 """A chart's defaults must not hide what an edit does with the values files beside it."""
 
+import pytest
+
+from diffs.inputs.archive import pack
+from diffs.inputs.chart_options import ChartOptions
+from diffs.inputs.options import BuildOptions
+from diffs.load.trees import DiskTree, Source
+from diffs.model.errors import InputError
 from tests.support.argo_cd import URL, application
 from tests.support.charts import chart, config_map, inside
-from tests.support.repositories import actions, codes, intent_of, plan_edit
+from tests.support.repositories import actions, codes, intent_of, plan_edit, write
 
 
 def web(optional='"old"', always='"old"', **more):
@@ -20,7 +27,7 @@ def test_an_edit_that_only_one_environment_shows_is_planned_there():
     assert actions(plan) == {"web/values-prod.yaml::ConfigMap/default/extra": "update"}
     assert codes(plan) == [("note", "assumed-values")]
     assert intent_of(new, old) == intent_of(new)
-    assert not plan_edit(new, old, roots=("web",)).has_changes
+    assert not plan_edit(new, old, charts=ChartOptions(release="shop")).has_changes
 
 
 def test_values_outside_the_chart_count_if_the_chart_has_all_their_keys():
@@ -63,3 +70,32 @@ def test_a_chart_of_applications_is_followed_for_each_environment():
     files = inside("apps", apps | {"values-prod.yaml": "env: prod\n"}) | PROD
     plan = plan_edit(web(optional='"new"') | files, web() | files, repo_urls=(URL,))
     assert actions(plan) == {"apps/values-prod.yaml::ConfigMap/shop/extra": "update"}
+
+
+def test_values_beside_a_lone_chart_are_its_own():
+    new, old = (inside("deploy", web() | {"values-prod.yaml": f"size: {n}"}) for n in (4, 3))
+    assert list(actions(plan_edit(new, old))) == [
+        "deploy/values-prod.yaml::ConfigMap/default/settings"
+    ]
+
+
+def test_an_environment_that_cannot_be_rendered_is_unknown_if_nothing_else_changes():
+    new, old = (web(optional=f'cat "{text}" .Values.image.tag') | PROD for text in ("new", "old"))
+    assert ("error", "unknown-build") in codes(plan_edit(new, old))
+    assert codes(plan_edit(old | {"web/README.md": "Hello"}, old)) == [("note", "unread")]
+
+
+def test_a_chart_that_fails_for_lack_of_values_says_so():
+    with pytest.raises(InputError, match="got no values, so give yours with --values"):
+        plan_edit(web(always=".Values.image.tag"))
+
+
+@pytest.mark.parametrize("named", [".", "web"])
+def test_the_environments_are_submitted(named, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for side in ("desired", "base"):
+        write(tmp_path / side, web(optional=f'"{side}"') | PROD)
+    sides = {s: [Source(DiskTree(), str(tmp_path / s / named))] for s in ("desired", "base")}
+    packs = pack(sides, BuildOptions())  # This fails unless the packs build as the files do.
+    assert packs.options.all_roots
+    assert not packs.warnings

@@ -171,7 +171,7 @@ def test_a_missing_or_outdated_dependency_comes_from_its_repository(tmp_path):
     files = chart(dependencies=[{"name": "db", "version": "^2.0.0", "repository": url}])
     files["charts/db-1.0.0.tgz"] = remotes.chart("db", "1.0.0")
     files["Chart.lock"] = "dependencies: [{name: db, version: 2.1.0}]"
-    with pytest.raises(UnavailableError, match=r"db 2\.1\.0.*helm dependency build"):
+    with pytest.raises(UnavailableError, match=r"helm dependency build.*db 2\.1\.0"):
         render(files)
     folder = remotes.chart_folder(tmp_path, ("db", "2.1.0"), ("db", "2.2.0"))
     local = builds(sources=(LocalSources([f"{url}={folder}"], DEFAULT_LIMITS),))

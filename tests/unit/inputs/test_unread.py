@@ -66,6 +66,7 @@ ARGO = {"app.yaml": APPLICATION, "settings/till.yaml": "replicas: 1"}
         ({".hidden/a.yaml": CLAIM}, (), ("warning", "unread-manifest")),
         ({".github/ci.yaml": "run: |\n  " + CLAIM.replace("\n", "\n  ")}, (), ("note", "unread")),
         ({"lib/app.jsonnet": "{}"}, (), ("warning", "unread-source")),
+        ({"argo/ui.values.yaml": "tag: 2"}, (), ("warning", "unread-source")),
     ],
 )
 def test_a_changed_file_that_reached_no_object_is_named_once(edit, roots, expected):
