@@ -7,25 +7,23 @@ from functools import cache, partial
 from typing import Final
 
 from diffs.inputs.charts import build_in_parallel, compare_renderings
-from diffs.inputs.files import may_hold_objects
 from diffs.inputs.followed import FollowedObjects
 from diffs.inputs.grouping import Group
+from diffs.inputs.link_readers import LinkReaders
 from diffs.inputs.nodes import Node
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
 from diffs.inputs.registry import follower_of
-from diffs.inputs.roots import Layout
 from diffs.inputs.side import Edit, Side
 from diffs.inputs.submission import Submission, Unfollowed
 from diffs.inputs.survey import Survey
-from diffs.inputs.unread import FileLedger, PossibleReader
+from diffs.inputs.unread import FileLedger
 from diffs.inputs.walk import Walk
+from diffs.load.follower import Link
 from diffs.load.helm_names import HELM
-from diffs.load.renderer import BuildRequest
-from diffs.load.trees import Source, is_within
 from diffs.model.applier import Applier
 from diffs.model.diagnostic import Diagnostic
-from diffs.model.errors import InputError, UnavailableError, UnsupportedError
+from diffs.model.errors import UnavailableError, UnsupportedError
 from diffs.model.resource import Resource
 from diffs.model.scopes import Scope, ScopeState, in_scope
 from diffs.model.wording import some_of
@@ -63,7 +61,7 @@ class Assembly:
         self._desired = Submission(ledger=self._new_ledger)
         self._base = Submission(ledger=self._old_ledger)
         self._drafts: dict[str, _Draft] = defaultdict(_Draft)
-        self._strays = cache(self._find_strays)
+        self._readers = LinkReaders(survey, self._ledger, options.follow)
         self._tried = {group.name for group in survey.groups}
 
     def submissions(self) -> tuple[Submission, Submission | None]:
@@ -76,7 +74,7 @@ class Assembly:
             self._ledger(part.side).followed[part.side] |= part.reach.files
         for group in groups:
             self._add_group(group, is_alone=len(groups) == 1)
-        self._note_undecided_sources()
+        self._readers.note_undecided_sources()
         if guessed := sorted(self._survey.urls.guessed):
             message = (
                 f"Took {some_of(guessed)} for this repository, as the paths fit. "
@@ -108,7 +106,7 @@ class Assembly:
         failures = [part for part in broken if self._blocks(part, is_alone, is_edited(part))]
         for part in group.parts:
             if part.error and part not in left and survey.may_point(part):
-                self._note_failed_branch(
+                self._readers.note_failed_branch(
                     survey.grouper.layout_of[part], self._name(part), part.error
                 )
         outcome = self._follow(group, draft)
@@ -219,77 +217,16 @@ class Assembly:
             edit = next(
                 (e for e in self._new_ledger.edits or () if walks[0].side in (e.new, e.old)), None
             )
-            following = Following(new, old, edit, partial(self._edits_a_stray, edit))
+            following = Following(new, old, edit, partial(self._readers.edits_a_stray, edit))
             following.build(*(_resources(parts) for parts in self._survey.usable(group)))
             outcome = following.outcome(self._has_base)
         for walk in walks:
             for node in walk.nodes.values():
-                self._account_for(walk, node, outcome, draft)
+                self._readers.note_link(walk, node, outcome)
+                if not self._options.follow and _is_submitted_link(node):
+                    why = f"{node.follower.label} objects are not followed"
+                    draft.unfollowed.append(Unfollowed(node.pointer, why, node.link.needs))
         return outcome
-
-    def _account_for(self, walk: Walk, node: Node, outcome: FollowedObjects, draft: _Draft) -> None:
-        ledger, files, pointer = self._ledger(walk.side), node.link.reach.files, node.key.pointer
-        ledger.followed[walk.side] |= files
-        name = f"{pointer.kind} {pointer.name}"
-        if node.link.build is None:
-            description = f"a program that {name} uses and topoplan does not run"
-            description = f"{name}, {node.link.doubt}" if node.link.doubt else description
-            ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
-        elif node.link.code:
-            ledger.planned_links |= files
-        elif not self._options.follow:
-            description = f"{name}, which was not followed"
-            ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
-            if node.parent is None or node.parent.is_own:
-                why = f"{node.follower.label} objects are not followed"
-                draft.unfollowed.append(Unfollowed(node.pointer, why, node.link.needs))
-        elif node.key in outcome.failed:
-            ledger.failed |= files
-        elif node.key in outcome.reached:
-            ledger.planned_links |= files
-        if node.link.is_elsewhere and (node.error or not node.is_started):
-            why = node.error.cause if node.error else "it was not built"
-            description = f"a Kustomization in the source of {name}, and {why}"
-            strays = partial(self._unfollowed_strays, walk.side)
-            ledger.readers.append(PossibleReader(walk.side, strays, description))
-        if pinned := node.link.pinned_files:
-            description = f"{name}, which is pinned to another revision"
-            ledger.readers.append(
-                PossibleReader(walk.side, lambda: pinned, description, is_pinned=True)
-            )
-        if node.error and node.is_branch and node.link.may_lead_back:
-            self._note_failed_branch(walk.layout, name, node.error)
-
-    def _find_strays(self, side: Side) -> list[str]:
-        """List the manifests that only a pointer in another repository could lead to."""
-        parts = self._survey.strays - self._survey.led_to - self._survey.alternatives.keys()
-        return [p.path for p in parts if p.side is side and may_hold_objects(side.tree, p.path)]
-
-    def _unfollowed_strays(self, side: Side) -> set[str]:
-        return set(self._strays(side)) - self._ledger(side).followed[side]
-
-    def _edits_a_stray(self, edit: Edit | None) -> bool:
-        return bool(edit and edit.changes_any(self._strays(edit.new), self._strays(edit.old)))
-
-    def _note_undecided_sources(self) -> None:
-        """Name the files around the named folder that a build of the repository's top may read."""
-        if not (sources := sorted(self._survey.urls.undecided)):
-            return
-        description = (
-            f"the build of the top folder of {some_of(sources)}, if that is this repository; "
-            "say which it is with --repo-url, or plan the whole repository"
-        )
-        for slot in self._survey.slots:
-            for layout in slot.layouts:
-                files = cache(partial(_edited_around, layout, slot.edit))
-                self._ledger(layout.side).readers.append(
-                    PossibleReader(layout.side, files, description)
-                )
-
-    def _note_failed_branch(self, layout: Layout, name: str, error: InputError) -> None:
-        description = f"what {name} leads to, and {name} cannot be built: {error}"
-        files = partial(layout.search.may_read, layout.top)
-        self._ledger(layout.side).readers.append(PossibleReader(layout.side, files, description))
 
     def _add_objects(self, group: Group, outcome: FollowedObjects, left: set[Part]) -> None:
         draft = self._drafts[group.name]
@@ -319,8 +256,9 @@ class Assembly:
                 )
                 loaded = _with_code(resource, node.cluster, new_walk if is_new else old_walk)
                 (target.new if is_new else target.old).append((loaded, owner))
-        if old_walk and (ends := tuple(e for n in old_walk.nodes.values() for e in n.link.adopted)):
-            draft.old = [(_unless_adopted(r, ends), owner) for r, owner in draft.old]
+        for node in old_walk.nodes.values() if old_walk else ():
+            if node.link.adopted:
+                draft.old = [(_unless_adopted(r, node.link), owner) for r, owner in draft.old]
         for cluster, found in outcome.diagnostics:
             self._drafts[cluster or group.name].diagnostics.append(found)
         for pointer in outcome.unfollowed:
@@ -378,22 +316,17 @@ def _with_code(resource: Resource, cluster: str | None, walk: Walk | None) -> Re
     return replace(resource, code=code) if code else resource
 
 
-def _edited_around(layout: Layout, edit: Edit | None) -> list[str]:
-    side = layout.side
-    tree, builds, top = side.tree, side.builds, Source(side.tree, layout.top)
-    files: Iterable[str]
-    if builds.renderer_of(top):
-        files = builds.reach(BuildRequest(top)).files
-    else:
-        files = (path for path in tree.walk(top.path) if may_hold_objects(tree, path))
-    around = (path for path in files if not any(is_within(path, one) for one in side.targets))
-    return [path for path in around if edit and edit.is_changed(side.key(path))]
+def _is_submitted_link(node: Node) -> bool:
+    """Say whether a pointer among the submitted objects would build objects by this link."""
+    builds = node.link.build is not None and not node.link.code
+    return builds and (node.parent is None or node.parent.is_own)
 
 
-def _unless_adopted(resource: Resource, ends: tuple[str, ...]) -> Resource:
+def _unless_adopted(resource: Resource, link: Link) -> Resource:
     """Keep an object from being pruned if it is in one of a link's `adopted` files."""
-    is_adopted = f"/{resource.origin.file}".endswith(ends)
-    return replace(resource, applier=Applier("flux", prunes=False)) if is_adopted else resource
+    if not f"/{resource.origin.file}".endswith(link.adopted):
+        return resource
+    return replace(resource, applier=Applier(link.applier.tool, prunes=False))
 
 
 def _resources(parts: Iterable[Part]) -> list[Resource]:

@@ -19,7 +19,6 @@ from diffs.model.errors import InputError, TopoplanError
 from diffs.model.values import as_map
 
 _PLACEHOLDER: Final = re.compile(r"\$\{[^}]*\}|\{\{.*?\}\}")
-_ARTIFACT: Final = re.compile(r"\b(OCIRepository|Bucket)\b")
 _MOST_LEVELS_UP: Final = 8
 
 
@@ -89,8 +88,8 @@ class PointerSearch:
 
     def _pushed(self, guesses: Iterable[Guess]) -> Iterator[str]:
         """Yield the subfolders that CI may push as an artifact. A Git source has no such top."""
-        for file in sorted({guess.file for guess in guesses if guess.pattern}):
-            if _ARTIFACT.search(text := self.text(file)) and "GitRepository" not in text:
+        for file, follower in dict.fromkeys(guess[:2] for guess in guesses if guess.pattern):
+            if follower.reads_an_artifact(self.text(file)):
                 yield from _folders_down(self._side.source.path, posixpath.dirname(file))
 
     def _may_read(self, top: str) -> list[str]:

@@ -182,3 +182,5 @@ class FollowerInfo(NamedTuple):
     # from such a folder, mark one as well.
     entry_markers: tuple[str, ...] = ()
     is_cluster_scoped: bool = False
+    # Whether the pointers in a file's text read an artifact, which CI may push from a subfolder.
+    reads_an_artifact: Callable[[str], bool] = lambda text: False

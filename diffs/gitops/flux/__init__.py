@@ -28,6 +28,10 @@ def _may_point_here(text: str) -> bool:
     )
 
 
+def _reads_an_artifact(text: str) -> bool:
+    return bool(re.search(r"\b(OCIRepository|Bucket)\b", text)) and "GitRepository" not in text
+
+
 def _load() -> Follower:
     from diffs.gitops.flux.follower import Flux
 
@@ -40,4 +44,5 @@ INFO: Final = FollowerInfo(
     _may_point_here,
     _load,
     entry_markers=("flux-system/gotk-sync.yaml",),
+    reads_an_artifact=_reads_an_artifact,
 )
