@@ -18,7 +18,7 @@ from diffs.kustomize.explain import explain
 from diffs.kustomize.layer import Gathered, Layer
 from diffs.kustomize.resources.budget import BuildBudget
 from diffs.kustomize.resources.collection import Collection, nodes_of
-from diffs.kustomize.resources.identity import meta_map, meta_text
+from diffs.kustomize.resources.identity import meta_text
 from diffs.kustomize.resources.nodes import text_of, to_json
 from diffs.kustomize.resources.places import Place, Sheet
 from diffs.kustomize.resources.schema import Schema
@@ -29,6 +29,7 @@ from diffs.model.errors import place
 from diffs.model.limits import Limits
 from diffs.model.paths import describe
 from diffs.model.resource import Resource
+from diffs.model.values import dig
 
 _LOCAL: Final = "config.kubernetes.io/local-config"
 
@@ -68,7 +69,7 @@ def _drop_local(objects: Collection) -> None:
         kind = text_of(body.get("kind"))
         if not kind or not (meta_text(body, "name") or kind.endswith("List")):
             raise body.place.error("a patch or replacement removed the object's kind or name")
-        if meta_map(body, "annotations").get(_LOCAL, "false") != "false":
+        if dig(body, "metadata", "annotations", _LOCAL) not in (None, "false"):
             objects.remove(resource)
 
 

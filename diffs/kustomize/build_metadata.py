@@ -57,9 +57,7 @@ class BuildMetadata:
         if option := self._options.get("managedByLabel"):
             labels = child_map(child_map(body, "metadata"), "labels")
             labels["app.kubernetes.io/managed-by"] = scalar("kustomize-v5.8.1", option.place)
-        kept = {
-            k: v for k, v in meta_map(body, "annotations").items() if k not in BUILD_ANNOTATIONS
-        }
+        kept = meta_map(body, "annotations", without=BUILD_ANNOTATIONS)
         for key, name in ((ORIGIN, "origin"), (_TRANSFORMATIONS, "transformer")):
             if f"{name}Annotations" not in self._options:
                 kept.pop(key, None)

@@ -133,9 +133,7 @@ def _merge_into_each(
 ) -> None:
     # Here Kustomize turns the patch's labels and annotations into strings, even null values.
     set_meta_map(patch, "labels", meta_map(patch, "labels"))
-    annotations = meta_map(patch, "annotations")
-    kept = {key: value for key, value in annotations.items() if key not in BUILD_ANNOTATIONS}
-    set_meta_map(patch, "annotations", kept)
+    set_meta_map(patch, "annotations", meta_map(patch, "annotations", without=BUILD_ANNOTATIONS))
     size = weight(patch)
 
     def change(body: Map) -> None:

@@ -4,6 +4,7 @@ As in Kustomize, the earlier ids are kept in annotations until the build ends. P
 `/metadata/annotations` always exists, and replacing the annotations erases the history.
 """
 
+from collections.abc import Container
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -84,13 +85,14 @@ def meta_text(body: Map, field: str) -> str:
     return text_of(as_map(body.get("metadata")).get(field))
 
 
-def meta_map(body: Map, field: str) -> dict[str, Scalar]:
+def meta_map(body: Map, field: str, without: Container[str] = ()) -> dict[str, Scalar]:
     """Read labels or annotations as strings. A null keeps its spelling; a map or list is ""."""
     return {
         key: scalar(value, value.place, basis=value.basis)
         if isinstance(value, Scalar)
         else scalar("", value.place)
         for key, value in as_map(as_map(body.get("metadata")).get(field)).items()
+        if key not in without
     }
 
 
