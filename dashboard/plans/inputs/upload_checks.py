@@ -32,7 +32,7 @@ SCREENING, _DIGESTING = threading.Semaphore(4), threading.Semaphore(2)
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[\w-]+[\s\[{]")
 _ALIAS = re.compile(rb"\*(?<![^\s\[{,]\*)[\w-]+\s*[\n,\]}]")
 # At the top of a YAML document, of an item in a List, or anywhere in JSON.
-_API_VERSION = re.compile(rb'\napiVersion:|\n- apiVersion:|"apiVersion"')
+_API_VERSIONS = (b"\napiVersion:", b"\n- apiVersion:", b'"apiVersion"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 
@@ -132,7 +132,7 @@ def _count_clusters(files: list[bytes]) -> int:
 
 
 def _count_objects(files: list[bytes]) -> int:
-    return sum(len(_API_VERSION.findall(data)) for data in files)
+    return sum(data.count(key) for data in files for key in _API_VERSIONS)
 
 
 def _contents(sources: list[Source]) -> list[bytes]:

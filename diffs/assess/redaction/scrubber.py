@@ -57,9 +57,12 @@ class Scrubber:
             self._names[text] = shown
         return self._names[text]
 
-    def are_clean_names(self, names: Iterable[str]) -> bool:
-        """Check many names in one pass."""
-        return not self._spans_in_name("\n".join(names))
+    def are_clean_names(self, names: Collection[str]) -> bool:
+        """Check many names in one pass, and spare `name` the check of each if all are clean."""
+        if self._spans_in_name("\n".join(names)):
+            return False
+        self._names.update((name, name) for name in names)
+        return True
 
     def hidden_in(self, text: str) -> list[str]:
         """List what `text` takes out, in order."""
