@@ -47,7 +47,7 @@ def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:
         yield from ((layout.side, path) for path in layout.hidden_manifests())
     yield from ((p.side, p.path) for p in survey.strays if may_hold_objects(p.side.tree, p.path))
     yield from _possible_values_files(survey)
-    for group in survey.groups:
+    for group in (*survey.groups, *survey.pointing_environments()):
         holders = [part for part in group.new if survey.may_point(part)]
         if not holders:
             continue

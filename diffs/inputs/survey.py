@@ -191,6 +191,15 @@ class Survey:
             found |= {part for part in plain if not part.built.resources}
         return self._on_both_sides(found)
 
+    def pointing_environments(self) -> list[Group]:
+        """Give a group for each values file of a chart that holds Flux or Argo CD objects."""
+        charts = (part for group in self.groups for part in group.new if part.renderer == HELM)
+        if self._options.charts.need_a_chart or not any(map(self.may_point, charts)):
+            return []
+        from diffs.inputs.environments import Environments
+
+        return list(Environments(self.grouper).of_pointers_alone(self.groups))
+
     def _find_environments(self) -> "Environments | None":
         """Look for the charts' values only if the user gave none, and named no release."""
         options = self._options

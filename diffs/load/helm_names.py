@@ -10,3 +10,8 @@ DEFAULT_RELEASE: Final = "release-name"
 def is_test_fixture(path: str) -> bool:
     """Say whether a values file is for a chart's own tests, and so is never deployed."""
     return not {"ci", "test", "tests"}.isdisjoint(path.split("/"))
+
+
+def has_blank_name(path: str) -> bool:
+    """Say whether a template made a values file's name from an empty value, as `values-.yaml`."""
+    return path.rpartition(".")[0].endswith(("-", "_", ".", "/"))

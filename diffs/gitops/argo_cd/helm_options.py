@@ -13,6 +13,7 @@ from diffs.gotemplate.fmt import to_text
 from diffs.load.documents import parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
+from diffs.load.helm_names import has_blank_name
 from diffs.load.helm_settings import (
     HelmSettings,
     InlineValues,
@@ -98,7 +99,9 @@ class HelmOptions:
             raise entry.error(f"the values file {entry.value} is outside the repository")
         files = [file for file in found if file and file.tree.is_file(file.path)]
         if not (files or may_be_missing):
-            raise entry.error(f"there is no values file {entry.value}")
+            advice = "; if a chart left the name blank, plan that chart with --values"
+            advice = advice if has_blank_name(path) else ""
+            raise entry.error(f"there is no values file {entry.value}{advice}")
         return files
 
     def _value_files(self) -> list[Source]:

@@ -9,7 +9,7 @@ from diffs.load.trees import DiskTree, Source
 from diffs.model.errors import InputError
 from tests.support.argo_cd import URL, application
 from tests.support.charts import chart, config_map, inside
-from tests.support.repositories import actions, codes, intent_of, plan_edit, write
+from tests.support.repositories import actions, codes, intent_of, plan_edit, settings, write
 
 
 def web(optional='"old"', always='"old"', **more):
@@ -50,6 +50,54 @@ def test_an_edited_values_file_is_planned_or_else_unknown():
     assert codes(plan) == [("error", "unknown-unread")]
 
 
+@pytest.mark.parametrize("layer", ["values-common.yaml", "values-dev-eu.yaml"])
+def test_an_edit_to_layered_values_stays_unknown(layer):
+    files = web(optional=".Values.size") | {f"web/{layer}": "extra: true\n"}
+    plan = plan_edit(files | {"web/values-dev.yaml": "size: 3\n"}, files)
+    assert ("error", "unknown-unread") in codes(plan)
+
+
+def test_no_change_with_each_layer_alone_has_a_warning():
+    layer = {"web/values-common.yaml": "extra: true\n"}
+    new, old = (web(optional=f'eq (int .Values.size) 2 | ternary "{t}" ""') | layer for t in "ab")
+    assert codes(plan_edit(new, old)) == [("warning", "assumed-values")]
+
+
+@pytest.mark.parametrize(("always", "size"), [('"old"', 3), (".Values.size", 2)])
+def test_another_effect_does_not_account_for_a_value_that_changes_nothing(always, size):
+    new = web(always=always) | {"web/values-dev.yaml": f"size: {size}\nhost: a\n"}
+    plan = plan_edit(new, web())
+    assert actions(plan)["web/values-dev.yaml::ConfigMap/default/settings"] == "update"
+    assert ("error", "unknown-unread") in codes(plan)
+
+
+@pytest.mark.parametrize("name", ["secrets.yaml", "secrets/prod.yaml", "values_dec.yaml"])
+def test_a_file_of_secrets_is_rendered_only_if_it_is_named(name):
+    plan = plan_edit(*(web() | {f"web/{name}": f"size: hunter{n}\n"} for n in (2, 3)))
+    assert (actions(plan), codes(plan)) == ({}, [("error", "unknown-unread")])
+
+
+@pytest.mark.parametrize("name", ["examples/values-ha.yaml", "values.schema.yaml"])
+def test_a_file_that_nobody_deploys_cannot_block(name):
+    file = {f"web/{name}": "extra: true\n"}
+    assert codes(plan_edit(web(optional='fail "no"') | file, web() | file)) == []
+
+
+def test_a_page_that_only_one_environment_includes_is_planned():
+    files = web(optional='.Files.Get "404.html"') | PROD
+    plan = plan_edit(*(files | {"web/404.html": text} for text in ("new", "old")))
+    assert list(actions(plan)) == ["web/values-prod.yaml::ConfigMap/default/extra"]
+
+
+def test_many_values_files_are_not_all_rendered(helm):
+    many = {f"web/values-{n}.yaml": f"size: {n + 100}\n" for n in range(200)}
+    plan = plan_edit(web() | many | {"web/values-7.yaml": "size: 7\n"}, web() | many)
+    assert list(actions(plan)) == ["web/values-7.yaml::ConfigMap/default/settings"]
+    plan = plan_edit(web(optional='"new"') | many, web() | many)
+    assert codes(plan) == [("error", "unknown-build")]
+    assert len(helm) < 20
+
+
 def test_an_edit_that_breaks_one_environment_blocks():
     plan = plan_edit(web(optional='fail "no"') | PROD, web() | PROD)
     assert ("error", "build-failed") in codes(plan)
@@ -64,12 +112,34 @@ def test_a_chart_that_requires_values_is_not_planned_without():
     assert actions(plan) == {"ConfigMap/default/settings": "update"}
 
 
-def test_a_chart_of_applications_is_followed_for_each_environment():
+def test_no_environment_of_a_chart_that_requires_values_is_passed_over():
+    new, old = (
+        web(always=f'required "" .Values.host | cat "{text}"')
+        | {"web/values-dev.yaml": "host: a"}
+        | PROD
+        for text in ("new", "old")
+    )
+    assert ("error", "unknown-build") in codes(plan_edit(new, old))
+
+
+def test_an_approval_covers_what_only_an_environment_leads_to():
+    child = application("web", "ENV").replace("ENV", "{{ .Values.env }}")
+    apps = chart(child, values={"env": "dev"}, name="apps") | {"values-prod.yaml": "env: prod\n"}
+    files = inside("apps", apps) | {"dev/a.yaml": settings()}
+    new, old = (files | {"prod/a.yaml": settings(a=text)} for text in ("new", "old"))
+    options = {"roots": ("apps",), "repo_urls": (URL,)}
+    assert intent_of(new, old, **options) == intent_of(new, **options) != intent_of(old, **options)
+
+
+@pytest.mark.parametrize("default", ["dev", ""])
+def test_a_chart_of_applications_is_followed_for_each_environment(default):
     child = application("web", "web", source={"helm": {"valueFiles": ["values-ENV.yaml"]}})
-    apps = chart(child.replace("ENV", "{{ .Values.env }}"), values={"env": "dev"}, name="apps")
+    apps = chart(child.replace("ENV", "{{ .Values.env }}"), values={"env": default}, name="apps")
     files = inside("apps", apps | {"values-prod.yaml": "env: prod\n"}) | PROD
     plan = plan_edit(web(optional='"new"') | files, web() | files, repo_urls=(URL,))
-    assert actions(plan) == {"apps/values-prod.yaml::ConfigMap/shop/extra": "update"}
+    scope = "apps/values-prod.yaml::" if default else ""
+    assert actions(plan) == {f"{scope}ConfigMap/shop/extra": "update"}
+    assert not plan.has_unknowns
 
 
 def test_values_beside_a_lone_chart_are_its_own():
