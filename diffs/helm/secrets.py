@@ -40,8 +40,9 @@ class SecretValues:
         for parent, key, text in fields.texts:
             self._add((*parent, key), [text[start:end] for start, end in find_in_text(text)])
         # A chart's defaults are full of names of Secrets, so only the user's get the stricter test.
+        names = {str(value) for path, value in leaves(given.merged) if _names_a_secret(path)}
         for path, value in named_secrets(given.merged):
-            self._add(path, [str(value)])
+            self._add(path, [] if value in names and is_name(value) else [str(value)])
 
     def __bool__(self) -> bool:
         return bool(self._found)
@@ -129,6 +130,11 @@ class SecretValues:
     def _public_words(self) -> set[str]:
         values = (f"{p} {'' if self.has(p) else v}" for p, v in leaves(self._effective))
         return set(_WORD.findall("\n".join([self._public_text, *values])))
+
+
+def _names_a_secret(path: Path) -> bool:
+    references = ("secretRef", "name"), ("secretKeyRef", "name"), ("secret", "secretName")
+    return path[-2:] in references
 
 
 def _replaced(text: str, replacements: dict[str, str]) -> str:

@@ -22,7 +22,7 @@ from diffs.inputs.walk import Walk
 from diffs.load.follower import Link
 from diffs.load.helm_names import HELM
 from diffs.model.applier import Applier
-from diffs.model.diagnostic import Diagnostic
+from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import UnavailableError, UnsupportedError
 from diffs.model.resource import Resource
 from diffs.model.scopes import Scope, ScopeState, in_scope
@@ -41,6 +41,8 @@ class _Draft:
     new: list[tuple[Resource, tuple[str, str] | None]] = field(default_factory=list)
     old: list[tuple[Resource, tuple[str, str] | None]] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    # What the builds of its own parts said. The submissions have these already.
+    remarks: list[Diagnostic] = field(default_factory=list)
     unfollowed: list[Unfollowed] = field(default_factory=list)
 
 
@@ -241,6 +243,7 @@ class Assembly:
                 if part not in taken and part not in left:
                     into += ((_with_code(r, None, walk), None) for r in part.built.resources)
                     side.diagnostics += part.built.diagnostics
+                    draft.remarks += part.built.diagnostics if side is self._desired else ()
                     side.secrets |= part.built.secrets
                     self._ledger(part.side).planned.append(part)
         if new_walk and self._has_base and self._options.follow:
@@ -305,6 +308,20 @@ class Assembly:
                 for found in draft.diagnostics
             )
             desired.unfollowed += (replace(pointer, scope=scope) for pointer in draft.unfollowed)
+        if several:
+            desired.diagnostics = list(_with_scopes(desired.diagnostics, self._drafts))
+
+
+def _with_scopes(diagnostics: list[Diagnostic], drafts: dict[str, _Draft]) -> Iterator[Diagnostic]:
+    """Say where an edit has no effect, if no address does. It may have one in another scope."""
+    scopes: dict[Diagnostic, set[str]] = defaultdict(set)
+    for name, draft in drafts.items():
+        for found in (*draft.remarks, *draft.diagnostics):
+            if found.code == NO_EFFECT and not found.address:
+                scopes[found].add(name)
+    for found in diagnostics:
+        names = sorted(scopes.get(found, ()))
+        yield replace(found, message=f"In {some_of(names)}: {found.message}") if names else found
 
 
 def _with_code(resource: Resource, cluster: str | None, walk: Walk | None) -> Resource:

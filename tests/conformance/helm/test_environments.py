@@ -8,7 +8,7 @@ from diffs.inputs.options import BuildOptions
 from diffs.load.trees import DiskTree, Source
 from diffs.model.errors import InputError
 from tests.support.argo_cd import URL, application
-from tests.support.charts import chart, config_map, inside
+from tests.support.charts import chart, config_map, inside, said
 from tests.support.repositories import actions, codes, intent_of, plan_edit, settings, write
 
 
@@ -69,6 +69,7 @@ def test_another_effect_does_not_account_for_a_value_that_changes_nothing(always
     plan = plan_edit(new, web())
     assert actions(plan)["web/values-dev.yaml::ConfigMap/default/settings"] == "update"
     assert ("error", "unknown-unread") in codes(plan)
+    assert said(plan, "no-effect")[0].message.startswith("In web/values-dev.yaml: Editing the")
 
 
 @pytest.mark.parametrize("name", ["secrets.yaml", "secrets/prod.yaml", "values_dec.yaml"])

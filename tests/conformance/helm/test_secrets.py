@@ -139,3 +139,10 @@ def test_a_schema_error_quotes_no_secret():
     with pytest.raises(InputError, match="password") as raised:
         plan_chart(chart("") | {"values.schema.json": schema}, values={"password": OLD})
     assert "ladder" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("key", "is_shown"), [("targetSecret", True), ("password", False)])
+def test_a_doubtful_value_is_shown_if_a_secret_reference_has_it_as_its_name(key, is_shown):
+    values = {key: "shop-app-secrets", "envFrom": [{"secretRef": {"name": "shop-app-secrets"}}]}
+    plan = plan_chart(chart(config_map(a=f".Values.{key}")), None, values)
+    assert ("shop-app-secrets" in str(every_format(plan))) == is_shown
