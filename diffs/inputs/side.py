@@ -81,6 +81,7 @@ class Edit:
         found = self._git.incomparable if self._git else {}
         # By key, each with the reason.
         self.incomparable = {old.key(path): reason for path, reason in found.items()}
+        self.submodules = set(map(old.key, self._git.submodules if self._git else ()))
 
     def is_changed(self, key: str) -> bool:
         if key not in self._changed:
@@ -97,6 +98,8 @@ class Edit:
 
     def is_ignored(self, key: str) -> bool:
         """Say whether Git ignores a file, which is then no part of the edit."""
+        if key in self.incomparable:
+            return False
         path = posixpath.normpath(posixpath.join(self.old.anchor, key))
         return bool(self._git and path not in self._git.not_ignored and not self.old.file(key))
 

@@ -184,8 +184,19 @@ class _Account:
         )
 
     def _is_needed(self, key: str) -> bool:
-        files = (side.key(path) for side, ledger in self._pairs for path in ledger.reach[side])
-        return any(is_within(other, key) for other in files)
+        """Say whether a path that cannot be compared may hold something that is deployed."""
+        for side, ledger in self._pairs:
+            path = posixpath.normpath(posixpath.join(side.anchor, key))
+            if any(is_within(file, path) for file in ledger.reach[side]):
+                return True
+            # A build that lists a folder names no file of a submodule that is empty here.
+            listed = {*side.targets, *map(posixpath.dirname, ledger.followed[side])}
+            inner = (
+                folder for folder in listed if folder in side.targets or not side.is_top(folder)
+            )
+            if key in self._edit.submodules and any(is_within(path, folder) for folder in inner):
+                return True
+        return False
 
     def _is_another_roots(self, side: Side, ledger: FileLedger, path: str) -> bool:
         """Say whether a file belongs to a root that the user did not ask for."""

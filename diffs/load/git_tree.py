@@ -13,6 +13,8 @@ from diffs.model.errors import InputError, LimitError, TopoplanError
 from diffs.model.limits import MEGABYTE, Limits
 
 _LINK, _SUBMODULE = "120000", "160000"
+_NOT_CHECKED_OUT: Final = "the submodule is not checked out; run `git submodule update --init`"
+_REMOVED: Final = "the submodule is removed; give --base a checkout that has it"
 LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
 
 
@@ -59,6 +61,8 @@ class GitTree(LinkedTree):
         self.ignored: set[str] = set()
         # Paths that differ but cannot be compared, each with the reason.
         self.incomparable: dict[str, str] = {}
+        # The submodules of either side.
+        self.submodules: set[str] = set()
         self._entries: dict[str, _Entry] = {}
         self._add_repository("", revision)
         here = os.path.relpath(Path.cwd().resolve(), top)
@@ -81,13 +85,16 @@ class GitTree(LinkedTree):
             facts, _, name = row.partition("\t")
             staged[name] = facts.split()[:3]
         self.not_ignored.update(f"{prefix}/{name}" for name in (*staged, *dirty))
+        submodules = {name for name, facts in staged.items() if facts[1] == _SUBMODULE}
+        self.submodules.update(f"{prefix}/{name}" for name in submodules)
         for row in _rows(folder, "ls-tree", "-r", "-z", revision):
             facts, _, name = row.partition("\t")
             mode, _, object_id = facts.split()
             path, (tag, *in_index) = f"{prefix}/{name}", staged.get(name, ["?"])
             is_same = in_index == [mode, object_id]
             if mode == _SUBMODULE:
-                self._add_submodule(path, object_id, is_same)
+                self._add_submodule(path, object_id, is_same, is_kept=name in submodules)
+                submodules.discard(name)
             elif tag == "S" and not os.path.lexists(folder / name):
                 if not is_same:
                     self.incomparable[path] = "it lies outside the sparse checkout"
@@ -96,12 +103,16 @@ class GitTree(LinkedTree):
                 # Git does not look at a file that is marked as assumed unchanged (not "H").
                 if tag == "H" and name not in dirty and in_index[0] == mode:
                     (self.unedited if is_same else self.edited).add(path)
+        for name in submodules:  # The edit adds these.
+            if not (folder / name / ".git").exists():
+                self.incomparable[f"{prefix}/{name}"] = _NOT_CHECKED_OUT
 
-    def _add_submodule(self, path: str, commit: str, is_same: bool) -> None:
+    def _add_submodule(self, path: str, commit: str, is_same: bool, is_kept: bool) -> None:
         folder = self.top / path[1:]
+        self.submodules.add(path)
         if not (folder / ".git").exists():
             if not is_same:
-                self.incomparable[path] = "the submodule is not checked out"
+                self.incomparable[path] = _NOT_CHECKED_OUT if is_kept else _REMOVED
         elif run_git(folder, "cat-file", "-t", commit, check=False):
             self._add_repository(path, commit)
         else:

@@ -130,6 +130,23 @@ def test_submodules_are_compared_or_named(tmp_path):
     assert (unrelated["status"], unrelated["unread"]) == (0, ["vendor"])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "options"),
+    [("1", "2", ()), ("", "2", ()), ("1", "", ()), ("1", "2", ("--root", "argo"))],
+)
+def test_an_edited_submodule_that_is_not_checked_out_is_unknown(tmp_path, old, new, options):
+    app = application("web", "web", source={"directory": {"recurse": True}})
+    commit(tmp_path, {"argo/app.yaml": app, "web/a.yaml": settings(a="1")})
+    for digit in (old, new):
+        git(tmp_path, "update-index", "--force-remove", "web/shared")
+        if digit:
+            git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{digit * 40},web/shared")
+        git(tmp_path, "commit", "-q", "--allow-empty", "-m", "Move the submodule")
+    found = plan(tmp_path, "HEAD~1", *options)
+    assert (found["status"], found["unread"]) == (3, ["web/shared"])
+    assert "unknown-unread" in found["codes"]
+
+
 def test_an_edit_that_git_is_told_to_overlook_is_planned(tmp_path):
     commit(tmp_path, APP)
     git(tmp_path, "update-index", "--assume-unchanged", "app/a.yaml")
