@@ -28,7 +28,8 @@ _READ_BY_HELM: Final = ("templates", "charts", "crds", CHART_FILE, "values.yaml"
 _MOST_FILES: Final = 50
 # By a word in a file's path: what nobody deploys, what must not be shown, and a shared layer.
 _LEFT_OUT: Final = re.compile(
-    r"\b(example|sample|schema|template|doc|secret|credential|cred|password|private|dec(rypted)?)s?\b"
+    r"\b(example|sample|schema|template|doc|secret|credential|cred|password|dec(rypted)?)s?\b"
+    r"|\bprivate[./]"
 )
 _SHARED: Final = re.compile(r"\b(common|base|global|shared|default|all)s?\b")
 
@@ -99,6 +100,17 @@ class Environments:
             )
             notes.append(Diagnostic("note", "assumed-values", message))
         return groups, [*notes, *filter(None, map(self._caveats.get, charts))]
+
+    def missing_from(self, groups: list[Group]) -> Iterator[Diagnostic]:
+        """Name the environments that a plan leaves out, as it may have only one scope."""
+        charts = list(self._charts(groups))
+        if names := [group.name for chart in charts for group in self._groups_of(chart)]:
+            message = (
+                "A chart was planned with its defaults alone, but the edit may do more with "
+                f"{some_of(names)}. Give all_roots, or name the values files."
+            )
+            yield Diagnostic("warning", "assumed-values", message)
+        yield from filter(None, map(self._caveats.get, charts))
 
     def _charts(self, groups: list[Group]) -> Iterator[_Versions]:
         for group in (group for group in groups if not group.is_entry_point):
@@ -197,7 +209,9 @@ class Environments:
 
 def _words(path: str, chart: Part) -> str:
     """Give the words of a file's path, without the chart's name, such as external-secrets."""
-    place = relative(path, chart.path).replace(posixpath.basename(chart.path), "")
+    place = relative(path, chart.path)
+    if not is_within(path, chart.path):
+        place = place.replace(posixpath.basename(chart.path), "")
     return place.lower().replace("_", " ")
 
 

@@ -145,8 +145,10 @@ class Survey:
         self._environments = self._find_environments()
         self.groups = self._group(self.led_to)
         self.notes: list[Diagnostic] = []
-        if self._environments:
+        if self._environments and options.all_roots:
             self.groups, self.notes = self._environments.added_to(self.groups)
+        elif self._environments:
+            self.notes += self._environments.missing_from(self.groups)
 
     def usable(self, group: Group) -> tuple[list[Part], list[Part]]:
         """Give each side's parts, without those that failed on either side."""
@@ -203,7 +205,7 @@ class Survey:
     def _find_environments(self) -> "Environments | None":
         """Look for the charts' values only if the user gave none, and named no release."""
         options = self._options
-        if options.charts.need_a_chart or options.stored is not None or not options.all_roots:
+        if options.charts.need_a_chart or options.stored is not None:
             return None
         if not any(p.renderer == HELM and slot.edit for p, slot in self.grouper.slot_of.items()):
             return None
@@ -221,7 +223,8 @@ class Survey:
             return groups
         for _ in range(2):
             taken: set[Part] = set()
-            more = self._environments.of_pointers(groups) if self._environments else []
+            environments = self._environments if options.all_roots else None
+            more = environments.of_pointers(groups) if environments else []
             for group in sorted([*groups, *more], key=lambda g: (not g.is_entry_point, g.name)):
                 own = self._on_both_sides(set(group.parts)) if group in more else set(group.parts)
                 if any(part not in taken and self.may_point(part) for part in own):

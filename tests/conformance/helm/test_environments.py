@@ -28,6 +28,8 @@ def test_an_edit_that_only_one_environment_shows_is_planned_there():
     assert codes(plan) == [("note", "assumed-values")]
     assert intent_of(new, old) == intent_of(new)
     assert not plan_edit(new, old, charts=ChartOptions(release="shop")).has_changes
+    plan = plan_edit(new, old, all_roots=False)
+    assert (actions(plan), codes(plan)) == ({}, [("warning", "assumed-values")])
 
 
 def test_values_outside_the_chart_count_if_the_chart_has_all_their_keys():
