@@ -113,6 +113,10 @@ class Builder:
         slots, edits = open_slots(new, old or (), options)
         prepare_charts(slots, has_base=old is not None)
         survey = Survey(slots, options)
+        if old is not None and _has_deployers(survey):
+            from diffs.inputs.moves import leave_out_moved  # Plain manifests do not need it.
+
+            leave_out_moved(survey, options.follow)
         notes = [*check_chart_options(survey, options), *survey.notes]
         if len(survey.groups) > 1:
             _require_one_scope(survey, options)
@@ -154,6 +158,11 @@ class Builder:
         else:
             alone = survey.alone()
         return replace(find_intent(alone, plans), options=options.charts.intent())
+
+
+def _has_deployers(survey: Survey) -> bool:
+    has_roots = any(layout.roots for layout in survey.layouts)
+    return has_roots or bool(survey.led_to) or any(g.is_entry_point for g in survey.groups)
 
 
 def _require_one_scope(survey: Survey, options: BuildOptions) -> None:
