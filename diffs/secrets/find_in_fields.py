@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from diffs.model.paths import Path, Step
-from diffs.model.values import Json, Object
+from diffs.model.values import Json, Object, dig
 from diffs.secrets.names import Hint, hint_of, mentions_secret, names_identifier
 from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import PART_KEYS, secret_parts
@@ -23,6 +23,11 @@ _BESIDE_KEY_NAME: Final = frozenset({"remoteRef", "secretName", "name", "secret"
 _SECRET_NAMES: Final = ("existingSecret", "existingSecretName", "secretName")
 _REFERENCE = lazy(r"(Refs?|From|[sS]ecretKeys|^match)\Z|existing")
 _POSITION = lazy(r"(/(\d+|-|value))+\Z")
+# Charts make a Secret of a map or list with such a name: `secretEnv`, `envSecret`, `secretFiles`.
+_SECRET_ENTRIES = lazy(
+    r"(?i:(?:extra_?)?(?:(?:secrets?|secure|sensitive)_?"
+    r"(?:env(?:ironment)?s?_?(?:var(?:iable)?s)?|var(?:iable)?s|values|files)|env_?secret))"
+)
 # Reading a member of an enum is slow, and the walk does it for every key.
 _NONE: Final = Hint.NONE
 _UNLESS_NAME: Final = Hint.UNLESS_NAME
@@ -71,9 +76,12 @@ class _Walk:
             self._map(value, path, hint, floor)
             return
         arguments = _secret_arguments(value)
+        named = _named_by_other_parameters(value) if path[-1:] == ("parameters",) else {}
         for index, item in enumerate(value):
             if index in arguments:
                 self.found.secrets.append(Field((*path, index), item, Hint.CREDENTIAL))
+            elif index in named:
+                self.container(item, (*path, index), max(hint, named[index]), floor)
             elif type(item) in (dict, list):
                 self.container(item, (*path, index), hint, floor)
             elif hint == _NONE and _is_unmarked(item, value[index - 1 : index], path):
@@ -96,12 +104,15 @@ class _Walk:
         if hint >= _UNLESS_NAME:
             floor = Hint.CREDENTIAL if self._hide_below else Hint.IF_RANDOM
             # The keys of `secrets: {stripe: ...}` are the names of secrets.
-            unnamed = max(hint, floor) if path and str(path[-1]).endswith("s") else floor
+            name = str(path[-1]) if path else ""
+            are_secrets = name.endswith("s") or _SECRET_ENTRIES.fullmatch(name)
+            unnamed = max(hint, floor) if are_secrets else floor
         if "args" in mapping and "command" in mapping:
             self._continued_command(mapping["command"], mapping["args"], (*path, "args"))
         for key, child in mapping.items():
             own = _hint_of_value(mapping, hint) if key in _VALUE_FIELDS else hint_of(key)
             kind = type(child)
+            own = _UNLESS_NAME if kind is not str and _holds_secrets(key, child) else own
             if own > _NONE:
                 own = _in_context(own, key, mapping, path)
             elif floor > _NONE and (own == _NONE or (self._hide_below and key[:4] != "name")):
@@ -157,6 +168,26 @@ def _hint_of_value(mapping: Object, parent: Hint) -> Hint:
         if isinstance(label := mapping.get(key), str):
             hint = max(hint, _hint_of_label(str(label)))
     return hint
+
+
+def _holds_secrets(key: str, child: Json) -> bool:
+    """Beside `key`, the entries only point to a Secret."""
+    return (
+        isinstance(child, dict | list)
+        and bool(_SECRET_ENTRIES.fullmatch(key))
+        and "key" not in child
+    )
+
+
+def _named_by_other_parameters(items: list[Json]) -> dict[int, Hint]:
+    """Judge the Helm parameter `env[0].value` by the value of `env[0].name`."""
+    names = [str(dig(item, "name")) for item in items]
+    values = {name: dig(item, "value") for name, item in zip(names, items, strict=True)}
+    return {
+        index: hint_of(str(label))
+        for index, name in enumerate(names)
+        if name.endswith(".value") and (label := values.get(name.removesuffix("value") + "name"))
+    }
 
 
 def _is_unmarked(item: Json, previous: list[Json], path: Path) -> bool:

@@ -17,18 +17,20 @@ from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 from diffs.secrets.values import is_harmless, is_name
 
-_TELLTALES: Final = (*TELLTALES, "stringdata", "securejsondata")
+_TELLTALES: Final = (*TELLTALES, "stringdata", "securejsondata", "secureenv", "sensitiveenv")
 # Most uses of these words in Kubernetes objects only point to something.
 _POINTERS: Final = {
     "key": lazy(r'key(?:ref"|(?<="key)":"[a-z]{1,12}(?:[_./-][a-z]{1,12})*+")'),
     "secret": lazy(r'secret(?:keyref|ref|name)"'),
     "auth": lazy(r"authorization\.k8s"),
+    "_pat": lazy(r"_pat[a-z]"),
 }
 # An argument such as `-p` may take a password, depending on the program.
 _SHORT_FLAG = lazy(r'"-(?:[apwu]|-(?:proxy-)?user["=])')
 # Turns every letter and digit into `a`, so that a long run of them can be searched for as text.
 _AS_RUNS: Final = bytes(97 if chr(byte).isalnum() and byte < 128 else 32 for byte in range(256))
 _VALID_KEY = lazy(r"[\w.-]+", re.ASCII)
+_NO_VALUE: Final = (None, "", "PQ==")
 
 
 @dataclass
@@ -131,7 +133,8 @@ def _in_secret_object(path: Path, value: Json) -> Iterator[str]:
     for at, leaf in leaves(value, path):
         key = str(at[-1])
         # A slip in braces makes a key of a value: `{password:abc}`, `password: {abc}`.
-        if not _VALID_KEY.fullmatch(key) or (leaf is None and not is_name(key)):
+        # So does each further line of a value in an env file, where base64 may leave a `=`.
+        if not _VALID_KEY.fullmatch(key) or (leaf in _NO_VALUE and not is_name(key)):
             yield from () if key in COPY_ANNOTATIONS else (key,)
         if type(leaf) not in (str, int, float):
             continue

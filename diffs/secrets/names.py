@@ -25,13 +25,13 @@ def _set_of(words: str) -> frozenset[str]:
 # Every name whose hint is above NONE contains one of these, so text without them can be skipped.
 TELLTALES: Final = (
     *("pass", "token", "secret", "key", "cred", "auth", "pw", "dsn", "salt", "sig", "hook"),
-    *("psk", "pepper", "cookie", "mnemonic"),
+    *("psk", "pepper", "cookie", "mnemonic", "_pat"),
 )
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = lazy(r"(?<!one)(passwor[dt]|passwd|passphrase|passcode|pwd|pass|pw)\Z")
 _NOT_PASSWORD = lazy(r"(by|com|sur|over|multi|ask|ssh)pass\Z")
 _CREDENTIAL = lazy(
-    r"(token|authorization|(basic|master|redis|rediscli|neoj)auth|erlangcookie|psk|pepper|mnemonic"
+    r"(token|authorization|(basic|master|redis|rediscli|neoj|cloud)auth|erlangcookie|psk|pepper|mnemonic"
     r"|(api|access|private|secret|account|signing|encryption|master|licen[cs]e|client|auth"
     r"|shared|unseal|gossip|integration|replicaset)key"
     r"|(client|consumer|jwt|app|api|session|cookie|shared|signing|hmac|radius)secret)\Z"
@@ -131,7 +131,7 @@ def _by_ending(words: list[str], is_upper: bool) -> Hint | None:
             return Hint.IF_RANDOM
         return Hint.UNLESS_NUMBER if is_upper else Hint.UNLESS_NAME
     is_variable = is_upper and last in ("key", "salt") and qualifier not in {"", *_STRUCTURE_KEYS}
-    if last == "dsn" or is_variable:
+    if last in ("dsn", "pat") or is_variable:
         return Hint.UNLESS_NUMBER
     return Hint.IF_RANDOM if _SOMETIMES_SECRET.search(last) else None
 

@@ -19,6 +19,7 @@ _NAME_CHARACTERS: Final = f"{string.ascii_letters}{string.digits}_.-"
 _NAME = lazy(r"[\w.-]+", re.ASCII)
 _OPERATOR = lazy(
     r"""(?:\\?["'])?\]?[ \t]*(?P<equals>=>(?= |['"]\w)|:=|=(?!==? ))[ \t]*"""
+    r"""|(?P<compared> [!=]==? (?=["']))"""
     r"""|(?P<typed>: (?:str|string|int|bytes) = |, ?<<(?="))"""
     r"""|(?:\\?["'])?[ \t]*(?P<colon>:)(?:[ \t]+|(?=\\?["']))"""
     r"""|(?P<xml>>|</(?:name|key)>\s*<(?:value|string)>)"""
@@ -113,6 +114,8 @@ def _value(text: str, name: re.Match[str], operator: re.Match[str], limit: int) 
     line_end = rest.end() if rest else end
     is_last = text[end:line_end].strip("\"';,\\") == ""
     value = text[start:end]
+    if kind == "compared" or (kind == "space" and quoted and name[0] == "secret"):
+        return (start, end) if looks_random(value) else None  # BIND has `secret "...";`.
     if kind == "space":
         is_first = is_first or bool(_SETTER.search(before))
         is_directive = is_first and is_last and operator[0] != ":" and _is_directive(name[0], value)

@@ -37,6 +37,7 @@ _PREFIXES: Final = {
 _OTHER_SHAPES: Final = (
     r"(?:AKIA|ASIA)[A-Z2-7]{16}\b",  # An AWS access key ID
     r"\$(?:2[abxy]|apr1|[156y]|argon2i?d?|scrypt)\$[\w./$=,+]{20,}",  # A password hash
+    r"SCRAM-SHA-256\$\d+:[\w+/=$:]{20,}|md5[0-9a-f]{32}\b",  # PostgreSQL's, as PgBouncer lists them
 )
 _PREFIXED: Final = rf"(?:{'|'.join(_PREFIXES.values())})[\w.=-]{{19,}}[\w=-]"
 _TOKEN = lazy(rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{'|'.join((_PREFIXED, *_OTHER_SHAPES))})")

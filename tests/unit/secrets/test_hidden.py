@@ -11,6 +11,7 @@ from tests.support.leaks import every_format, leaked
 from tests.support.objects import config_map, deployment, env, named, secret
 from tests.support.plans import plan_of
 from tests.support.redaction import redacted
+from tests.support.repositories import plan_edit
 
 RANDOM = "Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe"
 WEAK = "swordfish"
@@ -31,7 +32,7 @@ def assert_hidden(secret, body):
     client_secret accountKey licenseKey encryptionKey STRIPE_KEY PASSWORD_MYSQL DB_PASSWORD_OLD
     secret credentials Authorization dsn passwordHash client-key-data
     erlangCookie WPA_PSK preSharedKey HASH_PEPPER SSHPASS NEO4J_AUTH AUTH_SALT
-    API_TOKEN_V2""".split(),  # noqa: SIM905
+    API_TOKEN_V2 AZP_PAT Cloud_Auth""".split(),  # noqa: SIM905
 )
 def test_a_weak_password_under_a_telling_name(name):
     assert_hidden(WEAK, chart({name: WEAK}))
@@ -56,6 +57,15 @@ def test_a_random_value_under_a_doubtful_name(name):
         {"password": {"value": WEAK}},
         {"secrets": {"stripe": WEAK}},
         {"tokens": [WEAK]},
+        *({name: {"A": WEAK}} for name in ("secretEnv", "extraSecretEnvVars", "envSecret")),
+        *({name: {"A": WEAK}} for name in ("secret_env", "secretValues", "sensitiveEnv")),
+        {"secretEnv": [{"name": "A", "value": WEAK}]},
+        {
+            "parameters": [
+                {"name": "env[0].value", "value": WEAK},
+                {"name": "env[0].name", "value": "DB_PASSWORD"},
+            ]
+        },
         {"license": {"key": WEAK}, "auth": True},
         {"templates": [{"stringData": {"a": WEAK}}]},
         {"clients": [{"id": "a", "secret": f"{WEAK}-one"}]},
@@ -166,6 +176,28 @@ def test_a_secret_in_a_text(text):
 )
 def test_a_weak_password_in_a_text(text):
     assert_hidden(WEAK, config_map(a=text.replace("@S@", WEAK)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'key "a" { algorithm hmac-sha256; secret "@S@"; };',
+        'if ($http_x_api_key != "@S@") { return 403; }',
+        'if token == "@S@":',
+        '"app" "md5@S@"',
+        '"app" "SCRAM-SHA-256$4096:YQ==$@S@"',
+    ],
+)
+def test_a_hexadecimal_secret_in_a_text(text):
+    value = "3f9a8c7d1e2b4c5d8e9f0a1b2c3d4e5f"
+    assert_hidden(value, config_map(a=text.replace("@S@", value)))
+
+
+@pytest.mark.parametrize("end", ["", "=="])
+def test_the_further_lines_of_a_key_in_an_env_file(end):
+    files = {"kustomization.yaml": "secretGenerator: [{name: a, envs: [a.env]}]"}
+    plan = plan_edit(files | {"a.env": f'KEY="one\n{RANDOM}{end}\n'}, files | {"a.env": "KEY=1"})
+    assert not leaked([RANDOM], every_format(plan))
 
 
 def test_a_generated_password_under_any_name():

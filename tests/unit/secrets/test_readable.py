@@ -87,6 +87,9 @@ def test_a_setting(name, value):
         {"refs": [{"kind": "Secret", "name": "a", "valuesKey": "v.yaml", "dataKey": "a"}]},
         {"credentials": {"source": "Secret", "secretRef": {"name": "a", "key": "creds"}}},
         {"secret": {"secretName": "a", "defaultMode": 420, "items": [{"key": "a", "path": "b"}]}},
+        {"secretEnv": [{"name": "A", "secretName": "db", "key": "password"}]},
+        {"secretEnv": "DB_PASSWORD", "envSecret": {"name": "db", "key": "password"}},
+        {"env": {"CONFIG_PATH": "main", "LOG_PATTERN": "short"}},
         {"existingSecret": "oidc", "clientSecretKey": "client-secret"},
         {"annotations": {"nginx.ingress.kubernetes.io/auth-secret": "htpasswd"}},
         {"args": ["--client-id", "Zq7xKw2Lr9Tz4Wb8Nc5Vd1Hs6Kj3Pg0Yy5Xe"]},
@@ -106,6 +109,7 @@ def test_fields_that_point_to_a_secret(spec):
     "text",
     [
         'TOKEN=$(cat /var/run/token)\ncurl -H "Authorization: Bearer $TOKEN" https://a.example\n',
+        'if token == "expired":\n  kubectl get secret "db-7fk2m9hg4t"\n',
         "set -e\nPGPASSWORD=$DB_PASSWORD psql -h db\n",
         'token = get_token()\npassword = os.environ["PASSWORD"]\nprint("password:", a)\n',
         "location / {\n  proxy_pass backend;\n  fastcgi_pass php:9000;\n}\n",
