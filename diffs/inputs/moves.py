@@ -80,16 +80,18 @@ def _moved(survey: Survey, group: Group, slot: Slot, follow: bool) -> list[Part]
 
 
 def _add_followed(survey: Survey, group: Group, deployed: dict[Layout, _Deployed]) -> None:
-    """Count only the links that the base has. A new one may adopt what was applied by hand."""
+    """Count the links below those of both sides. Others take over from kubectl, or hand back."""
     new, old = survey.walks(group)
     if not (new and old):
         return
+    lasting = new.nodes.keys() & old.nodes.keys()
     for walk in (walk for walk in (new, old) if walk.layout in deployed):
-        for key, node in walk.nodes.items():
-            if key in old.nodes and node.link.build and not node.link.only_consults:
-                chain = {(n.pointer.kind, n.pointer.name) for n in (node, *node.ancestors())}
+        for node in walk.nodes.values():
+            chain = [node, *node.ancestors()]
+            if chain[-1].key in lasting and node.link.build and not node.link.only_consults:
+                pointers = {(one.pointer.kind, one.pointer.name) for one in chain}
                 for file in node.link.reach.files:
-                    deployed[walk.layout][file] |= chain
+                    deployed[walk.layout][file] |= pointers
 
 
 def _names(layout: Layout, files: Iterable[str]) -> set[_Name]:

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.support.argo_cd import URL, application
+from tests.support.argo_cd import URL, app_spec, application, application_set
 from tests.support.repositories import flux_kustomization, plan_edit, settings
 
-OBJECT, OTHER = settings("moved", a="1"), settings("other", a="1")
+OBJECT, OTHER = (settings(f"{name}, namespace: shop", a="1") for name in ("moved", "other"))
 FLUX = {"cluster/flux-system/gotk-sync.yaml": flux_kustomization("flux-system", "./cluster")}
 ARGO = {"boot/web.yaml": application("web", "web"), "web/other.yaml": OTHER}
 LISTED = "resources: [other.yaml, moved.yaml]"
@@ -61,6 +61,14 @@ def test_an_archived_pointer_takes_its_objects_along(both, folder, pointer):
     assert changed(deployed, archived) == {"shop": "create", "moved": "create"}
 
 
+def test_a_folder_that_returns_to_an_application_set_is_created():
+    folders = {"git": {"repoURL": URL, "revision": "HEAD", "directories": [{"path": "apps/*"}]}}
+    fleet = application_set([folders], "{{path.basename}}", app_spec("{{path}}"))
+    both = {"boot/fleet.yaml": fleet, "apps/web/other.yaml": OTHER}
+    new, old = (both | {f"{name}/shop/moved.yaml": OBJECT} for name in ("apps", "archive"))
+    assert changed(new, old) == {"shop": "create", "moved": "create"}
+
+
 def test_a_root_application_that_starts_to_manage_itself_changes_nothing():
     assert changed(ARGO | {"web/web.yaml": ARGO["boot/web.yaml"]}, ARGO) == {}
 
@@ -73,5 +81,4 @@ def test_plain_manifests_that_become_a_kustomization_change_nothing():
 def test_a_new_application_adopts_what_was_applied_by_hand():
     old = {"boot/a.yaml": application("a", "a"), "a/a.yaml": OBJECT, "k8s/other.yaml": OTHER}
     new = {name: text for name, text in old.items() if name != "k8s/other.yaml"} | ARGO
-    assert changed(new, old).keys() <= {"web", "other"}
-    assert changed(new, old).get("other") != "create"
+    assert changed(new, old) == {"web": "create"}
