@@ -132,6 +132,8 @@ class _Account:
             return "error", f"may be read by {reader.description}", reader.address
         side, ledger = self._pairs[0 if self._edit.new.file(key) else 1]
         path = side.file(key)
+        if key in self._edit.submodules and not side.builds.options.roots:
+            return "warning", "submodule", None
         if path is None or self._is_another_roots(side, ledger, path):
             return "note", "", None
         if use := possible_use(side, path, ledger.parts):
@@ -190,11 +192,8 @@ class _Account:
             if any(is_within(file, path) for file in ledger.reach[side]):
                 return True
             # A build that lists a folder names no file of a submodule that is empty here.
-            listed = {*side.targets, *map(posixpath.dirname, ledger.followed[side])}
-            inner = (
-                folder for folder in listed if folder in side.targets or not side.is_top(folder)
-            )
-            if key in self._edit.submodules and any(is_within(path, folder) for folder in inner):
+            listed = _listed_folders(side, ledger) if key in self._edit.submodules else ()
+            if any(is_within(path, folder) for folder in listed):
                 return True
         return False
 
@@ -219,6 +218,14 @@ class _Account:
     @cached_property
     def _elsewhere(self) -> dict[Side, set[str]]:
         return {}
+
+
+def _listed_folders(side: Side, ledger: FileLedger) -> set[str]:
+    """List the folders whose every manifest is deployed. A repository's top seldom is one."""
+    folders = {*side.targets, *map(posixpath.dirname, ledger.followed[side])}
+    plain = (part for part in ledger.planned if not part.renderer and part.built.resources)
+    own = {posixpath.dirname(part.path) for part in plain if not part.is_named}
+    return own | {folder for folder in folders if not side.is_top(folder)}
 
 
 def _is_given_as_values(side: Side, key: str) -> bool:
@@ -260,6 +267,12 @@ def _diagnostics(
         if more := names[_MOST_WARNINGS:]:
             message = f"No root includes the objects of {count(len(more), 'more changed file')}."
             yield Diagnostic(severity, "unread-manifest", message, None, more[0])
+    elif why == "submodule":
+        message = (
+            f"The edit to {listed} is not in this plan: it is a submodule that cannot be compared "
+            "with the base. No root uses it. If it holds manifests, check it out and plan again."
+        )
+        yield Diagnostic(severity, "unread-source", message, None, names[0])
     elif why == "values":
         message = (
             f"The edit to {listed} is not in this plan: it looks like Helm values, but no chart "

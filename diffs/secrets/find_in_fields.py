@@ -26,7 +26,7 @@ _POSITION = lazy(r"(/(\d+|-|value))+\Z")
 # Charts make a Secret of a map or list with such a name: `secretEnv`, `envSecret`, `secretFiles`.
 _SECRET_ENTRIES = lazy(
     r"(?i:(?:extra_?)?(?:(?:secrets?|secure|sensitive)_?"
-    r"(?:env(?:ironment)?s?_?(?:var(?:iable)?s)?|var(?:iable)?s|values|files)|env_?secret))"
+    r"(?:env(?:ironment)?s?_?(?:var(?:iable)?s)?|var(?:iable)?s|values|files|config)|env_?secret))"
 )
 # Reading a member of an enum is slow, and the walk does it for every key.
 _NONE: Final = Hint.NONE

@@ -17,7 +17,7 @@ from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 from diffs.secrets.values import is_harmless, is_name
 
-_TELLTALES: Final = (*TELLTALES, "stringdata", "securejsondata", "secureenv", "sensitiveenv")
+_TELLTALES: Final = (*TELLTALES, "stringdata", "secure", "sensitive")
 # Most uses of these words in Kubernetes objects only point to something.
 _POINTERS: Final = {
     "key": lazy(r'key(?:ref"|(?<="key)":"[a-z]{1,12}(?:[_./-][a-z]{1,12})*+")'),

@@ -31,8 +31,8 @@ _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = lazy(r"(?<!one)(passwor[dt]|passwd|passphrase|passcode|pwd|pass|pw)\Z")
 _NOT_PASSWORD = lazy(r"(by|com|sur|over|multi|ask|ssh)pass\Z")
 _CREDENTIAL = lazy(
-    r"(token|authorization|(basic|master|redis|rediscli|neoj|cloud)auth|erlangcookie|psk|pepper|mnemonic"
-    r"|(api|access|private|secret|account|signing|encryption|master|licen[cs]e|client|auth"
+    r"(token|authorization|(basic|master|redis|rediscli|neoj|cloud)auth|erlangcookie|psk|pepper"
+    r"|mnemonic|(api|access|private|secret|account|signing|encryption|master|licen[cs]e|client|auth"
     r"|shared|unseal|gossip|integration|replicaset)key"
     r"|(client|consumer|jwt|app|api|session|cookie|shared|signing|hmac|radius)secret)\Z"
 )

@@ -23,10 +23,10 @@ from diffs.model.errors import InputError, LimitError
 from diffs.model.paths import Path, describe, leaves, locate
 from diffs.model.provenance import Cause
 from diffs.model.resource import Resource
-from diffs.model.values import Json, canonical, dig
+from diffs.model.values import SENSITIVE, Json, canonical, dig
 from diffs.model.wording import some_of
 from diffs.secrets.names import hint_of
-from diffs.secrets.values import is_name, is_secret
+from diffs.secrets.values import is_name, is_secret, looks_random
 
 _TEXT: Final = "tag:yaml.org,2002:str"
 # A field that holds a shorter secret is hidden whole.
@@ -141,7 +141,9 @@ class Substitution:
         for has_default, found in self._unset.items():
             if not found or (has_default and not outside):
                 continue
-            names, where = some_of([f"${{{name}}}" for name in found]), next(iter(found.values()))
+            # What reads as a variable may be a part of a password that happens to hold `${`.
+            shown = [f"${{{SENSITIVE if looks_random(name) else name}}}" for name in found]
+            names, where = some_of(shown), next(iter(found.values()))
             if has_default:
                 message = f"Took the default of {names}, which {outside} may set in the cluster."
             elif outside:

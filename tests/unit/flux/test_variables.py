@@ -100,6 +100,8 @@ def test_only_a_newly_unset_variable_is_warned_of():
 
     assert "${TYPO}" in said(plan_edit(using("a${TYPO}"), using("${A}")))["unset-variable"]
     assert said(plan_edit(using("a${TYPO}"), using("b${TYPO}"))) == {}
+    in_password = said(plan_edit(using("p${Xk7qZw42Lr}q"), using("${A}")))["unset-variable"]
+    assert in_password.startswith("Nothing sets ${(sensitive)}.")
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,32 @@ def test_submodules_are_compared_or_named(tmp_path):
     assert (unrelated["status"], unrelated["unread"]) == (0, ["vendor"])
 
 
+def move_submodule(folder, path, *digits):
+    """Commit each version of a submodule that is not checked out. No digit removes it."""
+    for digit in digits:
+        git(folder, "update-index", "--force-remove", path)
+        if digit:
+            git(folder, "update-index", "--add", "--cacheinfo", f"160000,{digit * 40},{path}")
+        git(folder, "commit", "-q", "--allow-empty", "-m", "Move the submodule")
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "status", "code"),
+    [
+        (APP, "docs/theme", 0, "unread-source"),
+        ({"deploy/a.yaml": settings(a="1")}, "docs/theme", 0, "unread-source"),
+        ({"deploy/a.yaml": settings(a="1")}, "deploy/shared", 3, "unknown-unread"),
+        ({"a.yaml": settings(a="1")}, "shared", 3, "unknown-unread"),
+    ],
+)
+def test_only_a_submodule_among_manifests_stops_a_plan(tmp_path, files, path, status, code):
+    commit(tmp_path, files)
+    move_submodule(tmp_path, path, "1", "2")
+    found = plan(tmp_path, "HEAD~1")
+    assert (found["status"], found["unread"]) == (status, [path])
+    assert code in found["codes"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "options"),
     [("1", "2", ()), ("", "2", ()), ("1", "", ()), ("1", "2", ("--root", "argo"))],
@@ -137,11 +163,7 @@ def test_submodules_are_compared_or_named(tmp_path):
 def test_an_edited_submodule_that_is_not_checked_out_is_unknown(tmp_path, old, new, options):
     app = application("web", "web", source={"directory": {"recurse": True}})
     commit(tmp_path, {"argo/app.yaml": app, "web/a.yaml": settings(a="1")})
-    for digit in (old, new):
-        git(tmp_path, "update-index", "--force-remove", "web/shared")
-        if digit:
-            git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{digit * 40},web/shared")
-        git(tmp_path, "commit", "-q", "--allow-empty", "-m", "Move the submodule")
+    move_submodule(tmp_path, "web/shared", old, new)
     found = plan(tmp_path, "HEAD~1", *options)
     assert (found["status"], found["unread"]) == (3, ["web/shared"])
     assert "unknown-unread" in found["codes"]

@@ -59,6 +59,7 @@ def test_a_random_value_under_a_doubtful_name(name):
         {"tokens": [WEAK]},
         *({name: {"A": WEAK}} for name in ("secretEnv", "extraSecretEnvVars", "envSecret")),
         *({name: {"A": WEAK}} for name in ("secret_env", "secretValues", "sensitiveEnv")),
+        *({name: {"A": WEAK}} for name in ("secretConfig", "secureVars", "sensitive_values")),
         {"secretEnv": [{"name": "A", "value": WEAK}]},
         {
             "parameters": [
