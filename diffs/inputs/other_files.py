@@ -82,7 +82,7 @@ def _ignored_manifests(layouts: Sequence[Layout]) -> Iterator[Diagnostic]:
             f"Skipped {count(len(names), 'manifest')} that Git ignores: {some_of(names)}. "
             "To plan such a file, name it or its folder."
         )
-        yield Diagnostic("note", "git-ignored", message)
+        yield Diagnostic("warning", "git-ignored", message)
 
 
 def _dangling_links(layouts: Sequence[Layout]) -> Iterator[Diagnostic]:
