@@ -49,6 +49,8 @@ def is_for_a_tool(value: Json) -> bool:
     body = as_map(value)
     group = group_of(str(body.get("apiVersion")))
     is_known_kind = (group, body.get("kind")) in _TOOL_KINDS
+    # No Kubernetes kind has a slash, as `ksonnet.io/app` does.
+    is_known_kind |= "/" in str(body.get("kind")) and "metadata" not in body
     return is_known_kind or group in _TOOL_GROUPS or group.endswith(".config.k8s.io")
 
 

@@ -201,6 +201,12 @@ def test_a_file_that_another_program_reads_is_a_warning(sources, edited, program
     assert codes(plan_edit(old | {"docs/tags.json": "{}"}, old)) == [("note", "unread")]
 
 
+def test_a_file_whose_kind_cannot_be_a_kubernetes_kind_does_not_stop_a_plan():
+    old = {"a.yaml": settings(a="1"), "app.yaml": "apiVersion: 0.1.0\nkind: ksonnet.io/app\n"}
+    plan = plan_edit(old | {"a.yaml": settings(a="2")}, old)
+    assert ([change.action for change in plan.changes], plan.has_errors) == (["update"], False)
+
+
 def test_a_repository_of_helmfiles_is_told_what_to_plan():
     files = {f"a/{n}.yaml": "a: 1" for n in range(5)} | {"clusters/paris.yaml": HELMFILE}
     with pytest.raises(InputError, match=r"clusters/paris\.yaml: .*`helmfile template`"):
