@@ -98,8 +98,7 @@ class Edit:
             return True
         if self.on_main and self.on_main.reaches(target):
             return True
-        changed = new.content.listing.items() ^ old.content.listing.items()
-        if any(_is_in(name, self.roots[target]) for name, _ in changed):
+        if any(_is_in(name, self.roots[target]) for name in new.changed_since(old)):
             return True
         return Builder(settings.LIMITS).may_reach(new.open(), old.open(), self.options(target))
 

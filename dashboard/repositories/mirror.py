@@ -49,9 +49,12 @@ class Snapshot:
         """Return a tree of its own for one build, since a tree records what was read."""
         return Source(RemoteTree(self.content, ".", settings.LIMITS), "/")
 
+    def changed_since(self, old: "Snapshot") -> set[str]:
+        return {name for name, _ in self.content.listing.items() ^ old.content.listing.items()}
+
     def with_edit(self, old: "Snapshot", new: "Snapshot") -> "Snapshot":
         """Put in the whole files that differ from `old` to `new`. Submodules stay as they are."""
-        edited = {name for name, _ in old.content.listing.items() ^ new.content.listing.items()}
+        edited = new.changed_since(old)
         listing = {n: blob for n, blob in self.content.listing.items() if n not in edited}
         listing |= {n: blob for n, blob in new.content.listing.items() if n in edited}
 

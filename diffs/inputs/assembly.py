@@ -10,7 +10,6 @@ from diffs.inputs.charts import build_in_parallel, compare_renderings
 from diffs.inputs.followed import FollowedObjects
 from diffs.inputs.grouping import Group
 from diffs.inputs.link_readers import LinkReaders
-from diffs.inputs.nodes import Node
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
 from diffs.inputs.registry import follower_of
@@ -224,10 +223,7 @@ class Assembly:
             outcome = following.outcome(self._has_base)
         for walk in walks:
             for node in walk.nodes.values():
-                self._readers.note_link(walk, node, outcome)
-                if not self._options.follow and _is_submitted_link(node):
-                    why = f"{node.follower.label} objects are not followed"
-                    draft.unfollowed.append(Unfollowed(node.pointer, why, node.link.needs))
+                self._readers.note_link(walk, node, outcome, draft.unfollowed)
         return outcome
 
     def _add_objects(self, group: Group, outcome: FollowedObjects, left: set[Part]) -> None:
@@ -331,12 +327,6 @@ def _with_code(resource: Resource, cluster: str | None, walk: Walk | None) -> Re
     loaders = (node.link.code for node in walk.links_of(cluster, resource))
     code = {key: found for load in filter(None, loaders) for key, found in load().items()}
     return replace(resource, code=code) if code else resource
-
-
-def _is_submitted_link(node: Node) -> bool:
-    """Say whether a pointer among the submitted objects would build objects by this link."""
-    builds = node.link.build is not None and not node.link.code
-    return builds and (node.parent is None or node.parent.is_own)
 
 
 def _unless_adopted(resource: Resource, link: Link) -> Resource:

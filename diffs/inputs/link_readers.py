@@ -8,6 +8,7 @@ from diffs.inputs.followed import FollowedObjects
 from diffs.inputs.nodes import Node
 from diffs.inputs.roots import Layout
 from diffs.inputs.side import Edit, Side
+from diffs.inputs.submission import Unfollowed
 from diffs.inputs.survey import Survey
 from diffs.inputs.unread import FileLedger, PossibleReader
 from diffs.inputs.walk import Walk
@@ -24,7 +25,10 @@ class LinkReaders:
         self._survey, self._ledger, self._follow = survey, ledger, follow
         self._strays = cache(self._find_strays)
 
-    def note_link(self, walk: Walk, node: Node, outcome: FollowedObjects) -> None:
+    def note_link(
+        self, walk: Walk, node: Node, outcome: FollowedObjects, unfollowed: list[Unfollowed]
+    ) -> None:
+        """Under --no-follow, a submitted pointer is also added to `unfollowed`."""
         ledger, files, pointer = self._ledger(walk.side), node.link.reach.files, node.key.pointer
         ledger.followed[walk.side] |= files
         name = f"{pointer.kind} {pointer.name}"
@@ -37,6 +41,9 @@ class LinkReaders:
         elif not self._follow:
             description = f"{name}, which was not followed"
             ledger.readers.append(PossibleReader(walk.side, lambda: files, description))
+            if node.parent is None or node.parent.is_own:
+                why = f"{node.follower.label} objects are not followed"
+                unfollowed.append(Unfollowed(node.pointer, why, node.link.needs))
         elif node.key in outcome.failed:
             ledger.failed |= files
         elif node.key in outcome.reached:

@@ -8,9 +8,7 @@ from functools import cached_property
 from typing import Final
 
 from diffs.inputs.side import Side
-from diffs.load.text import peek_text
 from diffs.load.trees import is_prose
-from diffs.model.errors import InputError
 from diffs.terraform.plan_file import HCL_SUFFIXES
 
 # By the endings of their files' paths.
@@ -52,9 +50,9 @@ class OtherTools:
             return None
         if name := next((name for name, ends in _PROGRAMS.items() if path.endswith(ends)), None):
             return name
-        if path.endswith("/spec.json") and "tanka.dev/" in self._text(path):
+        if path.endswith("/spec.json") and "tanka.dev/" in self._side.text(path):
             return "Tanka"
-        text = self._text(path) if path.endswith((".yaml", ".yml")) else ""
+        text = self._side.text(path) if path.endswith((".yaml", ".yml")) else ""
         is_helmfile = ("chart:" in text or "helmfiles:" in text) and _HELMFILE.search(text)
         return "helmfile" if is_helmfile else None
 
@@ -72,14 +70,8 @@ class OtherTools:
             for path in self._side.files
             # Skaffold mostly names what goes into images.
             if (name := self.program_of(path)) and name != "Skaffold"
-            for pattern in _files_named_in(self._text(path), posixpath.dirname(path))
+            for pattern in _files_named_in(self._side.text(path), posixpath.dirname(path))
         }
-
-    def _text(self, path: str) -> str:
-        try:
-            return peek_text(self._side.tree.peek(path)) if self._side.tree.is_file(path) else ""
-        except InputError:
-            return ""
 
 
 def _files_named_in(text: str, folder: str) -> Iterator[str]:

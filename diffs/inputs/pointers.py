@@ -13,7 +13,6 @@ from diffs.load.follower import FollowerInfo
 from diffs.load.git import remote_urls
 from diffs.load.git_tree import GitTree
 from diffs.load.git_urls import path_of, plain_url
-from diffs.load.text import peek_text
 from diffs.load.trees import DiskTree, is_prose, is_within
 from diffs.model.errors import InputError, TopoplanError
 from diffs.model.values import as_map
@@ -39,8 +38,9 @@ class PointerSearch:
 
     def __init__(self, side: Side) -> None:
         self._side, self._tree = side, side.tree
-        self.text = cache(self._text)
+        self.text = cache(side.text)
         self.followers_in = cache(self._followers_in)
+        self.all_remotes = cache(self._all_remotes)
         self.may_read = cache(self._may_read)
         self._guesses = cache(lambda file: list(self._parse(file)))
 
@@ -78,7 +78,7 @@ class PointerSearch:
         texts = [self.text(file).lower() for file in {guess.file for guess in guesses}]
         return {u for u in map(plain_url, urls) if any(path_of(u) in text for text in texts)}
 
-    def all_remotes(self, folder: str) -> list[str]:
+    def _all_remotes(self, folder: str) -> list[str]:
         if not isinstance(self._tree, DiskTree | GitTree):
             return []
         try:
@@ -111,16 +111,8 @@ class PointerSearch:
         inside = [folder for target in side.targets for folder in _folders_down(named, target)]
         return [*filter(None, [side.wrapper]), named, *inside, *around]
 
-    def _text(self, file: str) -> str:
-        if not self._tree.is_file(file):
-            return ""
-        try:
-            return peek_text(self._tree.peek(file))
-        except InputError:  # A build that needs the file will say so.
-            return ""
-
     def _followers_in(self, file: str) -> tuple[FollowerInfo, ...]:
-        text = self._text(file) if file.endswith((".yaml", ".yml", ".json", ".tpl")) else ""
+        text = self._side.text(file) if file.endswith((".yaml", ".yml", ".json", ".tpl")) else ""
         return tuple(info for info in FOLLOWERS if text and info.may_point_here(text))
 
     def _parse(self, file: str) -> Iterator[Guess]:

@@ -9,6 +9,7 @@ from diffs.inputs.builds import SideBuilds
 from diffs.inputs.files import is_desktop_litter
 from diffs.load.git_tree import GitTree
 from diffs.load.packed_links import PackedTree
+from diffs.load.text import peek_text
 from diffs.load.trees import DiskTree, MemoryTree, Source, is_within
 from diffs.model.errors import InputError
 
@@ -50,6 +51,13 @@ class Side:
         """Say whether a folder is the top of a checkout or of an upload."""
         git = posixpath.join(folder, ".git")
         return folder == "/" or self.tree.is_folder(git) or self.tree.is_file(git)
+
+    def text(self, path: str) -> str:
+        """Give a file's text to search, or no text if the file cannot be read."""
+        try:
+            return peek_text(self.tree.peek(path)) if self.tree.is_file(path) else ""
+        except InputError:  # A build that needs the file will say so.
+            return ""
 
     def key(self, path: str) -> str:
         return relative(path, self.anchor)

@@ -11,6 +11,7 @@ GENERATOR: Final = ("source.extensions.fluxcd.io", "ArtifactGenerator")
 RESOURCE_SET: Final = ("fluxcd.controlplane.io", "ResourceSet")
 INSTANCE: Final = ("fluxcd.controlplane.io", "FluxInstance")
 SOURCES: Final = "source.toolkit.fluxcd.io"
+SYNC_FILE: Final = "flux-system/gotk-sync.yaml"
 INSTANCE_KIND: Final = re.compile(r"""(?m)^kind:\s*["']?FluxInstance\b""")
 _POINTS_HERE: Final = re.compile(
     r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
@@ -43,6 +44,6 @@ INFO: Final = FollowerInfo(
     frozenset({KUSTOMIZATION, HELM_RELEASE, RESOURCE_SET, INSTANCE}),
     _may_point_here,
     _load,
-    entry_markers=("flux-system/gotk-sync.yaml",),
+    entry_markers=(SYNC_FILE,),
     reads_an_artifact=_reads_an_artifact,
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Final, NoReturn
 
-from diffs.gitops.flux import INSTANCE, INSTANCE_KIND, RESOURCE_SET
+from diffs.gitops.flux import INSTANCE, INSTANCE_KIND, RESOURCE_SET, SYNC_FILE
 from diffs.gitops.flux.links import FluxLink
 from diffs.gitops.flux.reading import Reading
 from diffs.gitops.flux.trees import inside
@@ -18,7 +18,7 @@ from diffs.model.errors import UnavailableError
 from diffs.model.resource import Address, Resource
 from diffs.model.values import as_list, as_map, dig
 
-_SYNC: Final = "/flux-system/gotk-sync.yaml"
+_SYNC: Final = f"/{SYNC_FILE}"
 _COMPONENTS: Final = "/flux-system/gotk-components.yaml"
 _INSTANCE_CHART: Final = re.compile(r"""(chart["']?: *["']?|charts/)flux-instance\b""")
 _PROVIDER: Final = RESOURCE_SET[0], "ResourceSetInputProvider"
