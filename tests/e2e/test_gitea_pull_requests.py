@@ -144,8 +144,10 @@ def test_from_connecting_to_a_protected_merge_through_an_outage(gitea, server, n
     gitea.stop()
     try:
         assert review(bob, pull) == 201
-        problems = wait_for(lambda: admin.get("/repositories/deploy").json()["problems"], "a fault")
-        assert "cannot be reached" in problems[0]
+        # A call that was under way as Gitea stopped may leave another problem first, such as a 500.
+        wait_for(
+            lambda: "cannot be reached" in admin.get("/repositories/deploy").text, "the outage"
+        )
         server.stop()
     finally:
         gitea.resume()
