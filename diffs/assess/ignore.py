@@ -3,13 +3,13 @@
 A rule only marks a field as ignored. The field stays in the plan, its flags and its digests.
 """
 
-import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Final
 
 from diffs.load.documents import parse_documents
 from diffs.model.errors import InputError
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Key, Member, Path, Step, get_at, server_notation
 from diffs.model.values import Json, Object
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from diffs.model.change import Change
 
 _KEYS: Final = ("kind", "namespace", "name", "path", "manager")
-_STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\["([^"]*)"\]|\[([^\]"]+)\]')
+_STEP = lazy(r'(?:^|\.)([^.\[\]]+)|\["([^"]*)"\]|\[([^\]"]+)\]')
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Offer Helm charts to the builder."""
 
 import posixpath
-import re
 from collections.abc import Sequence
 from typing import Final
 
@@ -10,12 +9,11 @@ from diffs.load.renderer import BuildRequest, Builds, Built, Reach
 from diffs.load.text import peek_text
 from diffs.load.trees import Tree, is_within
 from diffs.model.errors import InputError
+from diffs.model.lazy_regex import lazy
 
-_LIBRARY: Final = re.compile(r"""(?m)^type:\s*["']?library\b""")
-_DEPENDENCIES: Final = re.compile(r"""dependencies["']?\s*:""")
-_LOCAL_DEPENDENCY: Final = re.compile(
-    r"""(?m)^[^#\n]*repository["']?:\s*["']?file://([^\s"',}]+)"""
-)
+_LIBRARY: Final = lazy(r"""(?m)^type:\s*["']?library\b""")
+_DEPENDENCIES: Final = lazy(r"""dependencies["']?\s*:""")
+_LOCAL_DEPENDENCY: Final = lazy(r"""(?m)^[^#\n]*repository["']?:\s*["']?file://([^\s"',}]+)""")
 
 
 class Helm:

@@ -9,6 +9,7 @@ from diffs.load.helm_names import DEFAULT_RELEASE
 from diffs.load.helm_values import parse_set
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Json
 
 if TYPE_CHECKING:
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
 
 _LONGEST_RELEASE: Final = 53
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_RELEASE: Final = re.compile(rf"{_LABEL}(\.{_LABEL})*")
-_KUBE_VERSION: Final = re.compile(r"v?\d{1,3}\.\d{1,3}(\.\d{1,4}([-+][\w.+-]{1,60})?)?", re.ASCII)
-_API_VERSION: Final = re.compile(r"[\w.-]+(/\w+){0,2}", re.ASCII)
+_RELEASE: Final = lazy(rf"{_LABEL}(\.{_LABEL})*")
+_KUBE_VERSION: Final = lazy(r"v?\d{1,3}\.\d{1,3}(\.\d{1,4}([-+][\w.+-]{1,60})?)?", re.ASCII)
+_API_VERSION: Final = lazy(r"[\w.-]+(/\w+){0,2}", re.ASCII)
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,16 @@ from functools import cache
 from typing import Final, TypeAlias
 
 from diffs.inputs.nodes import Node
+from diffs.model.lazy_regex import lazy
 
-_WORD: Final = re.compile(r"[\w.-]+")
+_WORD: Final = lazy(r"[\w.-]+")
 _KIND: Final = r"""kind["']?\s*:\s*["']?(\w+)"""
-_ANY_KIND: Final = re.compile(_KIND)
+_ANY_KIND: Final = lazy(_KIND)
 # Only an object's own kind is at the left margin. An indented kind belongs to a reference.
-_OWN_KIND: Final = re.compile(rf"""^["']?{_KIND}""", re.MULTILINE)
-_FLOW_STYLE: Final = re.compile(r"^[{\[]", re.MULTILINE)
+_OWN_KIND: Final = lazy(rf"""^["']?{_KIND}""", re.MULTILINE)
+_FLOW_STYLE: Final = lazy(r"^[{\[]", re.MULTILINE)
 _GENERATORS: Final = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
-_RENAMES: Final = re.compile(r"name(Prefix|Suffix)")
+_RENAMES: Final = lazy(r"name(Prefix|Suffix)")
 # As a link's word: it renames its objects, so any name may be one of them.
 _ANY_NAME: Final = "*"
 # As a wanted word: every link that has the kind will do.

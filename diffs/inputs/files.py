@@ -1,7 +1,6 @@
 """Read plain files: manifests, Terraform plans, and what is neither."""
 
 import posixpath
-import re
 from typing import Final
 
 from diffs.inputs.builds import SideBuilds
@@ -13,16 +12,17 @@ from diffs.load.text import decode, peek_text
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, Tree, is_dangling, is_prose
 from diffs.model.diagnostic import Diagnostic, Severity
 from diffs.model.errors import InputError, LimitError
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import as_list, dig
 from diffs.terraform.plan_file import HCL, HCL_SUFFIXES, recognise_plan
 
 SKIPPED: Final = "skipped-file"
 _ARCHIVES: Final = (".zip", ".tar", ".gz", ".tgz")
 _UNOPENED: Final = "an archive inside a folder is not opened"
-_MEANT_FOR_US = re.compile(r'(?m)^[ \t\-{]*(apiVersion|kind)[ \t]*:|"(apiVersion|format_version)"')
-_OBJECT_KEYS = [re.compile(rf"""\b{key}["']?[ \t]*:""") for key in ("kind", "metadata")]
+_MEANT_FOR_US = lazy(r'(?m)^[ \t\-{]*(apiVersion|kind)[ \t]*:|"(apiVersion|format_version)"')
+_OBJECT_KEYS = [lazy(rf"""\b{key}["']?[ \t]*:""") for key in ("kind", "metadata")]
 # At the margin, or in JSON or flow style. A CI file can hold an indented manifest in a script.
-_OBJECT_START = re.compile(r"""(?m)^(- )?["']?apiVersion["']?[ \t]*:|[{,]\s*"?apiVersion"?\s*:""")
+_OBJECT_START = lazy(r"""(?m)^(- )?["']?apiVersion["']?[ \t]*:|[{,]\s*"?apiVersion"?\s*:""")
 
 
 def read_named_file(source: Source, builds: SideBuilds) -> Submission:

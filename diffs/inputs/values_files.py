@@ -1,7 +1,6 @@
 """Recognise a values file whose name does not say what it is, such as envs/prod.yaml."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Sequence
 from typing import Final
 
@@ -11,9 +10,10 @@ from diffs.inputs.side import Side
 from diffs.load.helm_names import CHART_FILE, HELM, is_test_fixture
 from diffs.load.text import peek_text
 from diffs.load.trees import Source
+from diffs.model.lazy_regex import lazy
 
-_TOP_KEY: Final = re.compile(r"(?m)^[\"']?([A-Za-z_][\w-]*)[\"']?:")
-_DEPENDENCY: Final = re.compile(r"(?m)^[ -]+(?:name|alias):\s*[\"']?([\w-]+)")
+_TOP_KEY: Final = lazy(r"(?m)^[\"']?([A-Za-z_][\w-]*)[\"']?:")
+_DEPENDENCY: Final = lazy(r"(?m)^[ -]+(?:name|alias):\s*[\"']?([\w-]+)")
 
 
 def possible_use(side: Side, path: str, parts: Sequence[Part]) -> str | None:

@@ -3,8 +3,10 @@
 import re
 from typing import Final
 
+from diffs.model.lazy_regex import lazy
+
 KUSTOMIZATION_FILES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-REMOTE: Final = re.compile(
+REMOTE: Final = lazy(
     r"(git::)?([a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[/:])", re.IGNORECASE
 )
 HELM_GENERATOR: Final = "HelmChartInflationGenerator"

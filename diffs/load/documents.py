@@ -3,40 +3,37 @@
 import json
 import re
 from collections.abc import Iterator
-
-import yaml
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from diffs.load.block_lines import LONGEST_SEARCHED, line_in_block
 from diffs.load.block_yaml import BlockReader
 from diffs.load.json_builder import json_documents, json_positions
-from diffs.load.parsed import Parsed, too_deep
-from diffs.load.positions import Position, yaml_positions
+from diffs.load.parsed import Parsed, Position, rows_up_to
 from diffs.load.scalars import KUBECTL, Dialect
-from diffs.load.yaml_builder import YamlBuilder
 from diffs.model.errors import InputError, LimitError
+from diffs.model.lazy_regex import lazy
 from diffs.model.limits import DEFAULT_LIMITS, Limits
 from diffs.model.paths import Path, get_at
 from diffs.model.values import Json
 
-_SEPARATOR = re.compile(r"\n\ufeff?---([^\n]*)")
+if TYPE_CHECKING:
+    from diffs.load.yaml_builder import YamlBuilder
+
+_SEPARATOR = lazy(r"\n\ufeff?---([^\n]*)")
 # Several times as fast, since it starts with more literal text.
-_PLAIN_SEPARATOR = re.compile(r"\n---([^\n]*)")
-_STARTS_AS_JSON = re.compile(r"\s*[{\[]")
-_SURELY_JSON = re.compile(r'\s*\[?\s*\{\s*"')
+_PLAIN_SEPARATOR = lazy(r"\n---([^\n]*)")
+_STARTS_AS_JSON = lazy(r"\s*[{\[]")
+_SURELY_JSON = lazy(r'\s*\[?\s*\{\s*"')
 # At the left margin: an object in flow style or JSON, or an item of a List.
-_OBJECT_START = re.compile(r'(?m)^(?:(?:- |\[)?\{\s*"?apiVersion|- apiVersion|\{\s*"?kind)"?:')
-_CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
-_WRAPPER_LINE = re.compile(r"^(\[command\]|::(debug::|set-output ))", re.MULTILINE)
+_OBJECT_START = lazy(r'(?m)^(?:(?:- |\[)?\{\s*"?apiVersion|- apiVersion|\{\s*"?kind)"?:')
+_CONFLICT_MARKER = lazy(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_WRAPPER_LINE = lazy(r"^(\[command\]|::(debug::|set-output ))", re.MULTILINE)
 _WRAPPER = (
     "the wrapper of GitHub's setup-terraform or setup-opentofu action added this line to the plan; "
     "set `terraform_wrapper: false` (or `tofu_wrapper: false`) on that step"
 )
-_TEMPLATE_ACTION = re.compile(r"[^#'\"{]*(\{\{|\{%)")
-_HINTS = {
-    "found character that cannot start any token": "a tab as indentation, or an unquoted @",
-    "mapping values are not allowed in this context": "wrong indentation, or an unquoted colon",
-}
-_PASTED = {"```": "a Markdown code fence", "\xa0": "a no-break space pasted from a web page"}
+_TEMPLATE_ACTION = lazy(r"[^#'\"{]*(\{\{|\{%)")
 UNRENDERED = "an unrendered template; render it first, for example with `helm template`"
 
 
@@ -70,8 +67,12 @@ class Document:
             return self.line
         if self._parsed.is_plain_block and len(self.text) <= LONGEST_SEARCHED:
             return self._first_line + line_in_block(self.text, path)
-        if self._positions is None:
-            self._positions = (json_positions if self.is_json else yaml_positions)(self.text)
+        if self._positions is None and self.is_json:
+            self._positions = json_positions(self.text)
+        elif self._positions is None:
+            from diffs.load.yaml_positions import yaml_positions
+
+            self._positions = yaml_positions(self.text)
         return self._first_line + self._positions.line_of(path)
 
     def line_of_item(self, path: Path) -> int:
@@ -92,8 +93,13 @@ class Parser:
         self.limits = limits
         self._dialect = dialect
         self._block_reader = BlockReader(dialect, limits.max_depth, share)
-        self._builder = YamlBuilder(dialect, limits)
         self._seen: dict[str, tuple[Parsed, str]] | None = {} if share else None
+
+    @cached_property
+    def _builder(self) -> "YamlBuilder":
+        from diffs.load.yaml_builder import YamlBuilder  # Plain block YAML does not need PyYAML.
+
+        return YamlBuilder(self._dialect, self.limits)
 
     def parse(self, text: str, file: str | None = None) -> list[Document]:
         """Parse the documents of a file, leaving out empty documents."""
@@ -150,15 +156,8 @@ class Parser:
             raise LimitError(error.cause, file, first_line + (error.line or 0)) from None
         except InputError as error:
             cause, line = error.cause, error.line or 0
-        except yaml.MarkedYAMLError as error:
-            cause, line = _describe(error, source)
-            if "nesting depth" in cause:  # libyaml's own limit, met while it looked ahead.
-                cause = too_deep(self.limits, line).cause
-        except yaml.reader.ReaderError as error:
-            cause = "invalid YAML: a control character"
-            line = source.encode().count(b"\n", 0, error.position)
         # Parsing goes astray on the line of a template action, or on the next.
-        for number, row in _rows_up_to(source, line):
+        for number, row in rows_up_to(source, line):
             if _TEMPLATE_ACTION.match(row):
                 raise InputError(UNRENDERED, file, first_line + number)
         raise InputError(cause, file, first_line + line)
@@ -198,22 +197,3 @@ def _without_directives(source: str) -> str:
         elif lines[number][:1] not in ("", "#"):
             break
     return source if kept == len(lines) else "\n".join([*lines[:kept], ""])
-
-
-def _describe(error: yaml.MarkedYAMLError, source: str) -> tuple[str, int]:
-    """The cause and line. libyaml's own text would quote the line, which may hold a secret."""
-    problem, mark = str(error.problem), error.problem_mark
-    if error.context_mark and ("end of stream" in problem or "expected ':'" in problem):
-        mark = error.context_mark
-    context = f" {error.context}" if error.context else ""
-    line = mark.line if mark else 0
-    nearby = _rows_up_to(source, line)
-    pasted = (hint for text, hint in _PASTED.items() if any(text in row for _, row in nearby))
-    hint = next(pasted, _HINTS.get(problem))
-    return f"invalid YAML: {problem}{context}" + (f" ({hint}?)" if hint else ""), line
-
-
-def _rows_up_to(source: str, line: int) -> list[tuple[int, str]]:
-    """A line and the one above it, with their numbers."""
-    first = max(line - 1, 0)
-    return list(enumerate(source.split("\n")[first : line + 1], first))

@@ -1,12 +1,12 @@
 """Carry the source files of a Composition's functions from the build to the Crossplane expander."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final, TypeAlias
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Json, canonical, dig
 
 # The folders of a KCL program's files: its own module, and below VENDOR each dependency.
@@ -14,9 +14,7 @@ MAIN: Final = "main"
 VENDOR: Final = "vendor"
 
 # As function-kcl tells a location from KCL code.
-_LOCATION: Final = re.compile(
-    r"[./]|(oci|https?)://|git::|github\.com|gitlab\.com/|bitbucket\.org/"
-)
+_LOCATION: Final = lazy(r"[./]|(oci|https?)://|git::|github\.com|gitlab\.com/|bitbucket\.org/")
 
 
 @dataclass(frozen=True)

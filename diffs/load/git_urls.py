@@ -3,7 +3,9 @@
 import re
 from typing import Final
 
-_PARTS: Final = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]*)(?::\d+(?=/))?[:/]*(.*)", re.DOTALL)
+from diffs.model.lazy_regex import lazy
+
+_PARTS: Final = lazy(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]*)(?::\d+(?=/))?[:/]*(.*)", re.DOTALL)
 
 
 def plain_url(url: str) -> str:

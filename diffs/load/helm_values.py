@@ -5,18 +5,19 @@ from collections.abc import Callable, Iterator
 from typing import Final
 
 from diffs.model.errors import InputError
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path, Step, get_at, leaves
 from diffs.model.values import Json, Object
 
 _LARGEST_INDEX: Final = 65536
 _DEEPEST: Final = 31
 _NAME = r"(?:\\.|[^=\[,.\\])++"
-_KEY = re.compile(rf"{_NAME}(?:\.{_NAME}|\[\d{{1,5}}\])*+=", re.DOTALL)
-_STEP = re.compile(rf"\[(\d+)\]|({_NAME})", re.DOTALL)
-_LIST = re.compile(r"\{((?:\\.|[^}\\])*+)\},?", re.DOTALL)
-_ITEM = re.compile(r"((?:\\.|[^,\\])*+)(?:,|\\?\Z)", re.DOTALL)
-_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
-_INTEGER = re.compile(r"0|[-+]\d{1,19}|[1-9]\d{0,18}", re.ASCII)
+_KEY = lazy(rf"{_NAME}(?:\.{_NAME}|\[\d{{1,5}}\])*+=", re.DOTALL)
+_STEP = lazy(rf"\[(\d+)\]|({_NAME})", re.DOTALL)
+_LIST = lazy(r"\{((?:\\.|[^}\\])*+)\},?", re.DOTALL)
+_ITEM = lazy(r"((?:\\.|[^,\\])*+)(?:,|\\?\Z)", re.DOTALL)
+_ESCAPE = lazy(r"\\(.)", re.DOTALL)
+_INTEGER = lazy(r"0|[-+]\d{1,19}|[1-9]\d{0,18}", re.ASCII)
 _WORDS: Final = {"true": True, "false": False, "null": None}
 
 

@@ -2,21 +2,20 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from typing import NoReturn
 
-from diffs.load.parsed import Parsed, depth_of, too_deep
-from diffs.load.positions import Position
+from diffs.load.parsed import Parsed, Position, depth_of, too_deep
 from diffs.load.scalars import normal_number
+from diffs.model.lazy_regex import lazy
 from diffs.model.limits import Limits
 from diffs.model.paths import Step
 from diffs.model.values import Json
 
-_SPACE = re.compile(r"[\s\ufeff]*")
-_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s\[\]{},:"]+')
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SPACE = lazy(r"[\s\ufeff]*")
+_TOKEN = lazy(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s\[\]{},:"]+')
+_SURROGATE_ESCAPE = lazy(r"\\u[dD][89a-fA-F]")
+_SURROGATE = lazy("[\ud800-\udfff]")
 _SAFE_DIGITS = 18
 
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from diffs.load.documents import UNRENDERED, Document
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path
 from diffs.model.producers import role_of
 from diffs.model.provenance import Cause, Origin, UnpatchedExplainer
 from diffs.model.resource import Resource, group_of
 from diffs.model.values import Json, as_map
 
-_HELM_ACTION = re.compile(r'\{\{-?\s*(\.Values|\.Release|\.Chart|include ")')
-_DEFINE_ACTION = re.compile(r'\{\{-?\s*(define|block)\s+\\?"')
+_HELM_ACTION = lazy(r'\{\{-?\s*(\.Values|\.Release|\.Chart|include ")')
+_DEFINE_ACTION = lazy(r'\{\{-?\s*(define|block)\s+\\?"')
 # These look like objects, but configure a tool and are never sent to a cluster.
 _TOOL_GROUPS = frozenset(
     {"kind.x-k8s.io", "kubeadm.k8s.io", "audit.k8s.io", "skaffold", "k3d.io", "eksctl.io"}

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, field
 from typing import Final, Literal, NamedTuple
 
 from diffs.load.trees import Source
+from diffs.model.lazy_regex import lazy
 
 Kind = Literal["git", "chart", "artifact", "file"]
 
@@ -14,7 +15,7 @@ XPKG: Final = "io.crossplane.xpkg"
 
 _NOUNS: Final = {"git": "Git repository", "artifact": "OCI artifact", "file": "file"}
 # Up to the last "@" that is not an OCI digest's, since a password may hold a slash.
-_USER: Final = re.compile(
+_USER: Final = lazy(
     r"^((?:[\w+]+::)?[\w+]+://)?(?:[^/]*|[^/:]*:(?!//|\d+/).*)@(?!sha256:)", re.DOTALL
 )
 

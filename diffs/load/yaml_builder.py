@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 import orjson
-from yaml import events
+from yaml import MarkedYAMLError, events
 from yaml._yaml import CParser
+from yaml.reader import ReaderError
 
-from diffs.load.parsed import ITEM_DEPTH, Parsed, depth_of, too_deep
+from diffs.load.parsed import ITEM_DEPTH, Parsed, depth_of, rows_up_to, too_deep
 from diffs.load.scalars import Dialect, ScalarError, read_plain
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import MEGABYTE, Limits
@@ -23,6 +24,11 @@ _FIRST_ALIAS_BUDGET: Final = 2 * MEGABYTE
 _ALIAS_BUDGET_PER_CHARACTER: Final = 200
 _LARGEST_ALIAS_BUDGET: Final = 24 * MEGABYTE
 _NODE_WEIGHT: Final = 24
+_HINTS = {
+    "found character that cannot start any token": "a tab as indentation, or an unquoted @",
+    "mapping values are not allowed in this context": "wrong indentation, or an unquoted colon",
+}
+_PASTED = {"```": "a Markdown code fence", "\xa0": "a no-break space pasted from a web page"}
 
 
 def events_of(text: str) -> Iterator[Any]:
@@ -39,6 +45,18 @@ class YamlBuilder:
         self._plain: dict[str, Json] = {}
 
     def build(self, text: str) -> Parsed:
+        try:
+            return self._document(text)
+        except MarkedYAMLError as error:
+            cause, line = _describe(error, text)
+            if "nesting depth" in cause:  # libyaml's own limit, met while it looked ahead.
+                cause = too_deep(self._limits, line).cause
+        except ReaderError as error:
+            cause = "invalid YAML: a control character"
+            line = text.encode().count(b"\n", 0, error.position)
+        raise InputError(cause, None, line)
+
+    def _document(self, text: str) -> Parsed:
         self._alias_budget += _ALIAS_BUDGET_PER_CHARACTER * len(text)
         self._parsed = parsed = Parsed()
         self._anchors: dict[str, Json] = {}
@@ -194,3 +212,16 @@ def _copy(value: Json) -> Json:
 
 def _line(event: Any) -> int:
     return int(event.start_mark.line)
+
+
+def _describe(error: MarkedYAMLError, source: str) -> tuple[str, int]:
+    """Give the cause and line. libyaml's own text quotes the line, which may hold a secret."""
+    problem, mark = str(error.problem), error.problem_mark
+    if error.context_mark and ("end of stream" in problem or "expected ':'" in problem):
+        mark = error.context_mark
+    context = f" {error.context}" if error.context else ""
+    line = mark.line if mark else 0
+    nearby = rows_up_to(source, line)
+    pasted = (hint for text, hint in _PASTED.items() if any(text in row for _, row in nearby))
+    hint = next(pasted, _HINTS.get(problem))
+    return f"invalid YAML: {problem}{context}" + (f" ({hint}?)" if hint else ""), line

@@ -1,18 +1,18 @@
 """Tell which of the server's objections may be owed to a guess for an unknown value."""
 
-import re
 from collections.abc import Iterable
 from typing import Final
 
 from diffs.merge.problem import UNDECLARED, Problem
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path
 
 # These hold whatever the value is: a guess equals the stored value wherever there is one.
-_CERTAIN: Final = re.compile(f"immutable|are forbidden|may not change|^{UNDECLARED}")
+_CERTAIN: Final = lazy(f"immutable|are forbidden|may not change|^{UNDECLARED}")
 # A guessed name matches no other name, or by chance the same as another.
-_ABOUT_NAMES: Final = re.compile(r"^(Not found|Duplicate value)")
+_ABOUT_NAMES: Final = lazy(r"^(Not found|Duplicate value)")
 _DECIDING_FIELDS: Final = frozenset({"type", "kind", "clusterIP"})
-_WORD: Final = re.compile(r"[\w.-]*\w")
+_WORD: Final = lazy(r"[\w.-]*\w")
 
 
 def certain_problems(problems: Iterable[Problem], guessed: tuple[Path, ...]) -> list[Problem]:

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from diffs.merge.problem import Problem, invalid, quoted
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Json, as_map
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_DNS_LABEL = re.compile(_LABEL)
-_DNS_SUBDOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
-_WORD = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
-_DATA_KEY = re.compile(r"[-._a-zA-Z0-9]+")
+_DNS_LABEL = lazy(_LABEL)
+_DNS_SUBDOMAIN = lazy(rf"{_LABEL}(?:\.{_LABEL})*")
+_WORD = lazy(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
+_DATA_KEY = lazy(r"[-._a-zA-Z0-9]+")
 _ENDS = "and must start and end with an alphanumeric character"
 _WORD_RULE = f"must consist of alphanumeric characters, '-', '_' or '.', {_ENDS}"
 MAX_ANNOTATION_BYTES = 256 * 1024

@@ -8,9 +8,10 @@ from typing import Final
 
 from diffs.model.errors import TopoplanError
 from diffs.model.hosts import is_loopback
+from diffs.model.lazy_regex import lazy
 
 CERTIFICATES: Final = "TOPOPLAN_FUNCTION_CERTS"
-_ENDPOINT: Final = re.compile(
+_ENDPOINT: Final = lazy(
     r"([a-z0-9][a-z0-9.-]*)=(?:(grpcs?)://)?(\[[0-9a-f:]+\]|[a-z0-9][a-z0-9.-]*):(\d{1,5})",
     re.ASCII | re.IGNORECASE,
 )

@@ -3,7 +3,9 @@
 import re
 from typing import Final
 
-INVISIBLE: Final = re.compile(
+from diffs.model.lazy_regex import lazy
+
+INVISIBLE: Final = lazy(
     # Marks, overrides and isolates that reorder the text around them.
     "[\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"
     # C1 controls, line separators, and characters that are drawn as nothing.

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.wording import some_of
 
 NO_SCHEMA: Final = "no-schema"
 NOT_PREDICTED: Final = "defaults, list merging and validation are not predicted"
-_NOTE = re.compile(f"There is no schema for (.+), so {NOT_PREDICTED}", re.DOTALL)
+_NOTE = lazy(f"There is no schema for (.+), so {NOT_PREDICTED}", re.DOTALL)
 
 
 def no_schema_message(kinds: Sequence[str]) -> str:

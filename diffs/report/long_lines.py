@@ -12,20 +12,19 @@ from typing import Final, TypeAlias
 
 from rapidfuzz.distance import Postfix, Prefix
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import SENSITIVE
 from diffs.report.matching import stretches
 from diffs.report.sides import Line
 
 # A Markdown comment cuts lines at 300 characters.
 LONGEST_LINE: Final = 280
-_WORD = re.compile(r"(?s).[^,;\s]{0,59}[,;\s]?")
+_WORD = lazy(r"(?s).[^,;\s]{0,59}[,;\s]?")
 # A piece ends after a separator if there is one. A whole new or deleted object has wider pieces.
-_PIECE = re.compile(r"(?s).{1,120}\Z|.{60,120}(?<=[,;\s])|.{120}")
-_WIDE_PIECE = re.compile(r"(?s).{1,1000}")
+_PIECE = lazy(r"(?s).{1,120}\Z|.{60,120}(?<=[,;\s])|.{120}")
+_WIDE_PIECE = lazy(r"(?s).{1,1000}")
 # Splits unchanged text into the context after one edit, a middle, and the context of the next.
-_CONTEXTS = re.compile(
-    r"(?s)(.{15,45}?[,;\s]|.{30})(.{30,}[,;\s](?=.{15,45}\Z)|.{30,}(?=.{30}))(.+)"
-)
+_CONTEXTS = lazy(r"(?s)(.{15,45}?[,;\s]|.{30})(.{30,}[,;\s](?=.{15,45}\Z)|.{30,}(?=.{30}))(.+)")
 _DEEPEST_INDENT: Final = 40
 
 _Pair: TypeAlias = tuple[str, str]

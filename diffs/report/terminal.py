@@ -1,10 +1,9 @@
 """Make users' text safe to print on a terminal."""
 
-import re
-
 from diffs.model.invisible import spell_out
+from diffs.model.lazy_regex import lazy
 
-_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_CONTROL = lazy("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

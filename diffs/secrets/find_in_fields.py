@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path, Step
 from diffs.model.values import Json, Object, dig
 from diffs.secrets.names import Hint, hint_of, mentions_secret, names_identifier
-from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import PART_KEYS, secret_parts
 from diffs.secrets.syntax.commands import secret_arguments
 from diffs.secrets.values import is_generated, is_name, is_secret

@@ -8,12 +8,12 @@ from typing import Final
 
 import orjson
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path, leaves
 from diffs.model.values import Json, Object, dig
 from diffs.secrets.find_in_fields import Field, find_in_fields
 from diffs.secrets.find_in_text import find_in_text
 from diffs.secrets.names import TELLTALES, Hint, hint_of, mentions_secret
-from diffs.secrets.patterns import lazy
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 from diffs.secrets.values import is_harmless, is_name
 

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 
 import orjson
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import leaves
 from diffs.model.values import Json
 from diffs.secrets.find_in_fields import find_in_fields
 from diffs.secrets.names import mentions_secret
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.assignments import in_assignments
 from diffs.secrets.syntax.base64_runs import base64_runs
 from diffs.secrets.syntax.commands import in_commands

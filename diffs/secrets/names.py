@@ -4,7 +4,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Final
 
-from diffs.secrets.patterns import lazy
+from diffs.model.lazy_regex import lazy
 
 
 class Hint(IntEnum):

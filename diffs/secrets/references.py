@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from diffs.secrets.patterns import lazy
+from diffs.model.lazy_regex import lazy
 
 # The patterns are strict, since a random password may start with any of their characters.
 _NAME = r"(?:[A-Z][A-Z0-9]*(?:_+[A-Z0-9]+)+|[A-Z]{2,}\d?|[a-z]{2,}(?:[_.:-]?[A-Za-z][a-z]+)*+\d?)"

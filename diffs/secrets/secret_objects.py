@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Final
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path
 from diffs.model.resource import LAST_APPLIED, SERVER_METADATA
 from diffs.model.values import Json, Object, as_map, dig
-from diffs.secrets.patterns import lazy
 from diffs.secrets.values import is_harmless, is_name
 
 # Maps whose values are all secret, in whatever object they are.

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Final
 from urllib.parse import urlsplit
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import SENSITIVE, UNKNOWN, Json
 from diffs.secrets.names import Hint, mentions_secret
-from diffs.secrets.patterns import lazy
 from diffs.secrets.references import is_reference, without_references
 
 _SWITCHES: Final = frozenset(

@@ -1,10 +1,10 @@
 """Collect the sensitive values of a plan, from every place that marks them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Final
 from urllib.parse import parse_qsl
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.values import ABSENT, Json, Object, as_list, as_map, canonical, dig
 from diffs.secrets.syntax.base64_runs import base64_runs
@@ -14,7 +14,7 @@ from diffs.terraform.masks import marked_paths
 
 # Shorter values in a marked document, such as `default`, are everyday words elsewhere in the plan.
 _SHORTEST_IN_DOCUMENT: Final = 8
-_XML_VALUE: Final = re.compile(r'(?<=>)[^<>]+(?=</)|(?<==")[^"]+')
+_XML_VALUE: Final = lazy(r'(?<=>)[^<>]+(?=</)|(?<==")[^"]+')
 
 
 class SensitiveValues:

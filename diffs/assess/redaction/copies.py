@@ -13,8 +13,8 @@ from hashlib import sha256
 from typing import Final
 from urllib.parse import unquote
 
+from diffs.model.lazy_regex import lazy
 from diffs.secrets.find_in_text import find_in_text
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.base64_runs import base64_runs
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_name

@@ -1,14 +1,14 @@
 """Follow Argo CD's Applications and ApplicationSets."""
 
-import re
 from typing import Final
 
 from diffs.load.follower import Follower, FollowerInfo
+from diffs.model.lazy_regex import lazy
 
 GROUP: Final = "argoproj.io"
 # A chart may take the version from its values.
-_API_VERSION: Final = re.compile(r"""apiVersion["']?:\s*["']?(argoproj\.io/|\{\{)""")
-_KIND: Final = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
+_API_VERSION: Final = lazy(r"""apiVersion["']?:\s*["']?(argoproj\.io/|\{\{)""")
+_KIND: Final = lazy(r"""kind["']?:\s*["']?Application(Set)?\b""")
 
 
 def _may_point_here(text: str) -> bool:

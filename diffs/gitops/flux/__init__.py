@@ -4,6 +4,7 @@ import re
 from typing import Final
 
 from diffs.load.follower import Follower, FollowerInfo
+from diffs.model.lazy_regex import lazy
 
 KUSTOMIZATION: Final = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE: Final = ("helm.toolkit.fluxcd.io", "HelmRelease")
@@ -12,13 +13,11 @@ RESOURCE_SET: Final = ("fluxcd.controlplane.io", "ResourceSet")
 INSTANCE: Final = ("fluxcd.controlplane.io", "FluxInstance")
 SOURCES: Final = "source.toolkit.fluxcd.io"
 SYNC_FILE: Final = "flux-system/gotk-sync.yaml"
-INSTANCE_KIND: Final = re.compile(r"""(?m)^kind:\s*["']?FluxInstance\b""")
-_POINTS_HERE: Final = re.compile(
+INSTANCE_KIND: Final = lazy(r"""(?m)^kind:\s*["']?FluxInstance\b""")
+_POINTS_HERE: Final = lazy(
     r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
 )
-_CHART_IN_GIT: Final = re.compile(
-    r"""kind["']?:\s*["']?(GitRepository|ExternalArtifact|HelmChart)\b"""
-)
+_CHART_IN_GIT: Final = lazy(r"""kind["']?:\s*["']?(GitRepository|ExternalArtifact|HelmChart)\b""")
 
 
 def _may_point_here(text: str) -> bool:

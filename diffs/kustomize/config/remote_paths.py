@@ -9,14 +9,15 @@ from diffs.load.references import Reference, without_credentials
 from diffs.load.renderer import Builds
 from diffs.load.trees import Source
 from diffs.model.errors import UnavailableError
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Object
 
-_HOST: Final = re.compile(r"(?:git::)?([a-z0-9+]+://[^/]*/?|[^/:]*[/:]?)(.*)", re.I | re.DOTALL)
-_GITHUB: Final = re.compile(r"(https?://|ssh://)?([\w.-]+@)?github\.com[/:]", re.IGNORECASE)
+_HOST: Final = lazy(r"(?:git::)?([a-z0-9+]+://[^/]*/?|[^/:]*[/:]?)(.*)", re.I | re.DOTALL)
+_GITHUB: Final = lazy(r"(https?://|ssh://)?([\w.-]+@)?github\.com[/:]", re.IGNORECASE)
 # Where the repository's name ends and the folder starts. The first that fits counts.
 _MARKED_ENDS: Final = (r"(.*?_git/[^/]*)(.*)", r"(.*?)//(.*)", r"(.*?\.git)(/.*|)")
 _USUAL_END: Final = r"([^/]*/?[^/]*)(.*)"
-_MANIFEST: Final = re.compile(r"https?://[^?]*\.(ya?ml|json)(\?.*)?", re.IGNORECASE)
+_MANIFEST: Final = lazy(r"https?://[^?]*\.(ya?ml|json)(\?.*)?", re.IGNORECASE)
 
 
 class RemoteFolder(NamedTuple):

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 
 from diffs.merge import names
+from diffs.model.lazy_regex import lazy
 
-_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
-_SPAN = re.compile(r"(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18}) ?([a-zµμ]{1,12})")
+_DATE_TIME = lazy(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_SPAN = lazy(r"(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18}) ?([a-zµμ]{1,12})")
 _SECONDS = {
     unit: seconds
     for units, seconds in {

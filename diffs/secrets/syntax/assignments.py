@@ -9,8 +9,8 @@ import string
 from collections.abc import Iterator
 from typing import Final
 
+from diffs.model.lazy_regex import lazy
 from diffs.secrets.names import TELLTALES, Hint, hint_of
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_name, is_secret, looks_random
 

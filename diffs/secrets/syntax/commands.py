@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from diffs.model.lazy_regex import lazy
 from diffs.secrets.names import Hint, hint_of
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_secret
 

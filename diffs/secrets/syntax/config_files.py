@@ -3,10 +3,9 @@
 import re
 from contextlib import suppress
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Json
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Located
-from diffs.secrets.syntax.yaml_files import parse_yaml
 
 _YAML_LINE = lazy(r"\A\s*[{\[]|^[ \t-]*[^\s#=][^\n=]{0,200}:(?:\s|$)", re.MULTILINE)
 _SECTION = lazy(r"^[ \t]*\[[^\n]+\][ \t\r]*$", re.MULTILINE)
@@ -21,13 +20,19 @@ def parse_config(text: str) -> list[Json]:
     is_file = "\n" in text
     # One line such as `spec.token: Required value` is a message, though it is also valid YAML.
     may_be_yaml = (is_file or text.startswith(("{", "["))) and _YAML_LINE.search(text)
-    if may_be_yaml and (documents := parse_yaml(text)):
+    if may_be_yaml and (documents := _yaml(text)):
         return documents
     if not is_file:
         return []
     text = text.replace("\ufeff", " ")
     document = _toml(text) or _ini(text) or _properties(text)
     return [document] if document else []
+
+
+def _yaml(text: str) -> list[Json]:
+    from diffs.secrets.syntax.yaml_files import parse_yaml
+
+    return parse_yaml(text)
 
 
 def _toml(text: str) -> Json:

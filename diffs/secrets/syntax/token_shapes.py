@@ -6,8 +6,8 @@ A scanner library would know more vendors. docs/performance.md has what the libr
 from collections.abc import Iterator
 from typing import Final
 
+from diffs.model.lazy_regex import lazy
 from diffs.secrets.names import names_identifier
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_generated, looks_random
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote_plus, urlsplit
 
+from diffs.model.lazy_regex import lazy
 from diffs.secrets.names import hint_of
-from diffs.secrets.patterns import lazy
 from diffs.secrets.references import is_reference, without_references
 from diffs.secrets.syntax.spans import Span
 from diffs.secrets.values import is_plain, is_secret, looks_random

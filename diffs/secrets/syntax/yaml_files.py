@@ -9,8 +9,8 @@ from typing import Final
 
 import yaml
 
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Json, Object
-from diffs.secrets.patterns import lazy
 from diffs.secrets.syntax.spans import Located
 
 _SEPARATOR = lazy(r"^---.*$|\A\ufeff", re.MULTILINE)

@@ -7,9 +7,9 @@ import yaml
 
 from diffs.load.block_lines import line_in_block
 from diffs.load.block_yaml import BlockReader
-from diffs.load.positions import yaml_positions
 from diffs.load.scalars import KUBECTL
 from diffs.load.yaml_builder import YamlBuilder
+from diffs.load.yaml_positions import yaml_positions
 from diffs.model.limits import DEFAULT_LIMITS
 from diffs.model.paths import leaves
 from diffs.model.values import canonical

@@ -18,6 +18,7 @@ from diffs.merge.builtin.validation.checks import (
 )
 from diffs.merge.builtin.validation.workloads import selection
 from diffs.merge.problem import Problem, invalid, required, unsupported
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Object, dig
 
 _CRON_WORDS = {"@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"}
@@ -28,8 +29,8 @@ _CRON_FIELDS = (
     (1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
     (0, 6, "sun mon tue wed thu fri sat"),
 )
-_CRON_RANGE = re.compile(r"(?:[*?]|(\w{1,9})(?:-(\w{1,9}))?)(?:/0*[1-9]\d*)?", re.ASCII)
-_CRON_INTERVAL = re.compile(r"@every [-+]?(?:0|(?:[0-9.]++(?:[nuµμm]?s|m|h))++)")
+_CRON_RANGE = lazy(r"(?:[*?]|(\w{1,9})(?:-(\w{1,9}))?)(?:/0*[1-9]\d*)?", re.ASCII)
+_CRON_INTERVAL = lazy(r"@every [-+]?(?:0|(?:[0-9.]++(?:[nuµμm]?s|m|h))++)")
 
 
 def _job_spec(spec: Object) -> Iterator[Problem]:

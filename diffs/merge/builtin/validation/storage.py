@@ -23,11 +23,12 @@ from diffs.merge.builtin.validation.checks import (
 from diffs.merge.builtin.validation.metadata import requirement_values
 from diffs.merge.problem import Problem, forbidden, invalid, quoted, required
 from diffs.merge.quantity import parse_quantity
+from diffs.model.lazy_regex import lazy
 from diffs.model.values import Object, dig
 
 _LIMIT_ORDER = ("min", "defaultRequest", "default", "max")
 _POD_RESOURCE = r"cpu|memory|ephemeral-storage|hugepages-.+"
-_QUOTA_RESOURCE = re.compile(
+_QUOTA_RESOURCE = lazy(
     rf"((requests|limits)\.)?({_POD_RESOURCE})|requests\.storage|pods|resourcequotas|secrets"
     r"|services(\.nodeports|\.loadbalancers)?|replicationcontrollers|configmaps"
     r"|persistentvolumeclaims"

@@ -1,4 +1,4 @@
-"""Compile a regular expression on first use. Most plans need few of this package's patterns."""
+"""Compile a regular expression on first use. A plan needs few of them, and each slows its start."""
 
 import re
 from typing import Any, cast

@@ -1,34 +1,14 @@
-"""The line of each field of a document. It is worked out only when someone asks."""
+"""Find the line of each field of a YAML document, with libyaml."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from yaml import events
 
+from diffs.load.parsed import Position
 from diffs.load.scalars import ScalarError, key_text, read_plain
 from diffs.load.yaml_builder import events_of
-from diffs.model.paths import Path, Step
-
-
-class Position(NamedTuple):
-    line: int
-    children: dict[Step, "Position"]
-    # Where the text of a literal block (`|`) starts. Other strings do not keep their lines.
-    block_line: int | None = None
-
-    def line_of(self, path: Path) -> int:
-        """The line of the field, or of its nearest parent that is written out.
-
-        An index below a literal block is a line of its text.
-        """
-        position = self
-        for step in path:
-            if position.block_line is not None and isinstance(step, int):
-                return position.block_line + step
-            if step not in position.children:
-                break
-            position = position.children[step]
-        return position.line
+from diffs.model.paths import Step
 
 
 def yaml_positions(text: str) -> Position:
