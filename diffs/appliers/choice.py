@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Final
+from dataclasses import replace
+from typing import Final, NamedTuple
 
 from diffs.appliers.argo_cd import ArgoCd
 from diffs.appliers.flux import Flux
@@ -27,8 +27,7 @@ _BY_MANAGER: Final = {manager: rules for rules in _TOOLS for manager in rules.ma
 _USER: Final = Applier("kubectl")
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(NamedTuple):
     """Who applies an object. With no tool known, kubectl does, and every tool's markers count."""
 
     applier: Applier
@@ -60,12 +59,12 @@ class Choice:
             return False
         if subject.stored is None:
             return not self.has_stored_objects
-        as_stored = replace(subject, manifest=subject.stored)
+        as_stored = subject._replace(manifest=subject.stored)
         return any(rules.handling(as_stored).skipped for rules in self._consulted(as_stored))
 
     def why_kept(self, subject: Subject) -> str | None:
         """Say why an object that has left the source is not deleted."""
-        subjects = [subject, replace(subject, stored=None)] if self.goes_by_markers else [subject]
+        subjects = [subject, subject._replace(stored=None)] if self.goes_by_markers else [subject]
         marked = (rules.why_kept(each) for rules in self._consulted(subject) for each in subjects)
         if why := next(filter(None, marked), None) or self.rules.why_untracked(subject):
             return why

@@ -1,8 +1,8 @@
 """Name the questions that each tool answers in its own way. The defaults are kubectl's answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Final, Literal, TypeAlias
+from dataclasses import replace
+from typing import Final, Literal, NamedTuple, TypeAlias
 
 from diffs.merge.helper import PatchOptions, Takeover
 from diffs.merge.managers import KUBECTL
@@ -15,8 +15,7 @@ EVERY_EVENT: Final[frozenset[Event]] = frozenset({"install", "upgrade"})
 MetadataKeys: TypeAlias = list[tuple[str, str]]
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(NamedTuple):
     """One object as its tool sees it."""
 
     applier: Applier
@@ -29,8 +28,7 @@ class Subject:
     events: Callable[[], frozenset[Event]] = lambda: EVERY_EVENT
 
 
-@dataclass(frozen=True, slots=True)
-class Handling:
+class Handling(NamedTuple):
     """How a tool departs from a plain apply. Each text is a whole sentence for the reviewer."""
 
     # Why the object is not applied.

@@ -1,8 +1,7 @@
 """Name what the appliers' rules need to know about a plan."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from diffs.appliers.choice import Appliers
 from diffs.merge.fields.shape import Shape
@@ -41,8 +40,7 @@ class ApplierWorld(Protocol):
         """Run `apply` on the stored object, allowing for an autoscaler that sets its replicas."""
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     """The write that leads to a planned change."""
 
     body: Object
@@ -51,7 +49,6 @@ class Request:
     is_incomplete: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     findings: Findings
     request: Request | None = None

@@ -155,7 +155,7 @@ class PlannedWrite:
         before = without_server_fields(self._stored)
         outcome = replace(fresh, before=before, after=after, notices=(*fresh.notices, notice))
         body = manifests.with_own_metadata(request.body, self._stored, self._choice)
-        return self._conclude(outcome, replace(request, body=body), recreates=True)
+        return self._conclude(outcome, request._replace(body=body), recreates=True)
 
     def _compare(
         self, stored: Object | None, takeover: Takeover | None = None

@@ -1,8 +1,7 @@
 """What an expander may ask about a plan, and what it must provide."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from diffs.merge.helper import PatchHelperFactory
 from diffs.model.baseline import Baseline, BaselineKind, Store
@@ -100,8 +99,7 @@ class Expander(Protocol):
         """
 
 
-@dataclass(frozen=True)
-class ExpanderInfo:
+class ExpanderInfo(NamedTuple):
     """What the planner knows about an expander without importing it."""
 
     # Given a group and a kind in the input, tells whether the plan needs the expander.

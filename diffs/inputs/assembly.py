@@ -303,7 +303,7 @@ class Assembly:
                 replace(found, address=found.address and in_scope(scope, found.address))
                 for found in draft.diagnostics
             )
-            desired.unfollowed += (replace(pointer, scope=scope) for pointer in draft.unfollowed)
+            desired.unfollowed += (pointer._replace(scope=scope) for pointer in draft.unfollowed)
         if several:
             desired.diagnostics = list(_with_scopes(desired.diagnostics, self._drafts))
 

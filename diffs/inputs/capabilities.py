@@ -1,7 +1,6 @@
 """Work out the Kubernetes version and API versions that charts are told of."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from diffs.inputs.options import BuildOptions
 from diffs.load.capabilities import Capabilities, Discoverable, served_by, served_by_files
@@ -25,4 +24,4 @@ def find_capabilities(options: BuildOptions, manifests: Iterable[Source]) -> Cap
     every = {*found.api_versions, *served_by_files(files), *options.charts.api_versions}
     # Naming a kind says that its API version is served too.
     every |= {name.rpartition("/")[0] for name in every if name.rpartition("/")[2][:1].isupper()}
-    return replace(found, version=version or found.version, api_versions=tuple(sorted(every)))
+    return found._replace(version=version or found.version, api_versions=tuple(sorted(every)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic
@@ -13,8 +13,7 @@ from diffs.remote.usage import Asked
 from diffs.terraform.plan_file import PlanFile
 
 
-@dataclass(frozen=True)
-class Unfollowed:
+class Unfollowed(NamedTuple):
     """A pointer whose objects are not in the plan. If it is edited, its effect is unknown."""
 
     pointer: Resource

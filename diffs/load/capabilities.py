@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from diffs.load.documents import parse_documents
 from diffs.load.manifests import resources_in
@@ -13,8 +12,7 @@ from diffs.model.errors import InputError
 from diffs.model.values import Object, as_list, dig
 
 
-@dataclass(frozen=True)
-class Capabilities:
+class Capabilities(NamedTuple):
     version: str
     # Each `group/version`, and each `group/version/Kind`.
     api_versions: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Final, Protocol
+from typing import Final, NamedTuple, Protocol
 
 from diffs.model.outcome import Outcome
 from diffs.model.paths import Path
@@ -11,8 +11,7 @@ from diffs.model.values import Object
 DEFAULT_FIELD_MANAGER: Final = "topoplan"
 
 
-@dataclass(frozen=True, slots=True)
-class Takeover:
+class Takeover(NamedTuple):
     """The fields that a tool treats as its own, and so removes if the manifest lacks them.
 
     They always include what its own field manager wrote without server-side apply.

@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 from diffs.model.errors import TopoplanError
 from diffs.model.hosts import is_loopback
@@ -17,8 +16,7 @@ _ENDPOINT: Final = lazy(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Endpoint:
+class Endpoint(NamedTuple):
     # The name in a step's `functionRef`.
     name: str
     address: str

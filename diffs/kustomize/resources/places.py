@@ -1,7 +1,6 @@
 """Records where each value is written. Lines are looked up only for a message or a plan."""
 
 import re
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from diffs.load.documents import Document
@@ -12,8 +11,7 @@ from diffs.model.provenance import Cause, Explainer
 _OPENS_BLOCK = re.compile(r"[:-]\s+[|>][-+0-9]*\s*(#.*)?\Z")
 
 
-@dataclass(frozen=True, slots=True)
-class Sheet:
+class Sheet(NamedTuple):
     """The document or single line that values come from. An inline patch is `inside` a string."""
 
     file: str
@@ -57,7 +55,7 @@ class Place(NamedTuple):
         """Return the place of one line of this string, which may be a generator's whole file."""
         sheet = self.sheet
         if sheet.document is None and sheet.line is not None:
-            return Place(replace(sheet, line=sheet.line + index))
+            return Place(sheet._replace(line=sheet.line + index))
         return self.child(index)
 
     @property

@@ -1,9 +1,10 @@
 """The built-in schemas, written by scripts/generate_schemas.py. Types are built when first used."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
@@ -19,8 +20,7 @@ _shapes: dict[str, Shape] = {
 _building = threading.Lock()
 
 
-@dataclass(frozen=True, slots=True)
-class Struct:
+class Struct(NamedTuple):
     """Says how Go serialises a struct's fields, and which are required or have defaults."""
 
     # Kept when zero. Any other field is left out, unless it is in `always`.

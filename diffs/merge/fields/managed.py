@@ -1,9 +1,8 @@
 """metadata.managedFields, read and written."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
 import orjson
 
@@ -15,8 +14,7 @@ APPLY: Final = "Apply"
 UPDATE: Final = "Update"
 
 
-@dataclass(frozen=True, slots=True)
-class Owner:
+class Owner(NamedTuple):
     """An entry of managedFields. `record` holds all its keys except the field set."""
 
     record: Object

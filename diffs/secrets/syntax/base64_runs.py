@@ -1,6 +1,7 @@
 """Decode the base64 in a text, so that what it holds can be searched."""
 
 import binascii
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Final
@@ -14,7 +15,7 @@ _RUN = lazy(
 )
 _CANDIDATE = lazy(r"[A-Za-z0-9+/]{10}")
 _CAMEL_CASE = lazy(r"[a-z/]*+(?:[A-Z][a-z/]{2,}+)++")
-_PRINTABLE = lazy(rb"[\t\n\r -~]{6,}")
+_PRINTABLE = re.compile(rb"[\t\n\r -~]{6,}")
 _NOT_DIGITS: Final = b"= \t\r\n"
 _GZIP: Final = b"\x1f\x8b"
 _LARGEST_UNPACKED: Final = 256 * 1024

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Final
+from typing import Final, NamedTuple
 
 from diffs.expand.crossplane.api import labels
 from diffs.expand.crossplane.api.xrd import LEGACY, CompositeDefinition
@@ -26,8 +26,7 @@ _CLAIM_ONLY: Final = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Lineage:
+class Lineage(NamedTuple):
     """Locates a composite below the root: the claim or composite that a unit starts from."""
 
     # Unique and stable: the root's address and the composition resource names below it.
@@ -38,10 +37,10 @@ class Lineage:
     generated_names: tuple[str, ...] = ()
 
     def below(self, key: str) -> "Lineage":
-        return replace(self, trail=f"{self.trail}/{key}", depth=self.depth + 1)
+        return self._replace(trail=f"{self.trail}/{key}", depth=self.depth + 1)
 
     def with_generated_name(self, name: str) -> "Lineage":
-        return replace(self, generated_names=(*self.generated_names, name))
+        return self._replace(generated_names=(*self.generated_names, name))
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Final
+from dataclasses import replace
+from typing import Final, NamedTuple
 
 import orjson
 
@@ -32,8 +32,7 @@ _NO_VALUE: Final = "`<no value>` in it, as the template reads a field that is no
 _BAD_FORMAT: Final = "`%!` in it, as a format does not fit the type or number of its values"
 
 
-@dataclass(frozen=True)
-class PredictedObject:
+class PredictedObject(NamedTuple):
     """Holds one composed resource or composite. `old` or `new` may be missing."""
 
     body: Object

@@ -1,7 +1,7 @@
 """Predicts Crossplane's write of one object. Unknown values are kept away from schemas."""
 
-from dataclasses import dataclass, replace
-from typing import Final
+from dataclasses import replace
+from typing import Final, NamedTuple
 
 from diffs.expand.crossplane.patching import fieldpath
 from diffs.expand.crossplane.values.errors import PatchError
@@ -20,8 +20,7 @@ from diffs.model.values import ABSENT, Json, Object, as_list, clone, dig, same
 _MAX_LISTED: Final = 5
 
 
-@dataclass(frozen=True)
-class ControllerWrite:
+class ControllerWrite(NamedTuple):
     stored: Object | None
     desired: Object
     # What the controller would have written before the change, if that can be derived.
