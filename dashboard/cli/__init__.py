@@ -1,5 +1,6 @@
 """The `topoplan` command. Each subcommand is a module, imported only when it is used."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -41,6 +42,7 @@ class _LazyGroup(click.Group):
             return None
         with collection_paused():
             module = import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+            gc.freeze()  # What was imported stays, so the collector need never look at it.
         command: click.Command = module.command
         return command
 

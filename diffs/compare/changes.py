@@ -66,9 +66,10 @@ def _action(outcome: Outcome, has_changes: bool) -> Action:
         return "update"
     if outcome.before is None:
         return "create"
-    if dig(outcome.before, "metadata", "name") != dig(outcome.after, "metadata", "name"):
-        return "replace"
-    return "update" if has_changes else "unchanged"
+    if not has_changes:
+        return "unchanged"
+    is_renamed = dig(outcome.before, "metadata", "name") != dig(outcome.after, "metadata", "name")
+    return "replace" if is_renamed else "update"
 
 
 def _diagnostics(

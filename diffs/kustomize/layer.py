@@ -8,7 +8,6 @@ from functools import partial
 from diffs.kustomize import HELM_GENERATOR, REMOTE, plugins
 from diffs.kustomize.build_metadata import ORIGIN, BuildMetadata, configured_by
 from diffs.kustomize.builtins.generators import Factory, ResourceFactory, absorb, as_resource
-from diffs.kustomize.builtins.helm_charts import chart_entries, inflate
 from diffs.kustomize.builtins.images import set_images
 from diffs.kustomize.builtins.kv import FileKvLoader
 from diffs.kustomize.builtins.patches import (
@@ -20,6 +19,7 @@ from diffs.kustomize.builtins.patches import (
 from diffs.kustomize.builtins.replacements import apply_replacements
 from diffs.kustomize.builtins.transformers import add_affix, add_pairs, set_namespace, set_replicas
 from diffs.kustomize.builtins.variables import Variable, bind, declare
+from diffs.kustomize.config.chart_entries import chart_entries
 from diffs.kustomize.config.configuration import (
     DEFAULTS,
     Configuration,
@@ -207,6 +207,8 @@ class Layer:
                 add(config, partial(plugins.generate, factory, config), origin)
 
     def _inflate(self, gathered: Gathered, entry: Entry, origin: Object) -> None:
+        from diffs.kustomize.builtins.helm_charts import inflate  # Slow to import.
+
         with blamed_on(entry.place):
             resources = list(inflate(self._context, entry))
             for resource in resources:

@@ -95,9 +95,11 @@ def _fault(value: Json) -> str | None:
     metadata = as_map(value.get("metadata"))
     for key in ("name", "generateName", "namespace"):
         text = metadata.get(key)
-        if not isinstance(text, str | None):
+        if text is None:
+            continue
+        if not isinstance(text, str):
             return f"metadata.{key} of the {value['kind']} must be text; quote it"
-        if text and "{{" in text:
+        if "{{" in text:
             return f"metadata.{key} holds {UNRENDERED}"
     # A derived object in a hand-written snapshot needs no name. Planning refuses one elsewhere.
     is_named = metadata.get("name") or metadata.get("generateName")

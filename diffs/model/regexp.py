@@ -1,5 +1,7 @@
-"""Compiles users' regular expressions with RE2, which has Go's syntax and never backtracks."""
+"""Compile regular expressions with RE2, which has Go's syntax and never backtracks."""
 
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 
@@ -22,3 +24,19 @@ def compile_re2(pattern: str | bytes, max_bytes: int, capture: bool = True) -> A
     except re2.error as error:
         is_too_large = "pattern too large" in str(error)
         raise (PatternTooLargeError if is_too_large else PatternError) from None
+
+
+def word_finder(words: Sequence[str]) -> Callable[[str], list[str]]:
+    """Make a function that lists which of the words occur in a text, reading the text only once."""
+
+    @cache
+    def compiled() -> Any:
+        import re2
+
+        patterns = re2.Set.SearchSet()
+        for word in words:
+            patterns.Add(re2.escape(word))
+        patterns.Compile()
+        return patterns
+
+    return lambda text: [words[index] for index in compiled().Match(text) or ()]

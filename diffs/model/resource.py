@@ -25,14 +25,15 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         kind = f"{self.kind}.{self.group}" if self.group else self.kind
-        return "/".join(part for part in (kind, self.namespace, self.name) if part)
+        return "/".join(filter(None, (kind, self.namespace, self.name)))
 
     @classmethod
     def of(cls, body: Object) -> "Address":
         metadata = as_map(body.get("metadata"))
         name = metadata.get("name") or f"{metadata.get('generateName', '')}{RANDOM_SUFFIX}"
         group = group_of(body.get("apiVersion", ""))
-        return cls(group, body["kind"], metadata.get("namespace") or None, name)
+        parts = group, body["kind"], metadata.get("namespace") or None, name
+        return tuple.__new__(cls, parts)  # Twice as fast as cls(...).
 
 
 def group_of(api_version: str) -> str:

@@ -49,6 +49,8 @@ def same(left: Json, right: Json) -> bool:
         return True
     if left != right:
         return False
+    if type(left) is str:
+        return True
     return canonical(left) == canonical(right) or _booleans_agree(left, right)
 
 

@@ -105,14 +105,14 @@ class _Walk:
             floor = Hint.CREDENTIAL if self._hide_below else Hint.IF_RANDOM
             # The keys of `secrets: {stripe: ...}` are the names of secrets.
             name = str(path[-1]) if path else ""
-            are_secrets = name.endswith("s") or _SECRET_ENTRIES.fullmatch(name)
+            are_secrets = name.endswith("s") or _names_secret_entries(name)
             unnamed = max(hint, floor) if are_secrets else floor
         if "args" in mapping and "command" in mapping:
             self._continued_command(mapping["command"], mapping["args"], (*path, "args"))
         for key, child in mapping.items():
             own = _hint_of_value(mapping, hint) if key in _VALUE_FIELDS else hint_of(key)
             kind = type(child)
-            own = _UNLESS_NAME if kind is not str and _holds_secrets(key, child) else own
+            own = _UNLESS_NAME if kind in (dict, list) and _holds_secrets(key, child) else own
             if own > _NONE:
                 own = _in_context(own, key, mapping, path)
             elif floor > _NONE and (own == _NONE or (self._hide_below and key[:4] != "name")):
@@ -170,13 +170,14 @@ def _hint_of_value(mapping: Object, parent: Hint) -> Hint:
     return hint
 
 
-def _holds_secrets(key: str, child: Json) -> bool:
+def _holds_secrets(key: str, child: Object | list[Json]) -> bool:
     """Beside `key`, the entries only point to a Secret."""
-    return (
-        isinstance(child, dict | list)
-        and bool(_SECRET_ENTRIES.fullmatch(key))
-        and "key" not in child
-    )
+    return _names_secret_entries(key) and "key" not in child
+
+
+@lru_cache(maxsize=4096)
+def _names_secret_entries(name: str) -> bool:
+    return bool(_SECRET_ENTRIES.fullmatch(name))
 
 
 def _named_by_other_parameters(items: list[Json]) -> dict[int, Hint]:

@@ -10,6 +10,7 @@ import orjson
 
 from diffs.model.lazy_regex import lazy
 from diffs.model.paths import Path, leaves
+from diffs.model.regexp import word_finder
 from diffs.model.values import Json, Object, dig
 from diffs.secrets.find_in_fields import Field, find_in_fields
 from diffs.secrets.find_in_text import find_in_text
@@ -17,7 +18,7 @@ from diffs.secrets.names import TELLTALES, Hint, hint_of, mentions_secret
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 from diffs.secrets.values import is_harmless, is_name
 
-_TELLTALES: Final = (*TELLTALES, "stringdata", "secure", "sensitive")
+_telltales_in: Final = word_finder((*TELLTALES, "stringdata", "secure", "sensitive"))
 # Most uses of these words in Kubernetes objects only point to something.
 _POINTERS: Final = {
     "key": lazy(r'key(?:ref"|(?<="key)":"[a-z]{1,12}(?:[_./-][a-z]{1,12})*+")'),
@@ -101,7 +102,7 @@ def may_hold_secrets(body: Object) -> bool:
         body = body | {"metadata": body["metadata"] | {"managedFields": None}}
     dumped = orjson.dumps(body)
     text = dumped.decode().lower()
-    for word in filter(text.__contains__, _TELLTALES):
+    for word in _telltales_in(text):
         if word not in _POINTERS or text.count(word) > len(_POINTERS[word].findall(text)):
             return True
     if ("@" in text and ("://" in text or "proxy" in text)) or _SHORT_FLAG.search(text):

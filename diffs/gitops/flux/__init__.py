@@ -21,6 +21,8 @@ _CHART_IN_GIT: Final = lazy(r"""kind["']?:\s*["']?(GitRepository|ExternalArtifac
 
 
 def _may_point_here(text: str) -> bool:
+    if "fluxcd" not in text:
+        return False
     if "fluxcd.controlplane.io/" in text and INSTANCE_KIND.search(text):
         return True
     return ".fluxcd.io/" in text and bool(

@@ -4,12 +4,17 @@ Where the records do not settle it, a value is taken to be atomic. That can show
 will not happen, but it cannot hide one.
 """
 
+from typing import Final
+
 import orjson
 
 from diffs.merge.fields.managed import entries_of, parse_element
 from diffs.merge.fields.sets import item_element
 from diffs.merge.fields.shape import ANY, DEDUCED, LIST, Shape
 from diffs.model.values import Json, Object, as_list, as_map
+
+_ATOMIC: Final = Shape(ANY, element=DEDUCED, atomic=True)
+_UNSETTLED: Final = Shape(ANY, element=DEDUCED)
 
 
 def learn_shape(stored: Object, applied: Object, known: Shape) -> Shape:
@@ -26,19 +31,23 @@ def _learn(records: list[Object], stored: list[Json], applied: list[Json]) -> Sh
         return _map_shape(records, stored, applied)
     if prefixes & {"k:", "v:"}:
         return _list_shape(records, stored, applied)
-    return Shape(ANY, element=DEDUCED, atomic=any(stored))
+    return _learn_leaf(stored)
+
+
+def _learn_leaf(stored: list[Json]) -> Shape:
+    return _ATOMIC if any(stored) else _UNSETTLED
 
 
 def _map_shape(records: list[Object], stored: list[Json], applied: list[Json]) -> Shape:
-    names = {text[2:] for record in records for text in record if text.startswith("f:")}
-    fields = {
-        name: _learn(
-            [as_map(record.get(f"f:{name}")) for record in records],
-            [as_map(value).get(name) for value in stored],
-            [as_map(value).get(name) for value in applied],
-        )
-        for name in names
-    }
+    fields = {}
+    maps = [value for value in stored if isinstance(value, dict)]
+    for text in {text for record in records for text in record if text.startswith("f:")}:
+        name, below = text[2:], [as_map(record.get(text)) for record in records]
+        values = [value.get(name) for value in maps]
+        if any(below):
+            fields[name] = _learn(below, values, [as_map(value).get(name) for value in applied])
+        else:
+            fields[name] = _learn_leaf(values)
     return Shape(ANY, fields, DEDUCED)
 
 
@@ -53,7 +62,7 @@ def _list_shape(records: list[Object], stored: list[Json], applied: list[Json]) 
                 item_records.append(as_map(child))
     shape = Shape(LIST, element=DEDUCED, keys=tuple((name, None) for name in sorted(names)))
     if not all(value is None or _fits(value, shape) for value in applied):
-        return Shape(ANY, element=DEDUCED, atomic=True)
+        return _ATOMIC
     if names:
         shape.element = _learn(item_records, _items(stored), _items(applied))
     return shape

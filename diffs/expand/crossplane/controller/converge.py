@@ -144,7 +144,7 @@ def _updated(current: Traced, desired: Traced, last: Traced | None) -> Traced:
     if last is None or not same(last.body, desired.body):
         body = apply_merge_patch(body, {k: v for k, v in desired.body.items() if k != "status"})
     updated = desired.with_body(body)
-    updated.sensitive |= current.sensitive
+    updated.take_secrets_of(current)
     return _with_data(updated)
 
 

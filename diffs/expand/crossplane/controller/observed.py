@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from diffs.expand.crossplane.api import labels
 from diffs.expand.crossplane.api.xrd import CompositeDefinition
@@ -81,8 +81,8 @@ class Observer:
             owner = controller_of(resource.body)
             if owner is None or is_reference_to(owner, composite):
                 key = resource.annotations.get(labels.RESOURCE_NAME) or labels.positional_key(index)
-                traced = Traced(resource.body, sensitive=secret_paths(resource.body))
-                observation.resources[str(key)] = traced
+                traced = observation.resources[str(key)] = Traced(resource.body)
+                traced.search_when_needed(partial(secret_paths, resource.body))
         return observation
 
     def _candidates(

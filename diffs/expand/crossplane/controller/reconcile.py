@@ -25,8 +25,8 @@ _RESOURCE_COST: Final = 4_000
 
 
 def same_kind(left: Object, right: Object) -> bool:
-    groups = {group_of(str(body.get("apiVersion"))) for body in (left, right)}
-    return len(groups) == 1 and left["kind"] == right["kind"]
+    is_same_group = group_of(str(left.get("apiVersion"))) == group_of(str(right.get("apiVersion")))
+    return is_same_group and left["kind"] == right["kind"]
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def _is_renamed(wanted: Object, live: Object) -> bool:
 
 
 def _metadata_fault(metadata: Json) -> str | None:
-    if not isinstance(metadata, dict | None):
-        return "metadata must be a map"
-    wrong = (key for key in _IDENTITY if not isinstance(dig(metadata, key), str | None))
+    if not isinstance(metadata, dict):
+        return None if metadata is None else "metadata must be a map"
+    wrong = (key for key in _IDENTITY if not isinstance(metadata.get(key), str | None))
     return next((f"metadata.{key} must be text" for key in wrong), None)

@@ -1,6 +1,7 @@
 """Records where each value of an object came from, and which values are secret."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 from typing import Final, NamedTuple, TypeAlias
 
@@ -27,18 +28,35 @@ class _RecordedWrite(NamedTuple):
 class Traced:
     """Holds an object's body, the history of writes to it, and its secret paths."""
 
-    __slots__ = ("_writes", "body", "sensitive")
+    __slots__ = ("_searches", "_sensitive", "_writes", "body")
 
     def __init__(
         self, body: Json, why: CauseFinder | None = None, sensitive: Iterable[Path] = ()
     ) -> None:
         self.body = body
-        self.sensitive = set(sensitive)
+        self._sensitive = set(sensitive)
+        self._searches: tuple[Callable[[], Iterable[Path]], ...] = ()
         self._writes = [_RecordedWrite((), why)] if why else []
+
+    @property
+    def sensitive(self) -> set[Path]:
+        if self._searches:
+            self._sensitive.update(*(search() for search in self._searches))
+            self._searches = ()
+        return self._sensitive
+
+    def search_when_needed(self, search: Callable[[], Iterable[Path]]) -> None:
+        """Add to the secret paths on their first use. A Composition reads few of its resources."""
+        self._searches += (cache(search),)
+
+    def take_secrets_of(self, other: "Traced") -> None:
+        self._sensitive |= other._sensitive
+        self._searches += other._searches
 
     def with_body(self, body: Json) -> "Traced":
         """Returns another version of the object, with the same history and secret paths."""
-        other = Traced(body, sensitive=self.sensitive)
+        other = Traced(body)
+        other.take_secrets_of(self)
         other._writes = list(self._writes)
         return other
 
@@ -51,7 +69,7 @@ class Traced:
         """Records a write to `body`. The paths in `sensitive` are relative to `path`."""
         self._writes.append(_RecordedWrite(path, why, merged))
         if self.sensitive and not merged:
-            self.sensitive = {p for p in self.sensitive if not starts_with(p, path)}
+            self._sensitive = {p for p in self.sensitive if not starts_with(p, path)}
         for below in sensitive:
             self.sensitive.add(path + below)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from math import inf
-from zoneinfo import ZoneInfo
 
 from diffs.merge import names
 from diffs.merge.builtin.validation.checks import (
@@ -91,6 +90,8 @@ def _cron_job(job: Object) -> Iterator[Problem]:
 
 
 def _is_time_zone(name: str) -> bool:
+    from zoneinfo import ZoneInfo  # Slow to import.
+
     try:
         return bool(ZoneInfo(name))
     except (KeyError, ValueError, OSError):
