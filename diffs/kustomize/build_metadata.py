@@ -3,8 +3,6 @@
 import posixpath
 from typing import Final
 
-import yaml
-
 from diffs.kustomize.config.entries import Entry
 from diffs.kustomize.resources.collection import Collection, nodes_of
 from diffs.kustomize.resources.identity import (
@@ -23,6 +21,8 @@ _TRANSFORMATIONS: Final = "alpha.config.kubernetes.io/transformations"
 
 
 def _dump(value: object) -> str:
+    import yaml  # Slow to import.
+
     return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1 << 20)
 
 

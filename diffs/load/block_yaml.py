@@ -17,7 +17,7 @@ _LINE = re.compile(
     rf"(?P<indent> *)(?P<dash>- )?(?:(?P<key>{_KEY}):(?: +|\Z))?(?P<rest>.*)",
     re.ASCII,
 )
-_PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-])(?:[^ :]++|:(?=[^ ])| ++(?=[^#]))*+\Z")
+_PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-]|\.\./)(?:[^ :]++|:(?=[^ ])| ++(?=[^#]))*+\Z")
 _QUOTED = re.compile(r""""([^"\\]*)"\Z|'([^']*)'\Z""")
 _MOST_LINES_KEPT: Final = 100_000
 
@@ -49,7 +49,7 @@ class BlockReader:
         self._blocks: dict[tuple[int, str], Json] = {}
 
     def read(self, text: str) -> Parsed | None:
-        """Parse a document that is a map in plain block style. Return None for any other."""
+        """Parse a map or a list in plain block style. Return None for any other document."""
         if len(self._lines) > _MOST_LINES_KEPT:
             self._lines.clear()
             self._blocks.clear()
@@ -62,8 +62,9 @@ class BlockReader:
 
     def _read(self, lines: list[str], deepest: int) -> Parsed:  # noqa: C901 - calls are slow.
         known = self._lines
-        parsed = Parsed({}, is_plain_block=True)
-        here, here_level = parsed.value, 0
+        is_list = lines[0].startswith("- ")
+        parsed = Parsed([] if is_list else {}, is_plain_block=True)
+        here, here_level = parsed.value, int(is_list)
         around: list[tuple[Json, int]] = []
         open_key: str | None = None
         resume_at = 0
@@ -79,7 +80,7 @@ class BlockReader:
                     around.append((here, here_level))
                     here[open_key] = [] if level & 1 else {}
                     here, here_level = here[open_key], level
-                while level < here_level:
+                while level < here_level and around:
                     here, here_level = around.pop()
                 if level != here_level or len(around) > deepest:
                     raise _UnusualError
@@ -87,7 +88,7 @@ class BlockReader:
                 around.append((here, here_level))
                 here.append({})
                 here, here_level = here[-1], level + 3
-                if len(around) == ITEM_DEPTH:
+                if len(around) <= ITEM_DEPTH:
                     parsed.item_lines[id(here)] = number
             open_key = None
             if special is _NESTED and key == self._shared_key:

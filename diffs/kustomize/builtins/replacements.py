@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from diffs.kustomize.builtins.embedded import rewritten
 from diffs.kustomize.builtins.field_paths import Matcher, Slot, look_up, parse_path
 from diffs.kustomize.builtins.selectors import Selector
 from diffs.kustomize.config.context import Context, blamed_on
@@ -169,6 +168,8 @@ def _set(slot: Slot, value: Node, options: Entry, place: Place) -> None:
 
 def _set_inside(context: Context, slot: Slot, value: Node, matcher: Matcher, place: Place) -> None:
     """Set a field inside the JSON or YAML that a string holds. Delimiters do not apply there."""
+    from diffs.kustomize.builtins.embedded import rewritten  # Slow to import.
+
     old = slot.parent[slot.key]
     document = next(iter(context.reader.nodes(old)), None)
     inner = list(matcher.slots(document, slot.rest))

@@ -30,6 +30,7 @@ PIECES = [
     "k: ",
     "...",
     "é",
+    "../",
 ]
 FIELDS = {"f:env": {'k:{"name":"a#b"}': {".": {}}, 'v:"x/y"': {}}}
 
@@ -46,6 +47,8 @@ def documents(rng, count):
         deployment(env=env(A="1", B="x y"), args=["-a", "b:c", "l1\n\n l2"]),
         config_map(f="a\n  b\n", g=""),
         FIELDS,
+        [{"op": "add", "path": "../a", "value": {"b": ["x\n", {"c": 1}]}}, "d", {"e": []}],
+        {"fieldsV1": [{"a": 1}, "b"]},
         {"m": [{"fieldsV1": FIELDS, "z": 1}, {"a": 1, "fieldsV1": {"f:a": {}, "b": "x\ny\n"}}]},
     ]
     for _ in range(count):
@@ -56,7 +59,7 @@ def documents(rng, count):
             rng.choice([to_yaml, yaml.safe_dump])(value) if rng.random() < 0.1 else to_yaml(value)
         )
         yield damaged(rng, text)
-        yield "a:" + "".join(
+        yield rng.choice(["a:", "a:", "- a:", "- "]) + "".join(
             rng.choices([*PIECES, "\nb:", "\n  c: ", "\n  - ", "\nfieldsV1:"], k=rng.randrange(9))
         )
 
