@@ -28,7 +28,7 @@ _SURELY_JSON = lazy(r'\s*\[?\s*\{\s*"')
 # At the left margin: an object in flow style or JSON, or an item of a List.
 _OBJECT_START = lazy(r'(?m)^(?:(?:- |\[)?\{\s*"?apiVersion|- apiVersion|\{\s*"?kind)"?:')
 _CONFLICT_MARKER = lazy(r"^(<{7}|>{7})( |$)", re.MULTILINE)
-_WRAPPER_LINE = lazy(r"^(\[command\]|::(debug::|set-output ))", re.MULTILINE)
+_WRAPPER_LINE = lazy(r"\n(\[command\]|::(debug::|set-output ))")
 _WRAPPER = (
     "the wrapper of GitHub's setup-terraform or setup-opentofu action added this line to the plan; "
     "set `terraform_wrapper: false` (or `tofu_wrapper: false`) on that step"
@@ -106,7 +106,7 @@ class Parser:
         if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _CONFLICT_MARKER.search(text)):
             line = text.count("\n", 0, marker.start()) + 1
             raise InputError("a merge conflict marker; resolve the conflict first", file, line)
-        if '"format_version"' in text[:2000] and (added := _WRAPPER_LINE.search(text)):
+        if '"format_version"' in text[:2000] and (added := _WRAPPER_LINE.search(f"\n{text}")):
             raise InputError(_WRAPPER, file, text.count("\n", 0, added.start()) + 1)
         # The caller counts exactly. This spares it the seconds that parsing so many would take.
         most = self.limits.max_objects

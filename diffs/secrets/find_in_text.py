@@ -62,7 +62,7 @@ def _search(text: str, depth: int) -> tuple[Span, ...]:
     return merged(spans)
 
 
-_cached_search = lru_cache(maxsize=8192)(_search)
+_cached_search = lru_cache(maxsize=16384)(_search)
 
 
 def _is_clean_json(text: str, depth: int) -> bool:

@@ -47,7 +47,9 @@ class _Side:
         self.shown_as_sensitive: set[Path] = set()
 
     def hides(self, path: Path | None) -> bool:
-        return path is not None and any(path[:end] in self.hidden for end in range(len(path) + 1))
+        if path is None or not self.hidden:
+            return False
+        return any(path[:end] in self.hidden for end in range(len(path) + 1))
 
     def visible_part(self, path: Path) -> Path:
         """Cut a path at a hidden value, since the keys below it are part of the secret."""
