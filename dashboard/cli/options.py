@@ -152,6 +152,8 @@ apply_options = _together(
 
 @dataclass(frozen=True)
 class InputPaths:
+    """The inputs of a plan, as the command line names them."""
+
     files: tuple[str, ...]
     more_files: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()

@@ -46,6 +46,8 @@ class GivenValues:
 
 @dataclass(frozen=True)
 class ChartOptions:
+    """The options that apply to a chart at the root of a plan."""
+
     values: GivenValues = field(default_factory=GivenValues)
     # None: the base has the same values.
     base_values: GivenValues | None = None

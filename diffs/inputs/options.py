@@ -10,6 +10,8 @@ from diffs.remote.content import Provider
 
 @dataclass(frozen=True, kw_only=True)
 class BuildOptions:
+    """The choices that decide what is built."""
+
     # The folders or files to build, within each named folder. With none, all of it is searched.
     roots: tuple[str, ...] = ()
     # Where the base has them, if it has them elsewhere, and what to read of a snapshot.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import quote
 
 from diffs.kube.connection import Connection
@@ -45,6 +46,7 @@ class Discovery:
         self._connection = connection
         self._groups: Once[None, dict[str, list[str]]] = Once()
         self._kinds: Once[str, dict[str, Endpoint]] = Once()
+        self.find = cache(self._find)
 
     def groups(self) -> dict[str, list[str]]:
         """The API versions of each group, the preferred one first."""
@@ -56,7 +58,7 @@ class Discovery:
             return None
         return self._kinds.get(api_version, lambda: self._fetch_kinds(api_version)).get(kind)
 
-    def find(self, group: str, kind: str, wished: str | None = None) -> Endpoint | None:
+    def _find(self, group: str, kind: str, wished: str | None = None) -> Endpoint | None:
         """Find a kind in the wished API version, or else in the most preferred version."""
         versions = sorted(self.groups().get(group, ()), key=lambda version: version != wished)
         return next(filter(None, (self.exact(version, kind) for version in versions)), None)

@@ -91,13 +91,13 @@ class BlockReader:
                 if len(around) <= ITEM_DEPTH:
                     parsed.item_lines[id(here)] = number
             open_key = None
-            if special is _NESTED and key == self._shared_key:
+            if special is None:
+                pass
+            elif special is _NESTED and key != self._shared_key:
+                open_key = key
+            elif special is _NESTED:
                 room = deepest - len(around) - 1
                 value, resume_at = self._shared(lines, number + 1, here_level // 2, room)
-            elif special is _NESTED:
-                open_key = key
-            elif special is None:
-                pass
             elif special in _LITERALS:
                 value, resume_at = self._literal(lines, number + 1, here_level // 2, special)
             else:

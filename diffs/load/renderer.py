@@ -17,6 +17,8 @@ from diffs.model.values import Object
 
 @dataclass(frozen=True)
 class BuildRequest:
+    """One folder to build, and how."""
+
     source: Source
     # The name of a renderer. None: the renderer whose marker file the folder has.
     renderer: str | None = None
@@ -28,6 +30,8 @@ class BuildRequest:
 
 @dataclass
 class Built:
+    """The objects that one build gives."""
+
     resources: list[Resource] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     # Values that went into the objects, and must be hidden wherever they appear.

@@ -49,6 +49,8 @@ class FieldChange:
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
+    """A field that another field manager owns."""
+
     manager: str
     path: str  # In the API server's notation.
 
@@ -84,6 +86,8 @@ class Details(TypedDict, total=False):
 
 @dataclass(slots=True)
 class Change:
+    """What an apply would do to one object or Terraform resource."""
+
     address: str
     api_version: str | None
     kind: str

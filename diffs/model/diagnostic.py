@@ -18,6 +18,8 @@ NO_EFFECT: Final = "no-effect"
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
+    """An error, warning or note. docs/diagnostics.md lists the codes."""
+
     severity: Severity
     code: str
     message: str

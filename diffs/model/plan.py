@@ -26,6 +26,8 @@ class Basis:
 
 @dataclass(frozen=True)
 class Plan:
+    """The finished, redacted result. docs/plan-format.md explains each field."""
+
     basis: Basis
     changes: tuple[Change, ...] = ()
     rollouts: tuple[Rollout, ...] = ()

@@ -13,6 +13,8 @@ Producer: TypeAlias = Literal["input", "cluster-api", "crossplane", "terraform"]
 
 @dataclass(frozen=True, slots=True)
 class Origin:
+    """Who made an object, and where it is written."""
+
     by: Producer = "input"
     file: str | None = None
     line: int | None = None

@@ -26,8 +26,8 @@ def compile_re2(pattern: str | bytes, max_bytes: int, capture: bool = True) -> A
         raise (PatternTooLargeError if is_too_large else PatternError) from None
 
 
-def word_finder(words: Sequence[str]) -> Callable[[str], list[str]]:
-    """Make a function that lists which of the words occur in a text, reading the text only once."""
+def word_finder(words: Sequence[str]) -> Callable[[str], set[str]]:
+    """Make a function that tells which of the words occur in a text, reading the text only once."""
 
     @cache
     def compiled() -> Any:
@@ -39,4 +39,4 @@ def word_finder(words: Sequence[str]) -> Callable[[str], list[str]]:
         patterns.Compile()
         return patterns
 
-    return lambda text: [words[index] for index in compiled().Match(text) or ()]
+    return lambda text: {words[index] for index in compiled().Match(text) or ()}

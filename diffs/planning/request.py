@@ -36,6 +36,8 @@ class PlanInputs:
 
 @dataclass(frozen=True)
 class PlanOptions:
+    """The choices that decide how the built objects are compared and judged."""
+
     namespace: str = "default"
     strategy: str = "auto"
     # None: the manager that applied the stored objects.

@@ -22,6 +22,8 @@ class SourceError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Content:
+    """The files of a remote source at one version."""
+
     version: str
     digest: str
     # The Git blob id of each file, by its path from the top.

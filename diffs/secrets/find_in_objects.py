@@ -18,7 +18,8 @@ from diffs.secrets.names import TELLTALES, Hint, hint_of, mentions_secret
 from diffs.secrets.secret_objects import COPY_ANNOTATIONS
 from diffs.secrets.values import is_harmless, is_name
 
-_telltales_in: Final = word_finder((*TELLTALES, "stringdata", "secure", "sensitive"))
+_TELLTALES: Final = frozenset({*TELLTALES, "stringdata", "secure", "sensitive"})
+_clues_in: Final = word_finder([*_TELLTALES, "@", "://", "proxy", '"-'])
 # Most uses of these words in Kubernetes objects only point to something.
 _POINTERS: Final = {
     "key": lazy(r'key(?:ref"|(?<="key)":"[a-z]{1,12}(?:[_./-][a-z]{1,12})*+")'),
@@ -102,10 +103,12 @@ def may_hold_secrets(body: Object) -> bool:
         body = body | {"metadata": body["metadata"] | {"managedFields": None}}
     dumped = orjson.dumps(body)
     text = dumped.decode().lower()
-    for word in _telltales_in(text):
+    clues = _clues_in(text)
+    for word in clues & _TELLTALES:
         if word not in _POINTERS or text.count(word) > len(_POINTERS[word].findall(text)):
             return True
-    if ("@" in text and ("://" in text or "proxy" in text)) or _SHORT_FLAG.search(text):
+    has_login = "@" in clues and ("://" in clues or "proxy" in clues)
+    if has_login or ('"-' in clues and _SHORT_FLAG.search(text)):
         return True
     return _has_generated_run(dumped)
 

@@ -21,6 +21,8 @@ _PLAN_SECTIONS: Final = frozenset(
 
 @dataclass(frozen=True)
 class PlanFile:
+    """A Terraform plan in JSON, with the name of its file."""
+
     file: str
     content: Object = field(repr=False)
 

@@ -54,6 +54,8 @@ def _target_ports(service: Object) -> list[tuple[Json, Json, str]]:
 
 @dataclass
 class _Service:
+    """One Service, before and after the edit."""
+
     worlds: Worlds
     selection: Selection
     address: Address

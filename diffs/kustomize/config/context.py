@@ -15,6 +15,8 @@ from diffs.model.errors import LimitError, UnsupportedError
 
 @dataclass(frozen=True)
 class Context:
+    """What the steps of one kustomization work with."""
+
     objects: Collection
     loader: Loader
     reader: NodeReader
