@@ -4,7 +4,9 @@ from diffs.model.values import Object, as_list, as_map, dig
 
 
 def pod_spec(body: Object | None) -> Object:
-    spec = dig(body, "spec")
+    spec = as_map(dig(body, "spec"))
+    if spec.keys().isdisjoint(("template", "jobTemplate", "containers")):
+        return {}
     for keys in (("template", "spec"), ("jobTemplate", "spec", "template", "spec"), ()):
         found = dig(spec, *keys)
         if isinstance(found, dict) and "containers" in found:

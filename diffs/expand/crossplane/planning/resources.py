@@ -41,6 +41,7 @@ class ComposedChanges:
     ) -> None:
         self._composite, self._old_state = composite, old_state
         self._edits, self._report = edits, report
+        self._field_manager = _field_manager(composite)
         self.changes: list[Change] = []
 
     def write(
@@ -54,7 +55,7 @@ class ComposedChanges:
         may_adopt = not is_generated and (current is None or edits.from_base)
         adopted, refusal = self._existing_object(body) if may_adopt else (None, None)
         stored = self._stored(current) if current else adopted
-        manager = manager_of(stored, _field_manager(composite))
+        manager = manager_of(stored, self._field_manager)
         previous = as_sent(earlier.body) if earlier else None
         was_paused = self._old_state.was_paused
         write = ControllerWrite(stored, body, previous, manager, legacy, was_paused, adopted)

@@ -25,8 +25,9 @@ def unknown_values(body: Json) -> dict[Path, str]:
 def with_placeholders(body: Object) -> Object:
     """Writes the unknown part of a name as `xxxxx`, since an address needs a name."""
     metadata = dict(body["metadata"])
-    for key in metadata.keys() & {"name", "generateName", "namespace"}:
-        metadata[key] = PATTERN.sub(RANDOM_SUFFIX, metadata[key])
+    for key in ("name", "generateName", "namespace"):
+        if MARKER in metadata.get(key, ""):
+            metadata[key] = PATTERN.sub(RANDOM_SUFFIX, metadata[key])
     return body | {"metadata": metadata}
 
 
