@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 from diffs.helm.output import differences
 from diffs.inputs.chart_options import ChartOptions, GivenValues
@@ -52,6 +52,9 @@ class _Environment(Part):
         options = ChartOptions(GivenValues((Source(tree, self.file),)))
         settings = options.settings(builds.side, builds.options.namespace, is_new=False)
         return settings.request(Source(tree, self.path))
+
+
+_Pair: TypeAlias = tuple[_Environment, _Environment]
 
 
 class _Versions(NamedTuple):
@@ -134,14 +137,14 @@ class Environments:
             groups.append(Group(posixpath.normpath(f"{slot.prefix}/{place}"), [one], [other]))
         return groups
 
-    def _chosen(self, chart: _Versions, edit: Edit) -> list[tuple[_Environment, _Environment]]:
-        """Pick the environments that the edit changes, or none if the defaults show all of that."""
+    def _chosen(self, chart: _Versions, edit: Edit) -> list[_Pair]:
+        """Render the environments that the edit may reach, and pick those to plan."""
         key, own = chart.new.side.key, self._own_files(chart.new)
         values = set(map(key, own))
         rest = [[f for f in part.reach.files if part.side.key(f) not in values] for part in chart]
         is_edited = edit.touches(*([f for f in files if not is_prose(f)] for files in rest))
-        may_point = self._may_point(chart.new)
-        reaches_all = may_point or edit.touches(*rest)  # A template may include a page of HTML.
+        # A template may include a page of HTML.
+        reaches_all = self._may_point(chart.new) or edit.touches(*rest)
         if not (reaches_all or edit.changes_any(own, ())):
             return []
         files = self._candidates(chart.new)
@@ -160,11 +163,23 @@ class Environments:
         is_layered = _are_layered(files, chart.new)
         for one, other in (pair for pair in pairs if pair[0].file in edited):
             one.is_in_doubt = other.is_in_doubt = is_layered or _has_idle_edit(one, other)
+        return self._worth_planning(chart, pairs, own, is_edited, is_layered)
+
+    def _worth_planning(
+        self,
+        chart: _Versions,
+        pairs: list[_Pair],
+        own: list[str],
+        is_edited: bool,
+        is_layered: bool,
+    ) -> list[_Pair]:
+        """Pick the environments that the edit changes, or none if the defaults show all of that."""
         # A file that fails on the base is only one layer of the values, or is for another chart.
         effects = {pair: _effects(*pair) for pair in pairs if not pair[1].error}
         unknown = [pair for pair in pairs if pair not in effects and pair[0].file in own]
         shown = set() if chart.old.error else _effects(*chart)
-        if may_point:  # Where its objects lead differs, also if the edit leaves them alone.
+        # Where its objects lead differs, also if the edit leaves them alone.
+        if self._may_point(chart.new):
             chosen = [
                 p for p in effects if effects[p] or chart.old.error or _effects(p[1], chart.old)
             ]
@@ -259,7 +274,7 @@ def _owner(file: Source, charts: dict[Part, set[str]]) -> Part | None:
     return max(fitting, key=lambda chart: len(posixpath.basename(chart.path)), default=None)
 
 
-def _paired(chart: _Versions, paths: list[str]) -> Iterator[tuple[_Environment, _Environment]]:
+def _paired(chart: _Versions, paths: list[str]) -> Iterator[_Pair]:
     new, old = chart
     for path in paths:
         one, other = (part.side.file(new.side.key(path)) for part in chart)

@@ -27,8 +27,36 @@ if TYPE_CHECKING:
 
 _MOST_NAMED: Final = 8
 _MOST_WARNINGS: Final = 20
-# Starts the reason of a file that is for a program which topoplan does not run.
-_FOR_PROGRAM: Final = "for "
+
+
+class _Remark(NamedTuple):
+    """What to say of an unread file. The files that have an equal remark are named together."""
+
+    severity: Severity
+    code: str
+    # Follows the names of the files.
+    ending: str = ""
+    address: str | None = None
+
+
+def _unknown(why: str, address: str | None = None) -> _Remark:
+    return _Remark("error", "unknown-unread", f"is unknown: it {why}", address)
+
+
+def _not_planned(why: str) -> _Remark:
+    return _Remark("warning", "unread-source", f"is not in this plan: {why}")
+
+
+_HARMLESS: Final = _Remark("note", "unread")
+_FORGOTTEN: Final = _Remark("warning", "unread-manifest")
+_SUBMODULE: Final = _not_planned(
+    "it is a submodule that cannot be compared with the base. No root uses it. If it holds "
+    "manifests, check it out and plan again"
+)
+_STRAY_VALUES: Final = _not_planned(
+    "it looks like Helm values, but no chart that reads it was found. Plan that chart with "
+    "-f CHART --values FILE"
+)
 
 
 class PossibleReader(NamedTuple):
@@ -78,7 +106,7 @@ class FileLedger:
     def unread_since(self, base: Ledger) -> Unread:
         assert isinstance(base, FileLedger)
         found = Unread()
-        verdicts: dict[tuple[Severity, str, str | None], list[str]] = defaultdict(list)
+        remarks: dict[_Remark, list[str]] = defaultdict(list)
         for edit in pair_sides(self.sides, base.sides) if self.edits is None else self.edits:
             account = _Account(edit, self, base)
             for key in account.unused_keys():
@@ -87,11 +115,11 @@ class FileLedger:
                     found.unchanged.add(name)
                 elif name not in found.files:
                     found.files[name] = account.locate(key)
-                    if verdict := account.judge(key):
-                        verdicts[verdict].append(name)
-        for (severity, why, address), names in verdicts.items():
-            found.forgotten.update(names if why == "objects" else ())
-            found.diagnostics += _diagnostics(severity, why, address, names)
+                    if remark := account.judge(key):
+                        remarks[remark].append(name)
+        found.forgotten.update(remarks.get(_FORGOTTEN, ()))
+        for remark, names in remarks.items():
+            found.diagnostics += _diagnostics(remark, names)
         return found
 
 
@@ -119,35 +147,38 @@ class _Account:
         """Give the file on each side that has it."""
         return [Source(side.tree, path) for side, _ in self._pairs if (path := side.file(key))]
 
-    def judge(self, key: str) -> tuple[Severity, str, str | None] | None:
-        """Give the severity, the reason and the address of what to say about an unread file."""
+    def judge(self, key: str) -> _Remark | None:
+        """Decide what to say about an unread file, if anything."""
         if any(side.path(key) in ledger.failed for side, ledger in self._pairs):
             return None
         if (reason := self._edit.incomparable.get(key)) and self._is_needed(key):
-            return "error", f"cannot be compared with the base: {reason}", None
+            return _unknown(f"cannot be compared with the base: {reason}")
         readers = (reader for reader, keys in self._readers if key in keys)
         if reader := min(readers, key=lambda reader: reader.is_pinned, default=None):
             if reader.is_pinned:
-                return "note", f"is read by {reader.description}", reader.address
-            return "error", f"may be read by {reader.description}", reader.address
+                ending = f"deploys nothing yet: it is read by {reader.description}"
+                return _Remark("note", "pinned-revision", ending, reader.address)
+            return _unknown(f"may be read by {reader.description}", reader.address)
         side, ledger = self._pairs[0 if self._edit.new.file(key) else 1]
         path = side.file(key)
         if key in self._edit.submodules and not side.builds.options.roots:
-            return "warning", "submodule", None
+            return _SUBMODULE
         if path is None or self._is_another_roots(side, ledger, path):
-            return "note", "", None
+            return _HARMLESS
         if use := possible_use(side, path, ledger.parts):
-            return "error", use, None
+            return _unknown(use)
         if any(map(_is_locked, self.locate(key))):
-            return "error", "is encrypted by git-crypt. Run `git-crypt unlock` first", None
+            return _unknown("is encrypted by git-crypt. Run `git-crypt unlock` first")
         if any(_holds_objects(side, file) for file in self.locate(key)):
-            return "warning", "objects", None
+            return _FORGOTTEN
         if program := self._other_tools[side].reader_of(path):
-            return "warning", _FOR_PROGRAM + program, None
+            from diffs.inputs.other_tools import not_run
+
+            return _not_planned(not_run(program))
         # With a chart among the roots, `possible_use` has decided on such files.
         has_chart = any(part.renderer == HELM for part in ledger.parts)
         is_values = not has_chart and RENDERERS[HELM].may_also_read(key, side.builds)
-        return ("warning", "values", None) if is_values else ("note", "", None)
+        return _STRAY_VALUES if is_values else _HARMLESS
 
     @cached_property
     def _other_tools(self) -> dict[Side, "OtherTools"]:
@@ -252,42 +283,19 @@ def _holds_objects(side: Side, file: Source) -> bool:
         return False
 
 
-def _diagnostics(
-    severity: Severity, why: str, address: str | None, names: list[str]
-) -> Iterator[Diagnostic]:
-    listed = some_of(names, _MOST_NAMED)
-    if severity == "error":
-        message = f"The effect of the edit to {listed} is unknown: it {why}."
-        yield Diagnostic(severity, "unknown-unread", message, address, names[0])
-    elif why == "objects":
+def _diagnostics(remark: _Remark, names: list[str]) -> Iterator[Diagnostic]:
+    (severity, code, ending, address), listed = remark, some_of(names, _MOST_NAMED)
+    if remark == _HARMLESS:
+        message = f"{count(len(names), 'changed file')} reached no object: {listed}."
+        yield Diagnostic(severity, code, message)
+    elif remark == _FORGOTTEN:
         advice = "If they should be applied, list the file under `resources:` or name its root."
         for name in names[:_MOST_WARNINGS]:
             message = f"{name} changed, but no root includes its objects. {advice}"
-            yield Diagnostic(severity, "unread-manifest", message, None, name)
+            yield Diagnostic(severity, code, message, None, name)
         if more := names[_MOST_WARNINGS:]:
             message = f"No root includes the objects of {count(len(more), 'more changed file')}."
-            yield Diagnostic(severity, "unread-manifest", message, None, more[0])
-    elif why == "submodule":
-        message = (
-            f"The edit to {listed} is not in this plan: it is a submodule that cannot be compared "
-            "with the base. No root uses it. If it holds manifests, check it out and plan again."
-        )
-        yield Diagnostic(severity, "unread-source", message, None, names[0])
-    elif why == "values":
-        message = (
-            f"The edit to {listed} is not in this plan: it looks like Helm values, but no chart "
-            "that reads it was found. Plan that chart with -f CHART --values FILE."
-        )
-        yield Diagnostic(severity, "unread-source", message, None, names[0])
-    elif why.startswith(_FOR_PROGRAM):
-        from diffs.inputs.other_tools import not_run
-
-        advice = not_run(why.removeprefix(_FOR_PROGRAM))
-        message = f"The edit to {listed} is not in this plan: {advice}."
-        yield Diagnostic(severity, "unread-source", message, None, names[0])
-    elif why:
-        message = f"The edit to {listed} deploys nothing yet: it {why}."
-        yield Diagnostic(severity, "pinned-revision", message, address, names[0])
+            yield Diagnostic(severity, code, message, None, more[0])
     else:
-        message = f"{count(len(names), 'changed file')} reached no object: {listed}."
-        yield Diagnostic(severity, "unread", message)
+        subject = "The effect of the edit" if severity == "error" else "The edit"
+        yield Diagnostic(severity, code, f"{subject} to {listed} {ending}.", address, names[0])

@@ -14,11 +14,10 @@ from diffs.inputs.roots import Layout
 from diffs.inputs.urls import RepositoryUrls
 from diffs.load.renderer import Built
 from diffs.load.trees import is_within
-from diffs.model.applier import Applier
 from diffs.model.baseline import Baseline
 from diffs.model.errors import InputError, LimitError, UnavailableError, on_side
 from diffs.model.resource import Resource
-from diffs.model.values import dig, same
+from diffs.model.values import same
 
 _DEEPEST: Final = 30
 # How often a link may lie below one that reads the same files, and how often it is built anew.
@@ -148,15 +147,15 @@ class Walk:
             self._kept_folders += self._own_folders(self._own[node.pointer.origin.file])
 
     def _in_own_namespaces(self, resources: list[Resource]) -> Iterator[Resource]:
-        """Put pointers without a namespace where the Application of their own folder puts them.
+        """Put pointers without a namespace where the pointer of their own folder puts them.
 
-        They would otherwise be followed twice: as submitted, and as that Application gives them.
+        They would otherwise be followed twice: as submitted, and as that pointer gives them.
         """
         homes = [
-            (folder, Applier("argo-cd", namespace=namespace))
+            (folder, applier)
             for one in resources
-            if one.origin.file in self._own and one.kind == "Application"
-            if isinstance(namespace := dig(one.body, "spec", "destination", "namespace"), str)
+            if one.origin.file in self._own and (follower := follower_of(one))
+            if (applier := follower.own_folder_applier(one))
             for folder in self._own_folders(self._own[one.origin.file])
         ]
         for one in resources:

@@ -184,3 +184,6 @@ class FollowerInfo(NamedTuple):
     is_cluster_scoped: bool = False
     # Whether the pointers in a file's text read an artifact, which CI may push from a subfolder.
     reads_an_artifact: Callable[[str], bool] = lambda text: False
+    # For a pointer that leads to its own folder: who applies the pointers there, if that gives
+    # them a namespace.
+    own_folder_applier: Callable[[Resource], Applier | None] = lambda pointer: None
