@@ -15,6 +15,7 @@ from dashboard.plans.results import stored_changes, stored_json
 from dashboard.targets.baseline import connect
 from diffs.kube.live import LiveCluster
 from diffs.merge.fields.last_writer import last_writer
+from diffs.model.applier import IGNORED_BY_FLUX, SUSPENDED
 from diffs.model.change import Change, FieldChange
 from diffs.model.errors import TopoplanError
 from diffs.model.paths import describe, leaves, server_notation
@@ -23,7 +24,7 @@ from diffs.model.values import ABSENT, UNKNOWN, Object, as_map, dig
 
 _HOOKS: Final = frozenset(("helm.sh/hook", "argocd.argoproj.io/hook"))
 # Hooks, a chart's crds/ and objects that are only ever created are skipped by design.
-_PAUSED: Final = re.compile("is suspended|Flux does not apply")
+_PAUSED: Final = re.compile(f"{SUSPENDED}|{IGNORED_BY_FLUX}")
 _MOST_FIELDS: Final = 10
 # Each object costs one request. Beyond this many, the plan's conflicts still name the managers.
 _MOST_READS: Final = 200

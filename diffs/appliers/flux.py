@@ -15,6 +15,7 @@ from diffs.appliers.rules import (
 from diffs.merge.helper import PatchOptions, Takeover
 from diffs.merge.managers import KUBECTL
 from diffs.merge.ownership import BEFORE_FIRST_APPLY
+from diffs.model.applier import IGNORED_BY_FLUX
 from diffs.model.values import Object
 
 _PREFIX: Final = "kustomize.toolkit.fluxcd.io/"
@@ -43,7 +44,7 @@ class Flux(Rules):
     def handling(self, subject: Subject) -> Handling:
         both = subject.manifest, subject.stored
         if marker := _marker(both, *_IGNORED):
-            return Handling(skipped=f"Flux does not apply an object that is marked {marker}.")
+            return Handling(skipped=f"{IGNORED_BY_FLUX} an object that is marked {marker}.")
         if subject.exists and (marker := _marker(both[:1], "ssa: IfNotPresent")):
             return Handling(skipped=f"Flux never updates an object that is marked {marker}.")
         if marker := _marker(both, "force: enabled"):

@@ -8,6 +8,11 @@ from diffs.model.paths import Path
 Tool: TypeAlias = Literal["kubectl", "helm", "flux", "argo-cd"]
 TOOLS: Final[tuple[Tool, ...]] = get_args(Tool)
 
+# A `not-applied` note has one of these texts if Flux is told to leave the object alone. A drift
+# check then knows nothing of that object.
+SUSPENDED: Final = "is suspended"
+IGNORED_BY_FLUX: Final = "Flux does not apply"
+
 
 @dataclass(frozen=True, slots=True)
 class Applier:

@@ -7,6 +7,7 @@ from typing import Final
 from diffs.gitops.flux.reading import Reading
 from diffs.gitops.flux.variables import Variables
 from diffs.load.follower import Link
+from diffs.model.applier import SUSPENDED
 from diffs.model.paths import Path, get_at
 from diffs.model.provenance import Cause
 from diffs.model.resource import Address, Resource
@@ -38,7 +39,7 @@ def with_common_fields(link: FluxLink, reading: Reading) -> FluxLink:
     """Fill in what both kinds of pointer say in the same way. This works on any spec."""
     pointer, spec = reading.pointer, reading.spec
     if spec["suspend"].value is True:
-        why = f"{pointer.kind} {reading.namespace}/{pointer.name} is suspended."
+        why = f"{pointer.kind} {reading.namespace}/{pointer.name} {SUSPENDED}."
         link.applier, link.deletes = replace(link.applier, not_applied=why), False
     link.needs, link.missing = list(reading.needs), frozenset(reading.missing)
     link.inputs["missing"] = sorted(map(str, link.missing))
