@@ -20,6 +20,8 @@ _LINE = re.compile(
 _PLAIN = re.compile(r"(?:[\w/$(+]|[.-][\w/-]|\.\./)(?:[^ :]++|:(?=[^ ])| ++(?=[^#]))*+\Z")
 _QUOTED = re.compile(r""""([^"\\]*)"\Z|'([^']*)'\Z""")
 _MOST_LINES_KEPT: Final = 100_000
+# The top level, a map that starts after a dash, and a `{}` in that map pass no check of the depth.
+_UNCOUNTED_LEVELS: Final = 3
 
 # What follows a key or a dash, when it is not a scalar.
 _NESTED: Final = "nested"
@@ -55,8 +57,10 @@ class BlockReader:
             self._blocks.clear()
         if len(text) > _MOST_LINES_KEPT and text.count("\n") > len(text) // 4:
             return None  # A list of so many blank lines would take many times the text's memory.
+        if self._max_depth < _UNCOUNTED_LEVELS:
+            return None
         try:
-            return self._read(text.split("\n"), self._max_depth - 3)
+            return self._read(text.split("\n"), self._max_depth - _UNCOUNTED_LEVELS)
         except (_UnusualError, ScalarError):
             return None
 

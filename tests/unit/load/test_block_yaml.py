@@ -1,15 +1,18 @@
 """The quick reader may give up on anything, but must never disagree with libyaml."""
 
 import random
+from dataclasses import replace
 
 import pytest
 import yaml
 
 from diffs.load.block_lines import line_in_block
 from diffs.load.block_yaml import BlockReader
+from diffs.load.documents import parse_documents
 from diffs.load.scalars import KUBECTL
 from diffs.load.yaml_builder import YamlBuilder
 from diffs.load.yaml_positions import yaml_positions
+from diffs.model.errors import LimitError
 from diffs.model.limits import DEFAULT_LIMITS
 from diffs.model.paths import leaves
 from diffs.model.values import canonical
@@ -93,6 +96,13 @@ def test_equal_managed_fields_are_read_once_and_still_count_toward_the_depth():
     for depth in range(3, 10):
         shared, plain = (BlockReader(KUBECTL, depth, share).read(text) for share in (True, False))
         assert (shared is None) == (plain is None)
+
+
+@pytest.mark.parametrize(("text", "depth"), [("- a: 1\n", 1), ("- a: []\n", 2), ("a: {}\n", 1)])
+def test_the_lowest_depth_limits_hold_too(text, depth):
+    with pytest.raises(LimitError, match=f"deeper than {depth} levels"):
+        parse_documents(text, limits=replace(DEFAULT_LIMITS, max_depth=depth))
+    assert parse_documents(text, limits=replace(DEFAULT_LIMITS, max_depth=depth + 1))
 
 
 def test_searching_the_text_finds_the_lines_that_libyaml_gives():
