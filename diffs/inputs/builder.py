@@ -117,7 +117,7 @@ class Builder:
             from diffs.inputs.moves import leave_out_moved  # Plain manifests do not need it.
 
             leave_out_moved(survey, options.follow)
-        notes = [*check_chart_options(survey, options), *survey.notes]
+        notes = [*check_chart_options(survey.groups, options), *survey.notes]
         if len(survey.groups) > 1:
             _require_one_scope(survey, options)
         assembly = Assembly(survey, new, old, edits, options, is_strict)

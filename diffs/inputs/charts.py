@@ -4,12 +4,11 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from diffs.inputs.grouping import Slot
+from diffs.inputs.grouping import Group, Slot
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.parts import Part
 from diffs.inputs.roots import RootChoiceError
 from diffs.inputs.side import relative
-from diffs.inputs.survey import Survey
 from diffs.load.helm_names import HELM
 from diffs.load.renderer import Rendering
 from diffs.load.trees import Source
@@ -39,18 +38,18 @@ def prepare_charts(slots: Sequence[Slot], has_base: bool) -> None:
         builds.manifests += (Source(layout.side.tree, part.path) for part in layout.plain)
 
 
-def check_chart_options(survey: Survey, options: BuildOptions) -> Iterator[Diagnostic]:
+def check_chart_options(groups: Sequence[Group], options: BuildOptions) -> Iterator[Diagnostic]:
     """Refuse values that no chart would get, since ignoring them could show no change."""
     charts = options.charts
     if not charts.need_a_chart:
         return
-    parts = [p for g in survey.groups for p in g.new or g.old if p.renderer == HELM]
+    parts = [p for g in groups for p in g.new or g.old if p.renderer == HELM]
     if not parts:
         raise InputError("values or a release's name were given, but no root is a Helm chart")
     if parts[1:]:
         names = [relative(part.path, part.side.source.path) for part in parts]
         raise RootChoiceError("values and a release's name are for one chart", names)
-    sets, has_base = charts.values.sets, any(group.old for group in survey.groups)
+    sets, has_base = charts.values.sets, any(group.old for group in groups)
     if has_base and sets and charts.of_side("base").sets == sets:
         message = "--set applies to the base too. To plan it as an edit, also give --base-set."
         yield Diagnostic("note", "same-values", message)

@@ -36,7 +36,7 @@ def undeclared(modules, requirements):
 
 
 def test_no_module_imports_itself_through_others(graph):
-    modules = [module for module in graph.modules if module.startswith("dashboard")]
+    modules = [module for module in graph.modules if module.startswith(OURS)]
     imports = {module: graph.find_modules_directly_imported_by(module) for module in modules}
     try:
         TopologicalSorter(imports).prepare()

@@ -2,20 +2,13 @@
 
 from typing import Final
 
+from diffs.gitops.argo_cd.kinds import GROUP, may_point_here
 from diffs.load.follower import Follower, FollowerInfo
 from diffs.model.applier import Applier
-from diffs.model.lazy_regex import lazy
 from diffs.model.resource import Resource
 from diffs.model.values import dig
 
-GROUP: Final = "argoproj.io"
-# A chart may take the version from its values.
-_API_VERSION: Final = lazy(r"""apiVersion["']?:\s*["']?(argoproj\.io/|\{\{)""")
-_KIND: Final = lazy(r"""kind["']?:\s*["']?Application(Set)?\b""")
-
-
-def _may_point_here(text: str) -> bool:
-    return "Application" in text and bool(_KIND.search(text) and _API_VERSION.search(text))
+__all__ = ["GROUP", "INFO"]
 
 
 def _own_folder_applier(pointer: Resource) -> Applier | None:
@@ -33,7 +26,7 @@ def _load() -> Follower:
 INFO: Final = FollowerInfo(
     "Argo CD",
     frozenset({(GROUP, "Application"), (GROUP, "ApplicationSet")}),
-    _may_point_here,
+    may_point_here,
     _load,
     own_folder_applier=_own_folder_applier,
 )

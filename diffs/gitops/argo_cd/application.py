@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Final
 
-from diffs.gitops.argo_cd import INFO, shapes
+from diffs.gitops.argo_cd import shapes
 from diffs.gitops.argo_cd.clusters import Cluster, find_clusters, is_local, server_of
 from diffs.gitops.argo_cd.ignored_fields import kept_paths
+from diffs.gitops.argo_cd.kinds import may_point_here
 from diffs.gitops.argo_cd.locations import Location, locate
 from diffs.gitops.argo_cd.sources import AppSource, MissingFolderError
 from diffs.gotemplate.fmt import to_text
@@ -263,4 +264,4 @@ def _may_hold_pointers(files: frozenset[str], repository: Repository) -> bool:
     tree = repository.top.tree
     found = (path for path in files if path.endswith(MANIFEST_SUFFIXES) and tree.is_file(path))
     texts = (peek_text(tree.peek(path)) for path in found)
-    return repository.remember((INFO.label, files), lambda: any(map(INFO.may_point_here, texts)))
+    return repository.remember((may_point_here, files), lambda: any(map(may_point_here, texts)))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Final
 
-from diffs.gitops.argo_cd import GROUP, shapes
+from diffs.gitops.argo_cd import shapes
 from diffs.gitops.argo_cd.generators import kinds_of, rows_of
+from diffs.gitops.argo_cd.kinds import GROUP
 from diffs.gitops.argo_cd.quota import Budget
 from diffs.gitops.argo_cd.rows import Row, Run, placeholder
 from diffs.gitops.argo_cd.secret_params import with_secret_fields

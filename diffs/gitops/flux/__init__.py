@@ -3,17 +3,19 @@
 import re
 from typing import Final
 
+from diffs.gitops.flux.kinds import (
+    HELM_RELEASE,
+    INSTANCE,
+    INSTANCE_KIND,
+    KUSTOMIZATION,
+    RESOURCE_SET,
+    SYNC_FILE,
+)
 from diffs.load.follower import Follower, FollowerInfo
 from diffs.model.lazy_regex import lazy
 
-KUSTOMIZATION: Final = ("kustomize.toolkit.fluxcd.io", "Kustomization")
-HELM_RELEASE: Final = ("helm.toolkit.fluxcd.io", "HelmRelease")
-GENERATOR: Final = ("source.extensions.fluxcd.io", "ArtifactGenerator")
-RESOURCE_SET: Final = ("fluxcd.controlplane.io", "ResourceSet")
-INSTANCE: Final = ("fluxcd.controlplane.io", "FluxInstance")
-SOURCES: Final = "source.toolkit.fluxcd.io"
-SYNC_FILE: Final = "flux-system/gotk-sync.yaml"
-INSTANCE_KIND: Final = lazy(r"""(?m)^kind:\s*["']?FluxInstance\b""")
+__all__ = ["HELM_RELEASE", "INFO", "KUSTOMIZATION"]
+
 _POINTS_HERE: Final = lazy(
     r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
 )

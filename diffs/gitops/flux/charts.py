@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from diffs.gitops.flux import SOURCES
+from diffs.gitops.flux.kinds import SOURCES
 from diffs.gitops.flux.reading import Reading, address_in
 from diffs.gitops.flux.sources import Artifact, Sources, known
 from diffs.gitops.flux.trees import ArtifactTree, inside

@@ -6,18 +6,16 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NoReturn
 
-from diffs.gitops.flux import (
+from diffs.gitops.flux import kustomization, operator, release
+from diffs.gitops.flux.copying import CAPTURE, split_alias, stem_of
+from diffs.gitops.flux.kinds import (
     GENERATOR,
     HELM_RELEASE,
     INSTANCE,
     KUSTOMIZATION,
     RESOURCE_SET,
     SOURCES,
-    kustomization,
-    operator,
-    release,
 )
-from diffs.gitops.flux.copying import CAPTURE, split_alias, stem_of
 from diffs.gitops.flux.links import FluxLink, with_common_fields
 from diffs.gitops.flux.reading import Reading
 from diffs.gitops.flux.sources import is_floating

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
-from diffs.gitops.flux import SOURCES
 from diffs.gitops.flux.copying import ARCHIVES
+from diffs.gitops.flux.kinds import SOURCES
 from diffs.gitops.flux.links import COMMON_METADATA, FluxLink, with_metadata
 from diffs.gitops.flux.reading import Reading, address_in, checked_spec
 from diffs.gitops.flux.sources import REFERENCE, Sources

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Final, NoReturn
 
-from diffs.gitops.flux import INSTANCE, INSTANCE_KIND, RESOURCE_SET, SYNC_FILE
+from diffs.gitops.flux.kinds import INSTANCE, INSTANCE_KIND, RESOURCE_SET, SYNC_FILE
 from diffs.gitops.flux.links import FluxLink
 from diffs.gitops.flux.reading import Reading
 from diffs.gitops.flux.trees import inside

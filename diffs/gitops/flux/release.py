@@ -4,8 +4,8 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Final, Literal, NamedTuple
 
-from diffs.gitops.flux import KUSTOMIZATION
 from diffs.gitops.flux.charts import ChartSource, Package, find_chart
+from diffs.gitops.flux.kinds import KUSTOMIZATION
 from diffs.gitops.flux.kustomization import PATCH_FIELDS
 from diffs.gitops.flux.links import COMMON_METADATA, FluxLink, with_metadata
 from diffs.gitops.flux.post_render import post_render

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Final, TypeAlias
 
-from diffs.gitops.flux import GENERATOR, SOURCES
 from diffs.gitops.flux.copying import Staging, filled, find_captures, split_alias
+from diffs.gitops.flux.kinds import GENERATOR, SOURCES
 from diffs.gitops.flux.reading import Reading, address_in, checked_spec, named
 from diffs.gitops.flux.trees import ArtifactTree, CopiedTree, FilteredTree, inside
 from diffs.gotemplate.unknown import MARKER
