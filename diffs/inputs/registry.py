@@ -1,4 +1,4 @@
-"""List the renderers and followers. No other generic code names one."""
+"""List the renderers and followers."""
 
 from typing import Final
 
