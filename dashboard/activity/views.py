@@ -82,6 +82,8 @@ def object_history(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _drift_context(request: HttpRequest, target: Target) -> dict[str, Any]:
+    # Read first: the page stops polling at a finished check, so the drift must be no older.
+    check = DriftCheck.objects.filter(target=target).first()
     drift = Drift.objects.filter(target=target).select_related("target").first()
     drift = drift if drift and drift.is_current else None
     cursor = request.GET.get("drifted")
@@ -89,7 +91,7 @@ def _drift_context(request: HttpRequest, target: Target) -> dict[str, Any]:
         "target": target,
         "drift": drift,
         "drifted": drift and paginate(drift.drifted_objects.all(), "pk", cursor, _PAGE_SIZE),
-        "check": DriftCheck.objects.filter(target=target).first(),
+        "check": check,
         "why_no_check": why_no_source(target),
     }
 

@@ -5,6 +5,7 @@ from unittest import mock
 
 import pytest
 from django.apps import apps
+from django.db import connection
 
 from dashboard.audit.models import Entry
 from dashboard.core.jobs.runner import execute
@@ -85,6 +86,23 @@ def drifted(member):
 def set_mode(site, mode):
     patch = json.dumps({"data": {"mode": mode}})
     site.kubectl("patch", "configmap", "settings", "--field-manager=hotfix", "-p", patch)
+
+
+def test_a_check_that_ends_while_the_page_is_drawn_leaves_no_older_result(site, apply, author):
+    apply()
+    assert check(author)["drifted"] is False
+    set_mode(site, "fast")
+    author.post("/targets/prod/drift")
+    pending = [finish]
+
+    def finish_first(run, sql, *arguments):
+        if pending and DriftCheck._meta.db_table in sql:
+            pending.pop()()
+        return run(sql, *arguments)
+
+    with connection.execute_wrapper(finish_first):
+        page = author.browser.get("/targets/prod/drift", headers={"HX-Request": "true"}).text
+    assert ("Checking…" in page, "1 object differs" in page) == (False, True)
 
 
 def test_drift_is_found_attributed_announced_once_and_ends(site, apply, author, heard):
