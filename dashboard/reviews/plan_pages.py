@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import include, path
 from django.views.decorators.http import require_safe
+from django_htmx.http import retarget
 
 from dashboard.accounts.access import signed_in
 from dashboard.core.errors import InvalidError
@@ -64,8 +65,13 @@ def plan_list(request: HttpRequest) -> HttpResponse:
         "is_filtered": bool(state or risk),
         "busy": any(not p.is_finished or p.apply_state == ApplyState.APPLYING for p in page.items),
     }
-    template = "plans/results.html" if is_fragment(request) else "plans/list.html"
-    return render(request, template, context)
+    if not is_fragment(request):
+        return render(request, "plans/list.html", context)
+    response = render(request, "plans/results.html", context)
+    # The list's polling may have replaced the element that a search was aimed at. A poll keeps
+    # its own element, so that a late poll cannot undo a search.
+    is_poll = request.headers.get("HX-Trigger") == "plans"
+    return response if is_poll else retarget(response, "#plans")
 
 
 @require_safe

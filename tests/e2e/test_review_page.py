@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard import demo
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, loaded
+from tests.support.needs import wait_for
 from tests.support.pages import MARKUP, config_map, deployment, long_file, marked_up, secret
 from tests.support.server import Server, finished, submit
 
@@ -89,12 +90,13 @@ def test_from_upload_through_a_worker_to_the_diff(visit):
     page = visit("/")
     assert_accessible(page)
     page.get_by_role("link", name="New plan").click()
+    loaded(page.get_by_role("heading", name="New plan"))
     choose_files(page, "desired", as_file("new.json", new))
     choose_files(page, "base", as_file("old.json", old))
     assert_accessible(page)
     page.get_by_role("button", name="Make the plan").click()
 
-    expect(page.locator(".verdict h2")).to_have_text("Updates 2 objects and deletes 1")
+    expect(loaded(page.locator(".verdict h2"))).to_have_text("Updates 2 objects and deletes 1")
     web = page.locator(".change", has_text="Deployment shop/web")
     expect(web.locator("del", has_text="name: MODE")).to_be_visible()
     old_line, new_line = (web.locator(tag, has_text="image:") for tag in ("del", "ins"))
@@ -145,7 +147,7 @@ def test_a_folder_with_several_overlays_is_planned_with_no_question(visit):
     page.get_by_role("button", name="Make the plan").click()
     expect(page.get_by_role("heading", level=1).first).not_to_have_text("New plan")
 
-    renamed = page.locator(".change", has_text="restarts the pods of").first
+    renamed = loaded(page.locator(".change", has_text="restarts the pods of").first)
     expect(renamed.locator(".action")).to_contain_text("replace")
     renamed.locator(".remarks a").first.click()
     expect(page.locator(".change:target > summary")).to_contain_text("Deployment")
@@ -239,6 +241,17 @@ def test_the_list_and_the_form_on_a_phone(site, visit):
     expect(page.get_by_label("Or paste the snapshot")).to_be_visible()
     assert fits_the_screen(page)
     assert_accessible(page)
+
+
+def test_a_search_is_shown_though_the_list_was_refreshed_meanwhile(visit):
+    page, searches = visit("/"), []
+    page.route(re.compile("q=node"), lambda route: searches.append(route))
+    with page.expect_request(re.compile("q=node")):
+        page.get_by_label("Search plans").fill("node image")
+    # As the list does by itself while any plan is being made.
+    page.evaluate("htmx.ajax('GET', '/', {source: '#plans', target: '#plans', swap: 'outerHTML'})")
+    wait_for(lambda: page.title() and searches, "the search")[0].continue_()
+    expect(page.locator("tbody tr")).to_have_count(1)
 
 
 def test_print_drops_the_controls_and_unfolds_what_is_closed(site, visit):

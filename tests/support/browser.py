@@ -54,10 +54,21 @@ def new_page(browser):
     assert problems == []
 
 
+def loaded(element):
+    """Wait for an element of the next page, then for that page's styles and scripts.
+
+    Playwright itself waits only for the element, and a script misses what was done before it ran.
+    """
+    element.wait_for()
+    element.page.wait_for_load_state()
+    return element
+
+
 def assert_accessible(page):
     """axe-core finds nothing serious or critical."""
     from axe_playwright_python.sync_playwright import Axe
 
+    page.wait_for_load_state()
     # Without `preload`, axe does not fetch the stylesheets, which the CSP would refuse.
     options = {"resultTypes": ["violations"], "preload": False}
     violations = Axe().run(page, options=options).response["violations"]
