@@ -243,6 +243,7 @@ def test_a_token_is_made_once_and_can_be_revoked_after_the_sign_in_has_ended(sit
     page.on("dialog", lambda dialog: dialog.accept())
     send_after_the_sign_in_has_ended(site, page, admin, "Revoke CI")
     expect(page.get_by_role("status")).to_contain_text("Revoked the token CI")
+    page.wait_for_load_state()
 
     page.context.clear_cookies()
     page.locator(".menu summary").click()
@@ -283,6 +284,7 @@ def test_a_pasted_kubeconfig_is_the_one_tested_and_is_still_there_to_save(site, 
         assert "hunter2" not in page.content() + stored_in_browser(page)
         page.get_by_label("Description").press("Enter")
         expect(page.get_by_role("status")).to_contain_text("Saved")
+        page.wait_for_load_state()
         site.api.post(f"/targets/{name}/test")
     assert tokens == ["Bearer hunter2"] * 2
     expect(page.get_by_label("Description")).to_have_value("Rotated")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, loaded
 from tests.support.gitea import PASSWORD
 from tests.support.needs import wait_for
 from tests.support.repositories import commit, git, settings
@@ -58,10 +58,12 @@ class Project:
 
         return wait_for(look, f"{state} on {head}")
 
-    def wait_for_comment(self, number, words):
+    def wait_for_comment(self, number, head, words):
+        """Wait for the comment on this head. A status comes first, so an older one may linger."""
+
         def look():
             texts = [c["body"] for c in self.api("GET", f"/issues/{number}/comments")]
-            return any(words in text for text in texts) and texts
+            return any(head in text and words in text for text in texts) and texts
 
         (comment,) = wait_for(look, f"a comment with {words}")
         return comment
@@ -111,7 +113,7 @@ def test_from_connecting_to_a_protected_merge_through_an_outage(gitea, server, n
     expect(page.get_by_label("Root 1", exact=True)).to_have_value("envs/prod")
     page.get_by_label("Target of root 1").fill("prod")
     page.get_by_role("button", name="Save and start planning").click()
-    expect(page.get_by_role("link", name="Needs 1 approval.")).to_be_visible()
+    loaded(page.get_by_role("link", name="Needs 1 approval."))
     page.get_by_role("button", name="Make a new secret").click()
     expect(page.locator(".secret")).to_have_count(2)
     assert_accessible(page)
@@ -123,7 +125,7 @@ def test_from_connecting_to_a_protected_merge_through_an_outage(gitea, server, n
     )
 
     status = project.wait_for_status(first, "pending", "Needs 1 approval")
-    assert status["target_url"] in project.wait_for_comment(pull, f"+   mode: new {mention}")
+    assert status["target_url"] in project.wait_for_comment(pull, first, f"+   mode: new {mention}")
     assert "status checks" in project.merge(pull)
     assert review(server.api(project.owner.name, "approver"), pull) == 403
     page.goto(status["target_url"])
@@ -154,7 +156,7 @@ def test_from_connecting_to_a_protected_merge_through_an_outage(gitea, server, n
     server.start()
     admin.post("/repositories/deploy/sync")
     project.wait_for_status(later, "success")
-    assert "mode: newer" in project.wait_for_comment(pull, "Approved by bob")
+    assert "mode: newer" in project.wait_for_comment(pull, later, "Approved by bob")
     assert project.merge(pull) == "merged"
     wait_for(lambda: admin.get("/plans?state=merged").json()["items"], "the merge")
     arguments = ("-f", project.folder, "--root", "envs/prod", "--target", "prod")

@@ -75,7 +75,8 @@ class FakeForge:
         return {s["context"].removeprefix("topoplan/"): s["state"] for s in own}
 
     def comments_on(self, number):
-        return [c["body"] for c in self.comments.values() if c["number"] == number]
+        comments = list(self.comments.values())  # A real worker may be adding one.
+        return [c["body"] for c in comments if c["number"] == number]
 
     def add_comment(self, number, body):
         comment = {"id": next(self._ids), "number": number, "body": body}

@@ -33,9 +33,16 @@ def shared_cases(pattern):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """Return a closed port that the kernel gives to nobody else for the next minute.
+
+    A server may take seconds to bind it. The port is left in TIME_WAIT, so only a socket that
+    asks for it by number, with SO_REUSEADDR as servers do, can have it.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+        return address[1]
 
 
 def wait_for(condition, what, seconds=120):

@@ -8,6 +8,7 @@ variables. With TOPOPLAN_TEST_STACK=postgres it runs on real PostgreSQL and Redi
 import os
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -93,10 +94,13 @@ class Server:
     def login_link(self, user="admin"):
         return self._last_line("login-link", user)
 
-    def sign_in(self, client, user):
-        """Give an httpx client a session, by doing what the script on a link's page does."""
+    @contextmanager
+    def signed_in(self, user):
+        """Yield an httpx client with a session, by doing what the script on a link's page does."""
         link = self.login_link(user)
-        client.post(link, headers={"X-CSRFToken": client.get(link).cookies["csrftoken"]})
+        with httpx.Client(follow_redirects=True, timeout=120, trust_env=False) as client:
+            client.post(link, headers={"X-CSRFToken": client.get(link).cookies["csrftoken"]})
+            yield client
 
     def api(self, user="alice", role="planner"):
         """An httpx client for /api/v1."""
@@ -105,6 +109,7 @@ class Server:
             headers={"Authorization": f"Bearer {self.token(user, role)}"},
             timeout=120,
             trust_env=False,
+            verify=False,  # The server has no TLS, and loading the authorities is slow.
         )
 
 
@@ -125,6 +130,14 @@ def finished(api, plan_id):
         return plan["status"] in ("done", "failed") and plan
 
     return wait_for(look, f"plan {plan_id}", seconds=240)
+
+
+def look_at_files(folder, look):
+    """Yield `look(path)` for all under a folder, where a running server may delete files."""
+    for parent, folders, files in os.walk(folder):
+        for name in folders + files:
+            with suppress(FileNotFoundError):  # Such as a journal of SQLite.
+                yield look(Path(parent, name))
 
 
 @pytest.fixture(scope="module")

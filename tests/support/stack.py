@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -119,7 +120,14 @@ class Redis(Daemon):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--databases", "1000"]
         command = [program("redis-server"), *options, "--save", "", *self._options]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
-        wait_for(self._listens, "Redis")
+        wait_for(self._answers, "Redis")
+
+    def _answers(self):
+        """Ask Redis itself, since it opens its plain port before its TLS port."""
+        import redis
+
+        with suppress(redis.ConnectionError), redis.Redis("127.0.0.1", self.port) as client:
+            return self._listens() and client.ping()
 
     def new_database(self):
         return f"redis://127.0.0.1:{self.port}/{next(_numbers)}"

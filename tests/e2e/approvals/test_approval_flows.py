@@ -16,7 +16,7 @@ import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, loaded
 from tests.support.faults import descendants
 from tests.support.live import Site, config_map, deployment
 from tests.support.loopback import proxying
@@ -88,17 +88,17 @@ def test_from_upload_through_a_second_users_approval_to_the_cluster(
 
     root = new_page()
     root.goto(admin.post("/users/root/login-link").json()["url"] + "?next=/targets/new")
-    root.get_by_label("Name", exact=True).fill("prod")
+    loaded(root.get_by_label("Name", exact=True)).fill("prod")
     root.get_by_role("radio", name="Kubeconfig").check()
     root.get_by_role("textbox", name="Kubeconfig").fill(api_server.kubeconfig().read_text())
     assert_accessible(root)
     button(root, "Add target").click()
-    button(root, "Test connection").click()
+    loaded(button(root, "Test connection")).click()
     expect(root.get_by_role("status")).to_contain_text("Connected to Kubernetes")
 
     ann = new_page()
     ann.goto(server.login_link("ann") + "?next=/plans/new")
-    ann.get_by_label("Title").fill("Release web 2")
+    loaded(ann.get_by_label("Title")).fill("Release web 2")
     ann.get_by_label("Target", exact=True).select_option("prod")
     upload = {"name": "web.json", "mimeType": "text/plain", "buffer": json.dumps(desired).encode()}
     ann.locator("input[name=desired][multiple]").set_input_files(upload)
@@ -108,7 +108,7 @@ def test_from_upload_through_a_second_users_approval_to_the_cluster(
 
     root.goto(f"{server.url}/reviews")
     root.get_by_role("link", name="Release web 2").click()
-    root.get_by_text("Comment on this change").click()
+    loaded(root.get_by_text("Comment on this change")).click()
     root.locator(".thread textarea").fill("Is <b>2</b> tested?")
     root.locator(".thread").get_by_role("button").click()
     expect(root.locator(".thread .said")).to_have_text("Is <b>2</b> tested?")

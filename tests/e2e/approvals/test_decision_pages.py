@@ -1,6 +1,7 @@
 """Decisions, revisions and applies in Chromium, against a real kube-apiserver."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -99,8 +100,8 @@ def test_a_rejection_in_another_tab_is_told_and_costs_no_typed_comment(team, vis
 
     page.goto(team.url)
     page.get_by_label("State").select_option("rejected")
+    expect(page).to_have_url(re.compile("state=rejected"))
     expect(page.locator("tbody tr")).to_have_count(2)
-    assert "state=rejected" in page.url
     assert_accessible(page)
 
 

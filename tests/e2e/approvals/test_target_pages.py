@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, loaded
 from tests.support.live import Site, config_map, deployment
 from tests.support.needs import wait_for
 from tests.support.rules import DOCUMENTED, rule
@@ -51,7 +51,7 @@ def test_rules_are_tried_and_saved_and_drift_is_checked(server, api_server, new_
     page.get_by_role("link", name="Targets").click()
     page.get_by_role("link", name="Settings of prod").click()
     rules, trial = page.get_by_label("The team's rules"), page.locator("#trial")
-    rules.fill(rule("deny", "change.knd == ''"))
+    loaded(rules).fill(rule("deny", "change.knd == ''"))
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".errorlist")).to_contain_text("Line 1: rule deny: `change` has no key")
     rules.fill(RULES)

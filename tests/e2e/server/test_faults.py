@@ -114,10 +114,13 @@ def test_a_cluster_that_stalls_fails_the_plan_with_the_cause(api):
     assert "3 seconds" in error
 
 
-def test_fifty_clients_at_once_see_no_server_error(api):
+def test_fifty_clients_at_once_see_no_server_error(server, api):
     def client(number):
-        plan = submit(api, config_maps(2, str(number)))
-        return plan, [api.get(path).status_code for path in ("/plans?limit=5", f"/plans/{plan}")]
+        # A shared client may close a spare connection just as another thread takes it.
+        with server.api("root", "admin") as own:
+            plan = submit(own, config_maps(2, str(number)))
+            paths = ("/plans?limit=5", f"/plans/{plan}")
+            return plan, [own.get(path).status_code for path in paths]
 
     with ThreadPoolExecutor(50) as pool:
         results = list(pool.map(client, range(50)))

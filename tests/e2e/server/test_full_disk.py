@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 
-import httpx
 import pytest
 
 from tests.support.disk import small_disk
@@ -34,8 +33,7 @@ def test_a_full_disk_refuses_uploads_delays_plans_and_loses_nothing(start, tmp_p
     with ExitStack() as running:
         server, disk = start(tmp_path, running.enter_context)
         api = running.enter_context(server.api("root", "admin"))
-        browser = running.enter_context(httpx.Client(follow_redirects=True, trust_env=False))
-        server.sign_in(browser, "root")
+        browser = running.enter_context(server.signed_in("root"))
         with ExitStack() as outage:
             with held(server, api, objects=300) as (plan, _):
                 outage.enter_context(disk.full())

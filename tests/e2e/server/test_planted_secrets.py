@@ -4,7 +4,6 @@ import json
 import zlib
 from base64 import b32encode
 
-import httpx
 import psycopg
 
 from diffs.report.document import plan_from_json
@@ -19,7 +18,7 @@ from tests.support.needs import program, wait_for
 from tests.support.objects import deployment, env, secret
 from tests.support.planted import PLANNED, REFUSED, chart
 from tests.support.rules import rule
-from tests.support.server import Server, finished, submit
+from tests.support.server import Server, finished, look_at_files, submit
 from tests.support.uploads import tar_gz
 
 OLD, NEW = "planted-0f9c2e71-old", "planted-77d1b3a9-new"
@@ -92,7 +91,7 @@ def postgres_tables(url):
 
 
 def stored_bytes(server, folder):
-    stored = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    stored = list(look_at_files(folder, lambda path: path.read_bytes() if path.is_file() else b""))
     if url := server.environment.get("TOPOPLAN_DATABASE_URL"):
         stored += postgres_tables(url)
     return [*stored, *(text for data in stored for text in inflated(data))]
@@ -173,13 +172,12 @@ def test_no_format_page_log_or_stored_byte_holds_a_planted_secret(tmp_path, tmp_
         assert not leaked([TOKEN, f"x-access-token:{TOKEN}"], mirrored.decode(errors="ignore"))
         api.delete("/repositories/git")
         seen += [api.get(route).content for route in ("/plans", "/audit/export", "/metrics")]
-        with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-            server.sign_in(browser, "alice")
+        with server.signed_in("alice") as browser:
             pages = [browser.get(result["url"]) for result in results]
             assert all("(sensitive)" in page.text for page in pages)
             targets = (f"{server.url}/targets/{name}" for name in ("saved", "live", "git"))
             pages += [browser.get(url).raise_for_status() for url in targets]
-        assert announced
+        wait_for(lambda: announced, "a webhook")
         seen += announced
         seen += [response.content for response in (*pages, refusal)]
         text = b"".join([*seen, *stored_bytes(server, tmp_path)]).decode(errors="ignore")

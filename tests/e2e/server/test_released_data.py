@@ -5,7 +5,6 @@ import sqlite3
 import tarfile
 from contextlib import closing
 
-import httpx
 import pytest
 
 from tests.support.freeze import ON_SQLITE, RELEASED
@@ -43,8 +42,7 @@ def test_a_released_site_opens(archive, tmp_path):
     with server, server.api("keeper", "admin") as api:
         for route, answer in json.loads((tmp_path / "backup/answers.json").read_text()).items():
             assert with_only_the_keys_of(answer, api.get(route).json()) == answer
-        with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-            server.sign_in(browser, "keeper")
+        with server.signed_in("keeper") as browser:
             for plan in api.get("/plans").json()["items"]:
                 assert plan["title"] in browser.get(plan["url"]).raise_for_status().text
         renew_reviews(server)

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.support.needs import REPOSITORY, wait_for
-from tests.support.server import Server, finished
+from tests.support.server import Server, finished, look_at_files
 from tests.support.uploads import config_maps
 
 EXAMPLES = sorted((REPOSITORY / "dashboard/demo/examples").glob("*/title.txt"))
@@ -118,7 +118,8 @@ def test_a_chunked_upload_is_planned(api):
 
 
 def test_only_the_owner_can_read_the_data(server):
-    assert not any(p.stat().st_mode & 0o077 for p in [server.data_dir, *server.data_dir.rglob("*")])
+    found = [server.data_dir.stat(), *look_at_files(server.data_dir, Path.stat)]
+    assert not any(entry.st_mode & 0o077 for entry in found)
 
 
 def test_a_restart_adds_no_second_copy_of_the_examples(server, api):
