@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from diffs.load.git import Revision
-from diffs.load.git_tree import GitTree
+from diffs.load.git.revision import Revision
+from diffs.load.git.tree import GitTree
 from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic

@@ -12,7 +12,7 @@ import click
 from diffs.inputs.builder import Builder
 from diffs.inputs.chart_options import ChartOptions, GivenValues
 from diffs.inputs.options import BuildOptions
-from diffs.inputs.roots import RootChoiceError
+from diffs.inputs.roots.layout import RootChoiceError
 from diffs.load.sources import STDIN, open_path
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic
@@ -23,7 +23,7 @@ from diffs.planning.request import APPLIERS, STRATEGIES, PlanInputs
 from diffs.remote.local import LocalSources
 
 if TYPE_CHECKING:
-    from diffs.load.git import Revision
+    from diffs.load.git.revision import Revision
     from diffs.planning.live import Cluster
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -202,7 +202,7 @@ class InputPaths:
 
     @cached_property
     def _revision(self) -> "Revision":
-        from diffs.load.git import Revision
+        from diffs.load.git.revision import Revision
 
         if not self.base_ref:
             raise TopoplanError("--base-ref is empty")

@@ -18,10 +18,10 @@ from dashboard.targets.models import Source as Baseline
 from dashboard.targets.models import Target
 from diffs.inputs.archive import needed_files, pack_built
 from diffs.inputs.builder import Builder
-from diffs.inputs.files import is_unparsed
 from diffs.inputs.options import BuildOptions
+from diffs.inputs.sides.files import is_unparsed
 from diffs.inputs.submission import Submission, Unread
-from diffs.load.git_tree import LFS_POINTER
+from diffs.load.git.tree import LFS_POINTER
 from diffs.load.trees import MANIFEST_SUFFIXES, is_prose, is_within
 from diffs.model.errors import InputError
 from diffs.model.values import canonical

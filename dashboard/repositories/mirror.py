@@ -21,7 +21,7 @@ from dashboard.core.fields import storable
 from dashboard.repositories.errors import OversizedError, RepositoryError
 from dashboard.repositories.forges import forge_of
 from dashboard.repositories.models import Repository
-from diffs.load.git_tree import run_git
+from diffs.load.git.tree import run_git
 from diffs.load.trees import Source
 from diffs.model.errors import LimitError, TopoplanError
 from diffs.model.limits import MEGABYTE

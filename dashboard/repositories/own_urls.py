@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from diffs.load.documents import Parser
-from diffs.load.git_urls import plain_url
+from diffs.load.git.urls import plain_url
 from diffs.load.text import peek_text
 from diffs.load.trees import MANIFEST_SUFFIXES, Tree
 from diffs.model.errors import InputError

@@ -10,13 +10,13 @@ from typing import Final, NamedTuple
 from weakref import WeakKeyDictionary
 
 from diffs.helm.ignore import IgnoreRules
+from diffs.load.archives.unpacker import Unpacker
 from diffs.load.documents import parse_documents
-from diffs.load.git_tree import GitTree, run_git
-from diffs.load.helm_names import CHART_FILE
-from diffs.load.helm_settings import chart_folder
+from diffs.load.git.tree import GitTree, run_git
+from diffs.load.helm.names import CHART_FILE
+from diffs.load.helm.settings import chart_folder
 from diffs.load.text import decode, peek_text
 from diffs.load.trees import DiskTree, MemoryTree, Source, Tree, is_git_ignored, is_prose, is_within
-from diffs.load.unpacker import Unpacker
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits
 from diffs.model.values import Object, as_list, as_map

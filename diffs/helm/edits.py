@@ -13,7 +13,7 @@ from diffs.helm.output import Rendered, differences, pair_objects
 from diffs.helm.program import HelmFailedError
 from diffs.helm.release import Release
 from diffs.helm.values import Stack, overridden
-from diffs.load.helm_values import with_value
+from diffs.load.helm.values import with_value
 from diffs.load.renderer import Rendering
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic, Severity
 from diffs.model.errors import InputError

@@ -12,7 +12,7 @@ from typing import Final
 
 from diffs.helm.output import Rendered
 from diffs.helm.stand_ins import Answers, Draw
-from diffs.load.helm_values import merge_values, with_value
+from diffs.load.helm.values import merge_values, with_value
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.values import Json, Object, as_map
 

@@ -14,7 +14,7 @@ from diffs.helm.chart import Chart
 from diffs.helm.schema import SCHEMA_FILE, self_contained
 from diffs.helm.values import VALUES_FILE
 from diffs.load.capabilities import served_by_files
-from diffs.load.helm_names import CHART_FILE
+from diffs.load.helm.names import CHART_FILE
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.paths import leaves
 from diffs.model.values import Object

@@ -14,11 +14,11 @@ from diffs.helm.private_copy import PROOF, PrivateCopy, as_yaml
 from diffs.helm.stand_ins import FIRST, UNKNOWN_INPUT, Answers, Draw
 from diffs.helm.values import map_texts
 from diffs.load.cache import cached
-from diffs.load.confinement import find_program, run_confined
 from diffs.load.documents import Parser
-from diffs.load.helm_names import HELM
-from diffs.load.helm_settings import HelmSettings
-from diffs.load.helm_values import SetInteger
+from diffs.load.helm.names import HELM
+from diffs.load.helm.settings import HelmSettings
+from diffs.load.helm.values import SetInteger
+from diffs.load.programs.confinement import find_program, run_confined
 from diffs.model.errors import InputError, UnavailableError, UnsupportedError
 from diffs.model.limits import Limits
 from diffs.model.paths import leaves

@@ -19,9 +19,9 @@ from diffs.helm.secrets import SecretValues
 from diffs.helm.stand_ins import FIRST
 from diffs.helm.unknowns import Marked, Marker, with_own_name
 from diffs.helm.values import Stack, default_layers
-from diffs.load.helm_names import DEFAULT_RELEASE
-from diffs.load.helm_settings import HelmSettings
-from diffs.load.helm_values import merge_values
+from diffs.load.helm.names import DEFAULT_RELEASE
+from diffs.load.helm.settings import HelmSettings
+from diffs.load.helm.values import merge_values
 from diffs.load.renderer import Builds, Built
 from diffs.model.applier import Applier
 from diffs.model.diagnostic import Diagnostic

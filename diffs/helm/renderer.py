@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from typing import Final
 
-from diffs.load.helm_names import CHART_FILE, HELM, is_test_fixture
+from diffs.load.helm.names import CHART_FILE, HELM, is_test_fixture
 from diffs.load.renderer import BuildRequest, Builds, Built, Reach
 from diffs.load.text import peek_text
 from diffs.load.trees import Tree, is_within
@@ -17,7 +17,7 @@ _LOCAL_DEPENDENCY: Final = lazy(r"""(?m)^[^#\n]*repository["']?:\s*["']?file://(
 
 
 class Helm:
-    """`settings` are the fields of diffs.load.helm_settings.HelmSettings."""
+    """`settings` are the fields of diffs.load.helm.settings.HelmSettings."""
 
     name = HELM
     marker_files: tuple[str, ...] = (CHART_FILE,)
@@ -53,7 +53,7 @@ class Helm:
     def reach(self, request: BuildRequest, builds: Builds) -> Reach:
         """List the files in the chart's tree. A caller adds values files from any other tree."""
         from diffs.helm.chart import find_chart
-        from diffs.load.helm_settings import HelmSettings, SetFile, ValuesFile
+        from diffs.load.helm.settings import HelmSettings, SetFile, ValuesFile
 
         settings, tree = HelmSettings(**request.settings), request.source.tree
         layers = (*settings.values, *(settings.chart_values or ()))
@@ -72,7 +72,7 @@ class Helm:
         from diffs.helm.edits import ComparableRelease
         from diffs.helm.program import find_helm
         from diffs.helm.release import Release
-        from diffs.load.helm_settings import HelmSettings
+        from diffs.load.helm.settings import HelmSettings
 
         tree, found = request.source.tree, find_chart(request.source, builds.limits)
         if isinstance(chart := found.result, InputError):

@@ -12,7 +12,7 @@ from diffs.helm.lookups import encoded, stored_data
 from diffs.helm.output import Rendered, differences, text_differences
 from diffs.helm.stand_ins import FIRST, SECOND, UNKNOWN_INPUT
 from diffs.helm.values import map_texts
-from diffs.load.helm_values import with_value
+from diffs.load.helm.values import with_value
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.values import (
     ABSENT,

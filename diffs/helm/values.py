@@ -7,8 +7,8 @@ from typing import Final
 
 from diffs.helm.chart import Chart
 from diffs.load.documents import Document, parse_documents
-from diffs.load.helm_settings import InlineValues, SetFile, SetValues, Values, ValuesFile
-from diffs.load.helm_values import merge_values, parse_set, with_value
+from diffs.load.helm.settings import InlineValues, SetFile, SetValues, Values, ValuesFile
+from diffs.load.helm.values import merge_values, parse_set, with_value
 from diffs.load.text import decode
 from diffs.model.errors import InputError
 from diffs.model.limits import Limits

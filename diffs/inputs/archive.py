@@ -13,8 +13,8 @@ import orjson
 from diffs.inputs.builder import Builder
 from diffs.inputs.options import BuildOptions
 from diffs.inputs.submission import Submission, Unread
-from diffs.inputs.unread import FileLedger
-from diffs.load.packed_links import LINKS_FILE, links_followed
+from diffs.inputs.unread.ledger import FileLedger
+from diffs.load.archives.packed_links import LINKS_FILE, links_followed
 from diffs.load.sources import open_upload
 from diffs.load.trees import MemoryTree, Source, Tree, is_within
 from diffs.model.diagnostic import Diagnostic

@@ -6,20 +6,20 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Final
 
-from diffs.inputs.charts import build_in_parallel, compare_renderings
-from diffs.inputs.followed import FollowedObjects
-from diffs.inputs.grouping import Group
-from diffs.inputs.link_readers import LinkReaders
+from diffs.inputs.charts.both_sides import build_in_parallel, compare_renderings
+from diffs.inputs.links.followed import FollowedObjects
+from diffs.inputs.links.walk import Walk
 from diffs.inputs.options import BuildOptions
-from diffs.inputs.parts import Part
 from diffs.inputs.registry import follower_of
-from diffs.inputs.side import Edit, Side
+from diffs.inputs.roots.grouping import Group
+from diffs.inputs.roots.parts import Part
+from diffs.inputs.sides.side import Edit, Side
 from diffs.inputs.submission import Submission, Unfollowed
 from diffs.inputs.survey import Survey
-from diffs.inputs.unread import FileLedger
-from diffs.inputs.walk import Walk
+from diffs.inputs.unread.ledger import FileLedger
+from diffs.inputs.unread.link_readers import LinkReaders
 from diffs.load.follower import Link
-from diffs.load.helm_names import HELM
+from diffs.load.helm.names import HELM
 from diffs.model.applier import Applier
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import UnavailableError, UnsupportedError
@@ -213,7 +213,7 @@ class Assembly:
             return FollowedObjects()
         outcome = FollowedObjects()
         if self._options.follow:
-            from diffs.inputs.following import Following  # Slow to import.
+            from diffs.inputs.links.following import Following  # Slow to import.
 
             edit = next(
                 (e for e in self._new_ledger.edits or () if walks[0].side in (e.new, e.old)), None

@@ -6,16 +6,16 @@ from functools import cache
 from typing import Final
 
 from diffs.inputs.assembly import Assembly
-from diffs.inputs.builds import SideBuilds
-from diffs.inputs.charts import check_chart_options, prepare_charts
-from diffs.inputs.files import is_unparsed
+from diffs.inputs.charts.both_sides import check_chart_options, prepare_charts
 from diffs.inputs.intent import find_intent
 from diffs.inputs.options import BuildOptions
-from diffs.inputs.other_files import add_other_files
-from diffs.inputs.roots import RootChoiceError
-from diffs.inputs.side import Side
+from diffs.inputs.roots.layout import RootChoiceError
+from diffs.inputs.sides.builds import SideBuilds
+from diffs.inputs.sides.files import is_unparsed
+from diffs.inputs.sides.side import Side
 from diffs.inputs.submission import Intent, Submission
 from diffs.inputs.survey import Survey, open_slots
+from diffs.inputs.unread.skipped_files import add_other_files
 from diffs.load.documents import Parser
 from diffs.load.trees import DiskTree, Source
 from diffs.model.baseline import Store
@@ -114,7 +114,9 @@ class Builder:
         prepare_charts(slots, has_base=old is not None)
         survey = Survey(slots, options)
         if old is not None and _has_deployers(survey):
-            from diffs.inputs.moves import leave_out_moved  # Plain manifests do not need it.
+            from diffs.inputs.moved_manifests import (
+                leave_out_moved,  # Plain manifests do not need it.
+            )
 
             leave_out_moved(survey, options.follow)
         notes = [*check_chart_options(survey.groups, options), *survey.notes]

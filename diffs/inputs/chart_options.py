@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
-from diffs.load.helm_names import DEFAULT_RELEASE
-from diffs.load.helm_values import parse_set
+from diffs.load.helm.names import DEFAULT_RELEASE
+from diffs.load.helm.values import parse_set
 from diffs.load.trees import Source
 from diffs.model.errors import InputError
 from diffs.model.lazy_regex import lazy
 from diffs.model.values import Json
 
 if TYPE_CHECKING:
-    from diffs.load.helm_settings import HelmSettings
+    from diffs.load.helm.settings import HelmSettings
 
 _LONGEST_RELEASE: Final = 53
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -80,7 +80,7 @@ class ChartOptions:
 
     def settings(self, side: str | None, namespace: str, is_new: bool) -> "HelmSettings":
         """`is_new` says that the base lacks the chart."""
-        from diffs.load.helm_settings import HelmSettings, SetValues, Values, ValuesFile
+        from diffs.load.helm.settings import HelmSettings, SetValues, Values, ValuesFile
 
         given = self.of_side(side)
         values: list[Values] = [*map(ValuesFile, given.files), *map(SetValues, given.sets)]

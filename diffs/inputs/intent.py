@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from diffs.inputs.files import may_hold_objects
-from diffs.inputs.side import Side
+from diffs.inputs.charts.values_files import possible_use
+from diffs.inputs.sides.files import may_hold_objects
+from diffs.inputs.sides.side import Side
 from diffs.inputs.submission import Intent
 from diffs.inputs.survey import Survey
-from diffs.inputs.values_files import possible_use
-from diffs.load.helm_names import HELM
-from diffs.load.packed_links import PackedTree
+from diffs.load.archives.packed_links import PackedTree
+from diffs.load.helm.names import HELM
 from diffs.load.trees import Source, is_within
 from diffs.terraform.plan_file import PlanFile
 

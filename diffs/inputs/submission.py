@@ -52,7 +52,7 @@ class Unread:
 
 
 class Ledger(Protocol):
-    """Remembers which files a build used. diffs.inputs.unread implements it."""
+    """Remembers which files a build used. diffs.inputs.unread.ledger implements it."""
 
     def unread_since(self, base: "Ledger") -> Unread: ...
 

@@ -7,23 +7,23 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from diffs.inputs.builds import SideBuilds
-from diffs.inputs.grouping import Group, Grouper, Slot
+from diffs.inputs.links.repository_urls import RepositoryUrls
+from diffs.inputs.links.walk import Walk
 from diffs.inputs.options import BuildOptions
-from diffs.inputs.parts import Part
-from diffs.inputs.pointers import PointerSearch
 from diffs.inputs.registry import FOLLOWERS, follower_of
-from diffs.inputs.roots import Layout, RootChoiceError, holds, locate_root
-from diffs.inputs.side import Edit, Side, pair_sides, relative
-from diffs.inputs.urls import RepositoryUrls
-from diffs.inputs.walk import Walk
-from diffs.load.helm_names import HELM
+from diffs.inputs.roots.grouping import Group, Grouper, Slot
+from diffs.inputs.roots.layout import Layout, RootChoiceError, holds, locate_root
+from diffs.inputs.roots.parts import Part
+from diffs.inputs.roots.pointers import PointerSearch
+from diffs.inputs.sides.builds import SideBuilds
+from diffs.inputs.sides.side import Edit, Side, pair_sides, relative
+from diffs.load.helm.names import HELM
 from diffs.load.trees import Source, is_within
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, on_side
 
 if TYPE_CHECKING:
-    from diffs.inputs.environments import Environments
+    from diffs.inputs.charts.environments import Environments
 
 
 def open_slots(
@@ -198,7 +198,7 @@ class Survey:
         charts = (part for group in self.groups for part in group.new if part.renderer == HELM)
         if self._options.charts.need_a_chart or not any(map(self.may_point, charts)):
             return []
-        from diffs.inputs.environments import Environments
+        from diffs.inputs.charts.environments import Environments
 
         return list(Environments(self.grouper).of_pointers_alone(self.groups))
 
@@ -209,7 +209,7 @@ class Survey:
             return None
         if not any(p.renderer == HELM and slot.edit for p, slot in self.grouper.slot_of.items()):
             return None
-        from diffs.inputs.environments import Environments  # Only charts need it.
+        from diffs.inputs.charts.environments import Environments  # Only charts need it.
 
         return Environments(self.grouper)
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from diffs.kustomize import HELM_GENERATOR, KUSTOMIZATION_FILES, REMOTE
 from diffs.kustomize.resources.budget import Size
 from diffs.load.documents import parse_documents
-from diffs.load.helm_names import CHART_FILE
+from diffs.load.helm.names import CHART_FILE
 from diffs.load.renderer import Builds, Reach
 from diffs.load.text import decode, peek_text
 from diffs.load.trees import Source, Tree, is_prose
@@ -133,7 +133,7 @@ def _charts(tree: Tree, folder: str, settings: Object) -> Iterator[Object]:
 
 
 def _chart_files(tree: Tree, folder: str, entry: Object, builds: Builds) -> Iterator[str]:
-    from diffs.load.helm_settings import HelmSettings  # Slow to import.
+    from diffs.load.helm.settings import HelmSettings  # Slow to import.
 
     named = _texts(entry, ("valuesfile", "additionalvaluesfiles", "values"))
     yield from filter(None, (tree.resolve(folder, path) for path in named))

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from diffs.load.block_lines import LONGEST_SEARCHED, line_in_block
-from diffs.load.block_yaml import BlockReader
-from diffs.load.json_builder import json_documents, json_positions
-from diffs.load.parsed import Parsed, Position, rows_up_to
-from diffs.load.scalars import KUBECTL, Dialect
+from diffs.load.parsing.block_lines import LONGEST_SEARCHED, line_in_block
+from diffs.load.parsing.block_yaml import BlockReader
+from diffs.load.parsing.json_builder import json_documents, json_positions
+from diffs.load.parsing.parsed import Parsed, Position, rows_up_to
+from diffs.load.parsing.scalars import KUBECTL, Dialect
 from diffs.model.errors import InputError, LimitError
 from diffs.model.lazy_regex import lazy
 from diffs.model.limits import DEFAULT_LIMITS, Limits
@@ -18,7 +18,7 @@ from diffs.model.paths import Path, get_at
 from diffs.model.values import Json
 
 if TYPE_CHECKING:
-    from diffs.load.yaml_builder import YamlBuilder
+    from diffs.load.parsing.yaml_builder import YamlBuilder
 
 _SEPARATOR = lazy(r"\n\ufeff?---([^\n]*)")
 # Several times as fast, since it starts with more literal text.
@@ -70,7 +70,7 @@ class Document:
         if self._positions is None and self.is_json:
             self._positions = json_positions(self.text)
         elif self._positions is None:
-            from diffs.load.yaml_positions import yaml_positions
+            from diffs.load.parsing.yaml_positions import yaml_positions
 
             self._positions = yaml_positions(self.text)
         return self._first_line + self._positions.line_of(path)
@@ -97,7 +97,9 @@ class Parser:
 
     @cached_property
     def _builder(self) -> "YamlBuilder":
-        from diffs.load.yaml_builder import YamlBuilder  # Plain block YAML does not need PyYAML.
+        from diffs.load.parsing.yaml_builder import (
+            YamlBuilder,  # Plain block YAML does not need PyYAML.
+        )
 
         return YamlBuilder(self._dialect, self.limits)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from diffs.load.archives import is_archive, safe_name
+from diffs.load.archives.recognition import is_archive, safe_name
 from diffs.load.references import without_credentials
 from diffs.load.trees import DiskTree, Source
 from diffs.model.errors import InputError, LimitError
@@ -52,9 +52,9 @@ def open_upload(
     files: Iterable[tuple[str, bytes]], limits: Limits = DEFAULT_LIMITS
 ) -> list[Source]:
     """Named files as one tree. A lone archive is the whole tree; one of several is a folder."""
-    from diffs.load.packed_links import tree_of
-    from diffs.load.unpacker import Unpacker
-    from diffs.load.xpkg import STREAM, read_package
+    from diffs.load.archives.packed_links import tree_of
+    from diffs.load.archives.unpacker import Unpacker
+    from diffs.load.archives.xpkg import STREAM, read_package
 
     uploaded = [(safe_name(name or "upload"), data) for name, data in files]
     if not uploaded:

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, Final
 
-from diffs.load.exits import clean_up
+from diffs.load.programs.exits import clean_up
 from diffs.model.findings import Findings
 from diffs.model.limits import MEGABYTE
 from diffs.model.plan import Plan

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
-from diffs.inputs.files import SKIPPED
+from diffs.inputs.sides.files import SKIPPED
 from diffs.inputs.submission import Unread
 from diffs.model.diagnostic import Diagnostic, caused_by_edit
 from diffs.model.wording import count, some_of

@@ -33,8 +33,8 @@ from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
 from diffs.planning.copies import with_edited_copies
 from diffs.planning.expanders import load_expanders
+from diffs.planning.flux_pruning import find_pruned
 from diffs.planning.live import ignored_namespace
-from diffs.planning.pruning import find_pruned
 from diffs.planning.request import PlanInputs, PlanOptions
 
 

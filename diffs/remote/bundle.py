@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Final, get_args
 
+from diffs.load.archives.unpacker import Unpacker
 from diffs.load.references import Reference
-from diffs.load.unpacker import Unpacker
 from diffs.model.errors import InputError
 from diffs.model.limits import Limits
 from diffs.model.sources import SourceOrigin

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from diffs.load.git_tree import run_git
+from diffs.load.git.tree import run_git
 from diffs.load.references import Reference
 from diffs.model.errors import TopoplanError
 from diffs.model.limits import MEGABYTE, Limits

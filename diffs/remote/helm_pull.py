@@ -10,8 +10,8 @@ from typing import Final
 
 import orjson
 
-from diffs.load.confinement import find_program
 from diffs.load.documents import parse_documents
+from diffs.load.programs.confinement import find_program
 from diffs.load.references import Reference
 from diffs.load.text import decode
 from diffs.model.limits import Limits

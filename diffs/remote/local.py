@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from diffs.load.git_urls import plain_url
+from diffs.load.git.urls import plain_url
 from diffs.load.references import Reference, without_credentials
 from diffs.model.errors import TopoplanError
 from diffs.model.limits import Limits

@@ -3,12 +3,12 @@
 import posixpath
 from typing import NamedTuple
 
-from diffs.load.archives import is_archive
+from diffs.load.archives.recognition import is_archive
+from diffs.load.archives.unpacker import Unpacker
+from diffs.load.archives.xpkg import STREAM, package_files
 from diffs.load.documents import parse_documents
 from diffs.load.references import XPKG, Reference
 from diffs.load.text import decode
-from diffs.load.unpacker import Unpacker
-from diffs.load.xpkg import STREAM, package_files
 from diffs.model.limits import Limits
 from diffs.model.values import as_map
 from diffs.remote.content import Content, SourceError, blob_id, sha256

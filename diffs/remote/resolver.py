@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from diffs.load.git_tree import GitTree
+from diffs.load.git.tree import GitTree
 from diffs.load.references import Opened, Reference
 from diffs.load.trees import DiskTree, Source
 from diffs.model.errors import HOW_TO_GET, InputError, UnavailableError

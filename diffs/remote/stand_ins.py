@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from diffs.load.git_tree import run_git
+from diffs.load.git.tree import run_git
 from diffs.load.references import XPKG, Reference
 from diffs.load.trees import DiskTree
 from diffs.model.limits import Limits

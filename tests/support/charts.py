@@ -7,11 +7,11 @@ import pytest
 
 from diffs.helm import program as helm_program
 from diffs.inputs.builder import build_sides
-from diffs.inputs.builds import SideBuilds
 from diffs.inputs.chart_options import ChartOptions, GivenValues
 from diffs.inputs.options import BuildOptions
+from diffs.inputs.sides.builds import SideBuilds
 from diffs.load.documents import Parser, parse_documents
-from diffs.load.helm_settings import HelmSettings
+from diffs.load.helm.settings import HelmSettings
 from diffs.load.trees import MemoryTree, Source
 from diffs.model.paths import describe
 from diffs.planning.planner import make_plan

@@ -5,8 +5,8 @@ import subprocess
 
 import yaml
 
-from diffs.inputs.builds import SideBuilds
 from diffs.inputs.options import BuildOptions
+from diffs.inputs.sides.builds import SideBuilds
 from diffs.load.documents import Parser, parse_documents
 from diffs.load.renderer import BuildRequest
 from diffs.load.trees import MemoryTree, Source

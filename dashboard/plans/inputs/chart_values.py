@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dashboard.core.uploads import Files
 from dashboard.plans.requests import BASE_VALUES, VALUES, Options
 from diffs.inputs.chart_options import ChartOptions, GivenValues
-from diffs.load.archives import safe_name
+from diffs.load.archives.recognition import safe_name
 from diffs.load.trees import MemoryTree, Source
 
 

@@ -16,7 +16,7 @@ from dashboard.core.uploads import Files
 from dashboard.plans.inputs.chart_values import chart_options
 from dashboard.plans.requests import VALUES, Options, PlanRequest
 from diffs.inputs.chart_options import ChartOptions
-from diffs.load.helm_names import CHART_FILE
+from diffs.load.helm.names import CHART_FILE
 from diffs.load.sources import open_upload
 from diffs.load.trees import Source, is_dangling
 from diffs.model.errors import InputError
@@ -100,7 +100,7 @@ def _digest(files: Files, values: Files, options: Options, key: bytes) -> str:
 
 def _screen(request: PlanRequest, ignore_rules: str) -> Extent:
     from dashboard.plans.inputs.building import build_sides, open_bundles, open_sides, plan_options
-    from diffs.inputs.roots import RootChoiceError
+    from diffs.inputs.roots.layout import RootChoiceError
 
     plan_options(request.options, ignore_rules)
     open_bundles(request.sources)

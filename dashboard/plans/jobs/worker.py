@@ -20,7 +20,7 @@ from dashboard.plans.jobs.sources import pinned_inputs
 from dashboard.plans.jobs.store import store_result
 from dashboard.plans.lifecycle import fail_plan
 from dashboard.plans.models import Plan, PlanJob
-from diffs.inputs.roots import RootChoiceError
+from diffs.inputs.roots.layout import RootChoiceError
 from diffs.planning.planner import Planner
 
 _PROGRESS_SECONDS = 0.5

@@ -26,7 +26,7 @@ from dashboard.plans.services import visible_plans
 from dashboard.targets.models import Source
 from dashboard.targets.visibility import visible_targets
 from dashboard.workspaces.access import why_not_allowed
-from diffs.load.helm_names import DEFAULT_RELEASE
+from diffs.load.helm.names import DEFAULT_RELEASE
 
 _TARGET_BASELINES = {
     Source.NONE: "",

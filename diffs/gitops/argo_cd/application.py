@@ -15,7 +15,7 @@ from diffs.gitops.argo_cd.sources import AppSource, MissingFolderError
 from diffs.gotemplate.fmt import to_text
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Link, Repository
-from diffs.load.helm_names import CHART_FILE
+from diffs.load.helm.names import CHART_FILE
 from diffs.load.references import Reference
 from diffs.load.renderer import Built, Reach
 from diffs.load.text import peek_text

@@ -16,7 +16,7 @@ from diffs.gitops.argo_cd.templates import ACTION, Syntax
 from diffs.load.documents import parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.load.helm_values import merge_values
+from diffs.load.helm.values import merge_values
 from diffs.model.errors import InputError, LimitError
 from diffs.model.merge_patch import apply_merge_patch
 from diffs.model.paths import Path, get_at, locate

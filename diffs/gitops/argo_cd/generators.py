@@ -21,7 +21,7 @@ from diffs.gitops.argo_cd.templates import flattened
 from diffs.gotemplate import TemplateError
 from diffs.load.documents import parse_documents
 from diffs.load.excerpt import Excerpt
-from diffs.load.helm_values import merge_values
+from diffs.load.helm.values import merge_values
 from diffs.model.errors import InputError
 from diffs.model.values import Json, Object, as_map, canonical
 

@@ -13,8 +13,8 @@ from diffs.gotemplate.fmt import to_text
 from diffs.load.documents import parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.load.helm_names import has_blank_name
-from diffs.load.helm_settings import (
+from diffs.load.helm.names import has_blank_name
+from diffs.load.helm.settings import (
     HelmSettings,
     InlineValues,
     SetFile,
@@ -22,7 +22,7 @@ from diffs.load.helm_settings import (
     Values,
     ValuesFile,
 )
-from diffs.load.helm_values import secret_values
+from diffs.load.helm.values import secret_values
 from diffs.load.references import Reference
 from diffs.load.trees import Source
 from diffs.model.errors import InputError

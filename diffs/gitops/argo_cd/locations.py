@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from diffs.load.follower import Repository
-from diffs.load.git_tree import GitTree, run_git
+from diffs.load.git.tree import GitTree, run_git
 from diffs.load.references import Reference
 from diffs.load.trees import DiskTree, Source, is_within, walk_committable
 from diffs.model.errors import TopoplanError

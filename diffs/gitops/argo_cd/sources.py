@@ -17,8 +17,8 @@ from diffs.gotemplate.unknown import tagged
 from diffs.load.documents import Document, parse_documents
 from diffs.load.excerpt import Excerpt
 from diffs.load.follower import Repository
-from diffs.load.helm_names import CHART_FILE
-from diffs.load.helm_settings import HelmSettings, SetFile, ValuesFile
+from diffs.load.helm.names import CHART_FILE
+from diffs.load.helm.settings import HelmSettings, SetFile, ValuesFile
 from diffs.load.renderer import BuildRequest, Built, Reach
 from diffs.load.text import decode
 from diffs.load.trees import Source, is_prose

@@ -8,7 +8,7 @@ import yaml
 from diffs.gotemplate import Function, TemplateError
 from diffs.gotemplate.values import typed
 from diffs.load.documents import parse_documents
-from diffs.load.scalars import ScalarError, read_plain
+from diffs.load.parsing.scalars import ScalarError, read_plain
 from diffs.model.errors import InputError
 from diffs.model.values import Json
 

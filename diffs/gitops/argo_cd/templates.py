@@ -11,7 +11,7 @@ from diffs.gitops.argo_cd.template_functions import FUNCTIONS
 from diffs.gotemplate import Dialect, TemplateError, compile_template
 from diffs.gotemplate.fmt import to_text
 from diffs.load.excerpt import Excerpt
-from diffs.load.helm_values import with_value
+from diffs.load.helm.values import with_value
 from diffs.model.paths import Path, get_at, leaves
 from diffs.model.values import ABSENT, Json, Object, canonical
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
+from diffs.load.archives.xpkg import STREAM
 from diffs.load.documents import parse_documents
 from diffs.load.follower import Followed, Link, Repository, Verdict
 from diffs.load.manifests import looks_like_manifest, resources_in
@@ -14,7 +15,6 @@ from diffs.load.references import XPKG, Reference
 from diffs.load.renderer import Builds, Built, Reach
 from diffs.load.text import decode
 from diffs.load.trees import Source
-from diffs.load.xpkg import STREAM
 from diffs.model.applier import Applier
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import InputError, UnavailableError

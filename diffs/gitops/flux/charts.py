@@ -9,7 +9,7 @@ from diffs.gitops.flux.reading import Reading, address_in
 from diffs.gitops.flux.sources import Artifact, Sources, known
 from diffs.gitops.flux.trees import ArtifactTree, inside
 from diffs.load.excerpt import Excerpt
-from diffs.load.helm_settings import HelmSettings, ValuesFile, chart_folder, chart_name_and_version
+from diffs.load.helm.settings import HelmSettings, ValuesFile, chart_folder, chart_name_and_version
 from diffs.load.references import Reference
 from diffs.load.renderer import Builds, Reach
 from diffs.load.trees import Source, Tree

@@ -9,7 +9,7 @@ from diffs.gitops.flux.links import FluxLink
 from diffs.gitops.flux.reading import Reading
 from diffs.gitops.flux.trees import inside
 from diffs.load.follower import Link
-from diffs.load.git_urls import plain_url
+from diffs.load.git.urls import plain_url
 from diffs.load.renderer import Built
 from diffs.load.text import peek_text
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within

@@ -13,7 +13,7 @@ from diffs.gitops.flux.reading import Reading, checked_spec
 from diffs.gitops.flux.sources import CHART, REFERENCE
 from diffs.gitops.flux.values import ReleaseValues
 from diffs.load.follower import Link
-from diffs.load.helm_settings import HelmSettings
+from diffs.load.helm.settings import HelmSettings
 from diffs.load.renderer import Built
 from diffs.model.applier import Applier
 from diffs.model.errors import InputError

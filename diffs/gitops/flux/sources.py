@@ -13,7 +13,7 @@ from diffs.gitops.flux.reading import Reading, address_in, checked_spec, named
 from diffs.gitops.flux.trees import ArtifactTree, CopiedTree, FilteredTree, inside
 from diffs.gotemplate.unknown import MARKER
 from diffs.load.excerpt import Excerpt
-from diffs.load.git_urls import plain_url
+from diffs.load.git.urls import plain_url
 from diffs.load.references import Reference
 from diffs.load.renderer import Builds, Reach
 from diffs.load.trees import Source, is_prose, is_within

@@ -10,7 +10,7 @@ import orjson
 
 from diffs.gitops.flux.ignore import IgnoreRules
 from diffs.load.documents import parse_documents
-from diffs.load.helm_values import merge_values
+from diffs.load.helm.values import merge_values
 from diffs.load.text import decode
 from diffs.load.trees import MemoryTree, Source, is_within, walk_committable
 from diffs.model.values import Object, as_map

@@ -9,8 +9,8 @@ from diffs.gitops.flux.reading import Reading, named
 from diffs.gotemplate.unknown import MARKER, tagged
 from diffs.load.documents import Document, parse_documents
 from diffs.load.excerpt import Excerpt
-from diffs.load.helm_settings import InlineValues, SetValues, Values
-from diffs.load.helm_values import merge_values, parse_set, secret_values, with_value
+from diffs.load.helm.settings import InlineValues, SetValues, Values
+from diffs.load.helm.values import merge_values, parse_set, secret_values, with_value
 from diffs.model.errors import InputError
 from diffs.model.paths import Path, describe, get_at, leaves
 from diffs.model.provenance import Cause

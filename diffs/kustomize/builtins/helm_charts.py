@@ -10,8 +10,8 @@ from diffs.kustomize.config.entries import Entry
 from diffs.kustomize.resources.identity import HELM_GENERATED, annotate
 from diffs.kustomize.resources.nodes import to_node
 from diffs.kustomize.resources.places import Place, Sheet, StepError
-from diffs.load.helm_names import DEFAULT_RELEASE
-from diffs.load.helm_settings import HelmSettings, InlineValues, Values, ValuesFile
+from diffs.load.helm.names import DEFAULT_RELEASE
+from diffs.load.helm.settings import HelmSettings, InlineValues, Values, ValuesFile
 from diffs.load.references import Reference
 from diffs.load.trees import Source
 from diffs.model.errors import UnsupportedError

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from diffs.kustomize.resources.places import Place, StepError
-from diffs.load.scalars import Dialect, ScalarError, normal_number, read_number, read_plain
+from diffs.load.parsing.scalars import Dialect, ScalarError, normal_number, read_number, read_plain
 from diffs.model.values import Json
 
 Node: TypeAlias = Any  # A Scalar, a Map or a Seq. None stands for a missing node.

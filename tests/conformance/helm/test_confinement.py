@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from diffs.load.confinement import run_confined
-from diffs.load.helm_settings import HelmSettings, InlineValues
+from diffs.load.helm.settings import HelmSettings, InlineValues
+from diffs.load.programs.confinement import run_confined
 from diffs.load.sources import open_path
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import DEFAULT_LIMITS, Limits

@@ -7,7 +7,7 @@ import pytest
 
 from diffs.inputs.archive import pack_files
 from diffs.inputs.chart_options import ChartOptions
-from diffs.load.helm_settings import (
+from diffs.load.helm.settings import (
     HelmSettings,
     InlineValues,
     SetFile,

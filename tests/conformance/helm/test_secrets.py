@@ -7,7 +7,7 @@ import pytest
 
 from diffs.inputs.builder import build_sides
 from diffs.inputs.submission import Submission
-from diffs.load.helm_settings import InlineValues
+from diffs.load.helm.settings import InlineValues
 from diffs.model.errors import InputError
 from diffs.model.values import SENSITIVE
 from diffs.planning.planner import make_plan

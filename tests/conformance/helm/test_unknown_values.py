@@ -3,7 +3,7 @@
 import pytest
 
 from diffs.gotemplate.unknown import tagged
-from diffs.load.helm_settings import InlineValues
+from diffs.load.helm.settings import InlineValues
 from diffs.model.errors import UnsupportedError
 from diffs.model.values import UNKNOWN
 from diffs.report.document import dump

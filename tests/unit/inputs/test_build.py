@@ -3,7 +3,7 @@ import json
 import pytest
 
 from diffs.inputs.builder import build
-from diffs.inputs.roots import RootChoiceError
+from diffs.inputs.roots.layout import RootChoiceError
 from diffs.load.sources import open_path, open_upload
 from diffs.model.errors import InputError, LimitError
 from diffs.model.limits import Limits

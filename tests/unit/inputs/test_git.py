@@ -8,7 +8,7 @@ import pytest
 
 from diffs.inputs.builder import build_sides
 from diffs.inputs.options import BuildOptions
-from diffs.load.git import Revision
+from diffs.load.git.revision import Revision
 from diffs.load.sources import open_path
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs

@@ -5,7 +5,7 @@ import pytest
 from diffs.inputs.archive import pack, pack_files
 from diffs.inputs.builder import build_sides
 from diffs.inputs.options import BuildOptions
-from diffs.load.packed_links import LINKS_FILE
+from diffs.load.archives.packed_links import LINKS_FILE
 from diffs.load.sources import open_path, open_upload
 from diffs.model.errors import InputError
 from diffs.planning.digests import intent_digest

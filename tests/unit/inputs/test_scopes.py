@@ -5,7 +5,7 @@ import random
 import pytest
 
 from diffs.api import build, build_sides, plan_to_json
-from diffs.inputs.roots import RootChoiceError
+from diffs.inputs.roots.layout import RootChoiceError
 from diffs.kustomize.renderer import Kustomize
 from diffs.model.baseline import Store
 from diffs.model.errors import InputError

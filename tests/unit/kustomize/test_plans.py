@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from diffs.inputs.builder import build
-from diffs.load.git import Revision
+from diffs.load.git.revision import Revision
 from diffs.load.sources import open_path
 from diffs.planning.planner import make_plan
 from diffs.planning.request import PlanInputs

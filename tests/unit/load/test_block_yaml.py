@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from diffs.load.block_lines import line_in_block
-from diffs.load.block_yaml import BlockReader
 from diffs.load.documents import parse_documents
-from diffs.load.scalars import KUBECTL
-from diffs.load.yaml_builder import YamlBuilder
-from diffs.load.yaml_positions import yaml_positions
+from diffs.load.parsing.block_lines import line_in_block
+from diffs.load.parsing.block_yaml import BlockReader
+from diffs.load.parsing.scalars import KUBECTL
+from diffs.load.parsing.yaml_builder import YamlBuilder
+from diffs.load.parsing.yaml_positions import yaml_positions
 from diffs.model.errors import LimitError
 from diffs.model.limits import DEFAULT_LIMITS
 from diffs.model.paths import leaves

@@ -10,7 +10,7 @@ from diffs.gotemplate import Function, TemplateError
 from diffs.gotemplate.fmt import to_text
 from diffs.gotemplate.values import NilList, NilMap
 from diffs.load.documents import parse_documents
-from diffs.load.scalars import ScalarError, read_plain
+from diffs.load.parsing.scalars import ScalarError, read_plain
 from diffs.model.errors import InputError
 from diffs.model.values import Json, Object, as_list, dig
 

@@ -16,8 +16,8 @@ from typing import Final
 
 import orjson
 
-from diffs.load.confinement import Finished, check_limits, confined, write_files
-from diffs.load.exits import on_exit
+from diffs.load.programs.confinement import Finished, check_limits, confined, write_files
+from diffs.load.programs.exits import on_exit
 from diffs.model.errors import InputError, UnavailableError
 from diffs.model.limits import MEGABYTE, Limits
 from diffs.model.values import Object

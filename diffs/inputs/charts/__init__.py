@@ -1,0 +1,1 @@
+"""Plan a Helm chart that is a root, with the values files around it."""

@@ -1,0 +1,1 @@
+"""Account for the files that went into no object."""

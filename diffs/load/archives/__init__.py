@@ -1,0 +1,1 @@
+"""Recognise and unpack zip and tar archives."""

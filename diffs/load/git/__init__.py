@@ -1,0 +1,1 @@
+"""Read Git revisions, and compare the URLs of repositories."""

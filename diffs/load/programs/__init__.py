@@ -1,0 +1,1 @@
+"""Run other programs confined, and clean up after them."""
