@@ -19,7 +19,6 @@ from diffs.inputs.survey import Survey
 from diffs.inputs.unread.ledger import FileLedger
 from diffs.inputs.unread.link_readers import LinkReaders
 from diffs.load.follower import Link
-from diffs.load.helm.names import HELM
 from diffs.model.applier import Applier
 from diffs.model.diagnostic import NO_EFFECT, Diagnostic
 from diffs.model.errors import UnavailableError, UnsupportedError
@@ -160,7 +159,7 @@ class Assembly:
         def is_edited(part: Part) -> bool:
             one, other = new.get(identity(part)), old.get(identity(part))
             edit = self._survey.grouper.slot_of[part].edit
-            if part.renderer == HELM and self._options.charts.are_edited:
+            if part.is_chart and self._options.charts.are_edited:
                 return True
             return not (one and other and edit) or edit.touches(one.reach.files, other.reach.files)
 

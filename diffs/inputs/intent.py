@@ -8,7 +8,6 @@ from diffs.inputs.sides.side import Side
 from diffs.inputs.submission import Intent
 from diffs.inputs.survey import Survey
 from diffs.load.archives.packed_links import PackedTree
-from diffs.load.helm.names import HELM
 from diffs.load.trees import Source, is_within
 from diffs.terraform.plan_file import PlanFile
 
@@ -63,7 +62,7 @@ def _files_beyond_the_parts(survey: Survey) -> Iterator[tuple[Side, str]]:
 
 def _possible_values_files(survey: Survey) -> Iterator[tuple[Side, str]]:
     """Yield the files whose edit is unknown, since something unseen may pass them to a chart."""
-    charts = [part for group in survey.groups for part in group.new if part.renderer == HELM]
+    charts = [part for group in survey.groups for part in group.new if part.is_chart]
     for layout in survey.layouts if charts else ():
         side = layout.side
         files = (path for path in side.files if is_within(path, layout.target))

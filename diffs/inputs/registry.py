@@ -19,6 +19,8 @@ FOLLOWERS: Final[tuple[FollowerInfo, ...]] = (
     crossplane.FUNCTIONS,
     crossplane.PACKAGES,
 )
+# The pointers that deploy files of a repository, by group and kind.
+DEPLOYER_KINDS: Final = flux.INFO.kinds | argo_cd.INFO.kinds
 _BY_KIND: Final = {kind: info for info in FOLLOWERS for kind in info.kinds}
 _POINTER_KINDS: Final = frozenset(kind for _, kind in _BY_KIND)
 

@@ -17,7 +17,6 @@ from diffs.inputs.roots.parts import Part
 from diffs.inputs.roots.pointers import PointerSearch
 from diffs.inputs.sides.builds import SideBuilds
 from diffs.inputs.sides.side import Edit, Side, pair_sides, relative
-from diffs.load.helm.names import HELM
 from diffs.load.trees import Source, is_within
 from diffs.model.diagnostic import Diagnostic
 from diffs.model.errors import InputError, on_side
@@ -195,7 +194,7 @@ class Survey:
 
     def pointing_environments(self) -> list[Group]:
         """Give a group for each values file of a chart that holds Flux or Argo CD objects."""
-        charts = (part for group in self.groups for part in group.new if part.renderer == HELM)
+        charts = (part for group in self.groups for part in group.new if part.is_chart)
         if self._options.charts.need_a_chart or not any(map(self.may_point, charts)):
             return []
         from diffs.inputs.charts.environments import Environments
@@ -207,7 +206,7 @@ class Survey:
         options = self._options
         if options.charts.need_a_chart or options.stored is not None:
             return None
-        if not any(p.renderer == HELM and slot.edit for p, slot in self.grouper.slot_of.items()):
+        if not any(p.is_chart and slot.edit for p, slot in self.grouper.slot_of.items()):
             return None
         from diffs.inputs.charts.environments import Environments  # Only charts need it.
 

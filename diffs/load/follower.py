@@ -53,7 +53,7 @@ class Link:
     # For a link that builds nothing: why it may read its files. Follows the pointer's name.
     doubt: str = ""
     # Whether to build the unedited links that may apply this link's objects too, to warn of that.
-    finds_rivals: bool = False
+    finds_duplicates: bool = False
     # Reads the programs that the pointer itself runs, which become its `Resource.code`. It is
     # called whenever the pointer is in the plan, whether or not the edit reaches the link.
     code: Callable[[], CodeByStep] | None = None

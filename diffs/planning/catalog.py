@@ -91,30 +91,6 @@ class Catalog:
         own_default = resource.applier.namespace if resource.applier else None
         return self._in_namespace(resource, own_default or namespace).address
 
-    def without_namespace(self, desired: Submission, base: Submission | None) -> list[Diagnostic]:
-        """Warn of the objects that an edit leaves without a namespace, which Flux refuses."""
-
-        def lacking(side: Submission | None) -> dict[Address, Resource]:
-            return {
-                one.address: one
-                for one in (side.resources if side else ())
-                if one.applier and one.applier.tool == "flux" and not one.namespace
-                if not one.applier.not_applied and self.is_namespaced(one.group, one.kind)
-            }
-
-        message = (
-            "has no namespace, so Flux refuses it and stops applying its Kustomization. "
-            "Set metadata.namespace, or the Kustomization's targetNamespace."
-        )
-        found, known = lacking(desired), lacking(base)
-        return [
-            Diagnostic(
-                "warning", "no-namespace", f"{a} {message}", None, r.origin.file, r.origin.line
-            )
-            for a, r in found.items()
-            if a not in known
-        ]
-
     def _in_namespace(self, resource: Resource, default: str) -> Resource:
         namespaced = self.is_namespaced(resource.group, resource.kind) is not False
         metadata = resource.metadata

@@ -33,6 +33,7 @@ from diffs.planning.baselines import Adopted, Applied
 from diffs.planning.catalog import Catalog
 from diffs.planning.copies import with_edited_copies
 from diffs.planning.expanders import load_expanders
+from diffs.planning.flux_namespaces import missing_namespaces
 from diffs.planning.flux_pruning import find_pruned
 from diffs.planning.live import ignored_namespace
 from diffs.planning.request import PlanInputs, PlanOptions
@@ -54,7 +55,7 @@ class PlanWorld:
         with on_side("desired" if inputs.base or inputs.current else None):
             self.submitted = catalog.place(desired, options.namespace, self.diagnostics)
         self.base, saved = self._placed(base, "base"), self._placed(inputs.current, "current")
-        self.diagnostics += catalog.without_namespace(desired, base)
+        self.diagnostics += missing_namespaces(desired, base, catalog)
         self.diagnostics += catalog.scopes.diagnostics(options.namespace)
         self.snapshot = None if saved is None else Snapshot.of(saved.by_address)
         stored: Baseline | None = inputs.cluster or self.snapshot

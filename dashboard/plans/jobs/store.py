@@ -23,7 +23,7 @@ from dashboard.plans.revising import supersede_earlier_revisions
 from dashboard.plans.signals import plan_finished
 from dashboard.targets import rule_results
 from dashboard.targets.models import Target
-from diffs.gitops import argo_cd, flux
+from diffs.inputs.registry import DEPLOYER_KINDS
 from diffs.model import plan as engine
 from diffs.model.resource import group_of
 from diffs.model.review import LEVELS
@@ -37,12 +37,6 @@ _SUMMARY: Final = 0
 _SLICES: Final = 6
 PARTS: Final = range(1 + _SLICES)
 _ROWS_PER_TRANSACTION: Final = 2000
-_POINTERS: Final = (
-    flux.KUSTOMIZATION,
-    flux.HELM_RELEASE,
-    (argo_cd.GROUP, "Application"),
-    (argo_cd.GROUP, "ApplicationSet"),
-)
 
 
 def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Iterable[int]) -> None:
@@ -74,7 +68,7 @@ def store_result(job: PlanJob, result: engine.Plan, digests: Digests, parts: Ite
 
 def _base_may_hide(plan: Plan, result: engine.Plan) -> bool:
     follows = any(
-        change.applied_by or (group_of(change.api_version or ""), change.kind) in _POINTERS
+        change.applied_by or (group_of(change.api_version or ""), change.kind) in DEPLOYER_KINDS
         for change in result.changes
     )
     return follows and plan.pull is None and plan.uploads.filter(side="base").exists()

@@ -165,7 +165,7 @@ def follow_application(
         Applier("argo-cd"),
         inputs=spec,
         waits_for=frozenset(),
-        finds_rivals=True,
+        finds_duplicates=True,
         application=application,
         repository=repository,
     )

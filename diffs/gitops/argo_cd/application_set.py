@@ -151,7 +151,11 @@ def _stand_in_links(
                 link.is_moot &= bool(traits)
                 name = f"{stand_in.name} {' '.join(guessed)}"
                 names[name] += 1
-                link.name, link.waits_for, link.finds_rivals = f"{name} {names[name]}", None, False
+                link.name, link.waits_for, link.finds_duplicates = (
+                    f"{name} {names[name]}",
+                    None,
+                    False,
+                )
                 yield link
     gaps = generated.gaps
     why = "; ".join(_NO_CLUSTERS if gap == CLUSTERS else gap for gap in sorted(gaps))

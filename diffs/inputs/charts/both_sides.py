@@ -9,7 +9,6 @@ from diffs.inputs.roots.grouping import Group, Slot
 from diffs.inputs.roots.layout import RootChoiceError
 from diffs.inputs.roots.parts import Part
 from diffs.inputs.sides.side import relative
-from diffs.load.helm.names import HELM
 from diffs.load.renderer import Rendering
 from diffs.load.trees import Source
 from diffs.model.diagnostic import Diagnostic
@@ -25,7 +24,7 @@ def prepare_charts(slots: Sequence[Slot], has_base: bool) -> None:
             for slot in slots
             if (layout := slot.new if is_new else slot.old)
             for part in layout.roots
-            if part.renderer == HELM
+            if part.is_chart
         }
         for is_new in (True, False)
     )
@@ -43,7 +42,7 @@ def check_chart_options(groups: Sequence[Group], options: BuildOptions) -> Itera
     charts = options.charts
     if not charts.need_a_chart:
         return
-    parts = [p for g in groups for p in g.new or g.old if p.renderer == HELM]
+    parts = [p for g in groups for p in g.new or g.old if p.is_chart]
     if not parts:
         raise InputError("values or a release's name were given, but no root is a Helm chart")
     if parts[1:]:

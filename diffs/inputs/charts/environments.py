@@ -77,7 +77,7 @@ class Environments:
 
     def of_pointers_alone(self, groups: list[Group]) -> Iterator[Group]:
         """Give the same without a base, so that an approval covers the files that they lead to."""
-        for chart in (part for group in groups for part in group.new if part.renderer == HELM):
+        for chart in (part for group in groups for part in group.new if part.is_chart):
             files = self._candidates(chart) if self._may_point(chart) else []
             parts = [_Environment(chart.side, chart.path, HELM, file=file) for file in files]
             for part in _try(parts) if len(parts) <= _MOST_FILES else ():
@@ -119,7 +119,7 @@ class Environments:
         for group in (group for group in groups if not group.is_entry_point):
             new, old = (
                 {(self._grouper.slot_of[p], self._grouper.place(p)): p for p in side}
-                for side in ([p for p in s if p.renderer == HELM] for s in (group.new, group.old))
+                for side in ([p for p in s if p.is_chart] for s in (group.new, group.old))
             )
             yield from (_Versions(new[place], old[place]) for place in new if place in old)
 
@@ -216,7 +216,7 @@ class Environments:
     def _files_around(self, chart: Part) -> Iterator[str]:
         """Guess at values outside the chart."""
         side, layout = chart.side, self._grouper.layout_of[chart]
-        charts = {root: value_names(root) for root in layout.roots if root.renderer == HELM}
+        charts = {root: value_names(root) for root in layout.roots if root.is_chart}
         for path in (part.path for part in layout.plain):
             if _owner(Source(side.tree, path), charts) is chart:
                 yield from [path] if possible_use(side, path, [chart]) else ()

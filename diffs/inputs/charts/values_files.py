@@ -31,6 +31,10 @@ def possible_use(side: Side, path: str, parts: Sequence[Part]) -> str | None:
     return None
 
 
+def is_named_like_values(side: Side, key: str) -> bool:
+    return bool(RENDERERS[HELM].may_also_read(key, side.builds))
+
+
 def _looks_like_values(file: Source, key: str, parts: Iterable[Part]) -> bool:
     """Say whether most of a YAML file's top keys are values of a chart among the roots."""
     is_hidden = any(step.startswith(".") and step != ".." for step in key.split("/"))
@@ -39,7 +43,7 @@ def _looks_like_values(file: Source, key: str, parts: Iterable[Part]) -> bool:
     charts = [
         Source(part.side.tree, posixpath.join(part.path, "values.yaml"))
         for part in parts
-        if part.renderer == HELM
+        if part.is_chart
     ]
     keys = top_keys(file) if charts else set()
     is_object = {"apiVersion", "kind"} <= keys

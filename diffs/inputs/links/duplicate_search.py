@@ -11,7 +11,7 @@ from diffs.model.values import same
 _WORD: Final = re.compile(r"[\w.-]+")
 
 
-def find_rivals(
+def find_duplicates(
     edited: Sequence[tuple[Node, Node | None]],
     unbuilt: Iterable[Node],
     texts: Callable[[Node], list[str]],

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Final
 
 from diffs.inputs.links.dependent_search import involves_cluster_class, words_of_dependents
-from diffs.inputs.links.duplicate_search import find_rivals
+from diffs.inputs.links.duplicate_search import find_duplicates
 from diffs.inputs.links.followed import FollowedObjects
 from diffs.inputs.links.nodes import Key, Node
 from diffs.inputs.links.verdicts import Verdicts
@@ -45,7 +45,11 @@ class Following:
 
     def build(self, new: Sequence[Resource], old: Sequence[Resource]) -> None:
         """Build what the edit reaches. `new` and `old` are the submitted objects."""
-        while wanted := self._reached_links() or self._dependent_links(new, old) or self._rivals():
+        while (
+            wanted := self._reached_links()
+            or self._dependent_links(new, old)
+            or self._duplicating_links()
+        ):
             self._included |= dict.fromkeys(wanted)
             for key in filter(self._new.__contains__, wanted):
                 old_node = None if self._verdicts.is_recreated(key) else self._old.get(key)
@@ -168,15 +172,15 @@ class Following:
 
         return [key for key in unbuilt if key in walk.nodes and is_dependent(walk.nodes[key])]
 
-    def _rivals(self) -> list[Key]:
+    def _duplicating_links(self) -> list[Key]:
         edited = [
             (self._new[key], self._old.get(key))
             for key in self._included
-            if key in self._new and self._new[key].link.finds_rivals
+            if key in self._new and self._new[key].link.finds_duplicates
             if self._verdicts.differs(key)
         ]
         unbuilt = (self._new[key] for key in self._unbuilt() if key in self._new)
-        return [node.key for node in find_rivals(edited, unbuilt, self._walks[0].texts)]
+        return [node.key for node in find_duplicates(edited, unbuilt, self._walks[0].texts)]
 
     def _add_objects(self, key: Key, verdict: Verdict, into: FollowedObjects) -> None:
         old = self._old.get(key)

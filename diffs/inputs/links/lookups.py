@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from contextlib import suppress
 from typing import TypeAlias, cast
 
-from diffs.inputs.links.object_search import Definers
+from diffs.inputs.links.object_search import ObjectSearch
 from diffs.inputs.links.repository_urls import RepositoryUrls
 from diffs.inputs.registry import follower_of
 from diffs.inputs.roots.layout import Layout
@@ -28,7 +28,7 @@ class KnownObjects:
     def __init__(self, layout: Layout, urls: RepositoryUrls, stored: Baseline | None) -> None:
         self.layout, self.urls, self.baseline = layout, urls, stored
         self.top = Source(layout.side.tree, layout.top)
-        self.definers = Definers(layout.search.text)
+        self.object_search = ObjectSearch(layout.search.text)
         self.secrets: set[str] = set()
         self._objects: dict[_Kind, dict[Address, Resource]] = defaultdict(dict)
         # The pointers that asked for an object, and for a kind, by the word that they gave.
@@ -88,14 +88,14 @@ class KnownObjects:
         self._asked_for[place][asker] = None
         if search and address not in objects and place not in self._searched:
             self._searched.add(place)
-            self.definers.want(address.kind, address.name, lambda: address in objects)
+            self.object_search.want(address.kind, address.name, lambda: address in objects)
         return objects.get(address) or self.stored(cluster, address)
 
     def find_all(self, asker: Place, group: str, kind: str, mentioning: str) -> list[Resource]:
         cluster = asker[0]
         by_word = self._asked_for_all[cluster, group, kind]
         if mentioning not in by_word:
-            self.definers.want(kind, mentioning, lambda: False)
+            self.object_search.want(kind, mentioning, lambda: False)
         by_word.setdefault(mentioning, {})[asker] = None
         if (key := (cluster, group, kind)) not in self._listed:
             found: dict[Address, Resource] = {}

@@ -26,7 +26,7 @@ _EVERY_LINK: Final = ""
 IsFound: TypeAlias = Callable[[], bool]
 
 
-class Definers:
+class ObjectSearch:
     """Indexes links by kind and word, so that thousands of searches stay cheap."""
 
     def __init__(self, text: Callable[[str], str]) -> None:

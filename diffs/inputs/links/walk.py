@@ -115,7 +115,7 @@ class Walk:
             if self._waiting:
                 self._is_waiting.remove(place := self._waiting.popleft())
                 self._follow(place)
-            elif node := self._known.definers.next():
+            elif node := self._known.object_search.next():
                 self.build(node)
             elif self._to_build:
                 self.build(self._to_build.popleft())
@@ -261,7 +261,7 @@ class Walk:
                 self._drop(old)
             self.nodes[key] = node
             nodes.append(node)
-            self._known.definers.add(node)
+            self._known.object_search.add(node)
             if is_branch or (old and old.is_started):
                 self._to_build.append(node)
                 self.expect(node)

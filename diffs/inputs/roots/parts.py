@@ -40,6 +40,11 @@ class Part:
         return self._result if isinstance(self._result, Submission) else Submission()
 
     @property
+    def is_chart(self) -> bool:
+        """Tell whether this is a Helm chart: the one root that also reads values from elsewhere."""
+        return self.renderer == HELM
+
+    @property
     def is_built(self) -> bool:
         return self._outcome is not None
 
@@ -49,12 +54,12 @@ class Part:
 
     @property
     def _lacks_values(self) -> bool:
-        return self.renderer == HELM and not self.side.builds.options.charts.values
+        return self.is_chart and not self.side.builds.options.charts.values
 
     @property
     def _request(self) -> BuildRequest:
         source, builds = Source(self.side.tree, self.path), self.side.builds
-        if self.renderer != HELM:
+        if not self.is_chart:
             return BuildRequest(source, self.renderer)
         options = builds.options
         return options.charts.settings(builds.side, options.namespace, self.is_new).request(source)

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from diffs.inputs.charts.values_files import possible_use
-from diffs.inputs.registry import MARKER_FILES, RENDERERS
+from diffs.inputs.charts.values_files import is_named_like_values, possible_use
+from diffs.inputs.registry import MARKER_FILES
 from diffs.inputs.roots.layout import folders_above
 from diffs.inputs.roots.parts import Part
 from diffs.inputs.roots.pointers import PointerSearch
 from diffs.inputs.sides.files import configures_a_tool, may_hold_objects
 from diffs.inputs.sides.side import Edit, Side, pair_sides, relative
 from diffs.inputs.submission import Ledger, Unread
-from diffs.load.helm.names import HELM
 from diffs.load.text import GIT_CRYPT
 from diffs.load.trees import MANIFEST_SUFFIXES, Source, is_within
 from diffs.model.diagnostic import Diagnostic, Severity
@@ -176,8 +175,8 @@ class _Account:
 
             return _not_planned(not_run(program))
         # With a chart among the roots, `possible_use` has decided on such files.
-        has_chart = any(part.renderer == HELM for part in ledger.parts)
-        is_values = not has_chart and RENDERERS[HELM].may_also_read(key, side.builds)
+        has_chart = any(part.is_chart for part in ledger.parts)
+        is_values = not has_chart and is_named_like_values(side, key)
         return _STRAY_VALUES if is_values else _HARMLESS
 
     @cached_property
