@@ -151,11 +151,8 @@ def _stand_in_links(
                 link.is_moot &= bool(traits)
                 name = f"{stand_in.name} {' '.join(guessed)}"
                 names[name] += 1
-                link.name, link.waits_for, link.finds_duplicates = (
-                    f"{name} {names[name]}",
-                    None,
-                    False,
-                )
+                link.name = f"{name} {names[name]}"
+                link.waits_for, link.finds_duplicates = None, False
                 yield link
     gaps = generated.gaps
     why = "; ".join(_NO_CLUSTERS if gap == CLUSTERS else gap for gap in sorted(gaps))
