@@ -143,13 +143,14 @@ def test_from_connecting_to_a_protected_merge_through_an_outage(gitea, server, n
     project.wait_for_status(later, "pending", "Needs 1 approval")
     assert "status checks" in project.merge(pull)
 
+    def problems():
+        return admin.get("/repositories/deploy").json()["problems"]
+
     gitea.stop()
     try:
         assert review(bob, pull) == 201
         # A call that was under way as Gitea stopped may leave another problem first, such as a 500.
-        wait_for(
-            lambda: "cannot be reached" in admin.get("/repositories/deploy").text, "the outage"
-        )
+        wait_for(lambda: any("cannot be reached" in text for text in problems()), "the outage")
         server.stop()
     finally:
         gitea.resume()
