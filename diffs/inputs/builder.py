@@ -114,9 +114,8 @@ class Builder:
         prepare_charts(slots, has_base=old is not None)
         survey = Survey(slots, options)
         if old is not None and _has_deployers(survey):
-            from diffs.inputs.moved_manifests import (
-                leave_out_moved,  # Plain manifests do not need it.
-            )
+            # Plain manifests do not need it.
+            from diffs.inputs.moved_manifests import leave_out_moved
 
             leave_out_moved(survey, options.follow)
         notes = [*check_chart_options(survey.groups, options), *survey.notes]

@@ -98,8 +98,7 @@ def _names(layout: Layout, files: Iterable[str]) -> set[_Name]:
     found = set()
     for file in (file for file in files if file.endswith(MANIFEST_SUFFIXES)):
         with suppress(InputError):  # A template, or a file that its build will complain of.
-            text = layout.search.text(file).replace("\r\n", "\n")
-            for body in (one.value for one in layout.side.builds.parser.parse(text)):
+            for body in (one.value for one in layout.search.documents(file)):
                 name, namespace = (dig(body, "metadata", key) for key in ("name", "namespace"))
                 if name:
                     found.add((str(dig(body, "kind")), str(name), str(namespace)))

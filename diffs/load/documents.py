@@ -97,9 +97,8 @@ class Parser:
 
     @cached_property
     def _builder(self) -> "YamlBuilder":
-        from diffs.load.parsing.yaml_builder import (
-            YamlBuilder,  # Plain block YAML does not need PyYAML.
-        )
+        # Plain block YAML does not need PyYAML.
+        from diffs.load.parsing.yaml_builder import YamlBuilder
 
         return YamlBuilder(self._dialect, self.limits)
 

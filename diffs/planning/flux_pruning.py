@@ -8,7 +8,7 @@ from typing import Final
 
 from diffs.appliers.choice import Appliers
 from diffs.appliers.rules import Subject, annotation, label
-from diffs.gitops.flux import HELM_RELEASE, KUSTOMIZATION
+from diffs.gitops.flux.kinds import HELM_RELEASE, KUSTOMIZATION
 from diffs.inputs.submission import Submission
 from diffs.merge.managers import HELM_RELEASE_NAME
 from diffs.model.applier import Applier

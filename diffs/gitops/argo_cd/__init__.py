@@ -8,8 +8,6 @@ from diffs.model.applier import Applier
 from diffs.model.resource import Resource
 from diffs.model.values import dig
 
-__all__ = ["GROUP", "INFO"]
-
 
 def _own_folder_applier(pointer: Resource) -> Applier | None:
     namespace = dig(pointer.body, "spec", "destination", "namespace")

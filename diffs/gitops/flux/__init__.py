@@ -14,8 +14,6 @@ from diffs.gitops.flux.kinds import (
 from diffs.load.follower import Follower, FollowerInfo
 from diffs.model.lazy_regex import lazy
 
-__all__ = ["HELM_RELEASE", "INFO", "KUSTOMIZATION"]
-
 _POINTS_HERE: Final = lazy(
     r"""apiVersion["']?:\s*["']?(kustomize\.toolkit|source\.extensions)\.fluxcd"""
 )

@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from diffs.inputs.registry import FOLLOWERS
 from diffs.inputs.sides.side import Side, relative
+from diffs.load.documents import Document
 from diffs.load.follower import FollowerInfo
 from diffs.load.git.revision import remote_urls
 from diffs.load.git.tree import GitTree
@@ -49,6 +50,10 @@ class PointerSearch:
 
     def guesses(self, files: Iterable[str]) -> list[Guess]:
         return [guess for file in sorted(files) for guess in self._guesses(file)]
+
+    def documents(self, file: str) -> list[Document]:
+        """Parse a file as it is written. Raise InputError if it cannot be parsed."""
+        return self._side.builds.parser.parse(self.text(file).replace("\r\n", "\n"))
 
     def top(self, guesses: Sequence[Guess]) -> str:
         """Choose the folder, around the named one, that has the most of the guessed paths."""
@@ -118,7 +123,7 @@ class PointerSearch:
     def _parse(self, file: str) -> Iterator[Guess]:
         for info in self.followers_in(file):
             try:
-                documents = self._side.builds.parser.parse(self.text(file).replace("\r\n", "\n"))
+                documents = self.documents(file)
             except InputError:
                 yield Guess(file, info, None)
                 continue

@@ -65,6 +65,10 @@ class Side:
     def path(self, key: str) -> str | None:
         return self.tree.resolve(self.anchor, key)
 
+    def written_path(self, key: str) -> str:
+        """Give a key's path without following symbolic links, unlike `path`."""
+        return posixpath.normpath(posixpath.join(self.anchor, key))
+
     def file(self, key: str) -> str | None:
         path = self.path(key)
         return path if path and self.tree.is_file(path) else None
@@ -108,7 +112,7 @@ class Edit:
         """Say whether Git ignores a file, which is then no part of the edit."""
         if key in self.incomparable:
             return False
-        path = posixpath.normpath(posixpath.join(self.old.anchor, key))
+        path = self.old.written_path(key)
         return bool(self._git and path not in self._git.not_ignored and not self.old.file(key))
 
     def _changes(self, keys: set[str]) -> bool:

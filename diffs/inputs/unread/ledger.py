@@ -140,7 +140,7 @@ class _Account:
 
     def name(self, key: str) -> str:
         side = self._edit.new if self._edit.new.file(key) else self._edit.old
-        return side.tree.display(posixpath.normpath(posixpath.join(side.anchor, key)))
+        return side.tree.display(side.written_path(key))
 
     def locate(self, key: str) -> list[Source]:
         """Give the file on each side that has it."""
@@ -181,9 +181,8 @@ class _Account:
 
     @cached_property
     def _other_tools(self) -> dict[Side, "OtherTools"]:
-        from diffs.inputs.unread.other_tools import (
-            OtherTools,  # Many plans read every changed file.
-        )
+        # Many plans read every changed file.
+        from diffs.inputs.unread.other_tools import OtherTools
 
         return {side: OtherTools(side) for side, _ in self._pairs}
 
@@ -220,7 +219,7 @@ class _Account:
     def _is_needed(self, key: str) -> bool:
         """Say whether a path that cannot be compared may hold something that is deployed."""
         for side, ledger in self._pairs:
-            path = posixpath.normpath(posixpath.join(side.anchor, key))
+            path = side.written_path(key)
             if any(is_within(file, path) for file in ledger.reach[side]):
                 return True
             # A build that lists a folder names no file of a submodule that is empty here.

@@ -68,7 +68,7 @@ class Traced:
     ) -> None:
         """Records a write to `body`. The paths in `sensitive` are relative to `path`."""
         self._writes.append(_RecordedWrite(path, why, merged))
-        if (self._sensitive or self._searches) and not merged:
+        if not merged and self.sensitive:
             self._sensitive = {p for p in self.sensitive if not starts_with(p, path)}
         for below in sensitive:
             self.sensitive.add(path + below)
